@@ -1,0 +1,20 @@
+"""OpenAI Baselines and Stable Baselines 2 on today's stack. Importing the package loads nothing heavy."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from baselines_repro.core.registry import EXPORTS
+
+if TYPE_CHECKING:
+    from baselines_repro.core.checkpoints.saved_policy import SavedPolicy, load
+    from baselines_repro.core.errors import UsageError
+    from baselines_repro.stable_api.ppo2 import PPO2
+
+__version__ = "0.1.0"
+__all__ = ["PPO2", "SavedPolicy", "UsageError", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(EXPORTS[name]), name)

@@ -1,0 +1,41 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+
+EXTRAS = {
+    "gym": ["gym==0.26.2"],
+    "atari": ["ale-py>=0.12", "opencv-python-headless>=4.10"],
+    "box2d": ["gymnasium[box2d]"],
+    "dm_control": ["dm-control>=1.0.54", "shimmy>=2.1"],
+    "video": ["imageio>=2.36", "imageio-ffmpeg>=0.5", "pygame-ce>=2.5"],
+    "tensorboard": ["tensorboard>=2.20"],
+}
+EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
+EXTRAS["cuda"] = ["tensorflow[and-cuda]"]
+EXTRAS["dev"] = ["import-linter", "joblib", "mypy", "pytest", "pytest-xdist", "ruff"]
+
+setup(
+    name="baselines-repro",
+    version=re.findall(r'__version__ = "(.+)"', (HERE / "baselines_repro/__init__.py").read_text())[0],
+    description="OpenAI Baselines and Stable Baselines 2, faithful and fast, on today's TensorFlow, Gymnasium and MPI",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    packages=find_packages(include=["baselines_repro*"]),
+    package_data={"baselines_repro": ["py.typed"]},
+    python_requires=">=3.11",
+    install_requires=[
+        "cloudpickle>=3",
+        "gymnasium[mujoco]>=1.4,<2",
+        "matplotlib>=3.9",
+        "mpi4py>=4.1",
+        "mpich>=5; sys_platform != 'win32'",
+        "numpy>=2",
+        "tensorflow>=2.22,<3",
+        "tqdm>=4.66",
+    ],
+    extras_require=EXTRAS,
+)
