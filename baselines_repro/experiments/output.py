@@ -1,0 +1,46 @@
+"""Writing curves to a file, as a picture or as numbers."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.experiments.curves import Curve
+from baselines_repro.experiments.logs import is_monitor, is_progress
+
+SUFFIXES = (".png", ".svg", ".pdf", ".csv")
+
+
+def check_output(path: Path, logs: Iterable[Path]) -> None:
+    """Refuse a file that we cannot write, or must not."""
+    if path.suffix.lower() not in SUFFIXES or path.is_dir():
+        raise UsageError(f"Cannot write {path}. Give --out a file name that ends in one of {', '.join(SUFFIXES)}.")
+    # A new file under a log's name would be read as a log next time.
+    if is_monitor(path) or is_progress(path) or (path.exists() and any(map(path.samefile, logs))):
+        raise UsageError(f"{path} is the name of a run's log. Give --out another name, such as curves.csv.")
+
+
+def write_curves(curves: Sequence[Curve], path: Path) -> None:
+    """Write `curves` in the format that the suffix of `path` names."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix.lower() == ".csv":
+        _write_csv(curves, path)
+    else:
+        from baselines_repro.experiments.drawing import write_picture  # matplotlib takes a second to import.
+
+        write_picture(curves, path)
+
+
+def _write_csv(curves: Sequence[Curve], path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        writer = csv.writer(file)
+        writer.writerow(["task", "algorithm", "total_steps", "mean_return", "std_return", "seeds"])
+        for curve in curves:
+            names = _as_text(curve.task), _as_text(curve.label)
+            for steps, mean, std, seeds in zip(curve.steps, curve.mean, curve.std, curve.seeds, strict=True):
+                writer.writerow([*names, f"{steps:.0f}", f"{mean:.10g}", f"{std:.10g}", seeds])
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

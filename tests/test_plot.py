@@ -1,0 +1,94 @@
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.plot import main
+from tests.experiments.samples import write_run
+
+
+def plot(*arguments):
+    main([str(argument) for argument in arguments])
+
+
+@pytest.fixture
+def logs(tmp_path):
+    write_run(tmp_path / "ppo2-0", [(1, 10), (3, 10)])
+    write_run(tmp_path / "ppo2-1", [(3, 10), (9, 10)])
+    return tmp_path
+
+
+def test_the_numbers_as_csv(logs):
+    plot(logs, "--smooth", 2, logs / "ppo2-0", "--out", logs / "new" / "curves.CSV")
+    assert (logs / "new" / "curves.CSV").read_text().splitlines() == [
+        "task,algorithm,total_steps,mean_return,std_return,seeds",
+        "CartPole-v0,ppo2,10,2,1,2",
+        "CartPole-v0,ppo2,20,4,2,2",
+    ]
+
+
+def test_by_default_a_png_goes_into_the_first_folder(logs, capsys):
+    plot(logs / "ppo2-1", logs / "ppo2-0")
+    picture = logs / "ppo2-1" / "curves.png"
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert capsys.readouterr().out == f"CartPole-v0, ppo2: 2 seeds, up to 20 steps\nWrote {picture}\n"
+
+
+@pytest.mark.parametrize(("flag", "name", "start"), [("-o", "a.PDF", b"%PDF"), ("--output", "a.Svg", b"<?xml")])
+def test_the_suffix_picks_the_format(logs, flag, name, start):
+    plot(logs, flag, logs / name)
+    assert (logs / name).read_bytes().startswith(start)
+
+
+def test_names_stay_text(tmp_path):
+    write_run(tmp_path / "_a$x^$-0", [(1, 10)], env_id="=1+$b$")
+    plot(tmp_path, "-o", tmp_path / "a.svg")
+    plot(tmp_path, "-o", tmp_path / "a.csv")
+    assert {"_a$x^$", "=1+$b$"} <= set(ElementTree.parse(tmp_path / "a.svg").getroot().itertext())
+    assert (tmp_path / "a.csv").read_text().splitlines()[1] == "'=1+$b$,_a$x^$,10,1,0,1"
+
+
+def test_runs_without_an_episode_are_named(logs, capsys):
+    waiting = [write_run(logs / "a", []), write_run(logs / "b", alg="a2c"), write_run(logs / "c")]
+    (logs / "c" / "progress.csv").write_text("loss\n0.5\n")
+    plot(logs, "-o", logs / "a.csv")
+    errors = capsys.readouterr().err
+    assert [folder for folder in waiting if f"{folder}: Left out" in errors] == waiting
+    with pytest.raises(UsageError, match="nothing to plot"):
+        plot(*waiting)
+
+
+@pytest.mark.parametrize("name", ["ppo2-0/0.0.monitor.csv", "ppo2-0/progress.csv", "link.csv"])
+def test_a_log_is_never_overwritten(logs, name):
+    log = logs / "ppo2-0" / "0.0.monitor.csv"
+    before = log.read_bytes()
+    (logs / "link.csv").symlink_to(log)
+    with pytest.raises(UsageError, match="a run's log"):
+        plot(logs, "-o", logs / name)
+    assert log.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([".", "--smooth", 0], "Use 1 for no smoothing"),
+        ([".", "-o", "a.jpg"], "ends in one of .png"),
+        ([".", "typo"], "typo is not a folder"),
+        ([".", "empty"], "empty holds no monitor.csv"),
+    ],
+)
+def test_bad_arguments_are_refused(logs, monkeypatch, arguments, message):
+    monkeypatch.chdir(logs)
+    Path("empty").mkdir()
+    with pytest.raises(UsageError, match=message):
+        plot(*arguments)
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "baselines_repro.plot", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True, cwd=Path(__file__).parents[1])
+    assert "--smooth EPISODES" in result.stdout
+    assert [name for name in ("matplotlib", "tensorflow", "pandas") if name in result.stderr] == []
