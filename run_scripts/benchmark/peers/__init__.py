@@ -1,0 +1,1 @@
+"""One program per peer, run by the peers' interpreter: each takes a Job and leaves a Trace."""
