@@ -34,6 +34,7 @@ setup(
         "mpi4py>=4.1",
         "mpich>=5; sys_platform != 'win32'",
         "numpy>=2",
+        "psutil>=6",
         "tensorflow>=2.22,<3",
         "tqdm>=4.66",
     ],

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from baselines_repro.core.registry import EXPORTS
 
 if TYPE_CHECKING:
-    from baselines_repro.core.checkpoints.saved_policy import SavedPolicy, load
+    from baselines_repro.core.algorithms.saved_policy import SavedPolicy, load
     from baselines_repro.core.errors import UsageError
     from baselines_repro.stable_api.ppo2 import PPO2
 

@@ -1,10 +1,55 @@
 """What every command does at its edges: keeping libraries quiet, and turning bad input into one message."""
 
+import argparse
+import logging
+import os
 import sys
+import time
+import warnings
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.flags import parse_literal
+
+# Most mistakes are made on every rank. The others give rank 0 this long to report one and end the job.
+_SECONDS_FOR_RANK_0 = 5
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports like every other error, and takes no abbreviations, which would swallow an algorithm's settings."""
+
+    def __init__(self, command: str, description: str, epilog: str | None = None) -> None:
+        super().__init__(f"python -m baselines_repro.{command}", None, description, epilog, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See --help.")
+
+    def add_task_flags(self) -> None:
+        self.add_argument("--env_kwargs", type=_dictionary, help="the task's arguments, as {'name': value}")
+        self.add_argument(
+            "--wrapper", action="append", default=[], metavar="module:Class", help="wrap the task; may be repeated"
+        )
+
+    def flag_names(self) -> list[str]:
+        return [name for action in self._actions for name in action.option_strings if name.startswith("--")]
+
+
+def _dictionary(text: str) -> dict[str, Any]:
+    value = parse_literal(text)
+    if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
+        raise argparse.ArgumentTypeError(f"""{text} is not a dictionary. Write it as '{{"name": 1.0}}'""")
+    return value
+
+
+def prepare_libraries() -> None:
+    """Settings that libraries read when they are imported. The user's own are kept."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    # NumPy's matrices here are small, and its idle threads would spin on cores that other ranks need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
+    warnings.filterwarnings("ignore", module="glfw")
 
 
 def run_command(main: Callable[[Sequence[str]], object]) -> NoReturn:
@@ -12,8 +57,20 @@ def run_command(main: Callable[[Sequence[str]], object]) -> NoReturn:
     try:
         main(sys.argv[1:])
     except (UsageError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(error)
     except KeyboardInterrupt:
         sys.exit(130)
     sys.exit(0)
+
+
+def _fail(error: Exception) -> NoReturn:
+    from baselines_repro.core import mpi
+
+    rank = mpi.launched_rank()
+    if rank and "mpi4py.MPI" not in sys.modules:  # Before MPI starts, all ranks have seen the same command line.
+        sys.exit(2)
+    if rank:
+        time.sleep(_SECONDS_FOR_RANK_0)
+    print(f"error{f' on rank {rank}' if rank else ''}: {error}", file=sys.stderr)
+    mpi.abort_job(2)
+    sys.exit(2)

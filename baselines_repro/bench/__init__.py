@@ -1,0 +1,5 @@
+"""Recording episodes."""
+
+from baselines_repro.core.envs.wrappers.monitor import Monitor
+
+__all__ = ["Monitor"]

@@ -1,0 +1,34 @@
+"""Playing a saved policy on its task, for `evaluate` and `run --play`."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.envs.wrappers.monitor import Monitor
+from baselines_repro.core.spaces import check_spaces_fit
+
+# Half an hour of an Atari game, the usual cap; a game that waits for a button would otherwise never end.
+MAX_STEPS = 27_000
+
+
+def make_env(policy: SavedPolicy, seed: int | None, **choices: Any) -> tuple[Any, Monitor]:
+    """`choices` are those of `recipe.follow`."""
+    venv, monitor = policy._make_env(**choices)
+    check_spaces_fit(policy, venv, choices["env_id"] or str(policy.env_id))
+    venv.seed(seed)
+    return venv, monitor
+
+
+def play(
+    policy: SavedPolicy, venv: Any, monitor: Monitor, deterministic: bool, show: Callable[[], object] | None = None
+) -> Iterator[tuple[float, int]]:
+    """Each episode's true return and length, for ever. `show` is called before every step."""
+    observations, state, dones, reported = venv.reset(), None, None, 0
+    while True:
+        if show:
+            show()
+        actions, state = policy._policy.predict(observations, state, dones, deterministic)
+        observations, _, dones, _ = venv.step(actions)
+        while reported < len(monitor.episode_rewards):
+            yield monitor.episode_rewards[reported], monitor.episode_lengths[reported]
+            reported += 1

@@ -1,0 +1,109 @@
+"""`run`'s command line, and the `config.json` that stands in for one."""
+
+import argparse
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from baselines_repro.commands.console import Parser
+from baselines_repro.core import flags
+from baselines_repro.core.errors import UsageError, suggestion
+
+# The flags that decide a run's result. The others say where its outputs go, and are not taken from a config.
+RECORDED_FLAGS = (
+    "alg",
+    "env",
+    "env_type",
+    "env_kwargs",
+    "wrapper",
+    "flatten_dict_observations",
+    "num_env",
+    "reward_scale",
+    "network",
+    "num_timesteps",
+    "seed",
+    "device",
+)
+_ALSO_IN_CONFIG = ("settings", "ranks", "versions")
+_MOST_CONFIG_BYTES = 2**20
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        "run",
+        "Train a policy, log the run and save the policy. Put mpirun -np N in front to train on N ranks.",
+        "Any other --name=value is a setting of the algorithm or its network, as a Python literal: --nsteps=128 "
+        "--num_hidden=32. A schedule that falls linearly to zero is written --lr=lin_3e-4.",
+    )
+    flags.add_baselines_flags(parser)
+    parser.add_task_flags()
+    add = parser.add_argument
+    add(
+        "--flatten_dict_observations",
+        type=flags.parse_literal,
+        choices=(True, False),
+        default=True,
+        help="whether Dict observations, such as dm_control's, become one vector (default: True)",
+    )
+    add("--config", help="run an earlier run's config.json again; other flags take precedence")
+    add("--device", type=str.lower, choices=("auto", "cpu", "gpu"), default="auto", help="auto: a GPU for convolutions")
+    add("--tensorboard", action="store_true", help="also log to tb/ in the log folder")
+    add("--play_episodes", type=int, help="episodes for --play (default: until Ctrl-C, or 10 without a screen)")
+    return parser
+
+
+def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
+    """The flags, and the algorithm's settings. `args.recorded_ranks` is how many ranks a --config had."""
+    parser = make_parser()
+    args, others = parser.parse_known_args(argv)
+    settings, recorded_ranks = {}, None
+    if args.config:
+        config = _read_config(Path(args.config).expanduser())
+        _refuse_users_code(config, argv, args)
+        # Going through the parser gives a file that was edited by hand the checks that a command line gets.
+        recorded = [f"--{name}={config[name]}" for name in RECORDED_FLAGS if name != "wrapper" and _has(config, name)]
+        args, others = parser.parse_known_args([*recorded, *argv])
+        settings, recorded_ranks = config.get("settings", {}), config.get("ranks")
+    args.recorded_ranks = recorded_ranks
+    return args, settings | parse_settings(others)
+
+
+def parse_settings(words: Sequence[str]) -> dict[str, Any]:
+    return {name: flags.parse_literal(text) for name, text in flags.parse_unknown_args(words).items()}
+
+
+def _has(config: Mapping[str, Any], name: str) -> bool:
+    return config.get(name) is not None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    path = path / "config.json" if path.is_dir() else path
+    if not path.is_file() or path.stat().st_size > _MOST_CONFIG_BYTES:
+        raise UsageError(f"{path} is not there, or is over 1 MB. Give --config the config.json in a run's log folder.")
+    try:
+        config = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not JSON ({error}). Give --config the config.json in a run's folder.") from error
+    if not isinstance(config, dict) or not isinstance(config.get("settings", {}), dict):
+        raise UsageError(f"{path} is not a run's config.json: that is an object, and so are its settings.")
+    known = (*RECORDED_FLAGS, *_ALSO_IN_CONFIG)
+    for name in config:
+        if name not in known:
+            hint = "An algorithm's own go under settings."
+            raise UsageError(f"{path} has {name!r}, which is not part of a config. {suggestion(name, known)} {hint}")
+    return config
+
+
+def _refuse_users_code(config: Mapping[str, Any], argv: Sequence[str], args: argparse.Namespace) -> None:
+    typed = {word.partition("=")[0] for word in argv}
+    missing = [
+        f"--{name} {config[name]}"
+        for name in ("env", "network")
+        if ":" in str(config.get(name)) and f"--{name}" not in typed
+    ]
+    wrappers = config.get("wrapper") or []
+    if len(args.wrapper) < len(wrappers):
+        missing += [f"--wrapper {name}" for name in wrappers]
+    if missing:
+        raise UsageError(f"That run used your own code, which a file may not import. Add: {' '.join(missing)}")

@@ -1,0 +1,77 @@
+"""What a person at a terminal expects of a long run: a progress bar, and a Ctrl-C that keeps the policy."""
+
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import psutil
+from tqdm import tqdm
+from tqdm.contrib import DummyTqdmFile
+
+from baselines_repro.core.mpi import launched_size
+from baselines_repro.core.training.loop import Hook, Loop
+
+_LAUNCHERS = ("mpirun", "mpiexec", "prterun")
+
+
+def on_terminal() -> bool:
+    """Whether this process's output reaches a terminal, which under mpirun it does through a pipe."""
+    if sys.stdout.isatty() or launched_size() == 1:
+        return sys.stdout.isatty()
+    launcher = next((parent for parent in psutil.Process().parents() if parent.name().startswith(_LAUNCHERS)), None)
+    return launcher is not None and str(Path(f"/proc/{launcher.pid}/fd/1").resolve()).startswith(
+        ("/dev/pts", "/dev/tty")
+    )
+
+
+class ProgressBar(Hook):
+    """Counts the steps of all ranks. Whatever is printed meanwhile goes above it."""
+
+    def __init__(self) -> None:
+        self._open = contextlib.ExitStack()
+
+    def on_start(self, loop: Loop) -> None:
+        self._per_update = loop.batch_size * loop.agent.ranks.size
+        total, done = loop.total_updates * self._per_update, loop.updates * self._per_update
+        width = None if sys.stdout.isatty() else 80
+        bar = tqdm(total=total, initial=done, unit="step", unit_scale=True, file=sys.stdout, ncols=width)
+        self._bar = self._open.enter_context(bar)
+        self._open.enter_context(contextlib.redirect_stdout(DummyTqdmFile(sys.stdout)))
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        self._bar.update(self._per_update)
+
+    def on_end(self, loop: Loop) -> None:
+        self._open.close()
+
+
+class StopOnSignal(Hook):
+    """After SIGINT or SIGTERM, all ranks stop together at the end of the update. A second signal acts as usual."""
+
+    def __init__(self) -> None:
+        self.received: int = 0
+        self._previous: dict[int, Any] = {}
+
+    def on_start(self, loop: Loop) -> None:
+        if threading.current_thread() is threading.main_thread():
+            self._previous = {number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def _note(self, number: int, frame: Any) -> None:
+        self.received = number
+        self._restore()
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        if number := max(loop.agent.ranks.gather(self.received)):
+            self.received = number
+            loop.stop()
+
+    def on_end(self, loop: Loop) -> None:
+        self._restore()
+
+    def _restore(self) -> None:
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,118 @@
+"""From `run`'s flags to an environment, a session and the arguments of an algorithm's `learn`."""
+
+import argparse
+import functools
+import inspect
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from baselines_repro import logger
+from baselines_repro.common.cmd_util import make_vec_env
+from baselines_repro.core import flags, mpi, registry
+from baselines_repro.core import settings as check
+from baselines_repro.core.envs import catalogue
+from baselines_repro.core.envs.vector.normalize import VecNormalize
+from baselines_repro.core.envs.vector.observations import VecFrameStack
+from baselines_repro.core.envs.vector.observers import VecVideoRecorder
+from baselines_repro.core.envs.vector.workers import ShmemVecEnv, SubprocVecEnv
+from baselines_repro.core.errors import UsageError, suggestion
+from baselines_repro.core.schedules import parse_schedule
+
+_ENV_TYPES = ("atari", "mujoco", "dm_control", "classic_control", "box2d", "toy_text", "custom")
+# dm_control is MuJoCo, so it gets the same normalising and defaults.
+_TREATED_AS = {"dm_control": "mujoco"}
+_ATARI_FRAMES = 4
+# Arguments of `learn` that flags supply, or that only Python can.
+_NOT_SETTINGS = ("network", "env", "total_timesteps", "seed", "eval_env", "model_fn", "update_fn", "init_fn", "comm")
+
+
+def env_type_of(args: argparse.Namespace) -> str:
+    if args.gamestate is not None or args.env_type == "retro":
+        raise UsageError(flags.NO_RETRO)
+    if args.env_type is None:
+        return catalogue.family_of(catalogue.find_spec(args.env)) or "custom"
+    if args.env_type.lower() not in _ENV_TYPES:
+        raise UsageError(f"There is no task type called {args.env_type!r}. {suggestion(args.env_type, _ENV_TYPES)}")
+    return args.env_type.lower()
+
+
+def num_env_of(args: argparse.Namespace) -> int:
+    default = (os.cpu_count() or 1) if env_type_of(args) == "atari" else 1
+    return default if args.num_env is None else check.count("--num_env", args.num_env)
+
+
+def build_env(args: argparse.Namespace) -> Any:
+    env_type, num_env = env_type_of(args), num_env_of(args)
+    family = catalogue.family_of(catalogue.find_spec(args.env))
+    workers = max(count for count in range(1, mpi.cores_per_rank() + 1) if num_env % count == 0)
+    venv: Any = make_vec_env(
+        args.env,
+        env_type,
+        num_env,
+        args.seed,
+        env_kwargs=getattr(args, "env_kwargs", None),
+        reward_scale=args.reward_scale,
+        flatten_dict_observations=getattr(args, "flatten_dict_observations", True),
+        wrappers=getattr(args, "wrapper", ()),
+        # Apart from Atari's, a stock task's step is shorter than a message to a worker. A user's task may be slow, or
+        # need a process to itself.
+        force_dummy=family is not None and (family != "atari" or workers == 1),
+        vec_env_cls=functools.partial(ShmemVecEnv, in_series=num_env // workers) if family else SubprocVecEnv,
+    )
+    if args.save_video_interval and mpi.launched_rank() == 0:
+        folder, interval = Path(logger.get_dir() or ".", "videos"), args.save_video_interval
+        venv = VecVideoRecorder(venv, folder, lambda step: step % interval == 0, args.save_video_length)
+    if env_type == "atari":
+        return VecFrameStack(venv, _ATARI_FRAMES)
+    if _TREATED_AS.get(env_type, env_type) == "mujoco":
+        return VecNormalize(venv, ob=venv.observation_space.shape is not None)
+    return venv
+
+
+def defaults_for(alg: str, env_type: str) -> dict[str, Any]:
+    defaults = registry.algorithm_module(alg, "defaults")
+    return getattr(defaults, _TREATED_AS.get(env_type, env_type), dict)()
+
+
+def default_network(env_type: str) -> str:
+    return "cnn" if env_type == "atari" else "mlp"
+
+
+def network_of(name: str) -> Any:
+    """A network's name as it is; for `module:name`, one that the module registers, or else a function of its."""
+    if ":" not in name:
+        return name
+    from baselines_repro.common import models
+
+    module, _, own = name.partition(":")
+    catalogue.import_module(module)
+    return own if own in models.mapping else catalogue.import_named(name)
+
+
+def settings_for(args: argparse.Namespace, given: Mapping[str, Any], flag_names: Iterable[str] = ()) -> dict[str, Any]:
+    """Every setting of the algorithm and its network: `learn`'s defaults, under the task type's, under those given."""
+    from baselines_repro.common import policies
+
+    parameters = inspect.signature(registry.algorithm_module(args.alg).learn).parameters.values()
+    own = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+    own = {name: default for name, default in own.items() if name not in _NOT_SETTINGS}
+    network = network_of(args.network)
+    policies._refuse_unknown_settings(network, [name for name in given if name not in own], [*own, *flag_names])
+    settings = own | policies._default_settings(network) | defaults_for(args.alg, env_type_of(args))
+    for name, value in given.items():
+        value = parse_schedule(value)
+        if callable(default := settings.get(name)) and isinstance(value, int | float):
+            logger.info(f"--{name}={value} is a constant, in place of the schedule {default}. For one: lin_{value}")
+        settings[name] = value
+    return settings
+
+
+def make_session(args: argparse.Namespace, observation_space: Any) -> Any:
+    from baselines_repro.common.tf_util import get_session
+    from baselines_repro.core.runtime.devices import session_config
+
+    convolutional = False if args.network in ("mlp", "lstm") else None
+    device = getattr(args, "device", "auto")
+    return get_session(session_config(observation_space, convolutional=convolutional, device=device))

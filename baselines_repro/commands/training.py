@@ -1,0 +1,117 @@
+"""One whole `run`: claim a folder, train, save and record."""
+
+import argparse
+import contextlib
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from baselines_repro import logger
+from baselines_repro.commands import run_folder, run_hooks, run_setup
+from baselines_repro.commands.run_arguments import RECORDED_FLAGS, make_parser
+from baselines_repro.core import registry
+from baselines_repro.core import settings as check
+from baselines_repro.core.envs import catalogue, video
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.seeding import check_seed
+from baselines_repro.core.training.loop import attached
+from baselines_repro.core.versions import installed_versions
+
+
+def train_and_save(args: argparse.Namespace, given: Mapping[str, Any]) -> tuple[Any, Path]:
+    """Returns the model and its file. Fills in the flags that were left to their defaults."""
+    ranks = Ranks.join()
+    notes = _complete(args, ranks)
+    folder, is_new = ranks.broadcast(
+        run_folder.claim_folder(args.log_path, args.alg, args.env) if ranks.rank == 0 else None
+    )
+    save_path = Path(args.save_path).expanduser() if args.save_path else folder / "policy.zip"
+    outcome, stopper = run_folder.Outcome(), run_hooks.StopOnSignal()
+    bar = [run_hooks.ProgressBar()] if ranks.rank == 0 and run_hooks.on_terminal() else []
+
+    with outcome.removing_if_refused(folder if is_new and ranks.rank == 0 else None):
+        if ranks.rank == 0:
+            run_folder.check_writable(save_path)
+        _configure_logger(folder, args.tensorboard, ranks)
+        for note in notes:
+            logger.info(note)
+        settings = run_setup.settings_for(args, given, [name[2:] for name in make_parser().flag_names()])
+        if ranks.rank == 0:
+            flags = {name: getattr(args, name) for name in RECORDED_FLAGS}
+            record = {**flags, "ranks": ranks.size, "settings": settings, "versions": installed_versions()}
+            run_folder.write_json(folder / "config.json", record)
+        with contextlib.closing(run_setup.build_env(args)) as env, attached(outcome, stopper, *bar):
+            model = learn(args, settings, env)
+        result = outcome.summary(ranks)
+        if args.num_timesteps and not result["total_timesteps"]:
+            raise UsageError(
+                f"--num_timesteps {args.num_timesteps} is less than one update, which takes --nsteps steps of each "
+                "environment. Give more, or 0 to save the policy untrained."
+            )
+
+    if ranks.rank == 0:
+        model.save(save_path)
+        run_folder.write_json(folder / "result.json", {**result, "policy": str(save_path.resolve())})
+        _report(result, save_path)
+    if stopper.received:
+        raise SystemExit(128 + stopper.received)
+    return model, save_path
+
+
+def learn(args: argparse.Namespace, settings: Mapping[str, Any], env: Any) -> Any:
+    run_setup.make_session(args, env.observation_space)
+    network = run_setup.network_of(args.network)
+    algorithm = registry.algorithm_module(args.alg)
+    return algorithm.learn(
+        network=network, env=env, seed=args.seed, total_timesteps=int(args.num_timesteps), **settings
+    )
+
+
+def _complete(args: argparse.Namespace, ranks: Ranks) -> list[str]:
+    """Check the flags and fill in the defaults that depend on the task. Returns what the user should be told."""
+    notes: list[str] = []
+    args.alg = args.alg.lower()
+    registry.check_algorithm(args.alg)
+    args.num_timesteps = check.count("--num_timesteps", args.num_timesteps, least=0)
+    check.number("--reward_scale", args.reward_scale)
+    check.count("--save_video_length", args.save_video_length)
+    if args.play_episodes is not None:
+        check.count("--play_episodes", args.play_episodes)
+        args.play = True
+    if check.count("--save_video_interval", args.save_video_interval, least=0):
+        video.prepare_to_render()
+    args.env = catalogue.current_id(args.env, notes.append)
+    args.env_type = run_setup.env_type_of(args)
+    if args.save_video_interval:
+        video.check_can_render(args.env_type)
+    args.num_env = run_setup.num_env_of(args)
+    args.network = args.network or run_setup.default_network(args.env_type)
+    args.seed = ranks.broadcast(secrets.randbelow(2**31) if args.seed is None else check_seed(args.seed))
+    if args.recorded_ranks not in (None, ranks.size):
+        notes.append(
+            f"That config ran on {args.recorded_ranks} ranks and this is {ranks.size}, so results will differ."
+        )
+    # oneDNN's convolutions are half as fast again, but its calls cost more than a small dense layer does.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0" if args.network in ("mlp", "lstm") else "1")
+    return notes
+
+
+def _configure_logger(folder: Path, tensorboard: bool, ranks: Ranks) -> None:
+    formats = None
+    if tensorboard and ranks.rank == 0:
+        formats = list(dict.fromkeys([*os.getenv("OPENAI_LOG_FORMAT", "stdout,log,csv").split(","), "tensorboard"]))
+    logger.configure(folder, formats)
+
+
+def _report(result: Mapping[str, Any], save_path: Path) -> None:
+    if result["total_timesteps"]:
+        score = result["mean_return"]
+        logger.info(
+            f"{'Finished' if result['finished'] else 'Stopped after'} {result['total_timesteps']} steps in "
+            f"{result['training_seconds']:.0f} s ({result['steps_per_second']:.0f} a second)."
+            + ("" if score is None else f" The last {result['episodes_in_mean']} episodes averaged {score:.2f}.")
+        )
+    print(f"Saved the policy to {save_path}", flush=True)

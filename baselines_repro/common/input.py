@@ -1,0 +1,14 @@
+"""Placeholders for observations."""
+
+from typing import Any
+
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.networks.inputs import encode_observation, observation_placeholder
+
+__all__ = ["encode_observation", "observation_input", "observation_placeholder"]
+
+
+def observation_input(ob_space: Any, batch_size: int | None = None, name: str = "Ob") -> tuple[Nest, Nest]:
+    """A placeholder, and its contents as floats."""
+    placeholder = observation_placeholder(ob_space, batch_size, name)
+    return placeholder, encode_observation(ob_space, placeholder)

@@ -1,0 +1,209 @@
+"""A policy and a value function on top of a network."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.common import models, tf_util
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.actor_critic import live_policy
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.errors import UsageError, suggestion
+from baselines_repro.core.experience.policy import Prediction
+from baselines_repro.core.flags import parse_literal
+from baselines_repro.core.nests import Nest, map_nest, named_leaves
+from baselines_repro.core.networks.distributions import make_pdtype
+from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
+from baselines_repro.core.networks.layers import Tensor, fc
+from baselines_repro.core.networks.network import Network
+from baselines_repro.core.runtime.session import building, default_session
+from baselines_repro.core.spaces import as_batch
+
+__all__ = ["PolicyWithValue", "build_policy"]
+
+
+class PolicyWithValue:
+    """Heads on a network's features. `tensors` become attributes, which is how a recurrent network adds S and M."""
+
+    def __init__(
+        self,
+        env: Any,
+        observations: Nest,
+        latent: Tensor,
+        estimate_q: bool = False,
+        vf_latent: Tensor = None,
+        sess: Any = None,
+        *,
+        always_add_head: bool = False,
+        **tensors: Any,
+    ) -> None:
+        self.X = observations
+        self.sess = sess or default_session()
+        self.state: Any = None
+        self.initial_state: Any = None
+        vars(self).update(tensors)
+
+        features = as_vector(latent)
+        self.pdtype = make_pdtype(env.action_space)
+        if always_add_head:
+            self.pi = fc(features, "pi", self.pdtype.size, init_scale=0.01)
+            self.pd = self.pdtype.pdfromhead(self.pi)
+        else:
+            self.pd, self.pi = self.pdtype.pdfromlatent(features, init_scale=0.01)
+        self.action = self.pd.sample()
+        self.neglogp = self.pd.neglogp(self.action)
+
+        value_features = features if vf_latent is None else as_vector(vf_latent)
+        if estimate_q:
+            self.vf = self.q = fc(value_features, "q", env.action_space.n)
+        else:
+            self.vf = fc(value_features, "vf", 1)[:, 0]
+        policy = live_policy(self.sess, _network_of(self), env.observation_space, env.action_space)
+        assert policy is not None
+        self._policy = policy
+
+    def step(self, observation: Nest, **extra_feed: Any) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
+        """Batches of actions, values, next states (or None) and negative log-probabilities, even for one observation.
+
+        A recurrent policy takes its state as `S` and the episode starts as `M`.
+        """
+        return self._policy.step_from(self._evaluate(observation, **extra_feed))
+
+    def value(self, ob: Nest, **extra_feed: Any) -> np.ndarray:
+        return self._evaluate(ob, **extra_feed).values
+
+    def _evaluate(self, observation: Nest, S: Any = None, M: Any = None, **others: Any) -> Prediction:
+        if not others:
+            return self._policy.evaluate(observation, S, M)
+        if unknown := [name for name in others if not tf.is_tensor(getattr(self, name, None))]:
+            raise UsageError(f"This policy has no placeholder called {unknown[0]} to feed.")
+        network = _network_of(self)
+        given = named_leaves(as_batch(self._policy.observation_space, observation)[0], "observations")
+        feed = {tensor: (given | {"state": S, "episode_starts": M})[name] for name, tensor in network.inputs.items()}
+        feed |= {getattr(self, name): value for name, value in others.items()}
+        return Prediction(**self.sess.run(network.outputs, feed))
+
+    def save(self, save_path: Location) -> None:
+        tf_util.save_variables(save_path, sess=self.sess)
+
+    def load(self, load_path: Location) -> None:
+        tf_util.load_variables(load_path, sess=self.sess)
+
+
+def _network_of(policy: Any) -> Network:
+    """Any object with PolicyWithValue's attributes, as the core sees it."""
+    if getattr(policy, "initial_state", None) is None:
+        return Network(policy.X, policy.pd, policy.vf)
+    next_state = getattr(policy, "state", None)
+    return Network(policy.X, policy.pd, policy.vf, policy.S, policy.M, next_state, policy.initial_state)
+
+
+def build_policy(
+    env: Any,
+    policy_network: str | models.NetworkFn,
+    value_network: str | models.NetworkFn | None = None,
+    normalize_observations: bool = False,
+    estimate_q: bool = False,
+    *,
+    always_add_head: bool = False,
+    **policy_kwargs: Any,
+) -> Callable[..., PolicyWithValue]:
+    """A function `(nbatch, nsteps, sess, observ_placeholder)` that builds the policy, sharing variables each time.
+
+    `value_network` is None or "shared" for the policy's own features, "copy" for a second network, or a function.
+    `normalize_observations` only clips to 5 either side, as in Baselines; VecNormalize really normalises.
+    `always_add_head` gives the policy its linear head even when the features happen to have that head's width.
+    """
+    _refuse_unknown_settings(policy_network, policy_kwargs)
+    check.switch("normalize_observations", normalize_observations)
+    check.switch("always_add_head", always_add_head)
+    network = (
+        policy_network if callable(policy_network) else models.get_network_builder(policy_network)(**policy_kwargs)
+    )
+    if not (callable(value_network) or value_network in (None, "shared", "copy")):
+        raise UsageError(f"value_network must be 'shared', 'copy' or a function, not {value_network!r}.")
+    value_fn = network if value_network == "copy" else value_network if callable(value_network) else None
+    # Users' networks may count on Baselines' fixed batch size. Ours take any, unless they are recurrent.
+    any_batch = all(_is_stock(fn) and not _takes_nenv(fn) for fn in (network, value_fn or network))
+
+    def policy_fn(
+        nbatch: int | None = None, nsteps: int | None = None, sess: Any = None, observ_placeholder: Nest = None
+    ) -> PolicyWithValue:
+        session = sess or default_session(observation_space=env.observation_space)
+        with building(session):
+            observations = observ_placeholder
+            if observations is None:
+                rows = None if any_batch else nbatch or (1 if _takes_nenv(network) else None)
+                observations = observation_placeholder(env.observation_space, rows)
+            inputs = map_nest(_clipped, observations) if normalize_observations else observations
+            inputs = encode_observation(env.observation_space, inputs)
+            with tf.variable_scope("pi", reuse=tf.AUTO_REUSE):
+                latent, tensors = _apply(network, inputs, nbatch or 1, nsteps or 1)
+            vf_latent = None
+            if value_fn is not None:
+                with tf.variable_scope("vf", reuse=tf.AUTO_REUSE):
+                    vf_latent, value_tensors = _apply(value_fn, inputs, nbatch or 1, nsteps or 1)
+                if value_tensors.get("initial_state") is not None:
+                    raise UsageError("A separate value network cannot be recurrent. Use value_network=shared.")
+            with tf.variable_scope(tf.get_variable_scope(), reuse=tf.AUTO_REUSE):
+                return PolicyWithValue(
+                    env,
+                    observations,
+                    latent,
+                    estimate_q,
+                    vf_latent,
+                    session,
+                    always_add_head=always_add_head,
+                    **tensors,
+                )
+
+    return policy_fn
+
+
+def _clipped(observations: Tensor) -> Tensor:
+    return tf.clip_by_value(observations, -5.0, 5.0) if observations.dtype == tf.float32 else observations
+
+
+def _is_stock(network: models.NetworkFn) -> bool:
+    return getattr(network, "__module__", None) == models.__name__
+
+
+def _takes_nenv(network: models.NetworkFn) -> bool:
+    return "nenv" in inspect.signature(network).parameters
+
+
+def _apply(network: models.NetworkFn, inputs: Nest, nbatch: int, nsteps: int) -> tuple[Tensor, dict[str, Any]]:
+    """A network's features, and its other tensors if it is recurrent."""
+    if not (_is_stock(network) and _takes_nenv(network)):  # Only by calling it can we learn that it is recurrent.
+        result = network(inputs)
+        if not isinstance(result, tuple) or result[1] is None:
+            return result[0] if isinstance(result, tuple) else result, {}
+    if nbatch % nsteps:
+        raise UsageError(
+            f"A recurrent network trains on whole environments, but a minibatch of {nbatch} steps is not a whole "
+            f"number of rollouts of {nsteps}. Make nminibatches divide the number of environments."
+        )
+    return network(inputs, nbatch // nsteps)
+
+
+def _default_settings(network: Any) -> dict[str, Any]:
+    """The settings of `build_policy` and of a network, as far as a command line could give them again."""
+    own = {} if callable(network) else models._defaults_of(models.get_network_builder(network)) or {}
+    literals = {name: value for name, value in own.items() if value is tf.tanh or parse_literal(repr(value)) == value}
+    return {"value_network": None, "normalize_observations": False, "always_add_head": False, **literals}
+
+
+def _refuse_unknown_settings(network: Any, given: Iterable[str], callers: Iterable[str] = ()) -> None:
+    """`callers` are more names to suggest: those of a function that passes on what it does not know."""
+    known = {} if callable(network) else models._defaults_of(models.get_network_builder(network))
+    if known is None:
+        return
+    allowed = [*known, *_default_settings(network)]
+    for name in given:
+        if name not in allowed:
+            owner = "a network that is given as a function" if callable(network) else f"the network {network}"
+            hint = suggestion(name, [*allowed, *callers])
+            raise UsageError(f"{name} is not a setting of the algorithm or of {owner}. {hint}")

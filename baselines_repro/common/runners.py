@@ -1,0 +1,30 @@
+"""The base of Baselines' rollout collectors."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.nests import map_nest
+from baselines_repro.core.training.loop import Stream
+
+__all__ = ["AbstractEnvRunner"]
+
+
+class AbstractEnvRunner(ABC):
+    """Resets the environments. `obs`, `dones` and `states` are where the next rollout starts."""
+
+    def __init__(self, *, env: Any, model: Any, nsteps: int) -> None:
+        self.env = as_vec_env(env)
+        self.model = model
+        self.nsteps = nsteps
+        self.nenv = self.env.num_envs
+        self.batch_ob_shape = (self.nenv * nsteps, *(self.env.observation_space.shape or ()))
+        self._stream = Stream(self.env)
+        self.obs = map_nest(np.array, self._stream.observations)
+        self.dones = self._stream.starts
+        self.states = model.initial_state
+
+    @abstractmethod
+    def run(self) -> Any: ...

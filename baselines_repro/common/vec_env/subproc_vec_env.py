@@ -1,0 +1,5 @@
+"""Baselines' path to SubprocVecEnv."""
+
+from baselines_repro.core.envs.vector.workers import SubprocVecEnv
+
+__all__ = ["SubprocVecEnv"]

@@ -1,0 +1,5 @@
+"""Baselines' path to VecFrameStack."""
+
+from baselines_repro.core.envs.vector.observations import VecFrameStack
+
+__all__ = ["VecFrameStack"]

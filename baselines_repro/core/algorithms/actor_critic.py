@@ -1,0 +1,63 @@
+"""An actor-critic that has been built: its weights, its way of acting, and what it saves."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from baselines_repro.core.experience.policy import Policy
+from baselines_repro.core.experience.rollout import SnapshotCollector
+from baselines_repro.core.experience.sampling import noise_generator
+from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.networks.network import Network
+from baselines_repro.core.runtime.acting import GraphForward, dense_layout, describe_acting
+from baselines_repro.core.runtime.weights import Weights
+from baselines_repro.core.spaces import as_gymnasium, describe_space
+
+
+def live_policy(session: Any, network: Network, observation_space: Any, action_space: Any) -> Policy | None:
+    """Acts through the graph, and so always with the current weights. None if only the user's `step` can."""
+    if network.outputs is None:
+        return None
+    forward = GraphForward(session, network.inputs, network.outputs, network.initial_state)
+    generator = noise_generator(launched_rank())
+    return Policy(forward, as_gymnasium(observation_space), as_gymnasium(action_space), generator)
+
+
+class ActorCritic:
+    """`policy` is None for a network that only the user's `step` can act with."""
+
+    def __init__(
+        self,
+        session: Any,
+        network: Network,
+        policy: Policy | None,
+        variables: Mapping[str, Any],
+        optimizer_variables: Mapping[str, Any],
+    ) -> None:
+        self.network, self.policy = network, policy
+        self.weights = Weights(session, variables)
+        self.everything = Weights(session, {**variables, **optimizer_variables})
+
+    def snapshot_collector(self) -> SnapshotCollector | None:
+        """The fast way to collect rollouts, if this network allows it."""
+        layout = dense_layout(self.network, self.weights)
+        return SnapshotCollector(self.policy, layout, self.weights.get) if layout and self.policy else None
+
+    @functools.cached_property
+    def acting(self) -> dict[str, Any]:
+        return describe_acting(self.network, self.weights)
+
+    def describe(self, observation_space: Any, action_space: Any) -> dict[str, Any]:
+        return {
+            "observation_space": describe_space(as_gymnasium(observation_space)),
+            "action_space": describe_space(as_gymnasium(action_space)),
+            "acting": self.acting,
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"variables": self.everything.get(), "noise": self.policy and self.policy.generator.bit_generator.state}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.everything.set(state["variables"], required=self.everything.variables)
+        if self.policy:
+            self.policy.generator.bit_generator.state = state["noise"]

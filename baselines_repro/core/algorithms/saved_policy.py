@@ -1,0 +1,113 @@
+"""The file that every algorithm saves, and the policy that comes out of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
+from baselines_repro.core.envs.recipe import Recipe, follow, recipe_of
+from baselines_repro.core.envs.running_stats import standardize
+from baselines_repro.core.envs.vector.normalize import VecNormalize, find_normalizer
+from baselines_repro.core.envs.wrappers.monitor import Monitor
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.dense import DenseNetwork
+from baselines_repro.core.experience.policy import Forward, Policy
+from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.spaces import as_batch, space_from_description, space_nest
+from baselines_repro.core.versions import installed_versions
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a model saves about its environment. The recipe is read now, since that may be closed by the time."""
+
+    recipe: Recipe | None = None
+    normalizer: VecNormalize | None = None
+    # From the file of a model that was loaded without an environment, so that saving it again loses nothing.
+    loaded_statistics: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, venv: Any) -> "Surroundings":
+        return cls(recipe_of(venv), find_normalizer(venv))
+
+    def describe(self) -> dict[str, Any]:
+        statistics = self.normalizer.describe() if self.normalizer else self.loaded_statistics
+        return {"task": self.recipe, "normalizer": statistics}
+
+
+def save_policy(target: Location, algorithm: str, surroundings: Surroundings, **model: Any) -> None:
+    """`model` has the spaces, `variables` and `acting`, and whatever else its own loader needs."""
+    write_archive(
+        target, {"algorithm": algorithm, "versions": installed_versions(), **surroundings.describe(), **model}
+    )
+
+
+class SavedPolicy:
+    """A trained policy with its frozen normaliser, for acting. `load` makes one."""
+
+    def __init__(self, contents: Mapping[str, Any], seed: int | None = None) -> None:
+        self.algorithm: str = contents["algorithm"]
+        self.observation_space = space_from_description(contents["observation_space"])
+        self.action_space = space_from_description(contents["action_space"])
+        self._recipe = contents["task"]
+        normalizer = contents["normalizer"]
+        self._normalizer = normalizer if normalizer and normalizer["norm_obs"] and normalizer["observations"] else None
+        forward = _forward(contents["acting"], contents["variables"])
+        self._policy = Policy(forward, self.observation_space, self.action_space, np.random.default_rng(seed))
+
+    @property
+    def env_id(self) -> str | None:
+        """The task that it was trained on, if that had an id."""
+        return self._recipe and self._recipe["env"]
+
+    def predict(
+        self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = True
+    ) -> tuple[np.ndarray, Any]:
+        """`(actions, state)` for one raw observation or a batch. The actions are within their bounds.
+
+        A recurrent policy takes back the `state` that it returned (None to begin), and a `mask` that is true for each
+        observation that starts an episode. For others the state is None.
+        """
+        return self._policy.predict(self._normalized(observation), state, mask, deterministic)
+
+    def _make_env(self, **choices: Any) -> tuple[Any, Monitor]:
+        """The task with all that stood between it and the network, for `_policy` to act in. See `recipe.follow`."""
+        bare: Recipe = {"env": None, "env_kwargs": {}, "wrappers": [], "vector_wrappers": []}
+        return follow(self._recipe or bare, self._normalizer, **choices)
+
+    def _normalized(self, observation: Nest) -> Nest:
+        if self._normalizer is None:
+            return observation
+        batch, single = as_batch(self.observation_space, observation)
+        mean, var = (self._normalizer["observations"][key] for key in ("mean", "var"))
+        if mean.shape != batch.shape[1:]:  # Frames were stacked after normalising.
+            mean, var = (np.tile(moment, batch.shape[-1] // moment.shape[-1]) for moment in (mean, var))
+        normalized = standardize(batch, mean, var, self._normalizer["epsilon"], self._normalizer["clip_obs"])
+        return normalized[0] if single else normalized
+
+
+def _forward(acting: Mapping[str, Any], variables: Mapping[str, np.ndarray]) -> Forward:
+    if acting["kind"] == "dense":
+        return DenseNetwork(acting, variables)
+    if acting["kind"] == "graph":
+        from baselines_repro.core.runtime.acting import forward_from_description
+
+        return forward_from_description(acting, variables)
+    raise UsageError(
+        f"This policy cannot act without its code, because its network uses {acting['because']}. "
+        "Its weights are all there: pass the network again, with load_path= to learn or policy= to the class's load."
+    )
+
+
+def load(path: Location, *, seed: int | None = None) -> SavedPolicy:
+    """Open a policy that any algorithm saved. No code from the file runs. `seed` fixes its stochastic actions."""
+    contents = read_archive(path)
+    if "acting" not in contents:
+        raise UsageError(f"{path} holds variables or statistics, but no policy. Save one with the model's save method.")
+    with blaming(path):
+        policy = SavedPolicy(contents, seed)
+        # Acting once shows that the parts fit together, while the file can still be blamed.
+        policy.predict(map_nest(lambda part: np.zeros(part.shape, part.dtype), space_nest(policy.observation_space)))
+    return policy

@@ -1,0 +1,147 @@
+"""Our file format: a zip of `contents.json` and the `.npy` arrays that it refers to. It holds no code."""
+
+import contextlib
+import io
+import json
+import os
+import uuid
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from baselines_repro.core.errors import UsageError
+
+FORMAT, VERSION = "baselines-repro", 1
+MOST_BYTES = 8 * 2**30
+MOST_MEMBERS = 100_000
+_MOST_JSON_BYTES = 64 * 2**20
+_CONTENTS = "contents.json"
+
+Location = str | os.PathLike[str] | IO[bytes]
+
+
+def write_archive(target: Location, contents: dict[str, Any]) -> None:
+    """Write nested dictionaries, lists, tuples, arrays and JSON's values. An earlier file survives any failure."""
+    arrays: list[np.ndarray] = []
+    text = json.dumps({"format": FORMAT, "version": VERSION, **_encode(contents, arrays)})
+    with _replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
+        # A ZipInfo has no date, so equal contents give equal files.
+        archive.writestr(zipfile.ZipInfo(_CONTENTS), text)
+        for index, array in enumerate(arrays):
+            with archive.open(zipfile.ZipInfo(f"arrays/{index}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+@contextlib.contextmanager
+def _replacing(target: Location) -> Iterator[IO[bytes]]:
+    if not isinstance(target, str | os.PathLike):
+        yield target
+        return
+    path = Path(target).expanduser().resolve()
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{target} is a folder or a device. Give the name of the file to write.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+    match value:
+        case np.generic():
+            return value.item()
+        case None | bool() | int() | float() | str():
+            return value
+        case np.ndarray() if not value.dtype.hasobject:
+            arrays.append(value)
+            return {"$array": len(arrays) - 1}
+        case list():
+            return [_encode(item, arrays) for item in value]
+        case tuple():
+            return {"$tuple": _encode(list(value), arrays)}
+        case dict() if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return {key: _encode(item, arrays) for key, item in value.items()}
+        case dict():
+            return {"$dict": _encode([list(item) for item in value.items()], arrays)}
+    return {"not saved": getattr(value, "__qualname__", type(value).__qualname__)}
+
+
+def was_not_saved(value: Any) -> bool:
+    """Whether a value read back stands for an object, such as a function, of which only the name was kept."""
+    return isinstance(value, dict) and "not saved" in value
+
+
+def read_bytes(source: Location) -> bytes:
+    if not isinstance(source, str | os.PathLike):
+        return source.read()
+    path = Path(source).expanduser()
+    # Stable Baselines' classes add one of these endings when they save.
+    path = next((found for end in ("", ".zip", ".pkl") if (found := Path(f"{path}{end}")).is_file()), path)
+    if not path.is_file():
+        raise UsageError(f"{source} is {'a folder' if path.is_dir() else 'not there'}. Give the path of a saved file.")
+    if path.stat().st_size > MOST_BYTES:
+        raise UsageError(f"{source} is larger than the limit for a saved file, {MOST_BYTES // 2**30} GB.")
+    return path.read_bytes()
+
+
+def is_zip(data: bytes) -> bool:
+    return data.startswith(b"PK")
+
+
+@contextlib.contextmanager
+def blaming(source: Location) -> Iterator[None]:
+    """Whatever goes wrong inside while making sense of a file is the file's fault."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:
+        raise UsageError(
+            f"{source} is damaged, cut short or not a saved model ({type(error).__name__}: {str(error)[:200]}). "
+            "Use another copy of it, or save it again."
+        ) from error
+
+
+def read_archive(source: Location, data: bytes | None = None) -> dict[str, Any]:
+    data = read_bytes(source) if data is None else data
+    if data.startswith(b"\x80"):
+        raise UsageError(
+            f"{source} is a pickle, not a file that baselines-repro saved. If it is a checkpoint of Baselines, which "
+            "records neither its task nor its network, pass it to run as --load_path with those, and --num_timesteps 0."
+        )
+    with blaming(source), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = archive.infolist()
+        if _CONTENTS not in archive.namelist():
+            raise UsageError(f"{source} is a zip, but not one that baselines-repro saved: it has no {_CONTENTS}.")
+        if (
+            len(members) > MOST_MEMBERS
+            or sum(member.file_size for member in members) > MOST_BYTES
+            or archive.getinfo(_CONTENTS).file_size > _MOST_JSON_BYTES
+        ):
+            raise UsageError(f"{source} is past a limit: {MOST_MEMBERS:,} arrays, 8 GB in all, or 64 MB of JSON.")
+        unread = {member.filename: member for member in members}
+
+        def decode(item: dict[str, Any]) -> Any:
+            if "$array" in item:  # Each may be used once, or a small file could ask for any amount of memory.
+                with archive.open(unread.pop(f"arrays/{item['$array']}.npy")) as member:
+                    return np.lib.format.read_array(member, allow_pickle=False)
+            return tuple(item["$tuple"]) if "$tuple" in item else dict(item.get("$dict", item))
+
+        contents = json.loads(archive.read(_CONTENTS), object_hook=decode)
+        if contents["format"] != FORMAT:
+            raise ValueError("another program's format")
+        if contents["version"] > VERSION:
+            raise UsageError(
+                f"{source} has format version {contents['version']}, and this release reads up to {VERSION}. "
+                "Upgrade baselines-repro."
+            )
+    return contents

@@ -1,0 +1,77 @@
+"""Arrays out of the originals' pickles, joblib's included, without importing or calling anything that a file names."""
+
+import io
+import math
+import pickle
+from typing import Any, ClassVar
+
+import numpy as np
+
+
+class StandIn:
+    """Takes the place of any class or function that a pickle names, and remembers what it was given."""
+
+    name: ClassVar[str]
+    arguments: tuple = ()
+    state: Any = None
+
+    def __new__(cls, *arguments: Any) -> "StandIn":
+        made = super().__new__(cls)
+        made.arguments = arguments
+        return made
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+class _Reader(pickle._Unpickler):
+    """Python's own unpickler rather than the C one, which reads ahead past the arrays that joblib puts in between."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self._stream = stream
+
+    def find_class(self, module: str, name: str) -> Any:
+        members: dict[str, Any] = {"name": name}
+        if name == "NumpyArrayWrapper":
+            members["__setstate__"] = lambda wrapper, state: setattr(wrapper, "state", self._joblib_array(state))
+        return type("StandIn", (StandIn,), members)
+
+    def _joblib_array(self, layout: dict[str, Any]) -> np.ndarray:
+        if layout.get("numpy_array_alignment_bytes") is not None:
+            self._stream.read(self._stream.read(1)[0])
+        dtype = _dtype(layout["dtype"])
+        data = self._stream.read(math.prod(map(int, layout["shape"])) * dtype.itemsize)
+        return np.frombuffer(data, dtype).reshape(layout["shape"], order=layout["order"])
+
+    def _refuse(self) -> None:
+        raise pickle.UnpicklingError("an instruction that no checkpoint uses")
+
+    # This one allocates whatever length the file claims, before reading.
+    dispatch: ClassVar = {**pickle._Unpickler.dispatch, pickle.BYTEARRAY8[0]: _refuse}  # type: ignore[misc]
+
+
+def read_pickle(data: bytes) -> Any:
+    """The pickled value, with a StandIn for each object that is not a plain container, string or number."""
+    return _Reader(io.BytesIO(data)).load()
+
+
+def _dtype(stand_in: StandIn) -> np.dtype:
+    dtype = np.dtype(str(stand_in.arguments[0])).newbyteorder(stand_in.state[1])
+    if dtype.kind not in "biuf":
+        raise ValueError(f"an array of {dtype}, which are not numbers")
+    return dtype
+
+
+def as_array(value: Any) -> np.ndarray:
+    """The array or number that a value from `read_pickle` stands for."""
+    match value:
+        case StandIn(name="NumpyArrayWrapper", state=np.ndarray() as array):
+            return array
+        case StandIn(name="scalar", arguments=(dtype, bytes(data))):
+            return np.frombuffer(data, _dtype(dtype)).reshape(())
+        case StandIn(name="_reconstruct", state=(_, shape, dtype, fortran_order, bytes(data))):
+            return np.frombuffer(data, _dtype(dtype)).reshape(shape, order="F" if fortran_order else "C")
+        case int() | float():
+            return np.asarray(value)
+    raise ValueError("something other than an array where a variable should be")

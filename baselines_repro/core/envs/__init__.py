@@ -1,0 +1,1 @@
+"""Environments of every vintage behind one interface. No TensorFlow, no mpi4py."""

@@ -1,0 +1,231 @@
+"""The one place that knows how environments differ: Gymnasium's, gym's, dm_control's and the old four-value ones."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.spaces import as_gymnasium
+
+Step = tuple[Any, Any, bool, bool, dict[str, Any]]
+Reset = tuple[Any, dict[str, Any]]
+
+
+def layers(env: Any) -> Iterator[Any]:
+    """An environment's wrappers from the outside in, and then the task itself."""
+    while env is not None:
+        yield env
+        inner = vars(env).get("env")
+        is_wrapper = isinstance(env, Adapter) or any(kind.__name__ == "Wrapper" for kind in type(env).__mro__)
+        env = inner if is_wrapper else None
+
+
+class Adapter(gymnasium.Env):
+    """Any environment behind Gymnasium's interface, with the old `seed`, `render(mode)` and attribute look-up."""
+
+    def __init__(self, env: Any) -> None:
+        if hasattr(env, "observation_spec") and not hasattr(env, "observation_space"):
+            from baselines_repro.core.envs.wrappers.dm_control import from_dm_control
+
+            env = from_dm_control(env)
+        if not all(hasattr(env, name) for name in ("step", "reset", "observation_space", "action_space")):
+            raise UsageError(
+                f"{env!r} is not an environment: it needs step, reset, observation_space and action_space. "
+                "Make one with gymnasium.make(ID)."
+            )
+        self.env = env
+        self.observation_space = as_gymnasium(env.observation_space)
+        self.action_space = as_gymnasium(env.action_space)
+        self.metadata = getattr(env, "metadata", {})
+        self.render_mode = getattr(env, "render_mode", None)
+        self.spec = getattr(self.unwrapped, "spec", None)
+        self._reset_takes_seed = all(_takes(layer.reset, "seed") for layer in _foreign_layers(env))
+        self._next_seed: int | None = None
+        self._seeded = False
+        self._old_style = False
+        _mend_gym(env)
+
+    def step(self, action: Any) -> Step:
+        result = self.env.step(action)
+        if len(result) == 5:
+            return result
+        observation, reward, done, info = result
+        truncated = bool(done and info.get("TimeLimit.truncated"))
+        return observation, reward, bool(done) and not truncated, truncated, info
+
+    def reset(self, *, seed: int | None = None, **kwargs: Any) -> Reset:
+        if seed is not None:
+            self.seed(seed)
+        if kwargs.get("options", ...) is None:
+            del kwargs["options"]
+        if self._next_seed is not None:
+            kwargs["seed"], self._next_seed = self._next_seed, None
+        result = self.env.reset(**kwargs)
+        self._old_style = not self._is_observation_and_info(result)
+        return (result, {}) if self._old_style else result
+
+    def _is_observation_and_info(self, result: Any) -> bool:
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            return False
+        space = self.observation_space
+        could_be_observation = isinstance(space, spaces.Tuple) and len(space) == 2 and isinstance(space[1], spaces.Dict)
+        return not (could_be_observation and result in space)
+
+    def seed(self, seed: int | None = None) -> list[int | None]:
+        """Seed the task: at the next `reset`, or at once if it is from before `reset` took a seed."""
+        if seed is not None:
+            self._seeded = True
+            if self._reset_takes_seed:
+                self._next_seed = int(seed)
+            elif hasattr(self.env, "seed"):
+                self.env.seed(int(seed))
+        return [seed]
+
+    def seed_if_unseeded(self, seed: int) -> None:
+        """Seed a task that nobody has seeded, so that a seed the user gave it is never replaced."""
+        if not any(map(_may_be_seeded, layers(self))):
+            self.seed(seed)
+
+    def render(self, mode: str | None = None) -> Any:
+        task = self.unwrapped
+        if "mode" in inspect.signature(task.render).parameters:
+            return task.render(mode=mode or self.render_mode or "human")
+        made_with = getattr(task, "render_mode", None)
+        if made_with is not None and mode in (None, made_with):
+            return self.env.render()
+        task.render_mode = mode or "human"
+        try:
+            return task.render()
+        finally:
+            task.render_mode = made_with
+
+    def close(self) -> None:
+        if hasattr(self.env, "close"):
+            self.env.close()
+
+    @property
+    def unwrapped(self) -> Any:
+        return getattr(self.env, "unwrapped", self.env)
+
+    @property  # type: ignore[override]
+    def np_random(self) -> Any:
+        return self.unwrapped.np_random
+
+    @np_random.setter
+    def np_random(self, generator: Any) -> None:
+        self.unwrapped.np_random = generator
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("__") and name != "env":
+            for layer in layers(self.env):
+                if hasattr(layer, name):
+                    return getattr(layer, name)
+        raise AttributeError(f"{type(self).__name__} and what it wraps have no attribute {name!r}")
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Set an attribute on the outermost layer that has it, else on the task."""
+        owner = next((layer for layer in layers(self.env) if name in dir(layer)), None)
+        if owner is not None or force:
+            setattr(self.unwrapped if owner is None else owner, name, value)
+        return owner is not None or force
+
+    def __str__(self) -> str:
+        return f"<{type(self).__name__}{self.env}>"
+
+
+class Wrapper(Adapter):
+    """Base of our wrappers. Each is written for Gymnasium's interface, and answers in that of whatever it wraps.
+
+    Subclasses override `_step` and `_reset`, and reach the wrapped environment through `super()`.
+    """
+
+    # The constructor's arguments, which a saved policy records so that `evaluate` can make the wrapper again.
+    settings: dict[str, Any]
+    # The attributes that change as episodes go, which a resumed run restores.
+    saved_attributes: tuple[str, ...] = ()
+
+    def __init__(self, env: Any, **settings: Any) -> None:
+        super().__init__(env)
+        self.settings = settings
+
+    _step = Adapter.step
+    _reset = Adapter.reset
+
+    def step(self, action: Any) -> Any:
+        result = self._step(action)
+        if not self._old_style:
+            return result
+        observation, reward, terminated, truncated, info = result
+        if truncated and not terminated:
+            info["TimeLimit.truncated"] = True
+        return observation, reward, terminated or truncated, info
+
+    def reset(self, **kwargs: Any) -> Any:
+        observation, info = self._reset(**kwargs)
+        return observation if self._old_style else (observation, info)
+
+
+class ObservationWrapper(Wrapper):
+    def observation(self, observation: Any) -> Any:
+        raise NotImplementedError
+
+    def _step(self, action: Any) -> Step:
+        observation, reward, terminated, truncated, info = super()._step(action)
+        return self.observation(observation), reward, terminated, truncated, info
+
+    def _reset(self, **kwargs: Any) -> Reset:
+        observation, info = super()._reset(**kwargs)
+        return self.observation(observation), info
+
+
+class RewardWrapper(Wrapper):
+    def reward(self, reward: float) -> float:
+        raise NotImplementedError
+
+    def _step(self, action: Any) -> Step:
+        observation, reward, terminated, truncated, info = super()._step(action)
+        return observation, self.reward(reward), terminated, truncated, info
+
+
+def _foreign_layers(env: Any) -> Iterator[Any]:
+    """The layers down to the next adapter, which takes a seed whatever is below it."""
+    for layer in layers(env):
+        yield layer
+        if isinstance(layer, Adapter):
+            return
+
+
+def _may_be_seeded(layer: Any) -> bool:
+    if isinstance(layer, Adapter):
+        return layer._seeded or not layer._reset_takes_seed
+    if getattr(type(layer), "np_random", None) is gymnasium.Env.np_random:
+        # Left alone, Gymnasium seeds a task with 128 bits of entropy.
+        return layer._np_random_seed is not None and layer._np_random_seed < 2**64
+    return vars(layer).get("_np_random") is not None or "_env" in vars(layer)  # The last is dm_control's.
+
+
+def _takes(function: Callable[..., Any], name: str) -> bool:
+    parameters = inspect.signature(function).parameters
+    return name in parameters or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+
+
+class _NumPyWithFloatAlias:
+    float_ = np.float64
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(np, name)
+
+
+def _mend_gym(env: Any) -> None:
+    """gym 0.26 uses two names that NumPy 2 dropped: one in its checker's first step, one in Acrobot."""
+    for layer in layers(env):
+        module = type(layer).__module__
+        if module == "gym.wrappers.env_checker":
+            layer.checked_step = True
+        elif module == "gym.envs.classic_control.acrobot":
+            sys.modules[module].np = _NumPyWithFloatAlias()  # type: ignore[attr-defined]

@@ -1,0 +1,171 @@
+"""From an id to an environment: today's ids, retired ones, and users' own as `module:Id`."""
+
+import dataclasses
+import importlib
+import importlib.util
+import re
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.errors import UsageError, import_extra, suggestion
+
+_VERSIONED = re.compile(r"(?P<name>.+)-v(?P<version>\d+)")
+_ATARI = re.compile(r"ALE/.+|.+(NoFrameskip|Deterministic)-v\d")
+_FAMILIES = {"ale_py": "atari", "shimmy": "dm_control"}
+_NEVER_LOADS = {"Pusher-v4"}  # Its model needs MuJoCo 2.
+
+
+def import_named(reference: str) -> Any:
+    """The object that the user names as `module:Name`. Never call this on text read from a file."""
+    module_name, _, name = reference.partition(":")
+    if not name:
+        raise UsageError(f"Write {reference!r} as module:Name.")
+    module = import_module(module_name)
+    if not hasattr(module, name):
+        public = [known for known in dir(module) if not known.startswith("_")]
+        raise UsageError(f"The module {module_name} has nothing called {name!r}. {suggestion(name, public)}")
+    return getattr(module, name)
+
+
+def import_module(name: str) -> Any:
+    """A module that the user names."""
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name == "gym":
+            import_extra("gym", "gym", f"The module {name}")
+        raise UsageError(f"Cannot import {name}: {error}. Run from its folder, or add that to PYTHONPATH.") from error
+    except (ValueError, TypeError) as error:
+        if name and not name.startswith("."):
+            raise
+        raise UsageError(f"{name!r} is not a module's name. Write module:Name, as for an import.") from error
+
+
+def current_id(env_id: str, announce: Callable[[str], object] | None = None) -> str:
+    """The id itself if it can be made today, else its nearest successor, which is announced."""
+    if ":" in env_id or _gym_only_spec(env_id):
+        return env_id
+    _register_family(env_id)
+    if _loads(env_id):
+        return env_id
+    successor = _successor(env_id)
+    if successor is None:
+        known = [known for known in gymnasium.registry if _loads(known)]
+        hint = suggestion(env_id, known)
+        raise UsageError(
+            f"There is no task called {env_id!r}. {hint if len(hint) < 100 else 'Gymnasium lists the stock ones.'} "
+            "A task of your own is named as module:Id."
+        )
+    if announce:
+        announce(f"{env_id} is retired, so this is its nearest successor, {successor}.")
+    return successor
+
+
+def _loads(env_id: str) -> bool:
+    spec = gymnasium.registry.get(env_id)
+    # Gymnasium keeps retired MuJoCo ids registered, with a function of its own that only raises.
+    is_tombstone = getattr(getattr(spec, "entry_point", None), "__module__", None) == "gymnasium.envs"
+    return spec is not None and not is_tombstone and env_id not in _NEVER_LOADS
+
+
+def _successor(env_id: str) -> str | None:
+    match = _VERSIONED.fullmatch(env_id)
+    if match is None:
+        return None
+    names = [match["name"], match["name"].removesuffix("Deterministic") + "NoFrameskip"]
+    versions = range(int(match["version"]), int(match["version"]) + 6)
+    return next((found for name in names for version in versions if _loads(found := f"{name}-v{version}")), None)
+
+
+def _register_family(env_id: str) -> None:
+    """Import the package that registers this id, which only happens when that package is imported."""
+    if env_id in gymnasium.registry:
+        return
+    if env_id.startswith("dm_control/"):
+        import_extra("dm_control", "dm_control", env_id)
+        import_extra("shimmy", "dm_control", env_id)
+    elif _ATARI.fullmatch(env_id) or (_successor(env_id) is None and importlib.util.find_spec("ale_py")):
+        ale = import_extra("ale_py", "atari", env_id)
+        ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+
+
+def _gym_only_spec(env_id: str) -> Any:
+    """The entry of a task that a user registered with gym."""
+    gym = sys.modules.get("gym")
+    spec = gym.envs.registry.get(env_id) if gym and env_id not in gymnasium.registry else None
+    return None if spec is None or _module_of(spec).startswith("gym.") else spec
+
+
+def _module_of(spec: Any) -> str:
+    entry = getattr(spec.entry_point, "func", spec.entry_point)
+    return entry.partition(":")[0] if isinstance(entry, str) else entry.__module__
+
+
+def find_spec(env_id: str) -> EnvSpec:
+    """How to make a task. For `module:Id` the module is imported, and `Id` is an id it registers or a class of its."""
+    module_name, _, name = env_id.rpartition(":")
+    if module_name:
+        module = import_module(module_name)
+        if not (name in gymnasium.registry or _gym_only_spec(name)) and callable(getattr(module, name, None)):
+            return EnvSpec(name, getattr(module, name))
+    name = current_id(name)
+    if old := _gym_only_spec(name):
+        return EnvSpec(old.id, old.entry_point, max_episode_steps=old.max_episode_steps, kwargs=old.kwargs)
+    return gymnasium.registry[name]
+
+
+def family_of(spec: Any) -> str | None:
+    """The kind of a stock task (mujoco, classic_control, atari, ...), or None for a user's own."""
+    package, *rest = _module_of(spec).split(".")
+    return rest[1] if package in ("gymnasium", "gym") and len(rest) > 1 else _FAMILIES.get(package)
+
+
+def full_id(spec: Any) -> str:
+    """The id by which another process can find the task."""
+    return spec.id if family_of(spec) else f"{_module_of(spec)}:{spec.id}"
+
+
+def make(env_id: str, env_kwargs: Mapping[str, Any] | None = None, wrappers: Sequence[str] = ()) -> Any:
+    """Make a task inside the user's `module:Class` wrappers. It remembers these arguments, for saved policies."""
+    spec = find_spec(env_id)
+    family = family_of(spec)
+    recorded_id = env_id if ":" in env_id else full_id(spec)
+    if family == "box2d":
+        import_extra("Box2D", "box2d", env_id)
+    elif family == "mujoco":
+        _quieten_mujoco()
+    elif family is None:
+        create: Any = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+        spec = dataclasses.replace(spec, entry_point=lambda **kwargs: Adapter(create(**kwargs)))
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message=".*is out of date")  # The old versions are the point.
+            env = gymnasium.make(spec, **{"disable_env_checker": True, **(env_kwargs or {})})
+    except TypeError as error:
+        if "keyword argument" not in str(error) and "required" not in str(error):
+            raise
+        cause = str(error).partition(" was raised from")[0]
+        raise UsageError(f"{env_id} cannot be made with the env_kwargs {dict(env_kwargs or {})}: {cause}") from error
+    for reference in wrappers:
+        env = import_named(reference)(env)
+    env._made_from = {"env": recorded_id, "env_kwargs": dict(env_kwargs or {}), "wrappers": list(wrappers)}
+    return env
+
+
+def _quieten_mujoco() -> None:
+    """Turn MuJoCo's warnings into Python's: by itself it prints them and leaves MUJOCO_LOG.TXT in the folder."""
+    import mujoco
+
+    if mujoco.get_mju_user_warning() is None:
+        mujoco.set_mju_user_warning(_report_mujoco_warning)
+
+
+def _report_mujoco_warning(message: str) -> None:
+    if "deprecated" not in message.lower():  # Those are about Gymnasium's model files, which users cannot mend.
+        warnings.warn(f"MuJoCo: {message}", RuntimeWarning, stacklevel=2)

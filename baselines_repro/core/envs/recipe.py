@@ -1,0 +1,159 @@
+"""How an environment was put together, as plain data: read off a live one when saving, and followed to make it again.
+
+A recipe is `{"env": id, "env_kwargs": {...}, "wrappers": [...], "vector_wrappers": [...]}`, innermost wrapper first.
+A wrapper is `{"name": ..., "settings": {...}}`. A name with a colon is the user's code, which is never imported on a
+file's word: the user names it again.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from baselines_repro.core.checkpoints.archive import was_not_saved
+from baselines_repro.core.envs import catalogue
+from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.envs.vector.base import vec_layers
+from baselines_repro.core.envs.vector.dummy import DummyVecEnv
+from baselines_repro.core.envs.vector.normalize import VecNormalize, frozen_normalizer
+from baselines_repro.core.envs.vector.observations import VecExtractDictObs, VecFrameStack
+from baselines_repro.core.envs.vector.observers import VecObserver
+from baselines_repro.core.envs.wrappers import atari, basic
+from baselines_repro.core.envs.wrappers.monitor import Monitor
+from baselines_repro.core.errors import UsageError
+
+Recipe = dict[str, Any]
+
+# These change what counts as a reward or an episode for the learner's sake, so scores are taken from inside them.
+_FOR_LEARNING = (atari.EpisodicLifeEnv, atari.ClipRewardEnv, basic.RewardScaler)
+_OUR_WRAPPERS = {
+    wrapper.__name__: wrapper
+    for wrapper in (
+        *_FOR_LEARNING,
+        atari.NoopResetEnv,
+        atari.MaxAndSkipEnv,
+        atari.FireResetEnv,
+        atari.WarpFrame,
+        atari.ScaledFloatFrame,
+        atari.FrameStack,
+        basic.ClipActionsWrapper,
+        basic.FlattenObservation,
+        basic.TimeLimit,
+    )
+}
+_WITHOUT_EFFECT = {
+    "Adapter",
+    "Monitor",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
+}
+# No wrapper's size or count comes near this. A file that asked for more could exhaust the memory.
+_LARGEST_SETTING = 1000
+
+
+def recipe_of(venv: Any) -> Recipe:
+    *wrappers, batch = vec_layers(venv)
+    unknown: Recipe = {"env": None, "env_kwargs": {}, "wrappers": []}
+    recipe = batch.map_envs(_env_recipe, 0)[0] if hasattr(batch, "map_envs") else unknown
+    entries = [_vector_entry(wrapper) for wrapper in reversed(wrappers) if not isinstance(wrapper, VecObserver)]
+    return {**recipe, "vector_wrappers": entries}
+
+
+def _vector_entry(wrapper: Any) -> dict[str, Any]:
+    if isinstance(wrapper, VecNormalize):
+        return {"name": "VecNormalize", "settings": {}}
+    if isinstance(wrapper, VecFrameStack):
+        return {"name": "VecFrameStack", "settings": {"nstack": wrapper.nstack}}
+    if isinstance(wrapper, VecExtractDictObs):
+        return {"name": "VecExtractDictObs", "settings": {"key": wrapper.key}}
+    return {"name": _reference(wrapper), "settings": {}}
+
+
+def _env_recipe(env: Any) -> Recipe:
+    wrappers: list[dict[str, Any]] = []
+    *outer, task = layers(env)
+    for layer in (*outer, task):
+        name = type(layer).__name__
+        if made_from := vars(layer).get("_made_from"):
+            named = [{"name": reference, "settings": {}} for reference in made_from["wrappers"]]
+            return {**made_from, "wrappers": named + wrappers}
+        if _OUR_WRAPPERS.get(name) is type(layer):
+            wrappers.insert(0, {"name": name, "settings": layer.settings})
+        elif name == "TimeLimit":
+            wrappers.insert(0, {"name": name, "settings": {"max_episode_steps": layer._max_episode_steps}})
+        elif layer is not task and name not in _WITHOUT_EFFECT:
+            wrappers.insert(0, {"name": _reference(layer), "settings": {}})
+    spec = getattr(task, "spec", None)
+    if spec is None:
+        return {"env": None, "env_kwargs": {}, "wrappers": wrappers}
+    kwargs = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
+    kwargs["max_episode_steps"] = -1  # No limit from Gymnasium: any that there was is among the wrappers.
+    return {"env": catalogue.full_id(spec), "env_kwargs": kwargs, "wrappers": wrappers}
+
+
+def _reference(instance: Any) -> str:
+    return f"{type(instance).__module__}:{type(instance).__qualname__}"
+
+
+def follow(
+    recipe: Recipe,
+    normalizer: dict[str, Any] | None,
+    *,
+    env_id: str | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    wrappers: Sequence[str] = (),
+    max_steps: int | None = None,
+) -> tuple[Any, Monitor]:
+    """One environment as the policy saw it, in a batch, and the Monitor that counts its true scores.
+
+    `env_id`, `env_kwargs` and `wrappers` are the user's, and are the only names that get imported.
+    """
+    recorded = recipe["env"]
+    if env_id is None and recorded is None:
+        raise UsageError("This file does not record its task. Name it with --env.")
+    if env_id is None and ":" in recorded:
+        raise UsageError(f"This policy's task is your own code, which a file may not import. Add: --env {recorded}")
+    chosen = env_id or recorded
+    same_task = recorded is not None and chosen.rpartition(":")[2] == recorded.rpartition(":")[2]
+    kwargs = {**(recipe["env_kwargs"] if same_task else {}), **(env_kwargs or {})}
+    if objects := [key for key, value in kwargs.items() if was_not_saved(value)]:
+        raise UsageError(f"The task's {', '.join(objects)} could not be saved. Give that with --env_kwargs.")
+
+    theirs = [entry["name"] for entry in recipe["wrappers"] if ":" in entry["name"]]
+    if len(wrappers) < len(theirs):
+        flags = " ".join(f"--wrapper {name}" for name in theirs)
+        raise UsageError(f"This policy was trained inside wrappers that a file may not import. Add: {flags}")
+    named = iter(wrappers)
+    env, monitor = catalogue.make(chosen, kwargs, () if theirs else list(named)), None
+    for entry in recipe["wrappers"]:
+        wrapper = catalogue.import_named(next(named)) if ":" in entry["name"] else _OUR_WRAPPERS[entry["name"]]
+        if monitor is None and wrapper in _FOR_LEARNING:
+            env = monitor = Monitor(basic.TimeLimit(env, max_steps), None, allow_early_resets=True)
+        env = wrapper(env, **_bounded(entry["settings"]))
+    for reference in named:
+        env = catalogue.import_named(reference)(env)
+    if monitor is None:
+        env = monitor = Monitor(basic.TimeLimit(env, max_steps), None, allow_early_resets=True)
+    return _follow_vector_wrappers(DummyVecEnv([lambda: env]), recipe["vector_wrappers"], normalizer), monitor
+
+
+def _follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normalizer: dict[str, Any] | None) -> Any:
+    for entry in entries:
+        if ":" in entry["name"]:
+            raise UsageError(
+                f"This policy was trained behind the vector wrapper {entry['name']}, which cannot be made from here. "
+                "Evaluate it in Python, with baselines_repro.load(path).predict."
+            )
+        if entry["name"] != "VecNormalize":
+            wrapper = {"VecFrameStack": VecFrameStack, "VecExtractDictObs": VecExtractDictObs}[entry["name"]]
+            venv = wrapper(venv, **_bounded(entry["settings"]))
+        elif normalizer is not None:
+            venv = frozen_normalizer(venv, normalizer)
+    return venv
+
+
+def _bounded(settings: dict[str, Any]) -> dict[str, Any]:
+    for name, value in settings.items():
+        if name not in ("max_episode_steps", "scale") and isinstance(value, int) and value > _LARGEST_SETTING:
+            raise UsageError(f"The file asks for a wrapper with {name}={value}; the limit is {_LARGEST_SETTING}.")
+    return settings

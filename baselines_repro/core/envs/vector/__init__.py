@@ -1,0 +1,1 @@
+"""Batches of environments, with the originals' four-value step."""

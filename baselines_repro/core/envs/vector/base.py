@@ -1,0 +1,180 @@
+"""The interface of a batch of environments, and of wrappers around one. It serves both originals' users."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.spaces import as_gymnasium
+
+VecStep = tuple[Nest, np.ndarray, np.ndarray, Sequence[dict[str, Any]]]
+Indices = int | Iterable[int] | None
+
+
+class AlreadySteppingError(Exception):
+    def __init__(self) -> None:
+        super().__init__("A step is already running. Call step_wait before step_async again.")
+
+
+class NotSteppingError(Exception):
+    def __init__(self) -> None:
+        super().__init__("No step is running. Call step_async before step_wait.")
+
+
+class VecEnv(ABC):
+    """`step` returns `(observations, rewards, dones, infos)`, and an environment that is done restarts at once.
+
+    So the observation that comes with a done is the next episode's first. Our own classes keep what that hides in
+    `final_observations` (by environment, for those that just ended) and `truncated` (whether by a time limit).
+    """
+
+    closed = False
+    metadata: ClassVar[dict[str, Any]] = {"render.modes": ["human", "rgb_array"]}
+
+    def __init__(self, num_envs: int, observation_space: Any, action_space: Any) -> None:
+        self.num_envs = num_envs
+        self.observation_space = as_gymnasium(observation_space)
+        self.action_space = as_gymnasium(action_space)
+
+    @abstractmethod
+    def reset(self) -> Nest: ...
+
+    @abstractmethod
+    def step_async(self, actions: Any) -> None: ...
+
+    @abstractmethod
+    def step_wait(self) -> VecStep: ...
+
+    def step(self, actions: Any) -> VecStep:
+        self.step_async(actions)
+        return self.step_wait()
+
+    def close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            self.close_extras()
+
+    def close_extras(self) -> None:  # noqa: B027
+        """Release whatever a subclass holds. Called once."""
+
+    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
+        """Call a method of each environment, or of those at `indices`."""
+        raise NotImplementedError(f"{type(self).__name__} does not give access to its environments.")
+
+    def get_attr(self, attr_name: str, indices: Indices = None) -> list:
+        return self.env_method("get_wrapper_attr", attr_name, indices=indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+        self.env_method("set_wrapper_attr", attr_name, value, indices=indices)
+
+    def seed(self, seed: int | None = None) -> list:
+        """Seed environment i with `seed + i`."""
+        return [self.env_method("seed", None if seed is None else seed + i, indices=i)[0] for i in range(self.num_envs)]
+
+    def get_images(self) -> Sequence[np.ndarray]:
+        return self.env_method("render", "rgb_array")
+
+    def render(self, mode: str = "human") -> Any:
+        """One picture of all the environments for "rgb_array"; for "human", the first in its own window."""
+        if mode == "rgb_array":
+            return tile_images(self.get_images())
+        return self.env_method("render", mode, indices=0)[0]
+
+    @property
+    def unwrapped(self) -> "VecEnv":
+        return self
+
+    def state_dict(self) -> dict[str, Any]:
+        """What changes as the environments run, as plain data."""
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> bool:
+        """Restore a `state_dict`. False if the episodes could not be continued, and so need a `reset`."""
+        return False
+
+    def _indices(self, indices: Indices) -> list[int]:
+        every = range(self.num_envs)
+        if indices is None:
+            return list(every)
+        return [every[index] for index in (indices if isinstance(indices, Iterable) else [indices])]
+
+
+class VecEnvWrapper(VecEnv):
+    def __init__(self, venv: Any, observation_space: Any = None, action_space: Any = None) -> None:
+        self.venv = venv
+        super().__init__(
+            venv.num_envs,
+            venv.observation_space if observation_space is None else observation_space,
+            venv.action_space if action_space is None else action_space,
+        )
+
+    def step_async(self, actions: Any) -> None:
+        self.venv.step_async(actions)
+
+    def close(self) -> None:
+        super().close()
+        self.venv.close()
+
+    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
+        return self.venv.env_method(method_name, *method_args, indices=indices, **method_kwargs)
+
+    def get_attr(self, attr_name: str, indices: Indices = None) -> list:
+        return self.venv.get_attr(attr_name, indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+        self.venv.set_attr(attr_name, value, indices)
+
+    def seed(self, seed: int | None = None) -> list:
+        return self.venv.seed(seed)
+
+    def get_images(self) -> Sequence[np.ndarray]:
+        return self.venv.get_images()
+
+    def render(self, mode: str = "human") -> Any:
+        return self.venv.render(mode)
+
+    @property
+    def unwrapped(self) -> VecEnv:
+        return getattr(self.venv, "unwrapped", self.venv)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"inner": self.venv.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> bool:
+        return self.venv.load_state_dict(state["inner"])
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "venv":
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return getattr(self.venv, name)
+
+
+class VecEnvObservationWrapper(VecEnvWrapper):
+    @abstractmethod
+    def process(self, obs: Nest) -> Nest: ...
+
+    def reset(self) -> Nest:
+        return self.process(self.venv.reset())
+
+    def step_wait(self) -> VecStep:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return self.process(observations), rewards, dones, infos
+
+
+def vec_layers(venv: Any) -> Iterator[Any]:
+    """A vector environment's wrappers from the outside in, and then the batch itself."""
+    while venv is not None:
+        yield venv
+        venv = vars(venv).get("venv")
+
+
+def tile_images(img_nhwc: Sequence[np.ndarray]) -> np.ndarray:
+    """Lay pictures out in a grid that is as square as can be. [N, H, W, C] -> [rows * H, columns * W, C]."""
+    images = np.asarray(img_nhwc)
+    rows = math.ceil(math.sqrt(len(images)))
+    columns = math.ceil(len(images) / rows)
+    padded = np.concatenate([images, np.zeros((rows * columns - len(images), *images.shape[1:]), images.dtype)])
+    return np.vstack([np.hstack(row) for row in np.split(padded, rows)])

@@ -1,0 +1,110 @@
+"""Environments stepped one after another, in this process."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv
+
+from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.envs.env_state import env_state, restore_env
+from baselines_repro.core.envs.vector.base import Indices, VecEnv, VecStep
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.spaces import space_nest
+
+
+class DummyVecEnv(VecEnv):
+    """The fastest choice unless a step takes a millisecond or so. `env_fns` are functions that each make one."""
+
+    def __init__(self, env_fns: Sequence[Callable[[], Any]]) -> None:
+        if not env_fns or not all(map(callable, env_fns)):
+            raise UsageError("A vector environment takes a list of functions that each make one: [lambda: env].")
+        self.envs = [make() for make in env_fns]
+        self._adapted = [Adapter(env) for env in self.envs]
+        first = self._adapted[0]
+        super().__init__(len(self.envs), first.observation_space, first.action_space)
+        self.spec = first.spec
+        self.actions: Any = None
+        self.truncated = np.zeros(self.num_envs, bool)
+        self.final_observations: dict[int, Nest] = {}
+        self._parts = space_nest(self.observation_space)
+        self._takes_integers = isinstance(self.action_space, spaces.Discrete)
+
+    def reset(self) -> Nest:
+        return self._batch([env.reset()[0] for env in self._adapted])
+
+    def step_async(self, actions: Any) -> None:
+        if self._takes_integers:
+            actions = np.ravel(actions).tolist()  # Tasks that look an action up in a table refuse arrays.
+        elif self.num_envs == 1 and np.shape(actions) == self.action_space.shape:
+            actions = [actions]
+        if len(actions) != self.num_envs:
+            raise UsageError(f"{self.num_envs} environments need as many actions, but got {len(actions)}.")
+        self.actions = actions
+
+    def step_wait(self) -> VecStep:
+        observations, infos = [], []
+        rewards = np.empty(self.num_envs, np.float32)
+        dones = np.zeros(self.num_envs, bool)
+        if self.final_observations:
+            self.truncated, self.final_observations = dones.copy(), {}
+        for index, env in enumerate(self._adapted):
+            observation, rewards[index], terminated, truncated, info = env.step(self.actions[index])
+            if terminated or truncated:
+                dones[index] = True
+                self.truncated[index] = not terminated
+                self.final_observations[index] = map_nest(_copy_as, self._parts, observation)
+                observation = env.reset()[0]
+            observations.append(observation)
+            infos.append(info)
+        return self._batch(observations), rewards, dones, infos
+
+    def _batch(self, observations: list[Nest]) -> Nest:
+        if self._parts is self.observation_space:
+            return np.array(observations, self._parts.dtype)
+        return map_nest(lambda part, *values: _copy_as(part, values), self._parts, *observations)
+
+    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
+        chosen = [self._adapted[index] for index in self._indices(indices)]
+        return [getattr(env, method_name)(*method_args, **method_kwargs) for env in chosen]
+
+    def map_envs(self, function: Callable[[Adapter], Any], indices: Indices = None) -> list:
+        """Apply a function to each environment, in the process where it lives."""
+        return [function(self._adapted[index]) for index in self._indices(indices)]
+
+    def close_extras(self) -> None:
+        self.env_method("close")
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"envs": self.map_envs(env_state)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> bool:
+        if any(saved is None for saved in state["envs"]):
+            return False
+        self.reset()
+        for env, saved in zip(self._adapted, state["envs"], strict=True):
+            restore_env(env, saved)
+        return True
+
+
+def _copy_as(space: Any, values: Any) -> np.ndarray:
+    return np.array(values, space.dtype)
+
+
+def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Any]]], VecEnv] = DummyVecEnv) -> Any:
+    """A vector environment as it is, and a single environment as a batch of one."""
+    if isinstance(env, VectorEnv):
+        raise UsageError(
+            "Gymnasium's vector environments restart episodes a step late. Use DummyVecEnv or SubprocVecEnv "
+            "from baselines_repro.common.vec_env with the same list of functions."
+        )
+    return env if hasattr(env, "num_envs") else vectorize([lambda: env])
+
+
+def seed_if_unseeded(venv: Any, seed: int) -> None:
+    """Seed environment i with `seed + i`, unless it has been seeded or used, or is not in one of our batches."""
+    if hasattr(venv, "map_envs"):
+        for index in range(venv.num_envs):
+            venv.env_method("seed_if_unseeded", seed + index, indices=index)

@@ -1,0 +1,241 @@
+"""Environments stepped in parallel by worker processes, each of which runs a DummyVecEnv."""
+
+import contextlib
+import multiprocessing
+import signal
+import traceback
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import Connection
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from baselines_repro.core.envs.vector.base import AlreadySteppingError, Indices, NotSteppingError, VecEnv, VecStep
+from baselines_repro.core.envs.vector.dummy import DummyVecEnv
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import clear_mpi_env_vars
+from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.spaces import space_nest
+
+_SECONDS_TO_CLOSE = 5
+
+
+class CloudpickleWrapper:
+    """Carries a closure to another process, which plain pickle cannot."""
+
+    def __init__(self, x: Any) -> None:
+        self.x = x
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps(self.x)
+
+    def __setstate__(self, ob: bytes) -> None:
+        self.x = cloudpickle.loads(ob)
+
+
+class SubprocVecEnv(VecEnv):
+    """A process for every `in_series` environments. With the "spawn" context, a script needs a `__main__` guard."""
+
+    def __init__(
+        self, env_fns: Sequence[Callable[[], Any]], spaces: Any = None, context: str = "spawn", in_series: int = 1
+    ) -> None:
+        if not env_fns or len(env_fns) % in_series:
+            raise UsageError(f"in_series={in_series} must divide the number of environments, {len(env_fns)}.")
+        self.in_series = in_series
+        self.waiting = False
+        self.remotes: list[Connection] = []
+        self.ps: list[Any] = []
+        self.truncated = np.zeros(len(env_fns), bool)
+        self.final_observations: dict[int, Nest] = {}
+        starter: Any = multiprocessing.get_context(context)
+        try:
+            for first in range(0, len(env_fns), in_series):
+                ours, theirs = starter.Pipe()
+                cargo = (CloudpickleWrapper(env_fns[first : first + in_series]), self._shared_with(first))
+                process = starter.Process(target=_work, args=(theirs, ours, *cargo), daemon=True)
+                with clear_mpi_env_vars():
+                    process.start()
+                theirs.close()
+                self.remotes.append(ours)
+                self.ps.append(process)
+            found, self.spec = self._receive_all()[0]
+        except BaseException:
+            self.close()
+            raise
+        super().__init__(len(env_fns), *(spaces or found))
+
+    def _shared_with(self, first: int) -> "_SharedObservations | None":
+        """Where the worker whose environments start at `first` puts observations, if not in its replies."""
+        return None
+
+    def _join(self, observations: Sequence[Nest]) -> Nest:
+        return map_nest(lambda *parts: np.concatenate(parts), *observations)
+
+    def reset(self) -> Nest:
+        return self._join(self._ask_all("reset", [()] * len(self.remotes)))
+
+    def step_async(self, actions: Any) -> None:
+        if self.waiting:
+            raise AlreadySteppingError
+        if len(actions) != self.num_envs:
+            raise UsageError(f"{self.num_envs} environments need as many actions, but got {len(actions)}.")
+        for worker, share in enumerate(self._shares(actions)):
+            self._send(worker, "step", share)
+        self.waiting = True
+
+    def step_wait(self) -> VecStep:
+        if not self.waiting:
+            raise NotSteppingError
+        self.waiting = False
+        observations, rewards, dones, infos, truncated, finals = zip(*self._receive_all(), strict=True)
+        self.truncated = np.concatenate(truncated)
+        self.final_observations = {
+            worker * self.in_series + index: final for worker, own in enumerate(finals) for index, final in own.items()
+        }
+        all_infos = [info for own in infos for info in own]
+        return self._join(observations), np.concatenate(rewards), np.concatenate(dones), all_infos
+
+    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
+        return self.map_envs(lambda env: getattr(env, method_name)(*method_args, **method_kwargs), indices)
+
+    def map_envs(self, function: Callable[[Any], Any], indices: Indices = None) -> list:
+        """Apply a function to each environment, in the process where it lives."""
+        if self.waiting:
+            raise AlreadySteppingError
+        results = []
+        for index in self._indices(indices):
+            worker, place = divmod(index, self.in_series)
+            self._send(worker, "map_envs", function, place)
+            results += _unpack(self._receive(worker))
+        return results
+
+    def state_dict(self) -> dict[str, Any]:
+        states = self._ask_all("state_dict", [()] * len(self.remotes))
+        return {"envs": [env for state in states for env in state["envs"]]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> bool:
+        return all(self._ask_all("load_state_dict", [({"envs": share},) for share in self._shares(state["envs"])]))
+
+    def close_extras(self) -> None:
+        for remote in self.remotes:
+            with contextlib.suppress(OSError):
+                remote.send_bytes(cloudpickle.dumps(("close", ())))
+            remote.close()
+        for process in self.ps:
+            process.join(_SECONDS_TO_CLOSE)
+            process.kill()
+
+    def _shares(self, values: Sequence[Any]) -> list[Any]:
+        return [values[first : first + self.in_series] for first in range(0, self.num_envs, self.in_series)]
+
+    def _ask_all(self, method: str, arguments: Sequence[tuple]) -> list:
+        if self.waiting:
+            self.step_wait()
+        for worker, own in enumerate(arguments):
+            self._send(worker, method, *own)
+        return self._receive_all()
+
+    def _send(self, worker: int, method: str, *arguments: Any) -> None:
+        if self.closed:
+            raise UsageError("This vector environment has been closed. Make a new one.")
+        # A worker that has died is reported when its reply is due.
+        with contextlib.suppress(ConnectionError):
+            self.remotes[worker].send_bytes(cloudpickle.dumps((method, arguments)))
+
+    def _receive(self, worker: int) -> Any:
+        try:
+            return self.remotes[worker].recv()
+        except (EOFError, ConnectionError):
+            self.ps[worker].join(_SECONDS_TO_CLOSE)
+            return _Failure(RuntimeError(f"Environment worker {worker} died (exit code {self.ps[worker].exitcode})."))
+
+    def _receive_all(self) -> list:
+        # Every reply is read before any error is raised, so that the next request does not get a stale one.
+        return [_unpack(reply) for reply in [self._receive(worker) for worker in range(len(self.remotes))]]
+
+
+class ShmemVecEnv(SubprocVecEnv):
+    """A SubprocVecEnv whose observations come through shared memory, which is faster for images."""
+
+    def __init__(
+        self, env_fns: Sequence[Callable[[], Any]], spaces: Any = None, context: str = "spawn", in_series: int = 1
+    ) -> None:
+        if spaces is None:
+            with contextlib.closing(DummyVecEnv(env_fns[:1])) as sample:
+                spaces = sample.observation_space, sample.action_space
+        VecEnv.__init__(self, len(env_fns), *spaces)
+        starter = multiprocessing.get_context(context)
+        self._shared = [_SharedObservations(self.observation_space, in_series, starter) for _ in env_fns[::in_series]]
+        super().__init__(env_fns, spaces, context, in_series)
+
+    def _shared_with(self, first: int) -> "_SharedObservations":
+        return self._shared[first // self.in_series]
+
+    def _join(self, observations: Sequence[Nest]) -> Nest:
+        return super()._join([shared.arrays() for shared in self._shared])
+
+
+class _SharedObservations:
+    """A worker's batch of observations, in memory that it shares."""
+
+    def __init__(self, space: Any, rows: int, starter: Any) -> None:
+        self._parts = space_nest(space)
+        self._memory = map_nest(
+            lambda part: starter.RawArray("B", rows * int(np.prod(part.shape)) * part.dtype.itemsize), self._parts
+        )
+
+    def arrays(self) -> Nest:
+        return map_nest(
+            lambda part, memory: np.frombuffer(memory, part.dtype).reshape(-1, *part.shape), self._parts, self._memory
+        )
+
+
+class _Failure:
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+
+    @classmethod
+    def of(cls, error: Exception) -> "_Failure":
+        """The error in a form that is sure to reach the parent: a user's own class may not unpickle there."""
+        portable = isinstance(error, UsageError | AttributeError)
+        sent = type(error)(str(error)) if portable else RuntimeError(f"{type(error).__name__}: {error}")
+        sent.add_note(f"In an environment worker:\n{traceback.format_exc()}")
+        return cls(sent)
+
+
+def _unpack(reply: Any) -> Any:
+    if isinstance(reply, _Failure):
+        raise reply.error
+    return reply
+
+
+def _work(
+    pipe: Connection, parents_end: Connection, env_fns: CloudpickleWrapper, shared: _SharedObservations | None
+) -> None:
+    parents_end.close()  # Or this process would not notice the parent's death.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    try:
+        envs = DummyVecEnv(env_fns.x)
+    except Exception as error:
+        pipe.send(_Failure.of(error))
+        return
+
+    def deliver(observations: Nest) -> Nest:
+        return observations if shared is None else map_nest(np.copyto, shared.arrays(), observations)
+
+    def answer(method: str, arguments: tuple) -> Any:
+        result = getattr(envs, method)(*arguments)
+        if method == "step":
+            return deliver(result[0]), *result[1:], envs.truncated, envs.final_observations
+        return deliver(result) if method == "reset" else result
+
+    with contextlib.closing(envs), contextlib.suppress(EOFError, ConnectionError):
+        pipe.send_bytes(cloudpickle.dumps(((envs.observation_space, envs.action_space), envs.spec)))
+        while not envs.closed:
+            method, arguments = cloudpickle.loads(pipe.recv_bytes())
+            try:
+                reply = cloudpickle.dumps(answer(method, arguments))
+            except Exception as error:
+                reply = cloudpickle.dumps(_Failure.of(error))
+            pipe.send_bytes(reply)

@@ -1,0 +1,71 @@
+"""Frames to MP4 or GIF, with or without a screen."""
+
+import ctypes.util
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.errors import UsageError, import_extra
+
+_USUAL_FRAME_RATE = 30
+_HIGHEST_FRAME_RATE = 50  # The most that a GIF can show.
+
+
+def has_screen() -> bool:
+    return sys.platform != "linux" or bool(os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))
+
+
+def prepare_to_render() -> None:
+    """Check for the video extra, and pick a renderer that needs no screen. Call it before importing MuJoCo."""
+    for module in ("imageio", "imageio_ffmpeg"):
+        import_extra(module, "video", "Writing a video")
+    if not has_screen():
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+        os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+        for library in ("OSMesa", "EGL"):
+            if ctypes.util.find_library(library):
+                os.environ.setdefault("MUJOCO_GL", library.lower())
+
+
+def check_can_render(family: str | None) -> None:
+    if family in ("mujoco", "dm_control") and not has_screen() and "MUJOCO_GL" not in os.environ:
+        raise UsageError("Drawing MuJoCo without a screen needs OSMesa or EGL. On Debian: apt install libosmesa6")
+
+
+def frame_rate(venv: Any) -> float:
+    """Steps per second of the task's own time, as far as a video can show them."""
+    return venv.map_envs(_frame_rate, 0)[0] if hasattr(venv, "map_envs") else _USUAL_FRAME_RATE
+
+
+def _frame_rate(env: Any) -> float:
+    *_, task = layers(env)
+    # shimmy's render_fps is the time step in milliseconds, so the step itself is asked first.
+    rate = 1 / task.dt if getattr(task, "dt", None) else env.metadata.get("render_fps", _USUAL_FRAME_RATE)
+    return min(rate, _HIGHEST_FRAME_RATE)
+
+
+class VideoWriter:
+    def __init__(self, path: Path, frames_per_second: float) -> None:
+        import_extra("imageio_ffmpeg", "video", "Writing a video")
+        imageio = import_extra("imageio.v2", "video", "Writing a video")
+        options = {
+            ".mp4": {"fps": frames_per_second, "macro_block_size": 2, "ffmpeg_log_level": "error"},
+            ".gif": {"duration": 1000 / frames_per_second, "loop": 0},
+        }.get(path.suffix.lower())
+        if options is None:
+            raise UsageError(f"A video is written as .mp4 or .gif, so {path} needs one of those endings.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._writer = imageio.get_writer(path, **options)
+        self.frames = 0
+
+    def add(self, frame: np.ndarray) -> None:
+        # H.264 needs even sides.
+        self._writer.append_data(np.pad(frame, [(0, frame.shape[0] % 2), (0, frame.shape[1] % 2), (0, 0)], "edge"))
+        self.frames += 1
+
+    def close(self) -> None:
+        self._writer.close()

@@ -1,0 +1,1 @@
+"""Wrappers around a single environment."""

@@ -1,0 +1,131 @@
+"""Recording each episode's return, length and time, in the originals' monitor files."""
+
+import csv
+import json
+import os
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from baselines_repro.core.envs.adapter import Reset, Step, Wrapper
+from baselines_repro.core.log_formats import spreadsheet_safe
+
+_SUFFIX = "monitor.csv"
+
+
+class ResultsWriter:
+    """A monitor file: a line of JSON, then CSV with a row per episode."""
+
+    def __init__(
+        self, filename: str | os.PathLike[str], header: str | Mapping[str, Any] = "", extra_keys: Sequence[str] = ()
+    ) -> None:
+        path = Path(filename)
+        if not path.name.endswith(_SUFFIX):
+            is_folder = path.is_dir() or os.fspath(filename).endswith(os.sep)
+            path = path / _SUFFIX if is_folder else path.with_name(f"{path.name}.{_SUFFIX}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.f = path.open("w", encoding="utf-8", newline="")
+        self.f.write(header if isinstance(header, str) else f"# {json.dumps(header)} \n")
+        self._writer = csv.DictWriter(self.f, fieldnames=("r", "l", "t", *extra_keys))
+        self._writer.writeheader()
+        self.f.flush()
+
+    def write_row(self, epinfo: Mapping[str, Any]) -> None:
+        self._writer.writerow({key: spreadsheet_safe(value) for key, value in epinfo.items()})
+        self.f.flush()
+
+    def close(self) -> None:
+        self.f.close()
+
+
+class Monitor(Wrapper):
+    """Puts `{"r": return, "l": length, "t": seconds}` in `info["episode"]` when an episode ends, and in a file.
+
+    `reset_keywords` and `info_keywords` name arguments of `reset` and keys of the last `info` to record as well.
+    """
+
+    EXT = _SUFFIX
+    saved_attributes = ("rewards", "needs_reset", "total_steps", "episode_rewards", "episode_lengths", "episode_times")
+
+    def __init__(
+        self,
+        env: Any,
+        filename: str | os.PathLike[str] | None,
+        allow_early_resets: bool = False,
+        reset_keywords: Sequence[str] = (),
+        info_keywords: Sequence[str] = (),
+    ) -> None:
+        super().__init__(env)
+        self.tstart = time.time()
+        header = {"t_start": self.tstart, "env_id": getattr(self.spec, "id", None)}
+        self.results_writer = ResultsWriter(filename, header, (*reset_keywords, *info_keywords)) if filename else None
+        self.allow_early_resets = allow_early_resets
+        self.reset_keywords = reset_keywords
+        self.info_keywords = info_keywords
+        self.current_reset_info: dict[str, Any] = {}
+        self.rewards: list[float] = []
+        self.needs_reset = True
+        self.total_steps = 0
+        self.episode_rewards: list[float] = []
+        self.episode_lengths: list[int] = []
+        self.episode_times: list[float] = []
+
+    def _reset(self, **kwargs: Any) -> Reset:
+        self.reset_state()
+        for key in self.reset_keywords:
+            if kwargs.get(key) is None:
+                raise ValueError(f"This Monitor records {key!r}, so pass {key}=... to reset.")
+            self.current_reset_info[key] = kwargs[key]
+        return super()._reset(**kwargs)
+
+    def reset_state(self) -> None:
+        # Resetting again before any step loses nothing, and is how Gymnasium's environments are seeded.
+        if self.rewards and not self.needs_reset and not self.allow_early_resets:
+            raise RuntimeError("Reset before the episode ended. To allow that: Monitor(..., allow_early_resets=True)")
+        self.rewards = []
+        self.needs_reset = False
+
+    def _step(self, action: Any) -> Step:
+        if self.needs_reset:
+            raise RuntimeError("The episode has ended or not begun. Call reset before step.")
+        observation, reward, terminated, truncated, info = result = super()._step(action)
+        self.update(observation, reward, terminated or truncated, info)
+        return result
+
+    def update(self, ob: Any, rew: float, done: bool, info: dict[str, Any]) -> None:
+        self.rewards.append(float(rew))
+        self.total_steps += 1
+        if not done:
+            return
+        self.needs_reset = True
+        score, length, seconds = sum(self.rewards), len(self.rewards), time.time() - self.tstart
+        self.episode_rewards.append(score)
+        self.episode_lengths.append(length)
+        self.episode_times.append(seconds)
+        info["episode"] = {
+            "r": round(score, 6),
+            "l": length,
+            "t": round(seconds, 6),
+            **{key: info[key] for key in self.info_keywords},
+            **self.current_reset_info,
+        }
+        if self.results_writer:
+            self.results_writer.write_row(info["episode"])
+
+    def close(self) -> None:
+        super().close()
+        if self.results_writer:
+            self.results_writer.close()
+
+    def get_total_steps(self) -> int:
+        return self.total_steps
+
+    def get_episode_rewards(self) -> list[float]:
+        return self.episode_rewards
+
+    def get_episode_lengths(self) -> list[int]:
+        return self.episode_lengths
+
+    def get_episode_times(self) -> list[float]:
+        return self.episode_times

@@ -1,0 +1,1 @@
+"""Choosing actions and collecting rollouts. No TensorFlow."""

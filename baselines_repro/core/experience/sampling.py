@@ -1,0 +1,129 @@
+"""Actions from a network's outputs, in NumPy, so that the noise can be seeded and a rollout needs no graph.
+
+Each distribution is sampled the same way: add noise to the network's `head` (a mean, or logits), then choose. With no
+noise that gives the mode. `core.networks.distributions` has the same distributions for losses.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.spaces import short_name
+
+
+class Sampler(ABC):
+    """Shapes: `head` and noise are [B, width], actions are [B, *space.shape]."""
+
+    width: int
+
+    def __init__(self, space: Any) -> None:
+        self.space = space
+
+    @abstractmethod
+    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray: ...
+
+    @abstractmethod
+    def choose(self, scores: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def parameters(self, head: np.ndarray, logstd: Any) -> Any:
+        """The distribution in its usual terms: probabilities, or the mean and the standard deviation."""
+
+
+class Gaussian(Sampler):
+    def __init__(self, space: Any) -> None:
+        super().__init__(space)
+        self.width = math.prod(space.shape)
+        self._batch_shape = (-1, *space.shape)
+
+    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray:
+        return generator.standard_normal(shape, np.float32) * np.exp(logstd)
+
+    def choose(self, scores: np.ndarray) -> np.ndarray:
+        return scores.reshape(self._batch_shape)
+
+    def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray:
+        deviations = (actions.reshape(head.shape) - head) / np.exp(logstd)
+        return np.sum(0.5 * deviations**2 + logstd + 0.5 * math.log(2 * math.pi), axis=-1)
+
+    def parameters(self, head: np.ndarray, logstd: Any) -> Any:
+        return [head, np.exp(logstd) + np.zeros_like(head)]
+
+
+class Categorical(Sampler):
+    """Discrete and MultiDiscrete actions, by the Gumbel-max trick."""
+
+    def __init__(self, space: Any) -> None:
+        super().__init__(space)
+        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        self.width = int(sizes.sum())
+        self._parts = [slice(end - size, end) for size, end in zip(sizes, sizes.cumsum(), strict=True)]
+
+    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray:
+        return generator.gumbel(size=shape)
+
+    def choose(self, scores: np.ndarray) -> np.ndarray:
+        if not self.space.shape:
+            return scores.argmax(axis=1) + self.space.start
+        choices = np.stack([scores[:, part].argmax(axis=1) for part in self._parts], axis=1)
+        return choices.reshape(-1, *self.space.shape) + self.space.start
+
+    def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray:
+        choices = (actions - self.space.start).astype(int).reshape(len(head), -1)
+        rows = np.arange(len(head))
+        chosen = [_log_softmax(head[:, part])[rows, choices[:, index]] for index, part in enumerate(self._parts)]
+        return -np.sum(chosen, axis=0)
+
+    def parameters(self, head: np.ndarray, logstd: Any) -> Any:
+        probabilities = [np.exp(_log_softmax(head[:, part])) for part in self._parts]
+        return probabilities if self.space.shape else probabilities[0]
+
+
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+class Bernoulli(Sampler):
+    def __init__(self, space: Any) -> None:
+        super().__init__(space)
+        self.width = math.prod(space.shape)
+
+    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray:
+        return generator.logistic(size=shape)
+
+    def choose(self, scores: np.ndarray) -> np.ndarray:
+        return (scores > 0).astype(self.space.dtype).reshape(-1, *self.space.shape)
+
+    def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray:
+        return np.sum(np.logaddexp(0, head) - head * actions.reshape(head.shape), axis=-1)
+
+    def parameters(self, head: np.ndarray, logstd: Any) -> Any:
+        return np.exp(-np.logaddexp(0, -head))
+
+
+def sampler_for(space: Any) -> Sampler:
+    match space:
+        case spaces.Box():
+            return Gaussian(space)
+        case spaces.Discrete() | spaces.MultiDiscrete():
+            return Categorical(space)
+        case spaces.MultiBinary():
+            return Bernoulli(space)
+    raise UsageError(
+        f"Actions must be Box, Discrete, MultiDiscrete or MultiBinary, but this task has {short_name(space)}. "
+        "Wrap it so that it takes one of those."
+    )
+
+
+def noise_generator(rank: int) -> np.random.Generator:
+    """A rank's own stream for exploring. It follows NumPy's global seed, without using up any of that stream."""
+    _, key, position, *_ = np.random.get_state()
+    return np.random.default_rng(np.random.SeedSequence([*np.asarray(key).tolist(), int(position)], spawn_key=[rank]))

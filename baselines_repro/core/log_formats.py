@@ -1,0 +1,159 @@
+"""The logger's outputs: the table on the screen, JSON lines, CSV and TensorBoard."""
+
+import csv
+import json
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from baselines_repro.core.errors import UsageError, suggestion
+
+_TABLE_CELL_WIDTH = 30
+
+
+class KVWriter:
+    """An output that takes a row of named values."""
+
+    def writekvs(self, kvs: Mapping[str, Any]) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+class SeqWriter:
+    """An output that takes a line of text."""
+
+    def writeseq(self, seq: Iterable[str]) -> None:
+        raise NotImplementedError
+
+
+class HumanOutputFormat(KVWriter, SeqWriter):
+    def __init__(self, filename_or_file: str | os.PathLike[str] | IO[str]) -> None:
+        self.own_file = isinstance(filename_or_file, str | os.PathLike)
+        self.file: IO[str] = (
+            Path(filename_or_file).open("w", encoding="utf-8")  # noqa: SIM115
+            if isinstance(filename_or_file, str | os.PathLike)
+            else filename_or_file
+        )
+
+    def writekvs(self, kvs: Mapping[str, Any]) -> None:
+        rows = [(_cell(str(key)), _cell(kvs[key])) for key in sorted(kvs, key=lambda key: str(key).lower())]
+        if not rows:
+            return
+        key_width, value_width = (max(map(len, column)) for column in zip(*rows, strict=True))
+        rule = "-" * (key_width + value_width + 7)
+        lines = [f"| {key:<{key_width}} | {value:<{value_width}} |" for key, value in rows]
+        self.writeseq(["\n".join([rule, *lines, rule])])
+
+    def writeseq(self, seq: Iterable[str]) -> None:
+        print(*seq, file=self.file, flush=True)
+
+    def close(self) -> None:
+        if self.own_file:
+            self.file.close()
+
+
+class _StandardOutput(HumanOutputFormat):
+    """Follows `sys.stdout` when it is replaced, as progress bars, notebooks and test runners do."""
+
+    def __init__(self) -> None:
+        super().__init__(sys.stdout)
+
+    def writeseq(self, seq: Iterable[str]) -> None:
+        print(*seq, flush=True)
+
+
+def _cell(value: Any) -> str:
+    text = f"{float(value):<8.3g}" if _is_number(value) else str(value)
+    return text if len(text) <= _TABLE_CELL_WIDTH else text[: _TABLE_CELL_WIDTH - 3] + "..."
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) or (isinstance(value, np.ndarray) and value.ndim == 0)
+
+
+class JSONOutputFormat(KVWriter):
+    def __init__(self, filename: str | os.PathLike[str]) -> None:
+        self.file = Path(filename).open("w", encoding="utf-8")  # noqa: SIM115
+
+    def writekvs(self, kvs: Mapping[str, Any]) -> None:
+        line = json.dumps(dict(kvs), default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+        print(line, file=self.file, flush=True)
+
+    def close(self) -> None:
+        self.file.close()
+
+
+def spreadsheet_safe(value: Any) -> Any:
+    """Keep text that a spreadsheet would run as a formula as text."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+
+class CSVOutputFormat(KVWriter):
+    def __init__(self, filename: str | os.PathLike[str]) -> None:
+        self.file = Path(filename).open("w+", encoding="utf-8", newline="")  # noqa: SIM115
+        self.keys: list[str] = []
+        self._writer = csv.writer(self.file, lineterminator="\n")
+
+    def writekvs(self, kvs: Mapping[str, Any]) -> None:
+        if new_keys := sorted(kvs.keys() - self.keys):
+            self._add_columns(new_keys)
+        self._writer.writerow([spreadsheet_safe(kvs.get(key)) for key in self.keys])
+        self.file.flush()
+
+    def _add_columns(self, new_keys: list[str]) -> None:
+        self.keys += new_keys
+        self.file.seek(0)
+        rows = list(csv.reader(self.file))[1:]
+        self.file.seek(0)
+        self._writer.writerow(map(spreadsheet_safe, self.keys))
+        self._writer.writerows(row + [""] * len(new_keys) for row in rows)
+
+    def close(self) -> None:
+        self.file.close()
+
+
+class TensorBoardOutputFormat(KVWriter):
+    """Numbers as TensorBoard scalars, against the run's steps where a row gives them, else against its number."""
+
+    def __init__(self, dir: str | os.PathLike[str]) -> None:
+        import tensorflow as tf
+
+        self.step = 0
+        self._summary = tf.compat.v1.Summary
+        with tf.Graph().as_default():  # The writer refuses to be made in eager mode.
+            self.writer = tf.compat.v1.summary.FileWriter(os.fspath(dir))
+
+    def writekvs(self, kvs: Mapping[str, Any]) -> None:
+        self.step = int(kvs.get("misc/total_timesteps", kvs.get("total_timesteps", self.step + 1)))
+        self.write_scalars(kvs, self.step)
+
+    def write_scalars(self, scalars: Mapping[str, Any], step: int) -> None:
+        values = [{"tag": tag, "simple_value": float(value)} for tag, value in scalars.items() if _is_number(value)]
+        self.writer.add_summary(self._summary(value=values), step)
+        self.writer.flush()
+
+    def close(self) -> None:
+        self.writer.close()
+
+
+def make_output_format(format: str, ev_dir: str | os.PathLike[str], log_suffix: str = "") -> KVWriter:
+    folder = Path(ev_dir)
+    makers = {
+        "stdout": _StandardOutput,
+        "log": lambda: HumanOutputFormat(folder / f"log{log_suffix}.txt"),
+        "json": lambda: JSONOutputFormat(folder / f"progress{log_suffix}.json"),
+        "csv": lambda: CSVOutputFormat(folder / f"progress{log_suffix}.csv"),
+        "tensorboard": lambda: TensorBoardOutputFormat(folder / f"tb{log_suffix}"),
+    }
+    name = format.strip().lower()
+    if name not in makers:
+        raise UsageError(f"There is no log format called {format!r}. {suggestion(name, makers)}")
+    folder.mkdir(parents=True, exist_ok=True)
+    return makers[name]()

@@ -1,0 +1,137 @@
+"""The ranks that train together. mpi4py is imported only under a launcher, or for a communicator of the user's."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Iterator
+from types import TracebackType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from baselines_repro.core.errors import UsageError
+
+T = TypeVar("T")
+
+
+def _from_launcher(*names: str, default: int) -> int:
+    return next((int(os.environ[name]) for name in names if name in os.environ), default)
+
+
+def launched_rank() -> int:
+    """This process's rank according to its launcher, without starting MPI."""
+    return _from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", default=0)
+
+
+def launched_size() -> int:
+    return _from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", default=1)
+
+
+def rank_on_host() -> int:
+    return _from_launcher("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID", default=0)
+
+
+def cores_per_rank() -> int:
+    """This rank's share of the cores that it may run on."""
+    ranks = _from_launcher("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", default=1)
+    cores = os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else cores
+    return max(1, min(allowed, cores // ranks))
+
+
+@contextlib.contextmanager
+def clear_mpi_env_vars() -> Iterator[None]:
+    """Hide the launcher from processes started inside, which would otherwise try to join the job and abort."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("OMPI_", "PMI_", "PMIX_"))}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+class Ranks:
+    """A communicator as the algorithms use it. Without one, it is this process alone."""
+
+    def __init__(self, comm: Any = None, weight: float = 1.0) -> None:
+        self.comm = comm
+        self.rank: int = 0 if comm is None else comm.Get_rank()
+        self.size: int = 1 if comm is None else comm.Get_size()
+        self._share = np.float32(weight / sum(self.gather(weight)))
+
+    @classmethod
+    def join(cls, comm: Any = None, weight: float = 1.0) -> "Ranks":
+        """The ranks of `comm`, by default the whole job. From now on an uncaught error here ends them all."""
+        ranks = cls(_world() if comm is None else comm, weight)
+        if ranks.size > 1 and not isinstance(sys.excepthook, _AbortAfter):
+            sys.excepthook = _AbortAfter(sys.excepthook)
+        return ranks
+
+    def broadcast(self, value: T) -> T:
+        """Rank 0's value, on every rank."""
+        return value if self.size == 1 else self.comm.bcast(value, root=0)
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's value, on every rank."""
+        return [value] if self.size == 1 else self.comm.allgather(value)
+
+    def average(self, values: np.ndarray) -> np.ndarray:
+        """The mean over ranks, by their weights. Every rank gets the same bits."""
+        if self.size == 1:
+            return values
+        share = values * self._share
+        total = np.empty_like(share)
+        request = self.comm.Iallreduce(share, total)
+        # A blocking Allreduce spins, and with more ranks than cores takes the time of the rank that it waits for.
+        while not request.Test():
+            _yield_core()
+        return total
+
+
+_yield_core = getattr(os, "sched_yield", lambda: None)
+
+
+def _world() -> Any:
+    if launched_size() == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules:
+        return None
+    from mpi4py import MPI
+
+    if MPI.COMM_WORLD.Get_size() < launched_size():
+        raise UsageError(
+            f"mpirun started {launched_size()} ranks, but each runs alone: it belongs to another MPI than the library "
+            "that mpi4py loaded. Use the mpirun beside this Python, or set MPI4PY_LIBMPI to your own MPI's library."
+        )
+    return MPI.COMM_WORLD
+
+
+def abort_job(status: int) -> None:
+    """End every rank, if MPI is running. Left alone, the others would wait for this one for ever."""
+    mpi = sys.modules.get("mpi4py.MPI")
+    if mpi is not None and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.Get_size() > 1:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        time.sleep(0.2)  # For the launcher to pass on what was just written.
+        mpi.COMM_WORLD.Abort(status)
+
+
+class _AbortAfter:
+    """An exception hook that reports as the previous one did, then ends the job."""
+
+    def __init__(self, report: Any) -> None:
+        self._report = report
+
+    def __call__(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        self._report(kind, error, trace)
+        abort_job(1)
+
+
+@contextlib.contextmanager
+def abort_on_exit(ranks: Ranks) -> Iterator[None]:
+    """End the job if this rank calls `sys.exit` inside, which no exception hook sees."""
+    try:
+        yield
+    except SystemExit as exit_request:
+        if ranks.size > 1:
+            print(f"Rank {ranks.rank} exited during training ({exit_request.code}).", file=sys.stderr)
+            abort_job(exit_request.code if isinstance(exit_request.code, int) and exit_request.code else 1)
+        raise

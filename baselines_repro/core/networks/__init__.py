@@ -1,0 +1,1 @@
+"""Layers, trunks and distributions, as graph-building functions."""

@@ -1,0 +1,53 @@
+"""Observations and actions on their way into a graph."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+from gymnasium import spaces
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.nests import Nest, leaves, map_nest
+from baselines_repro.core.networks.layers import Tensor, flatten
+from baselines_repro.core.spaces import as_gymnasium, space_nest
+
+
+def observation_placeholder(ob_space: Any, batch_size: int | None = None, name: str = "Ob") -> Nest:
+    """Bytes stay bytes, so that images are small until they are in the graph."""
+
+    def placeholder(part: Any) -> Tensor:
+        if not isinstance(part, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
+            raise UsageError(f"A network cannot take observations of {part}. Wrap the task so that it gives a Box.")
+        dtype = np.float32 if part.dtype.kind == "f" else part.dtype
+        return tf.placeholder(dtype, (batch_size, *part.shape), name)
+
+    return map_nest(placeholder, space_nest(as_gymnasium(ob_space)))
+
+
+def encode_observation(ob_space: Any, placeholder: Nest) -> Nest:
+    """Floats for a network: discrete observations become one-hot."""
+
+    def encode(part: Any, values: Tensor) -> Tensor:
+        if not isinstance(part, spaces.Discrete | spaces.MultiDiscrete):
+            return tf.cast(values, tf.float32)
+        columns = tf.unstack(flatten(tf.cast(values, tf.int32) - part.start), axis=1)
+        sizes = np.ravel(part.n if isinstance(part, spaces.Discrete) else part.nvec)
+        return tf.concat([tf.one_hot(column, size) for column, size in zip(columns, sizes, strict=True)], axis=1)
+
+    return map_nest(encode, space_nest(as_gymnasium(ob_space)), placeholder)
+
+
+def as_vector(encoded: Nest) -> Tensor:
+    """All parts of an observation side by side. Nest of [B, ...] -> [B, D]."""
+    parts = [flatten(part) for part in leaves(encoded)]
+    return parts[0] if len(parts) == 1 else tf.concat(parts, axis=1)
+
+
+def action_placeholder(space: Any) -> tuple[Tensor, Tensor]:
+    """A placeholder for actions as the task takes them, and those actions as distributions do: flat, and from 0."""
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        actions = tf.placeholder(tf.float32, (None, *space.shape), "actions")
+        return actions, flatten(actions)
+    actions = tf.placeholder(tf.int32, (None, *space.shape), "actions")
+    from_zero = actions - space.start
+    return actions, flatten(from_zero) if space.shape else from_zero

@@ -1,0 +1,36 @@
+"""What the core needs to know of a network, whoever built it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from baselines_repro.core.nests import Nest, named_leaves
+from baselines_repro.core.networks.distributions import sampled_from
+from baselines_repro.core.networks.layers import Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """`(observations, state, episode_starts) -> (distribution, values, next_state)`, as a piece of a graph."""
+
+    observations: Nest
+    distribution: Any
+    values: Tensor  # [B]
+    # The rest is None without recurrence.
+    state: Tensor = None
+    episode_starts: Tensor = None
+    next_state: Tensor = None
+    initial_state: Any = None
+
+    @property
+    def inputs(self) -> dict[str, Tensor]:
+        recurrent = {} if self.state is None else {"state": self.state, "episode_starts": self.episode_starts}
+        return named_leaves(self.observations, "observations") | recurrent
+
+    @property
+    def outputs(self) -> dict[str, Tensor] | None:
+        """The fields of a Prediction, or None if only the user's own `step` knows how to act with this network."""
+        sampled = sampled_from(self.distribution)
+        if sampled is None or (self.state is not None and self.next_state is None):
+            return None
+        outputs = {"head": sampled[0], "logstd": sampled[1], "values": self.values, "state": self.next_state}
+        return {name: tensor for name, tensor in outputs.items() if tensor is not None}

@@ -1,0 +1,54 @@
+"""The stock feature extractors. The convolutional ones take images as floats from 0 to 1."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core.networks import layers
+from baselines_repro.core.networks.layers import RELU_GAIN, Activation, Tensor
+
+# (filters, size, stride)
+NATURE_CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+SMALL_CONVOLUTIONS = ((8, 8, 4), (16, 4, 2))
+
+
+def dense_trunk(x: Tensor, prefix: str, widths: Sequence[int], activation: Activation, norm: bool = False) -> Tensor:
+    x = layers.flatten(x)
+    for index, width in enumerate(widths):
+        x = layers.fc(x, f"{prefix}{index}", width, init_scale=RELU_GAIN)
+        x = activation(layers.layer_normalization(x, layers.numbered("LayerNorm", index)) if norm else x)
+    return x
+
+
+def conv_trunk(images: Tensor, convolutions: Sequence[Sequence[int]], width: int, **conv_kwargs: Any) -> Tensor:
+    """Convolutions and one dense layer; with `NATURE_CONVOLUTIONS` and 512, that of Mnih et al. 2015."""
+    x = images
+    for index, (filters, size, stride) in enumerate(convolutions, 1):
+        x = layers.conv(x, f"c{index}", nf=filters, rf=size, stride=stride, init_scale=RELU_GAIN, **conv_kwargs)
+        x = tf.nn.relu(x)
+    return tf.nn.relu(layers.fc(layers.flatten(x), "fc1", width, init_scale=RELU_GAIN))
+
+
+def convolutions_only(images: Tensor, convolutions: Sequence[Sequence[int]]) -> Tensor:
+    x = images
+    for index, (filters, size, stride) in enumerate(convolutions):
+        scope = f"convnet/{layers.numbered('Conv', index)}"
+        x = tf.nn.relu(layers.glorot_conv(x, scope, filters, size, stride, layers.CONTRIB_NAMES))
+    return x
+
+
+def impala_trunk(images: Tensor, depths: Sequence[int]) -> Tensor:
+    """The residual network of Espeholt et al. 2018, figure 3."""
+    scopes = (f"layer_{index}" for index in itertools.count())
+
+    def conv(x: Tensor, depth: int) -> Tensor:
+        return layers.glorot_conv(x, next(scopes), depth, 3, 1, layers.LAYERS_NAMES)
+
+    x = images
+    for depth in depths:
+        x = tf.nn.max_pool2d(conv(x, depth), 3, 2, "SAME")
+        for _ in range(2):
+            x += conv(tf.nn.relu(conv(tf.nn.relu(x), depth)), depth)
+    return tf.nn.relu(layers.glorot_dense(tf.nn.relu(layers.flatten(x)), next(scopes), 256, layers.LAYERS_NAMES))

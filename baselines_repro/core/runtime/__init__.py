@@ -1,0 +1,1 @@
+"""Running graphs: sessions, fast calls, the optimiser and the learner."""

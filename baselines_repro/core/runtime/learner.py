@@ -1,0 +1,126 @@
+"""Minimising a loss: gradient, average over ranks, clip, Adam. The loss is written once and can be run three ways."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.runtime.compiled import CompiledEpochs
+from baselines_repro.core.runtime.optimizer import Adam, clip_by_global_norm, flat, unflat
+from baselines_repro.core.runtime.session import calls_of
+from baselines_repro.core.runtime.subgraph import GRADIENT_OPERATIONS, PURE_OPERATIONS, NotPureError, Subgraph
+
+Batch = Mapping[str, np.ndarray]
+Settings = Mapping[str, float]
+# (a batch, how many units it has, the units of each minibatch [K, M], settings) -> the statistics of each [K, S]
+TrainEpochs = Callable[[Batch, int, np.ndarray, Settings], np.ndarray]
+
+# Compiling takes a second or two and saves about half a millisecond a minibatch.
+_FEWEST_MINIBATCHES_TO_COMPILE = 3000
+# Past this many multiplications in a minibatch the calls no longer matter, and TensorFlow's own kernels are faster.
+_MOST_PRODUCTS_TO_COMPILE = 100_000_000
+
+
+def minibatches(batch: Batch, units: int, order: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
+    """A unit is a step, or for a recurrent policy an environment: a run of rows in every array."""
+    by_unit = {name: array.reshape(units, -1, *array.shape[1:]) for name, array in batch.items()}
+    for chosen in order:
+        yield {name: array[chosen].reshape(-1, *array.shape[2:]) for name, array in by_unit.items()}
+
+
+def one_by_one(train_minibatch: Callable[[Batch, Settings], Any]) -> TrainEpochs:
+    def train_epochs(batch: Batch, units: int, order: np.ndarray, settings: Settings) -> np.ndarray:
+        return np.array([train_minibatch(minibatch, settings) for minibatch in minibatches(batch, units, order)])
+
+    return train_epochs
+
+
+class Learner:
+    """`rows` are the placeholders of a minibatch, and `settings` those of the loss's scalars.
+
+    Two more settings are the learner's own: "lr" and "max_grad_norm". Build it inside the session's graph.
+    """
+
+    def __init__(
+        self,
+        session: Any,
+        variables: Mapping[str, Any],
+        loss: Tensor,
+        stats: Sequence[Tensor],
+        rows: Mapping[str, Tensor],
+        settings: Mapping[str, Tensor],
+        optimizer: Adam,
+        ranks: Ranks,
+        max_grad_norm: float | None,
+    ) -> None:
+        self._session, self._variables, self._ranks, self.optimizer = session, variables, ranks, optimizer
+        self.rows, self.stats = dict(rows), tf.stack(list(stats))
+        limit = tf.placeholder_with_default(float(max_grad_norm or math.inf), [], "max_grad_norm")
+        self.settings = {**settings, "lr": optimizer.learning_rate, "max_grad_norm": limit}
+
+        trainable = {name: variable for name, variable in variables.items() if variable.trainable}
+        found = zip(trainable, tf.gradients(loss, list(trainable.values())), strict=True)
+        self.gradients = {name: tf.identity(tf.convert_to_tensor(own)) for name, own in found if own is not None}
+        self.trained = {name: trainable[name] for name in self.gradients}
+        self.clipped = clip_by_global_norm(self._averaged(list(self.gradients.values())), limit)
+        self.train_op = optimizer.apply(self.clipped, self.trained)
+        self._calls = calls_of(session)
+        self._compiled: CompiledEpochs | None = None
+
+    def _averaged(self, gradients: list[Tensor]) -> list[Tensor]:
+        if self._ranks.size == 1:
+            return gradients
+        return unflat(tf.py_func(self._ranks.average, [flat(gradients)], tf.float32), list(self.trained.values()))
+
+    def train_minibatch(self, minibatch: Batch, settings: Settings) -> np.ndarray:
+        """One step. Returns the statistics from before it."""
+        return self._calls.run(self.feed(minibatch, settings), [self.stats], [self.train_op])[0]
+
+    def feed(self, minibatch: Batch, settings: Settings) -> dict[Tensor, Any]:
+        rows = {placeholder: minibatch[name] for name, placeholder in self.rows.items()}
+        return rows | {self.settings[name]: value for name, value in settings.items()}
+
+    def train_in_parts(self, rows: Mapping[Tensor, Any], scalars: Mapping[Tensor, float], parts: int) -> np.ndarray:
+        """One step on the mean gradient of equal parts, for a minibatch too large to go through the network at once."""
+        wanted = [self.stats, *self.gradients.values()]
+        means: list[Any] = [0.0] * len(wanted)
+        for part in zip(*(np.split(np.asarray(array), parts) for array in rows.values()), strict=True):
+            results = self._calls.run({**dict(zip(rows, part, strict=True)), **scalars}, wanted)
+            means = [mean + result / parts for mean, result in zip(means, results, strict=True)]
+        self._calls.run({**dict(zip(wanted[1:], means[1:], strict=True)), **scalars}, [], [self.train_op])
+        return means[0]
+
+    def plan(self, minibatch_rows: int, minibatches_in_run: int, wanted: bool | None) -> tuple[TrainEpochs, str]:
+        """The fastest way to run updates, and a few words on it. `wanted` overrules whether compiling pays."""
+        products = minibatch_rows * sum(variable.shape.num_elements() for variable in self.trained.values())
+        if wanted is False:
+            reason = "as asked"
+        elif wanted is None and minibatches_in_run < _FEWEST_MINIBATCHES_TO_COMPILE:
+            reason = "the run is too short to repay compiling"
+        elif wanted is None and products > _MOST_PRODUCTS_TO_COMPILE:
+            reason = "the network is too large to gain by compiling"
+        else:
+            try:
+                self._compiled = self._compiled or self._compile()
+            except NotPureError as error:
+                reason = f"the network uses {error}, which is not compiled"
+            else:
+                if self._ranks.size == 1:
+                    return self._compiled.fused, "fused, one compiled call each"
+                return self._stepwise, "stepwise, compiled, with gradients averaged over ranks at every minibatch"
+        return one_by_one(self.train_minibatch), f"stepwise ({reason})"
+
+    def _compile(self) -> CompiledEpochs:
+        with self._session.graph.as_default():
+            outputs = {"gradient": flat(list(self.gradients.values())), "stats": self.stats}
+            allowed = PURE_OPERATIONS | GRADIENT_OPERATIONS
+            gradient = Subgraph.lift(self.rows | self.settings, outputs, self._variables, allowed)
+            return CompiledEpochs(self._session, gradient, self.rows, self.settings, self._variables, self.optimizer)
+
+    def _stepwise(self, batch: Batch, units: int, order: np.ndarray, settings: Settings) -> np.ndarray:
+        assert self._compiled is not None
+        return self._compiled.stepwise(minibatches(batch, units, order), settings, self._ranks.average)

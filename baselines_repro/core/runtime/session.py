@@ -1,0 +1,119 @@
+"""Sessions, and calls into them that cost a third of `Session.run`."""
+
+import atexit
+import contextlib
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+from tensorflow.core.protobuf import config_pb2
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.runtime.devices import session_config
+
+# Contexts that were entered for good. Left to the garbage collector, they would print tracebacks at exit.
+_defaults = contextlib.ExitStack()
+_calls: "weakref.WeakSet[Call]" = weakref.WeakSet()
+
+
+class Session(tf.Session):
+    """Counts its runs. Ours go through `Call`, so a change means that the user's code may have set the weights."""
+
+    runs = 0
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        self.runs += 1
+        return super().run(*args, **kwargs)
+
+
+def make_default(session: Any, with_graph: bool) -> None:
+    """Make a session the default from now on. A graph entered for good turns eager mode off, so only on request."""
+    if with_graph:
+        _defaults.enter_context(session.graph.as_default())
+    _defaults.enter_context(session.as_default())
+
+
+def leave_defaults() -> None:
+    """Undo every `make_default`."""
+    _defaults.close()
+
+
+def default_session(config: Any = None, observation_space: Any = None) -> Any:
+    """The session of the default graph. If it has none, one is made, by `config` or else to suit the observations."""
+    graph, current = tf.get_default_graph(), tf.get_default_session()
+    no_graph_entered = tf.executing_eagerly()
+    if current is not None and (current.graph is graph or no_graph_entered):
+        return current
+    if not hasattr(graph, "baselines_repro_session"):
+        graph.baselines_repro_session = Session(graph=graph, config=config or session_config(observation_space))
+    if current is None and no_graph_entered:
+        make_default(graph.baselines_repro_session, with_graph=False)
+    return graph.baselines_repro_session
+
+
+@contextlib.contextmanager
+def building(session: Any) -> Iterator[None]:
+    """Make a session and its graph the defaults for a while."""
+    with session.graph.as_default(), session.as_default():
+        yield
+
+
+class Call:
+    """`call(*values)` feeds `feeds` and returns `fetches`, on the calling thread. `targets` run but give nothing."""
+
+    def __init__(
+        self, session: Any, feeds: Sequence[Tensor], fetches: Sequence[Tensor], targets: Sequence = ()
+    ) -> None:
+        self._session, self._feeds, self._fetches, self._targets = session, list(feeds), list(fetches), list(targets)
+        self._dtypes = [feed.dtype.as_numpy_dtype for feed in feeds]
+        self._callable: Any = None
+        _calls.add(self)
+
+    def __call__(self, *values: Any) -> list[Any]:
+        if self._callable is None:
+            self._callable = self._prepare()
+        if self._session._closed:
+            raise UsageError("This model's session has been closed. Use the model inside that session's `with` block.")
+        return self._callable(*map(np.asarray, values, self._dtypes))
+
+    def _prepare(self) -> Any:
+        session, feeds, wanted = self._session, self._feeds, [self._fetches, self._targets]
+        if not hasattr(session, "_make_callable_from_options") or session._closed:  # It is private, so it may go.
+            return lambda *values: session.run(wanted, dict(zip(feeds, values, strict=True)))[0]
+        options = config_pb2.CallableOptions(
+            feed=[feed.name for feed in feeds],
+            fetch=[fetch.name for fetch in self._fetches],
+            target=[target.name for target in self._targets],
+        )
+        options.run_options.inter_op_thread_pool = -1
+        return session._make_callable_from_options(options)
+
+
+class Calls:
+    """`Session.run` for feeds that recur, each through its own Call."""
+
+    def __init__(self, session: Any) -> None:
+        self._session = session
+        self._calls: dict[tuple[int, ...], Call] = {}
+
+    def run(self, feed: Mapping[Tensor, Any], fetches: Sequence[Tensor], targets: Sequence[Any] = ()) -> list[Any]:
+        key = (len(feed), len(fetches), *map(id, (*feed, *fetches, *targets)))
+        if key not in self._calls:
+            self._calls[key] = Call(self._session, list(feed), fetches, targets)
+        return self._calls[key](*feed.values())
+
+
+def calls_of(session: Any) -> Calls:
+    if not hasattr(session, "baselines_repro_calls"):
+        session.baselines_repro_calls = Calls(session)
+    return session.baselines_repro_calls
+
+
+@atexit.register
+def _release() -> None:
+    for call in list(_calls):
+        call._callable = None
+    leave_defaults()

@@ -1,0 +1,131 @@
+"""A piece of a graph lifted out as a pure function of its inputs and weights, to be built again elsewhere.
+
+This is how one loss is both run in place and compiled, and how a user's network is saved without its code.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core.networks.layers import Tensor
+
+# Operations that only compute. Being stateless is no test of that: reading a file is stateless too.
+PURE_OPERATIONS = frozenset(
+    """
+    Const Identity StopGradient PlaceholderWithDefault Cast ZerosLike OnesLike Fill Range OneHot
+    Shape ShapeN Size Rank Reshape ExpandDims Squeeze Transpose Tile BroadcastTo Pad PadV2 ReverseV2
+    StridedSlice Slice Pack Unpack Split SplitV ConcatV2 GatherV2 GatherNd
+    MatMul BatchMatMul BatchMatMulV2 Einsum BiasAdd
+    Add AddV2 AddN Sub Mul RealDiv DivNoNan FloorDiv FloorMod Neg Abs Sign Reciprocal Pow Square SquaredDifference
+    Sqrt Rsqrt Exp Expm1 Log Log1p Sin Cos Tan Atan Atan2 Erf Floor Ceil Round Maximum Minimum ClipByValue
+    Less LessEqual Greater GreaterEqual Equal NotEqual LogicalAnd LogicalOr LogicalNot Select SelectV2
+    Sum Mean Max Min Prod All Any ArgMax ArgMin Cumsum
+    Relu Relu6 LeakyRelu Elu Selu Tanh Sigmoid Softplus Softsign Softmax LogSoftmax
+    """.split()  # noqa: SIM905
+)
+IMAGE_OPERATIONS = frozenset({"Conv2D", "DepthwiseConv2dNative", "MaxPool", "AvgPool", "SpaceToDepth"})
+GRADIENT_OPERATIONS = frozenset(
+    """
+    BroadcastGradientArgs BiasAddGrad ConcatOffset DynamicStitch InvertPermutation StridedSliceGrad
+    ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad
+    """.split()  # noqa: SIM905
+)
+
+
+class NotPureError(ValueError):
+    """The piece does something that a Subgraph may not. The message says what."""
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    nodes: Any  # A GraphDef, in which a node comes after its inputs.
+    # Each of these maps a name to the tensor that the nodes know it as.
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+    weights: dict[str, str]
+
+    @classmethod
+    def lift(
+        cls,
+        inputs: Mapping[str, Tensor],
+        outputs: Mapping[str, Tensor],
+        variables: Mapping[str, Any],
+        allowed: Collection[str],
+    ) -> "Subgraph":
+        """All that computes `outputs` from `inputs` and `variables`, which must be only `allowed` operations."""
+        given = {tensor.name for tensor in inputs.values()}
+        handles = {variable.op.outputs[0].name: name for name, variable in variables.items()}
+        needed, weights, waiting = set(), {}, list(outputs.values())
+        while waiting:
+            tensor = waiting.pop()
+            if tensor.name in handles:
+                weights[handles[tensor.name]] = tensor.name
+            elif tensor.name not in given and tensor.op not in needed:
+                needed.add(tensor.op)
+                waiting.extend(tensor.op.inputs)
+        nodes = tf.GraphDef()
+        for operation in next(iter(outputs.values())).graph.get_operations():
+            if operation in needed:
+                nodes.node.extend(_pure_nodes(operation, allowed))
+        return cls(nodes, _names(inputs), _names(outputs), weights)
+
+    def build(
+        self, inputs: Mapping[str, Tensor], weights: Mapping[str, Tensor], most_numbers: float = math.inf
+    ) -> dict[str, Tensor]:
+        """Add the operations to the default graph. With `most_numbers`, refuse as soon as they would hold more."""
+        tensors = {known_as: inputs[name] for name, known_as in self.inputs.items()}
+        tensors |= {known_as: weights[name] for name, known_as in self.weights.items()}
+        graph, room = tf.get_default_graph(), most_numbers
+        for node in self.nodes.node:
+            operation = graph.create_op(node.op, [tensors[name] for name in node.input], attrs=dict(node.attr))
+            tensors |= {f"{node.name}:{index}": output for index, output in enumerate(operation.outputs)}
+            if most_numbers < math.inf and node.op != "Identity":
+                room -= sum(_size(output) for output in operation.outputs)
+                if room < 0:
+                    raise NotPureError(f"more than {most_numbers:,} numbers, or an unknown amount, to act once")
+        return {name: tensors[known_as] for name, known_as in self.outputs.items()}
+
+    def describe(self) -> dict[str, Any]:
+        nodes = np.frombuffer(self.nodes.SerializeToString(deterministic=True), np.uint8)
+        return {"nodes": nodes, "inputs": self.inputs, "outputs": self.outputs, "weights": self.weights}
+
+    @classmethod
+    def from_description(cls, description: Mapping[str, Any], allowed: Collection[str]) -> "Subgraph":
+        """Nothing but the nodes' types, inputs and plain attributes is ever used, so no function or device gets in."""
+        nodes = tf.GraphDef.FromString(description["nodes"].tobytes())
+        for node in nodes.node:
+            if node.op not in allowed or any(name.startswith("_") for name in node.attr):
+                raise NotPureError(f"the operation {node.op}")
+        return cls(nodes, description["inputs"], description["outputs"], description["weights"])
+
+
+def _names(tensors: Mapping[str, Tensor]) -> dict[str, str]:
+    return {name: tensor.name for name, tensor in tensors.items()}
+
+
+def _size(tensor: Tensor) -> float:
+    return tensor.shape.num_elements() if tensor.shape.is_fully_defined() and tensor.dtype != tf.string else math.inf
+
+
+def _pure_nodes(operation: Any, allowed: Collection[str]) -> list[Any]:
+    """The operation as it is when a variable's handle stands for its value."""
+    attributes = {name: value for name, value in operation.node_def.attr.items() if not name.startswith("_")}
+    name, inputs = operation.name, [tensor.name for tensor in operation.inputs]
+    for dependency in operation.control_inputs:  # Among pure operations the order does not matter, so it is dropped.
+        if dependency.type not in allowed and dependency.type != "ReadVariableOp":
+            raise NotPureError(f"the operation {dependency.type}")
+    if operation.type == "ReadVariableOp":
+        return [tf.NodeDef(name=name, op="Identity", input=inputs, attr={"T": attributes["dtype"]})]
+    if operation.type == "ResourceGather":  # An embedding.
+        int32 = tf.AttrValue(type=tf.int32.as_datatype_enum)
+        zero = {"dtype": int32, "value": tf.AttrValue(tensor=tf.make_tensor_proto(0))}
+        types = {"Tparams": attributes["dtype"], "Tindices": attributes["Tindices"], "Taxis": int32}
+        axis = tf.NodeDef(name=f"{name}/lifted_axis", op="Const", attr=zero)
+        return [axis, tf.NodeDef(name=name, op="GatherV2", input=[*inputs, f"{axis.name}:0"], attr=types)]
+    if operation.type not in allowed:
+        raise NotPureError(f"the operation {operation.type}")
+    return [tf.NodeDef(name=name, op=operation.type, input=inputs, attr=attributes)]

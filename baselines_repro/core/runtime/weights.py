@@ -1,0 +1,79 @@
+"""A model's own variables, by the names under which they are saved."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.networks.layers import numbered
+from baselines_repro.core.runtime.session import Call
+
+# Optimiser slots, and the statistics that Baselines' `normalize_observations` made but never updated.
+_NOT_WEIGHTS = re.compile(r"/(Adam|RMSProp|running|count)")
+
+
+class Weights:
+    def __init__(self, session: Any, variables: Mapping[str, Any]) -> None:
+        self.session = session
+        self.variables = dict(variables)
+        with session.graph.as_default():
+            self._read = Call(session, [], [tf.convert_to_tensor(variable) for variable in variables.values()])
+
+    def initialize(self) -> None:
+        self.session.run([variable.initializer for variable in self.variables.values()])
+
+    def get(self) -> dict[str, np.ndarray]:
+        return dict(zip(self.variables, map(np.asarray, self._read()), strict=True))
+
+    def set(self, values: Mapping[str, Any], required: Iterable[str] = (), source: object = "The checkpoint") -> None:
+        """Set the variables that `values` has, and ignore its other entries. If any does not fit, none is set."""
+        if missing := [name for name in required if name not in values]:
+            raise UsageError(
+                f"{source} has no variable {missing[0]} (it lacks {len(missing)} in all), so it is from another "
+                "network. Build the model with the network and settings that it was trained with."
+            )
+        feeds = {}
+        for name, variable in self.variables.items():
+            if name not in values:
+                continue
+            if np.shape(values[name]) != tuple(variable.shape):
+                raise UsageError(
+                    f"{source} has {name} of shape {np.shape(values[name])}, but this model's is {variable.shape}. "
+                    "Build the model with the task and network settings that it was trained with."
+                )
+            # A copy, because a variable may go on using the memory of the array that it is given.
+            feeds[variable.initializer] = np.array(values[name])
+        self.session.run(list(feeds), {assign.inputs[1]: value for assign, value in feeds.items()})
+
+    def refuse_leftovers(self, values: Mapping[str, Any], source: object) -> None:
+        """Refuse a checkpoint of a larger network, part of which would load and then act wrongly."""
+        scopes = {name.split("/")[0] for name in self.variables if "/" in name}
+        for name in values:
+            if name.split("/")[0] in scopes and name not in self.variables and not _NOT_WEIGHTS.search(name):
+                raise UsageError(
+                    f"{source} has the variable {name}, which this model lacks, so it is from another network. "
+                    "Build the model with the network and settings that it was trained with."
+                )
+
+
+@contextlib.contextmanager
+def model_scope(name: str) -> Iterator[dict[str, Any]]:
+    """A variable scope for one model, numbered if the graph has one already.
+
+    Yields a dictionary that afterwards holds the variables made inside, under names that leave the number out.
+    """
+    before = tf.global_variables()
+    outer = tf.get_variable_scope().name
+    candidates = (numbered(name, index) for index in itertools.count())
+    free = next(scope for scope in candidates if not tf.global_variables(f"{outer}/{scope}/".lstrip("/")))
+    variables: dict[str, Any] = {}
+    with tf.variable_scope(free, reuse=tf.AUTO_REUSE) as scope:
+        yield variables
+    for variable in tf.global_variables()[len(before) :]:
+        own = variable.name.removeprefix(f"{scope.name}/")
+        variables[variable.name if own == variable.name else f"{name}/{own}"] = variable

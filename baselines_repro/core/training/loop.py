@@ -1,0 +1,215 @@
+"""The one training loop. It steps the environments, and knows no algorithm."""
+
+import contextlib
+import contextvars
+import math
+import random
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import Ranks, abort_on_exit
+from baselines_repro.core.nests import Nest, map_nest
+
+RECENT_EPISODES = 100
+
+
+class Actor(Protocol):
+    """What it takes to step environments."""
+
+    def begin(self, steps: int, num_envs: int) -> None: ...
+
+    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray: ...
+
+    def observe(self, step: VecStep) -> None: ...
+
+
+class Agent(Actor, Protocol):
+    """An algorithm, as the loop sees it."""
+
+    ranks: Ranks
+
+    @property
+    def steps_per_update(self) -> int:
+        """Of each environment."""
+
+    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
+        """Learn from the steps just taken, which led to `observations`, with a share of the run `remaining`."""
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+class Hook:
+    """Anything that happens around training: logging, saving, callbacks. A step pays only for those with `on_step`."""
+
+    def on_start(self, loop: "Loop") -> None: ...
+
+    def on_rollout_start(self, loop: "Loop") -> None: ...
+
+    def on_step(self, loop: "Loop", actions: np.ndarray, step: VecStep) -> None: ...
+
+    def on_rollout_end(self, loop: "Loop") -> None: ...
+
+    def on_update(self, loop: "Loop", stats: Mapping[str, float]) -> None: ...
+
+    def on_end(self, loop: "Loop") -> None: ...
+
+
+_attached: contextvars.ContextVar[tuple[Hook, ...]] = contextvars.ContextVar("attached_hooks", default=())
+
+
+@contextlib.contextmanager
+def attached(*hooks: Hook) -> Iterator[None]:
+    """Give these hooks to the loop made inside, which lets a command watch a `learn` whose signature is fixed."""
+    token = _attached.set(hooks)
+    try:
+        yield
+    finally:
+        _attached.reset(token)
+
+
+class Stream:
+    """A vector environment in mid-run: what it last showed, and how its episodes have gone."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.steps = 0  # over all its environments
+        self.episodes: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)
+        self.new_episodes: list[dict[str, Any]] = []  # those that ended in the last `advance`
+        self.restart()
+
+    def restart(self) -> None:
+        self.observations: Nest = self.env.reset()
+        # As in the originals, the first observation is not marked as a start: the recurrent state is fresh anyway.
+        self.starts = np.zeros(self.env.num_envs, bool)
+
+    def advance(self, actor: Actor, steps: int) -> Iterator[tuple[np.ndarray, VecStep]]:
+        """Take the steps, yielding after each."""
+        env, num_envs = self.env, self.env.num_envs
+        self.new_episodes = []
+        actor.begin(steps, num_envs)
+        for _ in range(steps):
+            actions = actor.act(self.observations, self.starts)
+            self.observations, _, self.starts, infos = step = env.step(actions)
+            actor.observe(step)
+            self.steps += num_envs
+            for info in infos:
+                if episode := info.get("episode"):
+                    self.episodes.append(episode)
+                    self.new_episodes.append(episode)
+            yield actions, step
+
+    def run(self, actor: Actor, steps: int) -> None:
+        deque(self.advance(actor, steps), maxlen=0)
+
+    def recent_mean(self, key: str) -> float:
+        """The mean return ("r") or length ("l") of the latest episodes that a Monitor reported; NaN before any."""
+        return float(np.mean([episode[key] for episode in self.episodes])) if self.episodes else math.nan
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "env": self.env.state_dict(),
+            "observations": map_nest(np.array, self.observations),
+            "starts": np.array(self.starts),
+            "steps": self.steps,
+            "episodes": list(self.episodes),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.steps = state["steps"]
+        self.episodes = deque(state["episodes"], maxlen=RECENT_EPISODES)
+        if self.env.load_state_dict(state["env"]):
+            self.observations, self.starts = state["observations"], state["starts"]
+        else:
+            self.restart()
+            self.starts[:] = True
+
+
+class Loop:
+    """Alternates rollouts and updates."""
+
+    def __init__(self, stream: Stream, agent: Agent, total_updates: int, hooks: Sequence[Hook] = ()) -> None:
+        self.stream = stream
+        self.agent = agent
+        self.total_updates = total_updates
+        self.hooks = [*hooks, *_attached.get()]
+        self.updates = 0
+        self.stopped = False
+        self.update_seconds = 0.0  # the last rollout and update together
+        self._started = time.perf_counter()
+
+    @property
+    def batch_size(self) -> int:
+        """This rank's steps per update."""
+        return self.agent.steps_per_update * self.stream.env.num_envs
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._started
+
+    def stop(self) -> None:
+        """End the run at once, without learning from an unfinished rollout."""
+        self.stopped = True
+
+    def run(self) -> None:
+        with abort_on_exit(self.agent.ranks), attached():  # A run inside a callback is not the one being watched.
+            self._started = time.perf_counter()
+            self._tell("on_start")
+            while self.updates < self.total_updates and not self.stopped:
+                began = time.perf_counter()
+                self._roll_out()
+                if not self.stopped:
+                    stats = self._update()
+                    self.update_seconds = time.perf_counter() - began
+                    self._tell("on_update", stats)
+            self._tell("on_end")
+
+    def _roll_out(self) -> None:
+        listeners = [hook.on_step for hook in self.hooks if type(hook).on_step is not Hook.on_step]
+        self._tell("on_rollout_start")
+        for actions, step in self.stream.advance(self.agent, self.agent.steps_per_update):
+            for listener in listeners:
+                listener(self, actions, step)
+            if self.stopped:
+                break
+        self._tell("on_rollout_end")
+
+    def _update(self) -> dict[str, float]:
+        remaining = 1.0 - self.updates / self.total_updates
+        stats = self.agent.update(self.stream.observations, self.stream.starts, remaining)
+        self.updates += 1
+        if broken := [name for name, value in stats.items() if name.endswith("loss") and not math.isfinite(value)]:
+            raise UsageError(
+                f"The {broken[0]} is {stats[broken[0]]} after {self.stream.steps} steps on rank "
+                f"{self.agent.ranks.rank}. Look for NaN or huge observations and rewards, or lower the learning rate."
+            )
+        return stats
+
+    def _tell(self, event: str, *details: Any) -> None:
+        for hook in self.hooks:
+            getattr(hook, event)(self, *details)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Everything that the rest of the run depends on. Take it between updates."""
+        return {
+            "updates": self.updates,
+            "stream": self.stream.state_dict(),
+            "agent": self.agent.state_dict(),
+            # The originals shuffle and sample from these global generators, so we do too.
+            "numpy": np.random.get_state(),
+            "python": random.getstate(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.updates = state["updates"]
+        self.stream.load_state_dict(state["stream"])
+        self.agent.load_state_dict(state["agent"])
+        np.random.set_state(state["numpy"])
+        random.setstate(state["python"])

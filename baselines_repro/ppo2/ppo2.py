@@ -1,0 +1,210 @@
+"""Baselines' `ppo2.learn`: its arguments and log keys, translated for the core."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines_repro import logger
+from baselines_repro.common.policies import PolicyWithValue, _refuse_unknown_settings, build_policy
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import ppo
+from baselines_repro.core.algorithms.saved_policy import Surroundings
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded
+from baselines_repro.core.experience.rollout import Collector
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.runtime.learner import Batch, Settings, TrainEpochs, one_by_one
+from baselines_repro.core.runtime.session import building, default_session
+from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds
+from baselines_repro.core.spaces import as_gymnasium, space_nest
+from baselines_repro.core.training.hooks import AnnouncePlan, Every
+from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.ppo2.model import Model
+from baselines_repro.ppo2.runner import Runner, _stepping
+
+__all__ = ["Model", "Runner", "constfn", "learn", "safemean"]
+
+
+def learn(
+    *,
+    network: str | Callable[..., Any],
+    env: Any,
+    total_timesteps: float,
+    eval_env: Any = None,
+    seed: int | None = None,
+    nsteps: int = 2048,
+    ent_coef: float = 0.0,
+    lr: Schedule = 3e-4,
+    vf_coef: float = 0.5,
+    max_grad_norm: float | None = 0.5,
+    gamma: float = 0.99,
+    lam: float = 0.95,
+    log_interval: int = 10,
+    nminibatches: int = 4,
+    noptepochs: int = 4,
+    cliprange: Schedule = 0.2,
+    save_interval: int = 0,
+    load_path: Location | None = None,
+    model_fn: Callable[..., Any] | None = None,
+    update_fn: Callable[[int], object] | None = None,
+    init_fn: Callable[[], object] | None = None,
+    mpi_rank_weight: float = 1,
+    comm: Any = None,
+    cliprange_vf: Schedule | None = None,
+    bootstrap_time_limits: bool = False,
+    compile_updates: bool | None = None,
+    **network_kwargs: Any,
+) -> Any:
+    """Train with PPO in the default graph and session, and return the Model.
+
+    network: a name from `common.models`, or a function from observations to features. `network_kwargs` are the
+        settings of a named one, and of `common.policies.build_policy`.
+    env: an environment or a vector of them. `eval_env` is stepped as much, and logged but not learnt from.
+    total_timesteps: for each rank, rounded down to whole updates. With 0 the model is only built.
+    seed: for the weights, the shuffles, each rank's exploration, and any environment that has not been seeded.
+    nsteps: steps of each environment per update, which makes `noptepochs` passes in `nminibatches` minibatches.
+    lr, cliprange, cliprange_vf: numbers, or functions of the share of the run that remains. `cliprange_vf` limits a
+        value's change: None for `cliprange`, as in Baselines, and negative for no limit.
+    log_interval, save_interval: in updates. Rank 0 saves to `checkpoints/` in the log folder; 0 for never.
+    load_path: one of our files, or one of Baselines' checkpoints, to start from.
+    model_fn: makes the model in Model's stead. `init_fn()` is called before training, `update_fn(n)` after update n.
+    comm, mpi_rank_weight: the ranks whose gradients are averaged (by default all), and this one's weight.
+    bootstrap_time_limits: value an episode that is cut short by its last observation. Baselines took it as over.
+    compile_updates: whether to compile the updates with XLA. By default, if the run is long enough to repay it.
+    """
+    config = ppo.Config(
+        nsteps=nsteps,
+        nminibatches=nminibatches,
+        noptepochs=noptepochs,
+        gamma=gamma,
+        lam=lam,
+        lr=lr,
+        cliprange=cliprange,
+        cliprange_vf=cliprange_vf,
+        ent_coef=ent_coef,
+        vf_coef=vf_coef,
+        max_grad_norm=max_grad_norm,
+        bootstrap_time_limits=bootstrap_time_limits,
+        compile_updates=compile_updates,
+    )
+    _refuse_unknown_settings(network, network_kwargs, inspect.signature(learn).parameters)
+    log_interval, save_interval = (
+        check.count("log_interval", log_interval),
+        check.count("save_interval", save_interval, 0),
+    )
+    env = as_vec_env(env)
+    updates = int(check.number("total_timesteps", total_timesteps, 0)) // (env.num_envs * config.nsteps)
+    minibatch_rows = config.minibatch_rows(env.num_envs, recurrent=False)
+    ranks = Ranks.join(comm)
+    session = default_session(observation_space=env.observation_space)
+
+    with building(session):
+        if seed is not None:
+            set_global_seeds(seed)
+            session.graph.seed = own_seed = check_seed(seed) + RANK_STRIDE * ranks.rank
+            seed_if_unseeded(env, own_seed)
+        model = (model_fn or Model)(
+            policy=build_policy(env, network, **network_kwargs),
+            ob_space=env.observation_space,
+            ac_space=env.action_space,
+            nbatch_act=env.num_envs,
+            nbatch_train=minibatch_rows,
+            nsteps=config.nsteps,
+            ent_coef=ent_coef,
+            vf_coef=vf_coef,
+            max_grad_norm=max_grad_norm,
+            comm=comm,
+            mpi_rank_weight=mpi_rank_weight,
+        )
+        model._surroundings = Surroundings.of(env)
+        if load_path is not None:
+            model.load(load_path)
+        if updates == 0:
+            return model
+    stream = Stream(env)
+    if init_fn is not None:
+        building(session)(init_fn)()
+
+    train_epochs, method = _way_to_train(model, config, env, minibatch_rows, updates)
+    agent = ppo.Agent(
+        config, env, _collector(model), train_epochs, ranks, getattr(model, "_core", None), model.loss_names
+    )
+    evaluation = None if eval_env is None else _Evaluation(as_vec_env(eval_env), _collector(model))
+    hooks: list[Hook] = [AnnouncePlan(f"Updates are {method}."), *filter(None, [evaluation])]
+    if update_fn is not None:
+        hooks.append(Every(1, lambda loop, _: building(session)(update_fn)(loop.updates)))
+    hooks.append(Every(log_interval, lambda loop, stats: _log(loop, stats, evaluation)))
+    if save_interval and ranks.rank == 0 and (folder := logger.get_dir()):
+        hooks.append(
+            Every(save_interval, lambda loop, _: _save(model, Path(folder, "checkpoints", f"{loop.updates:05d}")))
+        )
+    Loop(stream, agent, updates, hooks).run()
+    return model
+
+
+def _collector(model: Any) -> Collector:
+    stock = is_stock(model, Model, "step", "value") and is_stock(model.act_model, PolicyWithValue, "step", "value")
+    return (stock and hasattr(model, "_core") and model._core.snapshot_collector()) or _stepping(model)
+
+
+def _way_to_train(
+    model: Any, config: ppo.Config, env: Any, minibatch_rows: int, updates: int
+) -> tuple[TrainEpochs, str]:
+    learner = getattr(model, "_learner", None)
+    if (
+        learner
+        and is_stock(model, Model, "train")
+        and model._train_op is learner.train_op
+        and not model._microbatch_size
+    ):
+        return learner.plan(minibatch_rows, updates * config.noptepochs * config.nminibatches, config.compile_updates)
+    like = space_nest(as_gymnasium(env.observation_space))
+
+    def train(minibatch: Batch, settings: Settings) -> Any:
+        if learner:  # `train` has no argument for this one.
+            model._more_scalars = {learner.settings["cliprange_vf"]: settings["cliprange_vf"]}
+        *arrays, states = ppo.from_batch(minibatch, like)
+        return model.train(settings["lr"], settings["cliprange"], *arrays, *([] if states is None else [states]))
+
+    return one_by_one(train), "stepwise, through the model's own train"
+
+
+class _Evaluation(Hook):
+    def __init__(self, env: Any, collector: Collector) -> None:
+        self.stream, self._collector = Stream(env), collector
+
+    def on_rollout_end(self, loop: Loop) -> None:
+        self.stream.run(self._collector, loop.agent.steps_per_update)
+
+
+def _log(loop: Loop, stats: Mapping[str, float], evaluation: _Evaluation | None) -> None:
+    logger.logkvs(
+        {f"{'misc' if name == 'explained_variance' else 'loss'}/{name}": value for name, value in stats.items()}
+    )
+    logger.logkv("misc/serial_timesteps", loop.updates * loop.agent.steps_per_update)
+    logger.logkv("misc/nupdates", loop.updates)
+    logger.logkv("misc/total_timesteps", loop.updates * loop.batch_size)
+    logger.logkv("misc/time_elapsed", loop.elapsed)
+    logger.logkv("fps", int(loop.batch_size / loop.update_seconds))
+    for prefix, stream in {"": loop.stream, **({"eval_": evaluation.stream} if evaluation else {})}.items():
+        logger.logkvs({f"{prefix}eprewmean": stream.recent_mean("r"), f"{prefix}eplenmean": stream.recent_mean("l")})
+    logger.dumpkvs()
+
+
+def _save(model: Any, path: Path) -> None:
+    path.parent.mkdir(exist_ok=True)
+    model.save(str(path))
+    logger.info(f"Saved {path}")
+
+
+def constfn(val: float) -> Callable[[float], float]:
+    return lambda _: val
+
+
+def safemean(xs: Sequence[float]) -> float:
+    return float(np.mean(xs)) if len(xs) else float("nan")
