@@ -33,6 +33,7 @@ setup(
         "matplotlib>=3.9",
         "mpi4py>=4.1",
         "mpich>=5; sys_platform != 'win32'",
+        "numba>=0.68",
         "numpy>=2",
         "psutil>=6",
         "tensorflow>=2.22,<3",

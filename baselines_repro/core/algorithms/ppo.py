@@ -23,6 +23,8 @@ from baselines_repro.core.runtime.learner import Learner, TrainEpochs
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.training import lane
+from baselines_repro.core.training.loop import Stream
 
 STAT_NAMES = ("policy_loss", "value_loss", "policy_entropy", "approxkl", "clipfrac")
 ADAM_EPSILON = 1e-5
@@ -186,6 +188,11 @@ class Agent:
 
     def begin(self, steps: int, num_envs: int) -> None:
         self.collector.begin(steps, num_envs)
+
+    def hurry(self, stream: Stream, steps: int) -> int:
+        if self.config.bootstrap_time_limits:
+            return 0
+        return lane.hurry(stream, self.collector, steps, self.config.clip_actions)
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         actions = self.collector.act(observations, starts)

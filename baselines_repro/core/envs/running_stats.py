@@ -1,5 +1,6 @@
 """A mean and variance that are updated as data arrive."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,9 @@ def update_mean_var_count_from_moments(
     mean: Any, var: Any, count: float, batch_mean: Any, batch_var: Any, batch_count: float
 ) -> tuple[Any, Any, float]:
     """The moments of two samples together (Chan et al. 1979)."""
-    total = count + batch_count
-    old, new = count / total, batch_count / total
-    shift = batch_mean - mean
-    return mean + shift * new, var * old + batch_var * new + shift * shift * (old * new), total
+    total, shift = count + batch_count, batch_mean - mean
+    squares = var * count + batch_var * batch_count + shift * shift * count * batch_count / total
+    return mean + shift * batch_count / total, squares / total, total
 
 
 class RunningMeanStd:
@@ -43,3 +43,42 @@ class RunningMeanStd:
 
 def standardize(values: np.ndarray, mean: Any, var: Any, epsilon: float, clip: float) -> np.ndarray:
     return np.minimum(np.maximum((values - mean) / np.sqrt(var + epsilon), -clip), clip)
+
+
+# The two kernels below are VecNormalize for one environment, to the bit. `core.training.lane` compiles them.
+
+
+def absorb_one(observation: np.ndarray, statistics: np.ndarray, result: np.ndarray) -> None:
+    """Count an observation and standardise it into `result`. `statistics` is [count, epsilon, clip, *mean, *var]."""
+    count, epsilon, clip, size = statistics[0], statistics[1], statistics[2], len(observation)
+    mean, var = statistics[3 : 3 + size], statistics[3 + size :]
+    statistics[0] = total = count + 1
+    for index in range(size):
+        shift = observation[index] - mean[index]
+        mean[index] += shift / total
+        var[index] = (var[index] * count + shift * shift * count / total) / total
+        value = (observation[index] - mean[index]) / math.sqrt(var[index] + epsilon)
+        result[index] = np.minimum(np.maximum(value, -clip), clip)
+
+
+def scale_rewards(
+    rewards: np.ndarray,
+    ends: np.ndarray,
+    discounted: float,
+    mean: float,
+    var: float,
+    count: float,
+    gamma: float,
+    epsilon: float,
+    clip: float,
+) -> tuple[np.ndarray, float, float, float, float]:
+    """Consecutive rewards, each scaled by the spread of the discounted return so far; and that return's new state."""
+    scaled = np.empty(len(rewards))
+    for step in range(len(rewards)):
+        discounted = discounted * gamma + rewards[step]
+        shift, total = discounted - mean, count + 1
+        mean, var, count = mean + shift / total, (var * count + shift * shift * count / total) / total, total
+        scaled[step] = np.minimum(np.maximum(rewards[step] / math.sqrt(var + epsilon), -clip), clip)
+        if ends[step]:
+            discounted = 0.0
+    return scaled, discounted, mean, var, count

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.experience.dense import DenseNetwork
+from baselines_repro.core.experience.dense import DenseNetwork, noisy_forward
 from baselines_repro.core.experience.policy import Policy
 from baselines_repro.core.experience.returns import generalized_advantages
-from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.jit import compiled
+from baselines_repro.core.nests import Nest, leaves, map_nest
 
 
 @dataclass(frozen=True)
@@ -40,103 +41,81 @@ class Rollout:
         return self.observations, self.returns(gamma, lam), *arrays
 
 
-def _rows(steps: list[Any], dtype: Any = None) -> Nest:
-    """T arrays of [N, ...] -> [N * T, ...], environment by environment."""
-
-    def join(*arrays: np.ndarray) -> np.ndarray:
-        by_env = np.array(arrays, dtype).swapaxes(0, 1)
-        return by_env.reshape(-1, *by_env.shape[2:])
-
-    return map_nest(join, *steps)
+def _rows(by_env: np.ndarray) -> np.ndarray:
+    """[N, T, ...] -> [N * T, ...]."""
+    return by_env.reshape(-1, *by_env.shape[2:])
 
 
 class Collector(ABC):
-    """Call `begin`, then `act` and `observe` in turn for each step, then `finish`."""
+    """Call `begin`, then `act` and `observe` in turn for each step, then `finish`. Its tables are [N, T, ...]."""
 
     state: Any = None  # The recurrent state, which carries over from one rollout to the next.
+    observations: Nest
+    actions: Any
 
     def begin(self, steps: int, num_envs: int) -> None:
-        self._initial_state = self.state
-        self._observations: list[Nest] = []
-        self._starts: list[np.ndarray] = []
-        self._actions: list[np.ndarray] = []
-        self._rewards: list[np.ndarray] = []
-        self._values: list[np.ndarray] = []
-        self._neglogp: list[np.ndarray] = []
+        self._step, self._shape, self._initial_state = 0, (num_envs, steps), self.state
+        self._starts = np.empty(self._shape, bool)
+        self._rewards, self._values, self._neglogp = np.empty((3, *self._shape), np.float32)
 
-    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
-        # All are copied, since an environment may reuse its arrays or write to the actions.
-        self._observations.append(map_nest(np.array, observations))
-        self._starts.append(np.array(starts))
-        actions = self._choose(observations, starts)
-        self._actions.append(np.array(actions))
-        return actions
+    @abstractmethod
+    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray: ...
 
     def observe(self, step: tuple) -> None:
-        self._rewards.append(np.array(step[1], np.float32))
+        self._rewards[:, self._step] = step[1]
+        self._step += 1
 
     def bootstrap(self, observations: Nest, cut_short: Mapping[int, Nest], gamma: float) -> None:
         """Add to the last rewards what the episodes that were `cut_short` at these observations were still worth."""
         batch = map_nest(np.array, observations)
         for index, final in cut_short.items():
             map_nest(lambda rows, row, index=index: rows.__setitem__(index, row), batch, final)
-        values = self._values_of(batch, np.zeros(len(self._rewards[-1]), bool))
-        self._rewards[-1][list(cut_short)] += gamma * values[list(cut_short)]
+        values = self._values_of(batch, np.zeros(self._shape[0], bool))
+        self._rewards[list(cut_short), self._step - 1] += gamma * values[list(cut_short)]
 
     def finish(self, observations: Nest, starts: np.ndarray) -> Rollout:
-        self._catch_up()
-        rollout = Rollout(
-            observations=_rows(self._observations),
-            episode_starts=_rows(self._starts, bool),
-            actions=_rows(self._actions),
-            rewards=_rows(self._rewards, np.float32),
-            values=_rows(self._values, np.float32),
-            neglogp=_rows(self._neglogp, np.float32),
-            last_values=np.asarray(self._values_of(observations, starts)),
-            last_dones=np.asarray(starts, bool),
-            initial_state=self._initial_state,
-        )
-        self._observations.clear()
-        return rollout
+        tables = (self.observations, self._starts, self.actions, self._rewards, self._values, self._neglogp)
+        last_values = np.asarray(self._values_of(observations, starts))
+        return Rollout(*map_nest(_rows, tables), last_values, np.array(starts, bool), self._initial_state)
 
     def notice_new_weights(self) -> None:  # noqa: B027
         """Say that the weights may have been set in mid-rollout."""
 
-    @abstractmethod
-    def latest_estimates(self) -> tuple[np.ndarray, np.ndarray]:
-        """The values and negative log-probabilities of the last step."""
-
-    @abstractmethod
-    def _choose(self, observations: Nest, starts: np.ndarray) -> np.ndarray: ...
+    def latest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The last step's unclipped actions, values and negative log-probabilities."""
+        return self.actions[:, self._step - 1], self._values[:, self._step - 1], self._neglogp[:, self._step - 1]
 
     @abstractmethod
     def _values_of(self, observations: Nest, starts: np.ndarray) -> np.ndarray: ...
 
-    def _catch_up(self) -> None:  # noqa: B027
-        """Fill in the values and negative log-probabilities that were put off."""
+    def _table_for(self, batch: Any) -> np.ndarray:
+        array = np.asarray(batch)
+        return np.empty((*self._shape, *array.shape[1:]), array.dtype)
 
 
 class StepCollector(Collector):
     """Calls a model's `step` for each step. Both functions take `(observations, state, episode_starts)`."""
 
     def __init__(self, step: Callable[..., Any], value: Callable[..., Any], initial_state: Any) -> None:
-        self._step, self._value, self.state = step, value, initial_state
+        self._model_step, self._model_value, self.state = step, value, initial_state
 
-    def _choose(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
-        actions, values, self.state, neglogp = self._step(observations, self.state, starts)
-        self._values.append(values)
-        self._neglogp.append(neglogp)
+    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
+        step = self._step
+        actions, values, self.state, neglogp = self._model_step(observations, self.state, starts)
+        if step == 0:
+            self.observations, self.actions = map_nest(self._table_for, observations), self._table_for(actions)
+        for table, column in zip(leaves(self.observations), leaves(observations), strict=True):
+            table[:, step] = column
+        self._starts[:, step], self.actions[:, step] = starts, actions
+        self._values[:, step], self._neglogp[:, step] = values, neglogp
         return actions
 
-    def latest_estimates(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._values[-1], self._neglogp[-1]
-
     def _values_of(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
-        return self._value(observations, self.state, starts)
+        return self._model_value(observations, self.state, starts)
 
 
 class SnapshotCollector(Collector):
-    """Acts from a NumPy snapshot of a dense network. Values and log-probabilities wait, to be computed as a batch."""
+    """Acts from a snapshot of a dense network. Values and log-probabilities wait, to be computed as one batch."""
 
     def __init__(self, policy: Policy, layout: Mapping[str, Any], read_weights: Callable[[], dict[str, np.ndarray]]):
         self._policy, self._sampler = policy, policy.sampler
@@ -144,37 +123,57 @@ class SnapshotCollector(Collector):
 
     def begin(self, steps: int, num_envs: int) -> None:
         super().begin(steps, num_envs)
-        self._shape = (steps, num_envs, self._sampler.width)
+        self.observations = np.empty((*self._shape, *self._policy.observation_space.shape), np.float32)
+        self.actions = self._table_for(self._sampler.choose(np.zeros((1, self._sampler.width), np.float32)))
+        self._estimated_steps = 0
         self._use(self._read_weights())
 
     def _use(self, weights: dict[str, np.ndarray]) -> None:
         self._weights, self._network = weights, DenseNetwork(self._layout, weights)
-        self._noise = iter(self._sampler.noise(self._policy.generator, self._shape, self._network.logstd))
+        shape = (*reversed(self._shape), self._sampler.width)
+        self._noise = self._sampler.noise(self._policy.generator, shape, self._network.logstd).astype(np.float32)
+        packed = self._network.head.packed(rows=self._shape[0])
+        # All the arguments of `noisy_forward` but the step; None for a network too large to gain by it.
+        self.kernel = packed and (*packed, self.observations.reshape(*self._shape, -1), self._noise)
+
+    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
+        step = self._step
+        self.observations[:, step], self._starts[:, step] = observations, starts
+        if self.kernel:
+            scores = compiled(noisy_forward)(*self.kernel, step)
+        else:
+            scores = self._network.head(self.observations[:, step]) + self._noise[step]
+        self.actions[:, step] = actions = self._sampler.choose(scores)
+        return actions
+
+    def record(self, rewards: np.ndarray, starts: np.ndarray) -> None:
+        """`observe` for the first steps of one environment, whose observations and actions are in the tables."""
+        self._step = len(rewards)
+        self._rewards[0, : self._step], self._starts[0, : self._step] = rewards, starts
 
     def notice_new_weights(self) -> None:
         weights = self._read_weights()
         if not all(np.array_equal(weights[name], old) for name, old in self._weights.items()):
-            self._catch_up()  # The steps so far are judged by the weights that took them.
+            self._estimate_from(self._estimated_steps)  # The steps so far are judged by the weights that took them.
+            self._estimated_steps = self._step
             self._use(weights)
 
-    def _choose(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
-        return self._sampler.choose(self._network.head(self._observations[-1]) + next(self._noise))
+    def latest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        self._estimate_from(max(self._step - 1, self._estimated_steps))
+        return super().latest()
 
-    def _estimate_from(self, first_step: int) -> tuple[np.ndarray, np.ndarray]:
-        prediction = self._network(np.concatenate(self._observations[first_step:]))
-        actions = np.concatenate(self._actions[first_step:])
-        neglogp = self._sampler.neglogp(prediction.head, prediction.logstd, actions)
-        return prediction.values.reshape(-1, self._shape[1]), neglogp.reshape(-1, self._shape[1])
+    def finish(self, observations: Nest, starts: np.ndarray) -> Rollout:
+        self._estimate_from(self._estimated_steps)
+        return super().finish(observations, starts)
 
-    def _catch_up(self) -> None:
-        if len(self._values) < len(self._actions):
-            values, neglogp = self._estimate_from(len(self._values))
-            self._values.extend(values)
-            self._neglogp.extend(neglogp)
-
-    def latest_estimates(self) -> tuple[np.ndarray, np.ndarray]:
-        values, neglogp = self._estimate_from(-1)
-        return values[0], neglogp[0]
+    def _estimate_from(self, first_step: int) -> None:
+        if first_step < self._step:
+            steps = np.s_[:, first_step : self._step]
+            head, logstd, values, _ = self._network(_rows(self.observations[steps]))
+            neglogp = self._sampler.neglogp(head, logstd, _rows(self.actions[steps]))
+            self._values[steps], self._neglogp[steps] = (
+                array.reshape(self._shape[0], -1) for array in (values, neglogp)
+            )
 
     def _values_of(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         return self._network(np.asarray(observations)).values

@@ -41,13 +41,13 @@ class Gaussian(Sampler):
     def __init__(self, space: Any) -> None:
         super().__init__(space)
         self.width = math.prod(space.shape)
-        self._batch_shape = (-1, *space.shape)
+        self._is_vector = len(space.shape) == 1
 
     def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray:
         return generator.standard_normal(shape, np.float32) * np.exp(logstd)
 
     def choose(self, scores: np.ndarray) -> np.ndarray:
-        return scores.reshape(self._batch_shape)
+        return scores if self._is_vector else scores.reshape(-1, *self.space.shape)
 
     def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray:
         deviations = (actions.reshape(head.shape) - head) / np.exp(logstd)

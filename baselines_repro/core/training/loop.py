@@ -38,6 +38,9 @@ class Agent(Actor, Protocol):
     def steps_per_update(self) -> int:
         """Of each environment."""
 
+    def hurry(self, stream: "Stream", steps: int) -> int:
+        """Take up to this many steps by a faster way than `act` and `observe`, if there is one. Returns how many."""
+
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         """Learn from the steps just taken, which led to `observations`, with a share of the run `remaining`."""
 
@@ -82,7 +85,7 @@ class Stream:
         self.env = env
         self.steps = 0  # over all its environments
         self.episodes: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)
-        self.new_episodes: list[dict[str, Any]] = []  # those that ended in the last `advance`
+        self.new_episodes: list[dict[str, Any]] = []  # those that ended since `begin`
         self.restart()
 
     def restart(self) -> None:
@@ -93,20 +96,27 @@ class Stream:
     def advance(self, actor: Actor, steps: int) -> Iterator[tuple[np.ndarray, VecStep]]:
         """Take the steps, yielding after each."""
         env, num_envs = self.env, self.env.num_envs
-        self.new_episodes = []
-        actor.begin(steps, num_envs)
         for _ in range(steps):
             actions = actor.act(self.observations, self.starts)
             self.observations, _, self.starts, infos = step = env.step(actions)
             actor.observe(step)
             self.steps += num_envs
             for info in infos:
-                if episode := info.get("episode"):
-                    self.episodes.append(episode)
-                    self.new_episodes.append(episode)
+                if "episode" in info:
+                    self.note_episode(info["episode"])
             yield actions, step
 
+    def note_episode(self, episode: Any) -> None:
+        if isinstance(episode, dict) and "r" in episode:  # A task may have its own use for that key.
+            self.episodes.append(episode)
+            self.new_episodes.append(episode)
+
+    def begin(self, actor: Actor, steps: int) -> None:
+        self.new_episodes = []
+        actor.begin(steps, self.env.num_envs)
+
     def run(self, actor: Actor, steps: int) -> None:
+        self.begin(actor, steps)
         deque(self.advance(actor, steps), maxlen=0)
 
     def recent_mean(self, key: str) -> float:
@@ -174,7 +184,11 @@ class Loop:
     def _roll_out(self) -> None:
         listeners = [hook.on_step for hook in self.hooks if type(hook).on_step is not Hook.on_step]
         self._tell("on_rollout_start")
-        for actions, step in self.stream.advance(self.agent, self.agent.steps_per_update):
+        steps = self.agent.steps_per_update
+        self.stream.begin(self.agent, steps)
+        if not listeners:  # The last step always goes through every layer, which leaves each as it expects to be.
+            steps -= self.agent.hurry(self.stream, steps - 1)
+        for actions, step in self.stream.advance(self.agent, steps):
             for listener in listeners:
                 listener(self, actions, step)
             if self.stopped:

@@ -30,15 +30,18 @@ class DummyVecEnv(VecEnv):
         self.truncated = np.zeros(self.num_envs, bool)
         self.final_observations: dict[int, Nest] = {}
         self._parts = space_nest(self.observation_space)
+        self._action_shape = self.action_space.shape or ()
         self._takes_integers = isinstance(self.action_space, spaces.Discrete)
 
     def reset(self) -> Nest:
-        return self._batch([env.reset()[0] for env in self._adapted])
+        observations = [env.reset()[0] for env in self._adapted]
+        map_nest(_check_fits, self._parts, observations[0])
+        return self._batch(observations)
 
     def step_async(self, actions: Any) -> None:
         if self._takes_integers:
             actions = np.ravel(actions).tolist()  # Tasks that look an action up in a table refuse arrays.
-        elif self.num_envs == 1 and np.shape(actions) == self.action_space.shape:
+        elif self.num_envs == 1 and getattr(actions, "shape", None) == self._action_shape:
             actions = [actions]
         if len(actions) != self.num_envs:
             raise UsageError(f"{self.num_envs} environments need as many actions, but got {len(actions)}.")
@@ -87,6 +90,15 @@ class DummyVecEnv(VecEnv):
         for env, saved in zip(self._adapted, state["envs"], strict=True):
             restore_env(env, saved)
         return True
+
+
+def _check_fits(space: Any, observation: Any) -> None:
+    shape = np.shape(observation)
+    if shape != space.shape:
+        raise UsageError(
+            f"The environment's reset gave an observation of shape {shape}, but its observation_space has shape "
+            f"{space.shape}. Correct one of them."
+        )
 
 
 def _copy_as(space: Any, values: Any) -> np.ndarray:

@@ -70,7 +70,7 @@ class VecNormalize(VecEnvWrapper):
     def normalize_reward(self, reward: np.ndarray) -> np.ndarray:
         if not self.norm_reward or self.ret_rms is None:
             return reward
-        return standardize(reward, 0.0, self.ret_rms.var, self.epsilon, self.cliprew)
+        return standardize(np.asarray(reward, float), 0.0, self.ret_rms.var, self.epsilon, self.cliprew)
 
     @property
     def final_observations(self) -> dict[int, np.ndarray]:

@@ -1,0 +1,29 @@
+"""Compiling the few functions that run between two steps of a simulator.
+
+The simulator evicts NumPy from the processor's caches, so that each NumPy call costs several microseconds, and a step
+would need dozens. One call of a compiled function does the same work.
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@functools.cache
+def compiled(function: F, *helpers: Callable[..., Any]) -> F:
+    """The function under Numba, which is imported only now. `helpers` are the functions of ours that it calls.
+
+    The machine code is kept in `__pycache__` until the function's own file changes, so touch that after editing a
+    helper.
+    """
+    import numba.extending
+
+    for helper in helpers:
+        numba.extending.register_jitable(error_model="numpy")(helper)
+    kernel: Any = numba.njit(error_model="numpy")(function)
+    with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
+        kernel.enable_caching()
+    return kernel

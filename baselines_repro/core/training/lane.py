@@ -1,0 +1,122 @@
+"""The main job's hot path: the steps of one environment, with one compiled call between each and the next.
+
+It does what `Stream.advance` does through DummyVecEnv, VecNormalize, ClipActionsWrapper and a SnapshotCollector, with
+the same results. Going through those layers takes longer than the physics of a MuJoCo task.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.envs.running_stats import absorb_one, scale_rewards
+from baselines_repro.core.envs.vector.dummy import DummyVecEnv
+from baselines_repro.core.envs.vector.normalize import VecNormalize
+from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper
+from baselines_repro.core.experience.dense import noisy_forward
+from baselines_repro.core.experience.rollout import Collector, SnapshotCollector
+from baselines_repro.core.jit import compiled
+from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.training.loop import Stream
+
+_STEPPING = ("step", "step_async", "step_wait")
+_NORMALIZING = ("_obfilt", "normalize_obs", "normalize_reward")
+
+
+def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool) -> int:
+    """Take the first steps of a rollout and return how many: none, if that would skip anything of the user's."""
+    normalizer = stream.env if _is_plain_normalizer(stream.env) else None
+    batch = normalizer.venv if normalizer else stream.env
+    if not (steps and _is_one_plain_env(batch) and isinstance(collector, SnapshotCollector) and collector.kernel):
+        return 0
+    env = batch.map_envs(lambda adapted: adapted)[0]
+    step, space, dtype = env.step, batch.action_space, batch.observation_space.dtype
+    if type(env.env) is ClipActionsWrapper:
+        step, clip_actions = functools.partial(Adapter.step, env.env), True
+    bounds = np.array([space.low, space.high], np.result_type(space.dtype, np.float32))
+    if not clip_actions:
+        bounds = np.full(bounds.shape, [[-np.inf], [np.inf]], np.float32)
+    statistics = _pack(normalizer)
+    act = functools.partial(compiled(_act, absorb_one, noisy_forward), statistics, bounds, *collector.kernel)
+
+    collector.observations[:, 0] = stream.observations
+    observation, rewards, ends = np.zeros(batch.observation_space.shape, dtype), [], np.zeros(steps, bool)
+    for index in range(steps):
+        observation, reward, terminated, truncated, info = step(act(collector.actions, index, observation))
+        rewards.append(reward)
+        if "episode" in info:
+            stream.note_episode(info["episode"])
+        if terminated or truncated:
+            ends[index], observation = True, env.reset()[0]
+        observation = np.asarray(observation, dtype)
+
+    seen, earned = np.array([observation]), np.array(rewards, np.float32).reshape(steps)
+    if normalizer:
+        seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
+    collector.record(earned, np.append(stream.starts, ends[:-1]))
+    stream.observations, stream.starts, stream.steps = seen, ends[-1:], stream.steps + steps
+    return steps
+
+
+def _act(
+    statistics: np.ndarray,
+    bounds: np.ndarray,
+    parameters: np.ndarray,
+    layers: np.ndarray,
+    inputs: np.ndarray,
+    noise: np.ndarray,
+    actions: np.ndarray,
+    step: int,
+    observation: np.ndarray,
+) -> np.ndarray:
+    """Normalise and record the observation (but the first is there already), then choose, record and clip an action."""
+    if len(observation) != inputs.shape[2]:
+        raise ValueError("The environment gave an observation that does not fit its observation_space.")
+    if step and len(statistics):
+        absorb_one(observation, statistics, inputs[0, step])
+    elif step:
+        for index in range(len(observation)):
+            inputs[0, step, index] = observation[index]
+    chosen, clipped = noisy_forward(parameters, layers, inputs, noise, step)[0], bounds[0].copy()
+    for index in range(len(chosen)):
+        actions[0, step, index] = chosen[index]
+        clipped[index] = np.minimum(np.maximum(chosen[index], bounds[0, index]), bounds[1, index])
+    return clipped
+
+
+def _is_plain_normalizer(env: Any) -> bool:
+    if not (isinstance(env, VecNormalize) and is_stock(env, VecNormalize, *_STEPPING, *_NORMALIZING)):
+        return False
+    return bool(env.training and env.norm_obs and env.norm_reward and env.ob_rms and env.ret_rms)
+
+
+def _is_one_plain_env(batch: Any) -> bool:
+    if not (isinstance(batch, DummyVecEnv) and is_stock(batch, DummyVecEnv, *_STEPPING) and batch.num_envs == 1):
+        return False
+    both = (batch.observation_space, batch.action_space)
+    return all(
+        isinstance(space, spaces.Box) and len(space.shape) == 1 and space.dtype in ("f4", "f8") for space in both
+    )
+
+
+def _pack(normalizer: Any) -> np.ndarray:
+    """The observations' statistics as `absorb_one` takes them; empty without a normaliser."""
+    if normalizer is None:
+        return np.empty(0)
+    rms = normalizer.ob_rms
+    return np.concatenate([[rms.count, normalizer.epsilon, normalizer.clipob], rms.mean, rms.var], dtype=float)
+
+
+def _catch_up(
+    normalizer: Any, statistics: np.ndarray, last: np.ndarray, rewards: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the normaliser its statistics back, and have it take the last observation and all the rewards."""
+    observed, returns = normalizer.ob_rms, normalizer.ret_rms
+    observed.count, (observed.mean, observed.var) = float(statistics[0]), np.split(statistics[3:], 2)
+    before = (normalizer.ret[0], returns.mean, returns.var, returns.count)
+    settings = (normalizer.gamma, normalizer.epsilon, normalizer.cliprew)
+    scaled, *after = compiled(scale_rewards)(rewards, ends, *map(float, before + settings))
+    normalizer.ret[0], returns.mean, returns.var, returns.count = after
+    return normalizer._obfilt(last), scaled
