@@ -36,7 +36,7 @@ setup(
         "numba>=0.68",
         "numpy>=2",
         "psutil>=6",
-        "tensorflow>=2.22,<3",
+        "tensorflow>=2.22,<2.23",
         "tqdm>=4.66",
     ],
     extras_require=EXTRAS,

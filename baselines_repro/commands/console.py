@@ -1,6 +1,7 @@
 """What every command does at its edges: keeping libraries quiet, and turning bad input into one message."""
 
 import argparse
+import importlib
 import logging
 import os
 import sys
@@ -48,8 +49,20 @@ def prepare_libraries() -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     # NumPy's matrices here are small, and its idle threads would spin on cores that other ranks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Runs a compiled update on the calling thread. Handing its tiny parts to another costs more than they do.
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED")
     logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
     warnings.filterwarnings("ignore", module="glfw")
+
+
+def import_tensorflow() -> None:
+    """Import TensorFlow without Keras, which it would load for nothing, at a cost of over a second and 50 MB."""
+    if "tensorflow" not in sys.modules and "keras" not in sys.modules:
+        sys.modules["keras"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("tensorflow.compat.v1")
+        finally:
+            del sys.modules["keras"]
 
 
 def run_command(main: Callable[[Sequence[str]], object]) -> NoReturn:

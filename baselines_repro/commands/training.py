@@ -10,6 +10,7 @@ from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.commands import run_folder, run_hooks, run_setup
+from baselines_repro.commands.console import import_tensorflow
 from baselines_repro.commands.run_arguments import RECORDED_FLAGS, make_parser
 from baselines_repro.core import registry
 from baselines_repro.core import settings as check
@@ -96,6 +97,7 @@ def _complete(args: argparse.Namespace, ranks: Ranks) -> list[str]:
         )
     # oneDNN's convolutions are half as fast again, but its calls cost more than a small dense layer does.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0" if args.network in ("mlp", "lstm") else "1")
+    import_tensorflow()
     return notes
 
 

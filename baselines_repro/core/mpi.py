@@ -14,6 +14,8 @@ from baselines_repro.core.errors import UsageError
 
 T = TypeVar("T")
 
+_SECONDS_BETWEEN_LOOKS = 1e-3
+
 
 def _from_launcher(*names: str, default: int) -> int:
     return next((int(os.environ[name]) for name in names if name in os.environ), default)
@@ -32,12 +34,19 @@ def rank_on_host() -> int:
     return _from_launcher("OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID", default=0)
 
 
+def _ranks_on_host() -> int:
+    return _from_launcher("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", default=1)
+
+
+def _cores_of_host() -> int:
+    """The cores that the job may use here: the launcher's, since it may have bound each rank to one of them."""
+    if not hasattr(os, "sched_getaffinity"):
+        return os.cpu_count() or 1
+    return len(os.sched_getaffinity(os.getppid() if launched_size() > 1 else 0) | os.sched_getaffinity(0))
+
+
 def cores_per_rank() -> int:
-    """This rank's share of the cores that it may run on."""
-    ranks = _from_launcher("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", default=1)
-    cores = os.cpu_count() or 1
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else cores
-    return max(1, min(allowed, cores // ranks))
+    return max(1, _cores_of_host() // _ranks_on_host())
 
 
 @contextlib.contextmanager
@@ -57,7 +66,10 @@ class Ranks:
         self.comm = comm
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
-        self._share = np.float32(weight / sum(self.gather(weight)))
+        weights, loads = zip(*self.gather((weight, _ranks_on_host() / _cores_of_host())), strict=True)
+        self.shares = np.array(weights, np.float32) / np.float32(sum(weights))
+        # Ranks for each core, on the busiest host.
+        self.crowding: float = max(1.0, *loads)
 
     @classmethod
     def join(cls, comm: Any = None, weight: float = 1.0) -> "Ranks":
@@ -67,28 +79,38 @@ class Ranks:
             sys.excepthook = _AbortAfter(sys.excepthook)
         return ranks
 
-    def broadcast(self, value: T) -> T:
+    def broadcast(self, value: Any) -> Any:
         """Rank 0's value, on every rank."""
-        return value if self.size == 1 else self.comm.bcast(value, root=0)
+        return value if self.size == 1 else self._when_all_arrive().bcast(value, root=0)
 
     def gather(self, value: T) -> list[T]:
         """Every rank's value, on every rank."""
-        return [value] if self.size == 1 else self.comm.allgather(value)
+        return [value] if self.size == 1 else self._when_all_arrive().allgather(value)
+
+    def collect(self, value: T) -> list[T] | None:
+        """Every rank's value on rank 0, and None on the others."""
+        return [value] if self.size == 1 else self._when_all_arrive().gather(value, root=0)
+
+    def _when_all_arrive(self) -> Any:
+        """MPI spins while it waits, which takes time from any rank that shares the core. This sleeps instead."""
+        request = self.comm.Ibarrier()
+        while not request.Test():
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        return self.comm
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """The mean over ranks, by their weights. Every rank gets the same bits."""
         if self.size == 1:
             return values
-        share = values * self._share
+        share = values * self.shares[self.rank]
         total = np.empty_like(share)
-        request = self.comm.Iallreduce(share, total)
-        # A blocking Allreduce spins, and with more ranks than cores takes the time of the rank that it waits for.
-        while not request.Test():
-            _yield_core()
+        if self.crowding > 1 and hasattr(os, "sched_yield"):  # These waits are too short to sleep through.
+            request = self.comm.Iallreduce(share, total)
+            while not request.Test():
+                os.sched_yield()
+        else:
+            self.comm.Allreduce(share, total)
         return total
-
-
-_yield_core = getattr(os, "sched_yield", lambda: None)
 
 
 def _world() -> Any:

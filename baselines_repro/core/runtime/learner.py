@@ -19,10 +19,13 @@ Settings = Mapping[str, float]
 # (a batch, how many units it has, the units of each minibatch [K, M], settings) -> the statistics of each [K, S]
 TrainEpochs = Callable[[Batch, int, np.ndarray, Settings], np.ndarray]
 
-# Compiling takes a second or two and saves about half a millisecond a minibatch.
-_FEWEST_MINIBATCHES_TO_COMPILE = 3000
+# Compiling takes about three seconds, and saves one or two milliseconds for each minibatch that a core trains on.
+_FEWEST_MINIBATCHES_TO_COMPILE = 2000
 # Past this many multiplications in a minibatch the calls no longer matter, and TensorFlow's own kernels are faster.
 _MOST_PRODUCTS_TO_COMPILE = 100_000_000
+# Fixed costs of a minibatch, as the multiplications that take as long: the loss's many small operations, and a call
+# into TensorFlow followed by an Allreduce.
+_PRODUCTS_LIKE_SMALL_OPERATIONS, _PRODUCTS_LIKE_AN_EXCHANGE = 1_500_000, 5_000_000
 
 
 def minibatches(batch: Batch, units: int, order: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
@@ -74,7 +77,9 @@ class Learner:
     def _averaged(self, gradients: list[Tensor]) -> list[Tensor]:
         if self._ranks.size == 1:
             return gradients
-        return unflat(tf.py_func(self._ranks.average, [flat(gradients)], tf.float32), list(self.trained.values()))
+        return unflat(
+            tf.numpy_function(self._ranks.average, [flat(gradients)], tf.float32), list(self.trained.values())
+        )
 
     def train_minibatch(self, minibatch: Batch, settings: Settings) -> np.ndarray:
         """One step. Returns the statistics from before it."""
@@ -97,9 +102,10 @@ class Learner:
     def plan(self, minibatch_rows: int, minibatches_in_run: int, wanted: bool | None) -> tuple[TrainEpochs, str]:
         """The fastest way to run updates, and a few words on it. `wanted` overrules whether compiling pays."""
         products = minibatch_rows * sum(variable.shape.num_elements() for variable in self.trained.values())
+        everyones = self._ranks.gather((minibatch_rows, minibatches_in_run, wanted))
         if wanted is False:
             reason = "as asked"
-        elif wanted is None and minibatches_in_run < _FEWEST_MINIBATCHES_TO_COMPILE:
+        elif wanted is None and minibatches_in_run * self._ranks.crowding < _FEWEST_MINIBATCHES_TO_COMPILE:
             reason = "the run is too short to repay compiling"
         elif wanted is None and products > _MOST_PRODUCTS_TO_COMPILE:
             reason = "the network is too large to gain by compiling"
@@ -111,16 +117,31 @@ class Learner:
             else:
                 if self._ranks.size == 1:
                     return self._compiled.fused, "fused, one compiled call each"
-                return self._stepwise, "stepwise, compiled, with gradients averaged over ranks at every minibatch"
+                if len(set(everyones)) == 1 and self._pooling_pays(products):
+                    return (
+                        self._compiled.fused,
+                        "fused on rank 0, which averages all ranks' gradients at every minibatch",
+                    )
+                return self._compiled.stepwise, "stepwise, compiled, with gradients averaged at every minibatch"
         return one_by_one(self.train_minibatch), f"stepwise ({reason})"
+
+    def _pooling_pays(self, products: int) -> bool:
+        """Whether one rank computes every rank's gradient sooner than all compute their own and exchange them."""
+        gradient = products + _PRODUCTS_LIKE_SMALL_OPERATIONS
+        return self._ranks.size * gradient <= self._ranks.crowding * (gradient + _PRODUCTS_LIKE_AN_EXCHANGE)
 
     def _compile(self) -> CompiledEpochs:
         with self._session.graph.as_default():
             outputs = {"gradient": flat(list(self.gradients.values())), "stats": self.stats}
             allowed = PURE_OPERATIONS | GRADIENT_OPERATIONS
             gradient = Subgraph.lift(self.rows | self.settings, outputs, self._variables, allowed)
-            return CompiledEpochs(self._session, gradient, self.rows, self.settings, self._variables, self.optimizer)
-
-    def _stepwise(self, batch: Batch, units: int, order: np.ndarray, settings: Settings) -> np.ndarray:
-        assert self._compiled is not None
-        return self._compiled.stepwise(minibatches(batch, units, order), settings, self._ranks.average)
+            return CompiledEpochs(
+                self._session,
+                gradient,
+                self.rows,
+                self.settings,
+                self.stats.shape[0],
+                self._variables,
+                self.optimizer,
+                self._ranks,
+            )
