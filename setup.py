@@ -15,7 +15,7 @@ EXTRAS = {
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 EXTRAS["cuda"] = ["tensorflow[and-cuda]"]
-EXTRAS["dev"] = ["import-linter", "joblib", "mypy", "pytest", "pytest-xdist", "ruff"]
+EXTRAS["dev"] = ["import-linter>=2.18", "joblib", "mypy", "pytest", "pytest-xdist", "ruff"]
 
 setup(
     name="baselines-repro",

@@ -40,7 +40,8 @@ def main(argv: Sequence[str]) -> dict[str, Any]:
     returns = result["returns"]
     print(
         f"{result['env']}: mean return {result['mean_return']:.2f} +/- {result['std_return']:.2f} over {len(returns)} "
-        f"{'stochastic' if args.stochastic else 'deterministic'} episodes (from {min(returns):.2f} to {max(returns):.2f})"
+        f"{'stochastic' if args.stochastic else 'deterministic'} episodes "
+        f"(from {min(returns):.2f} to {max(returns):.2f})"
     )
     return result
 
@@ -69,7 +70,7 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
         stack.callback(venv.close)
         show = None
         if args.video:
-            video.check_can_render(monitor.spec and catalogue.family_of(monitor.spec))
+            video.check_can_render(catalogue.family_of(monitor.spec) if monitor.spec else None)
             writer = stack.enter_context(contextlib.closing(video.VideoWriter(args.video, video.frame_rate(venv))))
 
             def show() -> None:

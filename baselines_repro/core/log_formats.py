@@ -59,7 +59,7 @@ class HumanOutputFormat(KVWriter, SeqWriter):
             self.file.close()
 
 
-class _StandardOutput(HumanOutputFormat):
+class StandardOutput(HumanOutputFormat):
     """Follows `sys.stdout` when it is replaced, as progress bars, notebooks and test runners do."""
 
     def __init__(self) -> None:
@@ -146,7 +146,7 @@ class TensorBoardOutputFormat(KVWriter):
 def make_output_format(format: str, ev_dir: str | os.PathLike[str], log_suffix: str = "") -> KVWriter:
     folder = Path(ev_dir)
     makers = {
-        "stdout": _StandardOutput,
+        "stdout": StandardOutput,
         "log": lambda: HumanOutputFormat(folder / f"log{log_suffix}.txt"),
         "json": lambda: JSONOutputFormat(folder / f"progress{log_suffix}.json"),
         "csv": lambda: CSVOutputFormat(folder / f"progress{log_suffix}.csv"),

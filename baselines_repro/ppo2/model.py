@@ -111,8 +111,8 @@ class Model:
 
     def save(self, save_path: Location) -> None:
         """Save the weights, the optimiser, and the task and normaliser that `learn` was given."""
-        model = self._core.describe(*self._spaces)
-        save_policy(save_path, "ppo2", self._surroundings, variables=self._core.everything.get(), **model)
+        variables, acting = self._core.everything.get(), self._core.acting
+        save_policy(save_path, "ppo2", self._surroundings, *self._spaces, variables=variables, acting=acting)
 
     def load(self, load_path: Location) -> None:
         """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""

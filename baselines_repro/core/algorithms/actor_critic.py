@@ -11,7 +11,7 @@ from baselines_repro.core.mpi import launched_rank
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.acting import GraphForward, dense_layout, describe_acting
 from baselines_repro.core.runtime.weights import Weights
-from baselines_repro.core.spaces import as_gymnasium, describe_space
+from baselines_repro.core.spaces import as_gymnasium
 
 
 def live_policy(session: Any, network: Network, observation_space: Any, action_space: Any) -> Policy | None:
@@ -46,13 +46,6 @@ class ActorCritic:
     @functools.cached_property
     def acting(self) -> dict[str, Any]:
         return describe_acting(self.network, self.weights)
-
-    def describe(self, observation_space: Any, action_space: Any) -> dict[str, Any]:
-        return {
-            "observation_space": describe_space(as_gymnasium(observation_space)),
-            "action_space": describe_space(as_gymnasium(action_space)),
-            "acting": self.acting,
-        }
 
     def state_dict(self) -> dict[str, Any]:
         return {"variables": self.everything.get(), "noise": self.policy and self.policy.generator.bit_generator.state}

@@ -15,7 +15,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.dense import DenseNetwork
 from baselines_repro.core.experience.policy import Forward, Policy
 from baselines_repro.core.nests import Nest, map_nest
-from baselines_repro.core.spaces import as_batch, space_from_description, space_nest
+from baselines_repro.core.spaces import as_batch, as_gymnasium, describe_space, space_from_description, space_nest
 from baselines_repro.core.versions import installed_versions
 
 
@@ -37,8 +37,17 @@ class Surroundings:
         return {"task": self.recipe, "normalizer": statistics}
 
 
-def save_policy(target: Location, algorithm: str, surroundings: Surroundings, **model: Any) -> None:
-    """`model` has the spaces, `variables` and `acting`, and whatever else its own loader needs."""
+def save_policy(
+    target: Location,
+    algorithm: str,
+    surroundings: Surroundings,
+    observation_space: Any,
+    action_space: Any,
+    **model: Any,
+) -> None:
+    """`model` has `variables` and `acting`, and whatever else its own loader needs."""
+    model["observation_space"] = describe_space(as_gymnasium(observation_space))
+    model["action_space"] = describe_space(as_gymnasium(action_space))
     write_archive(
         target, {"algorithm": algorithm, "versions": installed_versions(), **surroundings.describe(), **model}
     )

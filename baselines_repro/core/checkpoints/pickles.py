@@ -48,7 +48,7 @@ class _Reader(pickle._Unpickler):
         raise pickle.UnpicklingError("an instruction that no checkpoint uses")
 
     # This one allocates whatever length the file claims, before reading.
-    dispatch: ClassVar = {**pickle._Unpickler.dispatch, pickle.BYTEARRAY8[0]: _refuse}  # type: ignore[misc]
+    dispatch: ClassVar = {**pickle._Unpickler.dispatch, pickle.BYTEARRAY8[0]: _refuse}  # type: ignore[dict-item]
 
 
 def read_pickle(data: bytes) -> Any:

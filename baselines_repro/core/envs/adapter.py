@@ -112,7 +112,7 @@ class Adapter(gymnasium.Env):
     def unwrapped(self) -> Any:
         return getattr(self.env, "unwrapped", self.env)
 
-    @property  # type: ignore[override]
+    @property
     def np_random(self) -> Any:
         return self.unwrapped.np_random
 

@@ -146,7 +146,7 @@ def make(env_id: str, env_kwargs: Mapping[str, Any] | None = None, wrappers: Seq
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message=".*is out of date")  # The old versions are the point.
-            env = gymnasium.make(spec, **{"disable_env_checker": True, **(env_kwargs or {})})
+            env: Any = gymnasium.make(spec, **{"disable_env_checker": True, **(env_kwargs or {})})
     except TypeError as error:
         if "keyword argument" not in str(error) and "required" not in str(error):
             raise

@@ -52,7 +52,7 @@ class VideoWriter:
     def __init__(self, path: Path, frames_per_second: float) -> None:
         import_extra("imageio_ffmpeg", "video", "Writing a video")
         imageio = import_extra("imageio.v2", "video", "Writing a video")
-        options = {
+        options: Any = {
             ".mp4": {"fps": frames_per_second, "macro_block_size": 2, "ffmpeg_log_level": "error"},
             ".gif": {"duration": 1000 / frames_per_second, "loop": 0},
         }.get(path.suffix.lower())

@@ -49,6 +49,14 @@ class Policy:
     def evaluate(self, observations: Nest, state: Any = None, starts: Any = None) -> Prediction:
         return self.forward(as_batch(self.observation_space, observations)[0], state, starts)
 
+    def value(self, observations: Nest, state: Any = None, starts: Any = None) -> np.ndarray:
+        return self.evaluate(observations, state, starts).values
+
+    def parameters(self, observations: Nest, state: Any = None, starts: Any = None) -> Any:
+        """Batches of probabilities, or of means and standard deviations."""
+        head, logstd, *_ = self.evaluate(observations, state, starts)
+        return self.sampler.parameters(head, logstd)
+
     def predict(
         self, observations: Nest, state: Any = None, starts: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, Any]:

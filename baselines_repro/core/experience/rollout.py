@@ -74,9 +74,17 @@ class Collector(ABC):
         self._rewards[list(cut_short), self._step - 1] += gamma * values[list(cut_short)]
 
     def finish(self, observations: Nest, starts: np.ndarray) -> Rollout:
-        tables = (self.observations, self._starts, self.actions, self._rewards, self._values, self._neglogp)
-        last_values = np.asarray(self._values_of(observations, starts))
-        return Rollout(*map_nest(_rows, tables), last_values, np.array(starts, bool), self._initial_state)
+        return Rollout(
+            observations=map_nest(_rows, self.observations),
+            episode_starts=_rows(self._starts),
+            actions=_rows(self.actions),
+            rewards=_rows(self._rewards),
+            values=_rows(self._values),
+            neglogp=_rows(self._neglogp),
+            last_values=np.asarray(self._values_of(observations, starts)),
+            last_dones=np.array(starts, bool),
+            initial_state=self._initial_state,
+        )
 
     def notice_new_weights(self) -> None:  # noqa: B027
         """Say that the weights may have been set in mid-rollout."""

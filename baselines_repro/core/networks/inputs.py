@@ -19,7 +19,7 @@ def observation_placeholder(ob_space: Any, batch_size: int | None = None, name: 
         if not isinstance(part, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
             raise UsageError(f"A network cannot take observations of {part}. Wrap the task so that it gives a Box.")
         dtype = np.float32 if part.dtype.kind == "f" else part.dtype
-        return tf.placeholder(dtype, (batch_size, *part.shape), name)
+        return tf.placeholder(dtype, (batch_size, *(part.shape or ())), name)
 
     return map_nest(placeholder, space_nest(as_gymnasium(ob_space)))
 

@@ -54,7 +54,7 @@ class _Cell:
 def lstm_over_rows(
     inputs: Tensor, starts: Tensor, state: Tensor, scope: str, layer_norm: bool = False
 ) -> tuple[Tensor, Tensor]:
-    """T steps of N environments, given environment by environment. [N * T, D], [N * T], [N, 2H] -> [N * T, H], [N, 2H]"""
+    """T steps of N environments, environment by environment. [N * T, D], [N * T], [N, 2H] -> [N * T, H], [N, 2H]"""
     envs, units = state.shape[0], state.shape[1] // 2
     steps = inputs.shape[0] // envs
     cell = _Cell(scope, inputs.shape[1], units, 1.0, layer_norm)

@@ -20,7 +20,7 @@ def unflat(vector: Tensor, like: Sequence[Any]) -> list[Tensor]:
 
 
 def clip_by_global_norm(gradients: Sequence[Tensor], limit: Tensor) -> list[Tensor]:
-    """Unlike TensorFlow's, this takes an infinite limit. Every result waits for every gradient, so none races a step."""
+    """Unlike TensorFlow's, this takes an infinite limit. Each result waits for all gradients, so none races a step."""
     scale = tf.minimum(1.0, limit / tf.global_norm(gradients))
     return [gradient * scale for gradient in gradients]
 
@@ -42,33 +42,25 @@ class Adam:
         self.trainer = tf.train.AdamOptimizer(self.learning_rate, _BETA1, _BETA2, epsilon)
         self._epsilon = epsilon
         self.trained: dict[str, Any] = {}
+        self.variables: dict[str, Any] = {}  # The optimiser's own, by their saved names.
 
     def apply(self, gradients: Sequence[Tensor], variables: Mapping[str, Any]) -> Any:
-        self.trained = dict(variables)
-        return self.trainer.apply_gradients(list(zip(gradients, variables.values(), strict=True)))
-
-    @property
-    def variables(self) -> dict[str, Any]:
-        """The optimiser's own variables, by their saved names."""
-        _, means, variances, powers = self._groups()
-        named = {"beta1_power:0": powers[0], "beta2_power:0": powers[1]}
-        for name, mean, variance in zip(self.trained, means, variances, strict=True):
-            named |= {name.replace(":0", "/Adam:0"): mean, name.replace(":0", "/Adam_1:0"): variance}
-        return named
-
-    def _groups(self) -> list[list[Any]]:
-        """The variables behind each field of an AdamState."""
-        weights = list(self.trained.values())
+        """The operation that takes a step. This also makes the optimiser's variables, so call it once."""
+        self.trained, weights, before = dict(variables), list(variables.values()), len(tf.global_variables())
+        step = self.trainer.apply_gradients(list(zip(gradients, weights, strict=True)))
+        powers = tf.global_variables()[before : before + 2]
         means, variances = ([self.trainer.get_slot(weight, slot) for weight in weights] for slot in "mv")
-        slots = {id(slot) for slot in means + variances}
-        powers = sorted((v for v in self.trainer.variables() if id(v) not in slots), key=lambda v: v.name)
-        return [weights, means, variances, powers]
+        self._groups = [weights, means, variances, powers]  # The variables behind each field of an AdamState.
+        self.variables = {"beta1_power:0": powers[0], "beta2_power:0": powers[1]}
+        for name, mean, variance in zip(variables, means, variances, strict=True):
+            self.variables |= {name.replace(":0", "/Adam:0"): mean, name.replace(":0", "/Adam_1:0"): variance}
+        return step
 
     def read(self) -> AdamState:
-        return AdamState(*map(flat, self._groups()))
+        return AdamState(*map(flat, self._groups))
 
     def write(self, state: AdamState) -> Any:
-        pairs = (zip(group, unflat(new, group), strict=True) for group, new in zip(self._groups(), state, strict=True))
+        pairs = (zip(group, unflat(new, group), strict=True) for group, new in zip(self._groups, state, strict=True))
         return tf.group([tf.assign(variable, value) for group in pairs for variable, value in group])
 
     def step(self, state: AdamState, gradient: Tensor, learning_rate: Tensor) -> AdamState:

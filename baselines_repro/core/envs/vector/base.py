@@ -177,4 +177,4 @@ def tile_images(img_nhwc: Sequence[np.ndarray]) -> np.ndarray:
     rows = math.ceil(math.sqrt(len(images)))
     columns = math.ceil(len(images) / rows)
     padded = np.concatenate([images, np.zeros((rows * columns - len(images), *images.shape[1:]), images.dtype)])
-    return np.vstack([np.hstack(row) for row in np.split(padded, rows)])
+    return np.vstack([np.hstack(list(row)) for row in np.split(padded, rows)])

@@ -18,6 +18,8 @@ from baselines_repro.core.spaces import space_nest
 class DummyVecEnv(VecEnv):
     """The fastest choice unless a step takes a millisecond or so. `env_fns` are functions that each make one."""
 
+    _final_observation_key: str | None = None  # Where in `info` a subclass wants an episode's last observation.
+
     def __init__(self, env_fns: Sequence[Callable[[], Any]]) -> None:
         if not env_fns or not all(map(callable, env_fns)):
             raise UsageError("A vector environment takes a list of functions that each make one: [lambda: env].")
@@ -59,6 +61,8 @@ class DummyVecEnv(VecEnv):
                 dones[index] = True
                 self.truncated[index] = not terminated
                 self.final_observations[index] = map_nest(_copy_as, self._parts, observation)
+                if self._final_observation_key:
+                    info[self._final_observation_key] = self.final_observations[index]
                 observation = env.reset()[0]
             observations.append(observation)
             infos.append(info)

@@ -76,11 +76,17 @@ class VecNormalize(VecEnvWrapper):
     def final_observations(self) -> dict[int, np.ndarray]:
         return {index: self.normalize_obs(final) for index, final in self.venv.final_observations.items()}
 
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the statistics have seen no more than a reset."""
+        return all(rms is None or rms.count < self.num_envs + 1 for rms in (self.ob_rms, self.ret_rms))
+
     def describe(self) -> dict[str, Any]:
         """The settings and statistics, as a saved policy holds them."""
         return {
             "observations": self.ob_rms and self.ob_rms.state_dict(),
             "returns": self.ret_rms and self.ret_rms.state_dict(),
+            "training": self.training,
             "norm_obs": self.norm_obs,
             "norm_reward": self.norm_reward,
             "clip_obs": self.clipob,

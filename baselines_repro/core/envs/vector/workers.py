@@ -1,6 +1,7 @@
 """Environments stepped in parallel by worker processes, each of which runs a DummyVecEnv."""
 
 import contextlib
+import functools
 import multiprocessing
 import signal
 import traceback
@@ -37,6 +38,8 @@ class CloudpickleWrapper:
 class SubprocVecEnv(VecEnv):
     """A process for every `in_series` environments. With the "spawn" context, a script needs a `__main__` guard."""
 
+    _batch_class = DummyVecEnv
+
     def __init__(
         self, env_fns: Sequence[Callable[[], Any]], spaces: Any = None, context: str = "spawn", in_series: int = 1
     ) -> None:
@@ -52,7 +55,8 @@ class SubprocVecEnv(VecEnv):
         try:
             for first in range(0, len(env_fns), in_series):
                 ours, theirs = starter.Pipe()
-                cargo = (CloudpickleWrapper(env_fns[first : first + in_series]), self._shared_with(first))
+                make_batch = functools.partial(self._batch_class, env_fns[first : first + in_series])
+                cargo = (CloudpickleWrapper(make_batch), self._shared_with(first))
                 process = starter.Process(target=_work, args=(theirs, ours, *cargo), daemon=True)
                 with clear_mpi_env_vars():
                     process.start()
@@ -211,12 +215,12 @@ def _unpack(reply: Any) -> Any:
 
 
 def _work(
-    pipe: Connection, parents_end: Connection, env_fns: CloudpickleWrapper, shared: _SharedObservations | None
+    pipe: Connection, parents_end: Connection, make_batch: CloudpickleWrapper, shared: _SharedObservations | None
 ) -> None:
     parents_end.close()  # Or this process would not notice the parent's death.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     try:
-        envs = DummyVecEnv(env_fns.x)
+        envs = make_batch.x()
     except Exception as error:
         pipe.send(_Failure.of(error))
         return

@@ -1,0 +1,125 @@
+"""Acting with a model whose policy is an ActorCriticPolicy. `base_class` is the public path."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.policy import for_env, in_batches_of, recurrent_inputs
+from baselines_repro.core.experience.rollout import Collector, StepCollector
+from baselines_repro.core.experience.sampling import noise_generator, sampler_for
+from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.runtime.acting import describe_acting
+from baselines_repro.core.spaces import as_batch
+from baselines_repro.stable_api.common.base_model import BaseRLModel
+from baselines_repro.stable_api.common.policies import ActorCriticPolicy, _StockPolicy
+
+_SMALLEST_PROBABILITY = 1e-30
+
+
+class ActorCriticRLModel(BaseRLModel):
+    """`setup_model` sets `act_model`, and from it `step`, `proba_step`, `value` and `initial_state`."""
+
+    act_model: Any = None
+    initial_state: Any = None
+    step: Callable[..., Any]
+    proba_step: Callable[..., Any]
+    value: Callable[..., Any]
+    _core: Any = None
+
+    def __init__(self, policy: Any, env: Any, verbose: int = 0, **kwargs: Any) -> None:
+        super().__init__(policy, env, verbose, **{"policy_base": ActorCriticPolicy, **kwargs})
+
+    def set_random_seed(self, seed: int | None) -> None:
+        super().set_random_seed(seed)
+        if seed is not None and (acting := getattr(self.act_model, "_acting", None)):
+            acting.generator = noise_generator(launched_rank())
+
+    def predict(
+        self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, Any]:
+        """`(actions, state)` for one observation or a batch, as the model's environment gives them.
+
+        A recurrent policy takes back the `state` that it returned, and a `mask` that is true where an episode starts.
+        """
+        batch, single = as_batch(self.observation_space, observation)
+
+        def act(*inputs: Any) -> tuple:
+            actions, _, new_state, _ = self.step(*inputs, deterministic=deterministic)
+            return (actions,) if self.initial_state is None else (actions, new_state)
+
+        actions, *new_state = self._for_any_rows(act, batch, state, mask)
+        return for_env(np.asarray(actions), self.action_space, single), new_state[0] if new_state else None
+
+    def action_probability(
+        self, observation: Nest, state: Any = None, mask: Any = None, actions: Any = None, logp: bool = False
+    ) -> Any:
+        """The probability or density of each of `actions` as a column, or with `logp` its logarithm.
+
+        Without `actions`, the distribution: probabilities, a list of them for MultiDiscrete, or [mean, std] for Box.
+        """
+        if logp and actions is None:
+            raise UsageError("logp=True asks for the logarithm of the probability of `actions`, so pass those.")
+        batch, single = as_batch(self.observation_space, observation)
+        is_list = isinstance(self.action_space, spaces.Box | spaces.MultiDiscrete)
+        found = self._for_any_rows(
+            lambda *inputs: tuple(self.proba_step(*inputs)) if is_list else (self.proba_step(*inputs),),
+            batch,
+            state,
+            mask,
+        )
+        if actions is not None:
+            log_probability = self._log_probability(found, np.asarray(actions))[:, None]
+            found, is_list = (log_probability if logp else np.exp(log_probability),), False
+        parts = [part[0] if single else part for part in found]
+        return parts if is_list else parts[0]
+
+    def _log_probability(self, distribution: tuple, actions: np.ndarray) -> np.ndarray:
+        rows, space = len(distribution[0]), self.action_space
+        if actions.size != rows * np.prod(space.shape):
+            raise UsageError(f"{rows} observations need as many actions of shape {space.shape}, not {actions.shape}.")
+        if isinstance(space, spaces.Box):
+            head, logstd = distribution[0], np.log(distribution[1])
+        else:
+            chances = np.concatenate(distribution, axis=1, dtype=float)
+            head, logstd = np.log(chances + _SMALLEST_PROBABILITY), None
+            if isinstance(space, spaces.MultiBinary):
+                head -= np.log(1 - chances + _SMALLEST_PROBABILITY)
+        return -sampler_for(space).neglogp(head, logstd, actions.reshape(rows, *space.shape))
+
+    def _for_any_rows(self, function: Callable[..., tuple], batch: Nest, state: Any, mask: Any) -> tuple:
+        """A recurrent policy is built for as many rows as it had environments."""
+        if self.act_model is None and not self._file_without_policy:
+            raise UsageError("This model has not been built. Give it an environment, and call setup_model.")
+        if self.initial_state is None:
+            return function(batch, state, mask)
+        rows = len(leaves(batch)[0])
+        inputs = (batch, *recurrent_inputs(rows, state, mask, self.initial_state))
+        return in_batches_of(len(self.initial_state), lambda own: function(*own), inputs, rows)
+
+    def _make_collector(self) -> Collector:
+        policy = self.act_model
+        untouched = (
+            self._core
+            and self._core.network.distribution is policy.proba_distribution
+            and (self.step, self.value) == (policy.step, policy.value)
+        )
+        fast = untouched and is_stock(policy, _StockPolicy, "step", "value") and self._core.snapshot_collector()
+        return fast or StepCollector(
+            lambda *inputs: self.step(*inputs), lambda *inputs: self.value(*inputs), self.initial_state
+        )
+
+    def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        stock = self.act_model._stock_description() if isinstance(self.act_model, _StockPolicy) else None
+        return describe_acting(self.act_model._network(), self._weights()), stock
+
+    def _act_from_file(self, contents: dict[str, Any]) -> None:
+        self._file_without_policy = contents
+        acting = SavedPolicy(contents, self.seed)._policy
+        self.step, self.proba_step, self.value = acting.step, acting.parameters, acting.value
+        self.initial_state = contents["acting"].get("initial_state")

@@ -1,0 +1,241 @@
+"""What all of Stable Baselines' models have in common: an environment, a private graph, parameters and files.
+
+`base_class` is the public path.
+"""
+
+import contextlib
+import os
+from abc import ABC, abstractmethod
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
+from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive
+from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.envs.vector.normalize import find_normalizer
+from baselines_repro.core.errors import UsageError, suggestion
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.runtime.weights import Weights
+from baselines_repro.core.seeding import check_seed, set_global_seeds
+from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit, space_from_description
+from baselines_repro.core.training.loop import Stream
+from baselines_repro.stable_api.common import policies, saving
+from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
+from baselines_repro.stable_api.common.cmd_util import make_vec_env
+from baselines_repro.stable_api.common.vec_env import DummyVecEnv
+
+
+class _ParameterError(UsageError, RuntimeError, KeyError):
+    """Stable Baselines raised these two for parameters that were missing or unknown, and scripts catch them."""
+
+    __str__ = UsageError.__str__
+
+
+class BaseRLModel(ABC):
+    """Settings are attributes. One that is assigned between two calls of `learn` takes effect in the second."""
+
+    _algorithm: ClassVar[str]  # as `run --alg` calls it
+    _saved_settings: ClassVar[tuple[str, ...]]
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        verbose: int = 0,
+        *,
+        policy_base: type,
+        policy_kwargs: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        n_cpu_tf_sess: int | None = None,
+    ) -> None:
+        self.policy = policies.get_policy_from_name(policy_base, policy) if isinstance(policy, str) else policy
+        self.policy_kwargs = dict(policy_kwargs or {})
+        self.verbose, self.seed, self.n_cpu_tf_sess = verbose, seed, n_cpu_tf_sess
+        self.env: Any = None
+        self.observation_space: Any = None
+        self.action_space: Any = None
+        self.n_envs = 1
+        self.num_timesteps = 0
+        self.graph: Any = None
+        self.sess: Any = None
+        self.params: Any = None
+        self._stream: Stream | None = None
+        self._surroundings = Surroundings()
+        # The file of a model whose policy class was not given again, which can act but has no graph to train.
+        self._file_without_policy: dict[str, Any] | None = None
+        if env is not None:
+            self.set_env(env)
+
+    @abstractmethod
+    def setup_model(self) -> None:
+        """Build the graph and its session."""
+
+    @abstractmethod
+    def predict(self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> Any: ...
+
+    def get_env(self) -> Any:
+        return self.env
+
+    def get_vec_normalize_env(self) -> Any:
+        return find_normalizer(self.env)
+
+    def set_env(self, env: Any) -> None:
+        """Train on this environment, id or batch from now on. Its spaces must be those that the model was made for."""
+        if env is None:
+            raise UsageError("set_env needs an environment.")
+        env = make_vec_env(env) if isinstance(env, str) else as_vec_env(env, DummyVecEnv)
+        if self.observation_space is None:
+            self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
+        check_spaces_fit(self, env, "this environment")
+        loaded, self._surroundings = self._surroundings.loaded_statistics, Surroundings.of(env)
+        normalizer = self._surroundings.normalizer
+        if loaded and normalizer and normalizer.is_fresh:
+            normalizer.load_statistics(loaded)
+        self.env, self.n_envs, self._stream = env, env.num_envs, None
+
+    def set_random_seed(self, seed: int | None) -> None:
+        """Seed the global generators, the graph, the environments and the action space."""
+        if seed is None:
+            return
+        set_global_seeds(seed)
+        if self.graph is not None:
+            self.graph.seed = check_seed(seed)
+        self.action_space.seed(check_seed(seed))
+        if hasattr(self.env, "seed"):
+            with contextlib.suppress(NotImplementedError):  # A user's own batch may have no way to be seeded.
+                self.env.seed(check_seed(seed))
+
+    def _init_callback(self, callback: Any) -> BaseCallback:
+        callback = _as_callback(callback)
+        callback.init_callback(self)
+        return callback
+
+    def _begin_learning(self, reset_num_timesteps: bool) -> Stream:
+        """The environments go on from where the last `learn` left them."""
+        if self._file_without_policy:
+            raise UsageError(self._without_policy("trained"))
+        if self.env is None:
+            raise UsageError("This model has no environment to learn in. Call set_env, or pass env= to load.")
+        if self.sess is None:
+            self.setup_model()
+        if reset_num_timesteps:
+            self.num_timesteps = 0
+        if self._stream is None or self._stream.env is not self.env:
+            self._stream, self._surroundings = Stream(self.env), Surroundings.of(self.env)
+            self.episode_reward = np.zeros(self.n_envs)
+        self.ep_info_buf = self._stream.episodes
+        return self._stream
+
+    def _without_policy(self, verb: str) -> str:
+        return (
+            f"This model's policy is your own code, which its file does not hold, so it cannot be {verb} as it is. "
+            "Give that again: load(path, policy=YourPolicy), with policy_kwargs= if they have functions of yours."
+        )
+
+    def get_parameter_list(self) -> list[Any]:
+        return self.params
+
+    def _weights(self) -> Weights:
+        """The parameters, and any other variables of the network, such as running statistics."""
+        if self.sess is None:
+            unbuilt = "This model has not been built. Give it an environment, and call setup_model."
+            raise UsageError(self._without_policy("changed") if self._file_without_policy else unbuilt)
+        others = [
+            v for v in self.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES, "model/") if "/Adam" not in v.name
+        ]
+        return Weights(self.sess, {variable.name: variable for variable in (*self.get_parameter_list(), *others)})
+
+    def get_parameters(self) -> OrderedDict[str, np.ndarray]:
+        if self._file_without_policy:
+            return OrderedDict(self._file_without_policy["variables"])
+        return OrderedDict(self._weights().get())
+
+    def load_parameters(
+        self, load_path_or_dict: Location | Mapping[str, Any] | Sequence[Any], exact_match: bool = True
+    ) -> None:
+        """Set parameters from a file, by name or in order. Without `exact_match`, some may be left out."""
+        weights = self._weights()
+        if isinstance(load_path_or_dict, Mapping):
+            values = dict(load_path_or_dict)
+        elif isinstance(load_path_or_dict, list | tuple):
+            values = dict(zip(weights.variables, load_path_or_dict, strict=False))
+        else:
+            values = read_checkpoint(load_path_or_dict, list(weights.variables)).variables  # type: ignore[arg-type]
+        if unknown := [name for name in values if name not in weights.variables]:
+            raise _ParameterError(
+                f"This model has no parameter {unknown[0]}. {suggestion(unknown[0], weights.variables)}"
+            )
+        if exact_match and (missing := [name for name in weights.variables if name not in values]):
+            raise _ParameterError(f"No value was given for {missing[0]}. To set only some, pass exact_match=False.")
+        weights.set(values, source="What was given")
+
+    @abstractmethod
+    def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        """How to act without the policy's code, and how to build it again if it is one of the stock ones."""
+
+    def save(self, save_path: Location, cloudpickle: bool = False) -> None:
+        """A path with no ending gets ".zip", or with `cloudpickle` ".pkl". Either way the file holds no code."""
+        if isinstance(save_path, str | os.PathLike) and not Path(save_path).suffix:
+            save_path = f"{save_path}{'.pkl' if cloudpickle else '.zip'}"
+        variables = dict(self.get_parameters())
+        file = self._file_without_policy
+        acting, stock_policy = (file["acting"], None) if file else self._describe_policy()
+        settings = {name: saving.stored_setting(getattr(self, name)) for name in self._saved_settings}
+        policy = (
+            file["stable_api"]["policy"]
+            if file
+            else saving.stored_policy(self.policy, self.policy_kwargs, stock_policy)
+        )
+        save_policy(
+            save_path,
+            self._algorithm,
+            self._surroundings,
+            self.observation_space,
+            self.action_space,
+            variables=variables,
+            acting=acting,
+            stable_api={"settings": settings, "policy": policy},
+        )
+
+    @classmethod
+    def load(
+        cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
+    ) -> Self:
+        """`custom_objects` and `kwargs` replace saved settings. A policy class of your own is given as `policy=`."""
+        contents = read_archive(load_path)
+        if "stable_api" not in contents or contents["algorithm"] != cls._algorithm:
+            raise UsageError(f"{load_path} was not saved by {cls.__name__}. To act with it, use baselines_repro.load.")
+        changes = {**(custom_objects or {}), **kwargs}
+        given = changes.pop("policy", None), changes.pop("policy_kwargs", None)
+        with blaming(load_path):
+            policy, policy_kwargs = saving.restored_policy(contents["stable_api"]["policy"], *given)
+            saved = {
+                name: saving.restored_setting(contents["stable_api"]["settings"][name]) for name in cls._saved_settings
+            }
+            both = [space_from_description(contents[f"{role}_space"]) for role in ("observation", "action")]
+            surroundings = Surroundings(contents["task"], loaded_statistics=contents["normalizer"])
+        model = cls(policy=policy, env=None, _init_setup_model=False)  # type: ignore[call-arg]
+        for name in changes.keys() - vars(model):
+            raise UsageError(f"{cls.__name__} has no setting {name}. {suggestion(name, cls._saved_settings)}")
+        model.observation_space, model.action_space = both
+        vars(model).update(saved | changes, policy_kwargs=policy_kwargs, _surroundings=surroundings)
+        if env is not None:
+            model.set_env(env)
+        if policy is None:
+            with blaming(load_path):
+                model._act_from_file(contents)
+        else:
+            model.setup_model()
+            model._weights().refuse_leftovers(contents["variables"], load_path)
+            model._weights().set(contents["variables"], required=model._weights().variables, source=load_path)
+        return model
+
+    @abstractmethod
+    def _act_from_file(self, contents: dict[str, Any]) -> None:
+        """Act with the file's own graph, and set `_file_without_policy`."""

@@ -1,0 +1,113 @@
+"""Checking that a user's environment, of any vintage, keeps the promises that the algorithms rely on."""
+
+import warnings
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.nests import leaves, map_nest
+from baselines_repro.core.spaces import space_nest
+
+__all__ = ["check_env"]
+
+_STEPS = 10
+_SMALLEST_IMAGE = 36  # For the Nature CNN.
+
+
+class _Fault(UsageError, AssertionError):
+    """Stable Baselines' checks were assertions, and scripts catch them as such."""
+
+
+def _require(condition: Any, message: str) -> None:
+    if not condition:
+        raise _Fault(message)
+
+
+def check_env(env: Any, warn: bool = True, skip_render_check: bool = True) -> None:
+    """Reset and step the environment. A fault is an AssertionError; with `warn`, an unusual choice is a warning."""
+    try:
+        env = Adapter(env)
+    except UsageError as error:
+        raise _Fault(str(error)) from error
+    for name in ("observation_space", "action_space"):
+        _require(isinstance(getattr(env, name), spaces.Space), f"{name} must be a space of Gymnasium's or gym's.")
+    for doubt in _doubts(env.observation_space, env.action_space) if warn else ():
+        warnings.warn(doubt, stacklevel=2)
+
+    _check_observation(env.reset()[0], env.observation_space, "reset")
+    for _ in range(_STEPS):
+        result = env.env.step(env.action_space.sample())
+        _require(
+            isinstance(result, tuple) and len(result) in (4, 5),
+            "step must return (obs, reward, terminated, truncated, info), or (obs, reward, done, info).",
+        )
+        observation, reward, *endings, info = result
+        _check_observation(observation, env.observation_space, "step")
+        _require(
+            isinstance(reward, Real) and np.isfinite(float(reward)),
+            f"The reward must be a finite number, not {reward!r}.",
+        )
+        _require(all(isinstance(end, bool | np.bool_) for end in endings), f"Endings must be booleans, not {endings}.")
+        _require(isinstance(info, dict), f"info must be a dictionary, not {info!r}.")
+        if any(endings):
+            env.reset()
+    if not skip_render_check:
+        modes = env.metadata.get("render_modes", env.metadata.get("render.modes", ()))
+        if warn and not modes:
+            warnings.warn("The environment's metadata lists no render modes.", stacklevel=2)
+        for mode in modes:
+            env.render(mode)
+        env.close()
+
+
+def _check_observation(observation: Any, space: Any, source: str) -> None:
+    def check_part(part: Any, values: Any) -> None:
+        if isinstance(part, spaces.Discrete):
+            _require(
+                isinstance(values, int | np.integer), f"{source} must give an integer observation, not {values!r}."
+            )
+        else:
+            _require(
+                isinstance(values, np.ndarray), f"{source} must give a NumPy array, not a {type(values).__name__}."
+            )
+            _require(
+                values.shape == part.shape, f"{source} gave the shape {values.shape}, but the space has {part.shape}."
+            )
+            values = values.astype(part.dtype) if part.dtype.kind == "f" else values  # Old tasks mix float types.
+        _require(values in part, f"{source} gave an observation outside {part}: {values!r}")
+
+    try:
+        map_nest(check_part, space_nest(space), observation)
+    except (KeyError, IndexError, TypeError) as error:
+        raise _Fault(f"{source} gave an observation that is not nested as {space} is.") from error
+
+
+def _doubts(observation_space: Any, action_space: Any) -> list[str]:
+    doubts = []
+    if isinstance(observation_space, spaces.Dict | spaces.Tuple):
+        doubts.append(
+            "The stock dense policies flatten a Dict or Tuple observation, and the convolutional ones refuse it."
+        )
+    for part in leaves(space_nest(observation_space)):
+        if not isinstance(part, spaces.Box):
+            continue
+        if len(part.shape) not in (1, 3):
+            doubts.append(f"The observation's shape, {part.shape}, is neither a vector's nor an image's.")
+        elif len(part.shape) == 3 and (part.dtype != np.uint8 or part.low.any() or (part.high != 255).any()):
+            doubts.append("The observation looks like an image, but is not uint8 from 0 to 255.")
+        if len(part.shape) == 3 and min(part.shape[:2]) < _SMALLEST_IMAGE:
+            doubts.append(
+                f"CnnPolicy needs images of at least {_SMALLEST_IMAGE}x{_SMALLEST_IMAGE}, with channels last."
+            )
+    if (
+        isinstance(action_space, spaces.Box)
+        and not ((action_space.low == -action_space.high) & (action_space.high <= 1)).all()
+    ):
+        doubts.append(
+            "Actions are learnt best in a symmetric Box within -1 to 1, since policies start as a unit Gaussian."
+        )
+    return doubts

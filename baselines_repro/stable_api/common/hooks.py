@@ -1,0 +1,87 @@
+"""Internal: how the core's loop drives Stable Baselines' callbacks and counters."""
+
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.experience.rollout import Collector
+from baselines_repro.core.runtime.session import building
+from baselines_repro.core.training.loop import Hook, Loop
+from baselines_repro.stable_api.common.callbacks import BaseCallback, _goes_on
+
+
+class CountSteps(Hook):
+    """Keeps `model.num_timesteps` right between rollouts."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def on_rollout_start(self, loop: Loop) -> None:
+        self._offset = self._model.num_timesteps - loop.stream.steps
+
+    def on_rollout_end(self, loop: Loop) -> None:
+        self._model.num_timesteps = self._offset + loop.stream.steps
+
+
+class _OnDemand(Mapping[str, Any]):
+    """Values that cost something to compute, and that most callbacks never read."""
+
+    def __init__(self, names: tuple[str, ...], compute: Callable[[], tuple]) -> None:
+        self._names, self._compute = names, compute
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._compute()[self._names.index(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class DriveCallback(Hook):
+    """The callback sees one mapping throughout, with the names that scripts read from the original's `locals()`."""
+
+    def __init__(self, callback: BaseCallback, model: Any, collector: Collector, **arguments: Any) -> None:
+        self._callback, self._model, self._collector = callback, model, collector
+        self._values = {"self": model, "callback": callback, **arguments}
+        self._locals: ChainMap[str, Any] = ChainMap(self._values)
+        self._of_last_step: Any = _OnDemand(("actions", "values", "neglogpacs"), collector.latest)
+
+    def _call(self, event: Callable[..., Any], *arguments: Any) -> Any:
+        """Any event but a step, which would be slowed, runs with the model's graph as the default."""
+        with building(self._model.sess):
+            return event(*arguments)
+
+    def on_start(self, loop: Loop) -> None:
+        self._values |= {"n_updates": loop.total_updates, "update": 0, "ep_info_buf": loop.stream.episodes}
+        self._call(self._callback.on_training_start, self._locals, {})
+
+    def on_rollout_start(self, loop: Loop) -> None:
+        self._values |= {"update": loop.updates + 1, "ep_infos": loop.stream.new_episodes}
+        self._call(self._callback.on_rollout_start)
+
+    def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
+        self._values.update(zip(("obs", "rewards", "dones", "infos"), step, strict=True), clipped_actions=actions)
+        self._locals.maps[1:] = [self._of_last_step]
+        self._model.num_timesteps += len(actions)
+        runs = getattr(self._model.sess, "runs", None)
+        if not _goes_on(self._callback.on_step()):
+            loop.stop()
+        if runs is None or self._model.sess.runs != runs:
+            self._collector.notice_new_weights()
+
+    def on_rollout_end(self, loop: Loop) -> None:
+        self._call(self._callback.on_rollout_end)
+        self._locals.maps[1:] = []
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        self._values["loss_vals"] = [stats[name] for name in self._model.loss_names if name in stats]
+
+    def on_end(self, loop: Loop) -> None:
+        self._call(self._callback.on_training_end)

@@ -1,0 +1,32 @@
+"""Placeholders for observations."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.networks.inputs import encode_observation, observation_placeholder
+from baselines_repro.core.spaces import as_gymnasium
+
+__all__ = ["observation_input"]
+
+
+def observation_input(
+    ob_space: Any, batch_size: int | None = None, name: str = "Ob", scale: bool = False
+) -> tuple[Nest, Nest]:
+    """A placeholder, and its contents as floats. With `scale`, a bounded Box is mapped onto 0 to 1."""
+    space = as_gymnasium(ob_space)
+    placeholder = observation_placeholder(space, batch_size, name)
+    encoded = encode_observation(space, placeholder)
+    if scale and isinstance(space, spaces.Box) and space.is_bounded():
+        low, span = space.low.astype(np.float32), space.high.astype(np.float32) - space.low.astype(np.float32)
+        span = np.where(span == 0, 1, span)
+        encoded = (
+            (encoded - _fewest_numbers(low)) / _fewest_numbers(span) if low.any() else encoded / _fewest_numbers(span)
+        )
+    return placeholder, encoded
+
+
+def _fewest_numbers(array: np.ndarray) -> np.ndarray:
+    return array.flat[0] if (array == array.flat[0]).all() else array

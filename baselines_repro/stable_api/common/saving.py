@@ -1,0 +1,51 @@
+"""Internal: settings and policy classes as plain data, where Stable Baselines pickled their code."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from baselines_repro.core.checkpoints.archive import was_not_saved
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.networks.layers import ACTIVATIONS
+from baselines_repro.core.schedules import Tabulated
+from baselines_repro.stable_api.common import policies
+
+
+def stored_setting(value: Any) -> Any:
+    """A setting that is a function is a schedule."""
+    if not callable(value):
+        return value
+    return {"schedule": (value if isinstance(value, Tabulated) else Tabulated.of(value)).values}
+
+
+def restored_setting(value: Any) -> Any:
+    return Tabulated(value["schedule"]) if isinstance(value, dict) and "schedule" in value else value
+
+
+def stored_policy(policy: Any, kwargs: Mapping[str, Any], stock: dict[str, Any] | None) -> dict[str, Any]:
+    """`stock` says how to build the policy without its class, if that can be done."""
+    names = {id(function): {"activation": name} for name, function in ACTIVATIONS.items()}
+    return {
+        "registered": next((name for name, known in policies._registry.items() if known is policy), None),
+        "kwargs": {name: names.get(id(value), value) for name, value in kwargs.items()},
+        "stock": stock,
+    }
+
+
+def restored_policy(stored: Mapping[str, Any], policy: Any, kwargs: Any) -> tuple[Any, dict[str, Any]]:
+    """The class and its arguments, from those that the user gave again or else the file's. None if it has no class."""
+    if kwargs is None:
+        kwargs = {
+            name: ACTIVATIONS[value["activation"]] if isinstance(value, dict) and "activation" in value else value
+            for name, value in stored["kwargs"].items()
+        }
+    missing = [name for name, value in kwargs.items() if was_not_saved(value)]
+    if policy is not None and missing:
+        raise UsageError(
+            f"The policy's {missing[0]} is your own code, which its file does not hold. Pass policy_kwargs=."
+        )
+    if not missing and (policy := policy or policies._registry.get(stored["registered"])):
+        return policy, dict(kwargs)
+    if stored["stock"] is None:
+        return None, {}
+    families = {"FeedForwardPolicy": policies.FeedForwardPolicy, "LstmPolicy": policies.LstmPolicy}
+    return families[stored["stock"]["name"]], dict(stored["stock"]["kwargs"])

@@ -1,0 +1,93 @@
+"""VecNormalize with Stable Baselines' names, and its own files."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
+from baselines_repro.core.envs.running_stats import RunningMeanStd
+from baselines_repro.core.envs.vector import normalize
+from baselines_repro.core.envs.vector.normalize import find_normalizer
+from baselines_repro.core.errors import UsageError
+from baselines_repro.stable_api.common.aliases import alias
+
+__all__ = ["VecNormalize", "sync_envs_normalization", "unwrap_vec_normalize"]
+
+_STATISTICS_FILE = "vec_normalize.zip"
+
+
+class VecNormalize(normalize.VecNormalize):
+    """Both statistics are kept up to date while `training`, even those that are not being applied."""
+
+    obs_rms, clip_obs, clip_reward = alias("ob_rms"), alias("clipob"), alias("cliprew")
+
+    def __init__(
+        self,
+        venv: Any,
+        training: bool = True,
+        norm_obs: bool = True,
+        norm_reward: bool = True,
+        clip_obs: float = 10.0,
+        clip_reward: float = 10.0,
+        gamma: float = 0.99,
+        epsilon: float = 1e-8,
+    ) -> None:
+        super().__init__(venv, norm_obs, True, clip_obs, clip_reward, gamma, epsilon)
+        self.training, self.norm_reward = training, norm_reward
+        if self.ob_rms is None and self.observation_space.shape is not None:
+            self.ob_rms = RunningMeanStd(shape=self.observation_space.shape)
+
+    def reset(self) -> np.ndarray:
+        # Unlike Baselines, Stable Baselines counts a return of zero here, and does not count the observation.
+        self.old_obs, self.ret = self.venv.reset(), np.zeros(self.num_envs)
+        if self.training and self.ret_rms is not None:
+            self.ret_rms.update(self.ret)
+        return self.normalize_obs(self.old_obs)
+
+    def get_original_obs(self) -> np.ndarray:
+        return self.old_obs.copy()
+
+    def get_original_reward(self) -> np.ndarray:
+        return self.old_rews.copy()
+
+    def save(self, save_path: Location) -> None:
+        """Save the settings and statistics. A model's own file has them too."""
+        write_archive(save_path, {"normalizer": self.describe()})
+
+    @classmethod
+    def load(cls, load_path: Location, venv: Any) -> "VecNormalize":
+        """Wrap `venv` as a saved VecNormalize, or the one in a saved model, wrapped its own."""
+        saved = _read(load_path)
+        with blaming(load_path):
+            names = ("training", "norm_obs", "norm_reward", "clip_obs", "clip_reward", "gamma", "epsilon")
+            loaded = cls(venv, **{name: saved[name] for name in names})
+            loaded.load_statistics(saved)
+        return loaded
+
+    def save_running_average(self, path: str | os.PathLike[str]) -> None:
+        self.save(Path(path, _STATISTICS_FILE))
+
+    def load_running_average(self, path: str | os.PathLike[str]) -> None:
+        self.load_statistics(_read(Path(path, _STATISTICS_FILE)))
+
+
+def _read(source: Location) -> dict[str, Any]:
+    saved = read_archive(source).get("normalizer")
+    if saved is None:
+        raise UsageError(f"{source} has no VecNormalize statistics: its model was trained without them.")
+    return saved
+
+
+def unwrap_vec_normalize(env: Any) -> Any:
+    return find_normalizer(env)
+
+
+def sync_envs_normalization(env: Any, eval_env: Any) -> None:
+    """Give `eval_env` a copy of `env`'s statistics, if `env` has any."""
+    source, target = find_normalizer(env), find_normalizer(eval_env)
+    if source is not None and target is not None:
+        target.load_statistics(source.describe())
+    elif source is not None and source.norm_obs:
+        raise UsageError("The model trains behind VecNormalize, so wrap the evaluation environment in one too.")

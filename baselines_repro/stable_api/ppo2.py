@@ -1,0 +1,323 @@
+"""Stable Baselines' PPO2: its arguments, attributes and log keys, translated for the core."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro import logger
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import ppo
+from baselines_repro.core.algorithms.actor_critic import ActorCritic
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.runtime.devices import session_config
+from baselines_repro.core.runtime.learner import Batch, Settings, TrainEpochs, minibatches, one_by_one
+from baselines_repro.core.runtime.optimizer import Adam
+from baselines_repro.core.runtime.session import Session, building, calls_of
+from baselines_repro.core.schedules import Schedule, value_at
+from baselines_repro.core.spaces import space_nest
+from baselines_repro.core.training.hooks import Every
+from baselines_repro.core.training.loop import Hook, Loop
+from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
+from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
+from baselines_repro.stable_api.common.misc_util import SetVerbosity
+from baselines_repro.stable_api.common.policies import ActorCriticPolicy
+from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
+
+__all__ = ["PPO2"]
+
+
+class PPO2(ActorCriticRLModel):
+    """Proximal policy optimisation in a graph of its own, in one process.
+
+    policy: a class from `stable_api.common.policies` or its name; `policy_kwargs` are its arguments.
+    env: an environment, its id, or a vector of environments.
+    n_steps: steps of each environment per update, which makes `noptepochs` passes in `nminibatches` minibatches.
+    learning_rate, cliprange, cliprange_vf: numbers, or functions of the share of the run that remains.
+        `cliprange_vf` limits a value's change: None for `cliprange`, and negative for no limit.
+    verbose: 1 to log. `tensorboard_log` is a folder, and `full_tensorboard_log` adds histograms to it.
+    n_cpu_tf_sess: threads. By default one, or for images one for each core.
+    device: "cpu", "gpu", or "auto" for a GPU only with images.
+    bootstrap_time_limits, compile_updates: as in `ppo2.ppo2.learn`.
+    """
+
+    _algorithm = "ppo2"
+    _saved_settings = (
+        "gamma",
+        "n_steps",
+        "ent_coef",
+        "learning_rate",
+        "vf_coef",
+        "max_grad_norm",
+        "lam",
+        "nminibatches",
+        "noptepochs",
+        "cliprange",
+        "cliprange_vf",
+        "bootstrap_time_limits",
+        "verbose",
+        "seed",
+        "n_cpu_tf_sess",
+        "n_envs",
+        "num_timesteps",
+    )
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        gamma: float = 0.99,
+        n_steps: int = 128,
+        ent_coef: float = 0.01,
+        learning_rate: Schedule = 2.5e-4,
+        vf_coef: float = 0.5,
+        max_grad_norm: float | None = 0.5,
+        lam: float = 0.95,
+        nminibatches: int = 4,
+        noptepochs: int = 4,
+        cliprange: Schedule = 0.2,
+        cliprange_vf: Schedule | None = None,
+        verbose: int = 0,
+        tensorboard_log: str | None = None,
+        _init_setup_model: bool = True,
+        policy_kwargs: Mapping[str, Any] | None = None,
+        full_tensorboard_log: bool = False,
+        seed: int | None = None,
+        n_cpu_tf_sess: int | None = None,
+        *,
+        device: str = "auto",
+        bootstrap_time_limits: bool = False,
+        compile_updates: bool | None = None,
+    ) -> None:
+        self.gamma, self.lam, self.ent_coef, self.vf_coef = gamma, lam, ent_coef, vf_coef
+        self.n_steps, self.nminibatches, self.noptepochs = n_steps, nminibatches, noptepochs
+        self.learning_rate, self.max_grad_norm = learning_rate, max_grad_norm
+        self.cliprange, self.cliprange_vf = cliprange, cliprange_vf
+        self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
+        self.device, self.bootstrap_time_limits, self.compile_updates = device, bootstrap_time_limits, compile_updates
+        self.loss_names = list(ppo.STAT_NAMES)
+        self.summary: Any = None
+        self._learner: Any = None
+        self._recurrent_state: Any = None
+        self._built_for: tuple[int, ...] | None = None
+        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
+        if _init_setup_model and env is not None:
+            self.setup_model()
+
+    def _config(self) -> ppo.Config:
+        check.schedule("learning_rate", self.learning_rate)
+        same = ("nminibatches", "noptepochs", "gamma", "lam", "cliprange", "cliprange_vf", "ent_coef", "vf_coef")
+        return ppo.Config(
+            nsteps=check.count("n_steps", self.n_steps),
+            lr=self.learning_rate,
+            max_grad_norm=self.max_grad_norm,
+            clip_actions=True,
+            bootstrap_time_limits=self.bootstrap_time_limits,
+            compile_updates=self.compile_updates,
+            **{name: getattr(self, name) for name in same},
+        )
+
+    def _fixed_sizes(self) -> tuple[int, ...] | None:
+        """The sizes that a recurrent policy's graph is built for."""
+        return (self.n_envs, self.n_steps, self.nminibatches) if self.policy.recurrent else None
+
+    def setup_model(self) -> None:
+        if not (isinstance(self.policy, type) and issubclass(self.policy, ActorCriticPolicy)):
+            raise UsageError(f"PPO2's policy is a subclass of ActorCriticPolicy or its name, not {self.policy!r}.")
+        config, recurrent = self._config(), self.policy.recurrent
+        self.n_batch, self._built_for = self.n_envs * config.nsteps, self._fixed_sizes()
+        rows = (self.n_envs, config.minibatch_rows(self.n_envs, recurrent)) if recurrent else (None, None)
+        self.graph = tf.Graph()
+        threads = self.n_cpu_tf_sess and check.count("n_cpu_tf_sess", self.n_cpu_tf_sess)
+        self.sess = Session(
+            graph=self.graph, config=session_config(self.observation_space, device=self.device, threads=threads)
+        )
+        with building(self.sess):
+            self.set_random_seed(self.seed)
+            common, kwargs = (self.sess, self.observation_space, self.action_space), self.policy_kwargs
+            self.act_model = self.policy(*common, self.n_envs, 1, rows[0], reuse=False, **kwargs)
+            with tf.variable_scope(tf.get_variable_scope(), reuse=True), tf.name_scope("train_model"):
+                envs = self.n_envs // config.nminibatches
+                self.train_model: Any = self.policy(*common, envs, config.nsteps, rows[1], reuse=True, **kwargs)
+            self.params = tf.trainable_variables()
+            variables = {variable.name: variable for variable in tf.global_variables()}
+            optimizer = self._setup_training(config, variables)
+            self.summary = self._setup_summaries()
+        acting = getattr(self.act_model, "_acting", None)
+        self._core = ActorCritic(self.sess, self.act_model._network(), acting, variables, optimizer.variables)
+        self._core.everything.initialize()
+        self.step, self.proba_step, self.value = self.act_model.step, self.act_model.proba_step, self.act_model.value
+        self.initial_state = self.act_model.initial_state
+
+    def _setup_training(self, config: ppo.Config, variables: Mapping[str, Any]) -> Adam:
+        """The loss and optimiser, under the names that users' own `_train_step` feeds and fetches."""
+        clip_values = config.settings_at(1.0)["cliprange_vf"] >= 0
+        with tf.name_scope("loss"):
+            network = self.train_model._network()
+            objective = ppo.Objective(network, self.action_space, self.ent_coef, self.vf_coef, clip_values)
+        optimizer = Adam(ppo.ADAM_EPSILON)
+        self._learner = objective.learner(self.sess, variables, optimizer, Ranks(), self.max_grad_norm)
+        self.action_ph, self.advs_ph, self.rewards_ph = objective.actions, objective.advantages, objective.returns
+        self.old_neglog_pac_ph, self.old_vpred_ph = objective.old_neglogp, objective.old_values
+        self.learning_rate_ph, self._train = optimizer.learning_rate, self._learner.train_op
+        self.clip_range_ph, self.clip_range_vf_ph = objective.settings["cliprange"], objective.settings["cliprange_vf"]
+        self.pg_loss, self.vf_loss, self.entropy, self.approxkl, self.clipfrac = objective.stats
+        self.loss = objective.loss
+        return optimizer
+
+    def _setup_summaries(self) -> Any:
+        inputs = {
+            "discounted_rewards": self.rewards_ph,
+            "learning_rate": self.learning_rate_ph,
+            "advantage": self.advs_ph,
+            "clip_range": self.clip_range_ph,
+            "clip_range_vf": self.clip_range_vf_ph,
+            "old_neglog_action_probability": self.old_neglog_pac_ph,
+            "old_value_pred": self.old_vpred_ph,
+        }
+        scalars = {f"input_info/{name}": tf.reduce_mean(tensor) for name, tensor in inputs.items()} | {
+            "loss/entropy_loss": self.entropy,
+            "loss/policy_gradient_loss": self.pg_loss,
+            "loss/value_function_loss": self.vf_loss,
+            "loss/approximate_kullback-leibler": self.approxkl,
+            "loss/clip_factor": self.clipfrac,
+            "loss/loss": self.loss,
+        }
+        # A policy's own summaries exist twice, and only the training copy's inputs are fed with a minibatch.
+        summaries = tf.get_collection_ref(tf.GraphKeys.SUMMARIES)
+        summaries[:] = [summary for summary in summaries if summary.name.startswith("train_model/")]
+        for tag, tensor in scalars.items():
+            tf.summary.scalar(tag, tensor)
+        if self.full_tensorboard_log:
+            for name, tensor in (inputs | {variable.op.name: variable for variable in self.params}).items():
+                tf.summary.histogram(f"histograms/{name}", tensor)
+        return tf.summary.merge_all()
+
+    def _train_step(
+        self,
+        learning_rate: float,
+        cliprange: float,
+        obs: Nest,
+        returns: np.ndarray,
+        masks: np.ndarray,
+        actions: np.ndarray,
+        values: np.ndarray,
+        neglogpacs: np.ndarray,
+        update: int,
+        writer: Any,
+        states: np.ndarray | None = None,
+        cliprange_vf: float | None = None,
+    ) -> tuple[float, ...]:
+        """One step on a minibatch. Returns the statistics in `loss_names`, from before the step."""
+        feed = dict(zip(leaves(self.train_model.obs_ph), leaves(obs), strict=True))
+        feed |= {self.action_ph: actions, self.rewards_ph: returns, self.old_neglog_pac_ph: neglogpacs}
+        feed |= {self.old_vpred_ph: values, self.advs_ph: ppo.standardized(np.subtract(returns, values))}
+        feed |= {self.learning_rate_ph: learning_rate, self.clip_range_ph: cliprange}
+        if states is not None:
+            feed |= {self.train_model.states_ph: states, self.train_model.dones_ph: masks}
+        if cliprange_vf is None:
+            cliprange_vf = cliprange if self.cliprange_vf is None else value_at(self.cliprange_vf, 1.0)
+        if getattr(self, "clip_range_vf_ph", None) is not None:
+            feed[self.clip_range_vf_ph] = cliprange_vf
+        if self._learner:
+            current = {
+                "ent_coef": self.ent_coef,
+                "vf_coef": self.vf_coef,
+                "max_grad_norm": self.max_grad_norm or math.inf,
+            }
+            feed |= {self._learner.settings[name]: value for name, value in current.items()}
+        if writer is not None and self.summary is not None:
+            writer.add_summary(self.sess.run(self.summary, feed), self.num_timesteps)
+        stats = [self.pg_loss, self.vf_loss, self.entropy, self.approxkl, self.clipfrac]
+        return tuple(calls_of(self.sess).run(feed, stats, [self._train]))
+
+    def learn(
+        self,
+        total_timesteps: float,
+        callback: Any = None,
+        log_interval: int = 1,
+        tb_log_name: str = "PPO2",
+        reset_num_timesteps: bool = True,
+    ) -> Self:
+        """Train for whole updates, up to `total_timesteps` more steps. `log_interval` is in updates."""
+        config, previous_stream = self._config(), self._stream
+        batch_size = self.n_envs * config.nsteps
+        updates = int(check.number("total_timesteps", total_timesteps, 0)) // batch_size
+        stream = self._begin_learning(reset_num_timesteps)
+        rows = config.minibatch_rows(self.n_envs, self.policy.recurrent)
+        if self._built_for not in (None, self._fixed_sizes()):
+            self._rebuild()
+        self.n_batch, collector = batch_size, self._make_collector()
+        if stream is previous_stream and self._recurrent_state is not None:
+            collector.state = self._recurrent_state
+
+        tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
+        with SetVerbosity(self.verbose), tensorboard as writer:
+            hooks: list[Hook] = [CountSteps(self), Every(check.count("log_interval", log_interval), self._log)]
+            if writer is not None:
+                hooks.append(WriteEpisodeRewards(writer, self))
+            if callback is not None:
+                seen = {"total_timesteps": total_timesteps, "writer": writer, "log_interval": log_interval}
+                hooks.append(DriveCallback(self._init_callback(callback), self, collector, **seen))
+            train_epochs = self._way_to_train(config, rows, updates, writer)
+            agent = ppo.Agent(config, self.env, collector, train_epochs, Ranks(), self._core, self.loss_names)
+            try:
+                Loop(stream, agent, updates, hooks).run()
+            finally:
+                self._recurrent_state = collector.state
+        return self
+
+    def _rebuild(self) -> None:
+        state, seed, self.seed = self._core.state_dict(), self.seed, None
+        self.setup_model()
+        self._core.load_state_dict(state)
+        self.seed = seed
+
+    def _way_to_train(self, config: ppo.Config, rows: int, updates: int, writer: Any) -> TrainEpochs:
+        learner = self._learner
+        if learner and self._train is learner.train_op and is_stock(self, PPO2, "_train_step"):
+            train_epochs, method = learner.plan(
+                rows, updates * config.noptepochs * config.nminibatches, config.compile_updates
+            )
+            logger.info(f"Updates are {method}.")
+
+            def summarize_and_train(batch: Batch, units: int, order: np.ndarray, settings: Settings) -> np.ndarray:
+                if writer is not None and self.summary is not None:
+                    feed = learner.feed(next(minibatches(batch, units, order)), settings)
+                    writer.add_summary(self.sess.run(self.summary, feed), self.num_timesteps)
+                return train_epochs(batch, units, order, settings)
+
+            return summarize_and_train
+
+        def train(minibatch: Batch, settings: Settings) -> Any:
+            *arrays, states = ppo.from_batch(minibatch, space_nest(self.observation_space))
+            named = {
+                "update": next(counter),
+                "writer": writer,
+                "cliprange_vf": settings["cliprange_vf"],
+                "states": states,
+            }
+            return self._train_step(settings["lr"], settings["cliprange"], *arrays, **named)
+
+        counter = itertools.count(self.num_timesteps // self.n_batch * config.noptepochs * config.nminibatches)
+        logger.info("Updates are stepwise, through the model's own _train_step.")
+        return one_by_one(train)
+
+    def _log(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        if self.verbose < 1:
+            return
+        logger.logkvs(stats)
+        logger.logkv("serial_timesteps", loop.updates * self.n_steps)
+        logger.logkv("n_updates", loop.updates)
+        logger.logkv("total_timesteps", self.num_timesteps)
+        logger.logkv("fps", int(loop.batch_size / loop.update_seconds))
+        logger.logkv("time_elapsed", loop.elapsed)
+        if loop.stream.episodes:
+            logger.logkvs({"ep_reward_mean": loop.stream.recent_mean("r"), "ep_len_mean": loop.stream.recent_mean("l")})
+        logger.dumpkvs()

@@ -1,0 +1,25 @@
+import os
+import sys
+
+import pytest
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test runs in its own folder, with no logger, and leaves no default graph or session behind."""
+    from baselines_repro import logger
+
+    monkeypatch.chdir(tmp_path)
+    for name in ("OPENAI_LOGDIR", "OPENAI_LOG_FORMAT", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    yield
+    if logger.Logger.CURRENT is not None:
+        logger.Logger.CURRENT.close()
+    logger.Logger.CURRENT = logger.Logger.DEFAULT = None
+    if session := sys.modules.get("baselines_repro.core.runtime.session"):
+        session.leave_defaults()
+        session.tf.reset_default_graph()

@@ -1,0 +1,93 @@
+"""Run under mpirun by test_mpi.py, all in one job because starting one takes a while. Each rank writes its results."""
+
+import json
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from mpi4py import MPI
+
+from baselines_repro.common.vec_env import DummyVecEnv
+from baselines_repro.core.runtime.learner import Learner
+from baselines_repro.ppo2.ppo2 import learn
+from tests.parity.test_baselines_ppo2 import whole_run
+from tests.support import Recording, Rows, assert_all_close, assert_all_equal, new_default_graph, variables
+from tests.tasks import OldStyle, ReplayEnv
+
+WORLD = MPI.COMM_WORLD
+WAYS = {"stepwise (as asked)": (False, False), "fused on rank 0": (True, True), "stepwise, compiled": (True, False)}
+
+
+def each_way(check):
+    for method, (compiled, pooled) in WAYS.items():
+        new_default_graph()
+        with mock.patch.object(Learner, "_pooling_pays", return_value=pooled):
+            assert f"Updates are {method}" in check(compiled)
+
+
+def recording_of_two_ranks():
+    each_way(lambda compiled: whole_run("ppo2_mpi2_one_action", f"rank{WORLD.rank}/", compile_updates=compiled))
+
+
+def train_on_table(rank, **kwargs):
+    recording, session = Recording("baselines/whole_run/ppo2_mpi2_one_action"), new_default_graph()
+    env = ReplayEnv(recording.under(f"rank{rank}/env/"), *recording.spaces)
+    # Adam hides the scale of a gradient unless that is small beside its epsilon, hence the tiny vf_coef.
+    learn(
+        network="mlp",
+        env=env,
+        total_timesteps=192,
+        nsteps=16,
+        seed=0,
+        lr=0.01,
+        vf_coef=1e-5,
+        max_grad_norm=None,
+        **kwargs,
+    )
+    return variables(session)
+
+
+def same_data_equals_one_rank():
+    alone = train_on_table(0, comm=MPI.COMM_SELF)
+    assert np.abs(alone["ppo2_model/vf/b:0"]).max() > 1e-3
+
+    def check(compiled):
+        log = Rows()
+        assert_all_close(train_on_table(0, compile_updates=compiled), alone, atol=1e-5)
+        return log.text
+
+    each_way(check)
+
+
+def a_rank_without_weight_adds_nothing():
+    alone = train_on_table(0, comm=MPI.COMM_SELF)
+    for compiled in (False, True):
+        weighted = train_on_table(WORLD.rank, mpi_rank_weight=3 * (1 - WORLD.rank), compile_updates=compiled)
+        assert_all_close(weighted, alone, atol=1e-5)
+
+
+def ranks_stay_identical_and_explore_differently():
+    def check(compiled):
+        log, env = Rows(), DummyVecEnv([OldStyle])
+        model = learn(network="mlp", env=env, total_timesteps=64, nsteps=32, compile_updates=compiled)
+        assert_all_equal(*WORLD.allgather(variables(model.sess, trainable=False)))
+        return log.text
+
+    each_way(check)
+    new_default_graph()
+    model = learn(network="mlp", env=DummyVecEnv([OldStyle]), total_timesteps=0, seed=0)
+    first, second = WORLD.allgather(model.step(np.zeros(2))[0])
+    assert first != second
+
+
+CHECKS = [
+    recording_of_two_ranks,
+    same_data_equals_one_rank,
+    a_rank_without_weight_adds_nothing,
+    ranks_stay_identical_and_explore_differently,
+]
+
+if __name__ == "__main__":
+    for check in CHECKS:
+        check()
+    Path(f"passed{WORLD.rank}.json").write_text(json.dumps([check.__name__ for check in CHECKS]))

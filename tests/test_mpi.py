@@ -1,0 +1,52 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support import DATA, python
+
+RUN = ("-m", "baselines_repro.run")
+
+
+def test_gradients_are_averaged_in_every_way_of_running_an_update():
+    job = python("-m", "tests.mpi_checks", ranks=2, timeout=600)
+    assert job.returncode == 0, job.stderr[-3000:]
+    assert [len(json.loads(Path(f"passed{rank}.json").read_text())) for rank in (0, 1)] == [4, 4]
+
+
+def test_main_job_and_its_evaluation():
+    job = python(*RUN, "--alg", "ppo2", "--num_timesteps", 256, "--nsteps=128", "--save_interval=1", ranks=2)
+    assert (job.returncode, job.stderr) == (0, "")
+    (folder,) = Path("runs").iterdir()
+    assert {path.name for path in folder.iterdir()} == {
+        *("0.0.monitor.csv", "1.0.monitor.csv", "log.txt", "log-rank001.txt", "progress.csv", "checkpoints"),
+        *("config.json", "result.json", "policy.zip"),
+    }
+    assert job.stdout.count("Reacher-v2 is retired, so this is its nearest successor, Reacher-v4.") == 1
+    assert job.stdout.count("512 steps in total: 2 updates, each on an effective batch of 256") == 1
+    assert job.stdout.endswith(f"Saved the policy to {folder}/policy.zip\n")
+    header = (DATA / "baselines/logs/ppo2/progress.csv").read_text().splitlines()[0]
+    assert (folder / "progress.csv").read_text().splitlines()[0] == header
+    scores = [list(csv.reader((folder / f"{rank}.0.monitor.csv").read_text().splitlines()))[2][0] for rank in (0, 1)]
+    assert scores[0] != scores[1]
+    assert json.loads((folder / "result.json").read_text())["total_timesteps"] == 512
+
+    evaluation = python("-m", "baselines_repro.evaluate", folder / "policy.zip", "--episodes", 3, "--json")
+    assert (evaluation.returncode, evaluation.stderr) == (0, "")
+    assert json.loads(evaluation.stdout)["lengths"] == [50, 50, 50]
+    assert not Path("MUJOCO_LOG.TXT").exists()
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("raise", "the simulator broke"), ("exit", "Rank 1 exited")])
+def test_a_fault_on_one_rank_ends_the_job(fault, cause):
+    job = python(*RUN, "--env", "tests.tasks:Faulty", "--env_kwargs", {"fault": fault}, "--nsteps=64", ranks=2)
+    assert job.returncode != 0
+    assert cause in job.stderr
+
+
+def test_bad_input_is_reported_once():
+    job = python(*RUN, "--env", "CartPol-v1", ranks=2)
+    assert job.returncode != 0
+    assert job.stderr.count("Did you mean CartPole-v1?") == 1
+    assert "Traceback" not in job.stderr
