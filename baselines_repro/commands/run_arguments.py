@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,10 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     settings, recorded_ranks = {}, None
     if args.config:
         config = _read_config(Path(args.config).expanduser())
-        _refuse_users_code(config, argv, args)
+        typed = {word.partition("=")[0] for word in argv}
+        _refuse_users_code(config, typed, args)
+        if "--env" in typed and args.env != config.get("env"):  # These belong to the recorded task.
+            config |= {"env_type": None, "env_kwargs": None}
         # Going through the parser gives a file that was edited by hand the checks that a command line gets.
         recorded = [f"--{name}={config[name]}" for name in RECORDED_FLAGS if name != "wrapper" and _has(config, name)]
         args, others = parser.parse_known_args([*recorded, *argv])
@@ -70,7 +73,12 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
 
 
 def parse_settings(words: Sequence[str]) -> dict[str, Any]:
-    return {name: flags.parse_literal(text) for name, text in flags.parse_unknown_args(words).items()}
+    texts = flags.parse_unknown_args(words)
+    # A path stays text even if it reads as a number, as the names of checkpoints do.
+    return {
+        name: text if name.endswith("_path") and text != "None" else flags.parse_literal(text)
+        for name, text in texts.items()
+    }
 
 
 def _has(config: Mapping[str, Any], name: str) -> bool:
@@ -95,8 +103,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     return config
 
 
-def _refuse_users_code(config: Mapping[str, Any], argv: Sequence[str], args: argparse.Namespace) -> None:
-    typed = {word.partition("=")[0] for word in argv}
+def _refuse_users_code(config: Mapping[str, Any], typed: Collection[str], args: argparse.Namespace) -> None:
     missing = [
         f"--{name} {config[name]}"
         for name in ("env", "network")

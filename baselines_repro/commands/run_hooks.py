@@ -1,6 +1,7 @@
 """What a person at a terminal expects of a long run: a progress bar, and a Ctrl-C that keeps the policy."""
 
 import contextlib
+import shutil
 import signal
 import sys
 import threading
@@ -37,8 +38,10 @@ class ProgressBar(Hook):
     def on_start(self, loop: Loop) -> None:
         self._per_update = loop.batch_size * loop.agent.ranks.size
         total, done = loop.total_updates * self._per_update, loop.updates * self._per_update
-        width = None if sys.stdout.isatty() else 80
-        bar = tqdm(total=total, initial=done, unit="step", unit_scale=True, file=sys.stdout, ncols=width)
+        width, height = shutil.get_terminal_size()
+        bar = tqdm(
+            total=total, initial=done, unit="step", unit_scale=True, file=sys.stdout, ncols=width - 1, nrows=height
+        )
         self._bar = self._open.enter_context(bar)
         self._open.enter_context(contextlib.redirect_stdout(DummyTqdmFile(sys.stdout)))
 

@@ -19,10 +19,9 @@ from baselines_repro.core.envs.vector.observers import VecVideoRecorder
 from baselines_repro.core.envs.vector.workers import ShmemVecEnv, SubprocVecEnv
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.schedules import parse_schedule
+from baselines_repro.core.seeding import RANK_STRIDE, set_global_seeds
 
 _ENV_TYPES = ("atari", "mujoco", "dm_control", "classic_control", "box2d", "toy_text", "custom")
-# dm_control is MuJoCo, so it gets the same normalising and defaults.
-_TREATED_AS = {"dm_control": "mujoco"}
 _ATARI_FRAMES = 4
 # Arguments of `learn` that flags supply, or that only Python can.
 _NOT_SETTINGS = ("network", "env", "total_timesteps", "seed", "eval_env", "model_fn", "update_fn", "init_fn", "comm")
@@ -53,6 +52,7 @@ def build_env(args: argparse.Namespace) -> Any:
         num_env,
         args.seed,
         env_kwargs=getattr(args, "env_kwargs", None),
+        initializer=None if args.seed is None else functools.partial(_seed_worker, args.seed),
         reward_scale=args.reward_scale,
         flatten_dict_observations=getattr(args, "flatten_dict_observations", True),
         wrappers=getattr(args, "wrapper", ()),
@@ -66,14 +66,19 @@ def build_env(args: argparse.Namespace) -> Any:
         venv = VecVideoRecorder(venv, folder, lambda step: step % interval == 0, args.save_video_length)
     if env_type == "atari":
         return VecFrameStack(venv, _ATARI_FRAMES)
-    if _TREATED_AS.get(env_type, env_type) == "mujoco":
+    if env_type in ("mujoco", "dm_control"):
         return VecNormalize(venv, ob=venv.observation_space.shape is not None)
     return venv
 
 
+def _seed_worker(seed: int, mpi_rank: int, subrank: int) -> None:
+    """Many tasks draw from the global generators, which a worker process has to itself."""
+    set_global_seeds((seed + RANK_STRIDE * mpi_rank + subrank) % 2**32)
+
+
 def defaults_for(alg: str, env_type: str) -> dict[str, Any]:
     defaults = registry.algorithm_module(alg, "defaults")
-    return getattr(defaults, _TREATED_AS.get(env_type, env_type), dict)()
+    return getattr(defaults, env_type, dict)()
 
 
 def default_network(env_type: str) -> str:

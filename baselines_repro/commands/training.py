@@ -16,7 +16,7 @@ from baselines_repro.core import registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue, video
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.mpi import Ranks, abort_on_exit
 from baselines_repro.core.seeding import check_seed
 from baselines_repro.core.training.loop import attached
 from baselines_repro.core.versions import installed_versions
@@ -33,7 +33,7 @@ def train_and_save(args: argparse.Namespace, given: Mapping[str, Any]) -> tuple[
     outcome, stopper = run_folder.Outcome(), run_hooks.StopOnSignal()
     bar = [run_hooks.ProgressBar()] if ranks.rank == 0 and run_hooks.on_terminal() else []
 
-    with outcome.removing_if_refused(folder if is_new and ranks.rank == 0 else None):
+    with abort_on_exit(), outcome.removing_if_refused(folder if is_new and ranks.rank == 0 else None):
         if ranks.rank == 0:
             run_folder.check_writable(save_path)
         _configure_logger(folder, args.tensorboard, ranks)

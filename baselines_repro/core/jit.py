@@ -6,6 +6,8 @@ would need dozens. One call of a compiled function does the same work.
 
 import contextlib
 import functools
+import inspect
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,15 +16,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 @functools.cache
 def compiled(function: F, *helpers: Callable[..., Any]) -> F:
-    """The function under Numba, which is imported only now. `helpers` are the functions of ours that it calls.
-
-    The machine code is kept in `__pycache__` until the function's own file changes, so touch that after editing a
-    helper.
-    """
+    """The function under Numba, which is imported only now. `helpers` are the functions of ours that it calls."""
     import numba.extending
 
     for helper in helpers:
         numba.extending.register_jitable(error_model="numpy")(helper)
+        # Numba keeps machine code under this name until the function's own file changes, and does not watch others.
+        function.__qualname__ += f"_{zlib.crc32(inspect.getsource(helper).encode()):x}"
     kernel: Any = numba.njit(error_model="numpy")(function)
     with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
         kernel.enable_caching()

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 
 T = TypeVar("T")
@@ -63,10 +64,12 @@ class Ranks:
     """A communicator as the algorithms use it. Without one, it is this process alone."""
 
     def __init__(self, comm: Any = None, weight: float = 1.0) -> None:
-        self.comm = comm
+        self.comm, weight = comm, check.number("mpi_rank_weight", weight, 0)
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
         weights, loads = zip(*self.gather((weight, _ranks_on_host() / _cores_of_host())), strict=True)
+        if not sum(weights) > 0:
+            raise UsageError("mpi_rank_weight must be above 0 on at least one rank.")
         self.shares = np.array(weights, np.float32) / np.float32(sum(weights))
         # Ranks for each core, on the busiest host.
         self.crowding: float = max(1.0, *loads)
@@ -148,12 +151,12 @@ class _AbortAfter:
 
 
 @contextlib.contextmanager
-def abort_on_exit(ranks: Ranks) -> Iterator[None]:
+def abort_on_exit() -> Iterator[None]:
     """End the job if this rank calls `sys.exit` inside, which no exception hook sees."""
     try:
         yield
-    except SystemExit as exit_request:
-        if ranks.size > 1:
-            print(f"Rank {ranks.rank} exited during training ({exit_request.code}).", file=sys.stderr)
-            abort_job(exit_request.code if isinstance(exit_request.code, int) and exit_request.code else 1)
+    except SystemExit as request:
+        if isinstance(sys.excepthook, _AbortAfter):
+            print(f"Rank {launched_rank()} exited ({request.code}), so the job ends.", file=sys.stderr)
+            abort_job(request.code if isinstance(request.code, int) and request.code else 1)
         raise

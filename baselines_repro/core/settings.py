@@ -29,8 +29,7 @@ def switch(name: str, value: Any) -> bool:
 
 
 def schedule(name: str, value: Any, least: float = 0.0) -> Schedule:
-    """A number, or a function whose first value is one."""
+    """A number, or a function, which is not called here since it may count its calls."""
     if isinstance(value, str):
         raise UsageError(f"{name} must be a number or a schedule (lin_3e-4 on the command line), not {value!r}.")
-    number(name, value(1.0) if callable(value) else value, least)
-    return value
+    return value if callable(value) else number(name, value, least)

@@ -4,7 +4,7 @@ from typing import Any
 
 from baselines_repro.core.schedules import LinearDecay
 
-__all__ = ["atari", "mujoco"]
+__all__ = ["atari", "dm_control", "mujoco"]
 
 
 def mujoco() -> dict[str, Any]:
@@ -20,6 +20,11 @@ def mujoco() -> dict[str, Any]:
         "cliprange": 0.2,
         "value_network": "copy",
     }
+
+
+def dm_control() -> dict[str, Any]:
+    """Baselines had none. These tasks end only by the clock, and taking that for failure stalls learning."""
+    return {**mujoco(), "bootstrap_time_limits": True}
 
 
 def atari() -> dict[str, Any]:

@@ -14,8 +14,9 @@ from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.algorithms.saved_policy import Surroundings
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
-from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.mpi import Ranks, abort_on_exit
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.learner import Batch, Settings, TrainEpochs, one_by_one
 from baselines_repro.core.runtime.session import building, default_session
@@ -30,6 +31,7 @@ from baselines_repro.ppo2.runner import Runner, _stepping
 __all__ = ["Model", "Runner", "constfn", "learn", "safemean"]
 
 
+@abort_on_exit()
 def learn(
     *,
     network: str | Callable[..., Any],
@@ -101,6 +103,8 @@ def learn(
     updates = int(check.number("total_timesteps", total_timesteps, 0)) // (env.num_envs * config.nsteps)
     minibatch_rows = config.minibatch_rows(env.num_envs, recurrent=False)
     ranks = Ranks.join(comm)
+    if len(set(ranks.gather((updates, config.noptepochs, config.nminibatches)))) > 1:
+        raise UsageError("All ranks must make the same number of updates, epochs and minibatches, or some would wait.")
     session = default_session(observation_space=env.observation_space)
 
     with building(session):
@@ -168,7 +172,7 @@ def _way_to_train(
     def train(minibatch: Batch, settings: Settings) -> Any:
         if learner:  # `train` has no argument for this one.
             model._more_scalars = {learner.settings["cliprange_vf"]: settings["cliprange_vf"]}
-        *arrays, states = ppo.from_batch(minibatch, like)
+        *arrays, states = ppo.arrays_in_order(minibatch, like)
         return model.train(settings["lr"], settings["cliprange"], *arrays, *([] if states is None else [states]))
 
     return one_by_one(train), "stepwise, through the model's own train"

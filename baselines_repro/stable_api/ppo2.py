@@ -112,10 +112,13 @@ class PPO2(ActorCriticRLModel):
 
     def _config(self) -> ppo.Config:
         check.schedule("learning_rate", self.learning_rate)
-        same = ("nminibatches", "noptepochs", "gamma", "lam", "cliprange", "cliprange_vf", "ent_coef", "vf_coef")
+        check.schedule("cliprange", self.cliprange)
+        same = ("nminibatches", "noptepochs", "gamma", "lam", "cliprange_vf", "ent_coef", "vf_coef")
         return ppo.Config(
             nsteps=check.count("n_steps", self.n_steps),
-            lr=self.learning_rate,
+            # Read at every update, because callbacks adapt these two.
+            lr=lambda remaining: value_at(self.learning_rate, remaining),
+            cliprange=lambda remaining: value_at(self.cliprange, remaining),
             max_grad_norm=self.max_grad_norm,
             clip_actions=True,
             bootstrap_time_limits=self.bootstrap_time_limits,
@@ -157,7 +160,7 @@ class PPO2(ActorCriticRLModel):
 
     def _setup_training(self, config: ppo.Config, variables: Mapping[str, Any]) -> Adam:
         """The loss and optimiser, under the names that users' own `_train_step` feeds and fetches."""
-        clip_values = config.settings_at(1.0)["cliprange_vf"] >= 0
+        clip_values = config.cliprange_vf is None or callable(config.cliprange_vf) or config.cliprange_vf >= 0
         with tf.name_scope("loss"):
             network = self.train_model._network()
             objective = ppo.Objective(network, self.action_space, self.ent_coef, self.vf_coef, clip_values)
@@ -296,7 +299,7 @@ class PPO2(ActorCriticRLModel):
             return summarize_and_train
 
         def train(minibatch: Batch, settings: Settings) -> Any:
-            *arrays, states = ppo.from_batch(minibatch, space_nest(self.observation_space))
+            *arrays, states = ppo.arrays_in_order(minibatch, space_nest(self.observation_space))
             named = {
                 "update": next(counter),
                 "writer": writer,

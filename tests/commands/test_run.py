@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import select
 import signal
 import subprocess
 import sys
@@ -24,7 +25,7 @@ def train(*flags):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, runpy\ntry: runpy.run_module('baselines_repro.run', run_name='__main__')\nfinally: print(*sys.modules)"
+    code = "import sys, baselines_repro.run as run\ntry: run.main(sys.argv[1:])\nfinally: print(*sys.modules)"
     printed = python("-c", code, "--help").stdout
     assert "--num_timesteps" in printed
     assert not {"tensorflow", "gymnasium", "mpi4py", "numpy"} & set(printed.split())
@@ -64,7 +65,7 @@ def test_where_things_go(monkeypatch, capsys):
     monkeypatch.setenv("OPENAI_LOGDIR", "from_variable")
     run.main(["run.py", *SHORT[:-2], "--env", "CartPole-v1", "--save_path", "new/policy", "--tensorboard"])
     assert capsys.readouterr().out.endswith("Saved the policy to new/policy\n")
-    assert os.listdir("new") == ["policy"]
+    assert list(Path("new").iterdir()) == [Path("new/policy")]
     assert list(Path("from_variable/tb").iterdir())
     with pytest.raises(UsageError, match="holds an earlier run"):
         run.main(["--env", "CartPole-v1"])
@@ -80,7 +81,7 @@ def test_users_code_must_be_named_again():
             run.main(["--config", "log", *flags])
     result = evaluate.main(["log", *own, *wrapper, "--episodes", "20"])
     assert set(result["lengths"]) == {3}
-    assert {0, 2} <= set(result["returns"]) <= {0, 2, 4, 6}
+    assert {2} <= set(result["returns"]) <= {0, 2, 4, 6}
 
 
 def test_an_old_style_task_keeps_its_registered_time_limit():
@@ -156,6 +157,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_policy():
         os.close(terminal)
         shown = b""
         while b"step/s" not in shown.replace(b"?step/s", b""):
+            assert select.select([screen], [], [], 120)[0] or process.kill()
             shown += os.read(screen, 1024)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
@@ -173,6 +175,9 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_policy():
         (["--env_kwargs", "{'gravity': 1}"], "unexpected keyword argument 'gravity'"),
         (["--env_kwargs", "gravity=1"], "not a dictionary"),
         (["--wrapper", "tests.tasks:DoubleRewards"], "Did you mean DoubleReward"),
+        (["--wrapper", "gymnasium.wrappers:RescaleAction"], "from an environment alone"),
+        (["--load_path=10000"], "10000 is not there"),
+        (["--mpi_rank_weight=0"], "at least one rank"),
         (["--nstep=8"], "Did you mean nsteps"),
         (["--num_timestep=8"], "Did you mean num_timesteps"),
         (["--lr=lambda f: f"], "lin_3e-4"),

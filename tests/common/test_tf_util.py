@@ -39,3 +39,14 @@ def test_a_closed_session_is_named():
         model = learn(network="mlp", env=batch_of("CartPole-v1"), total_timesteps=0)
     with pytest.raises(UsageError, match="has been closed"):
         model.step(np.zeros(4))
+
+
+@pytest.mark.parametrize("close", [False, True])
+def test_learn_again_after_resetting_the_default_graph(close):
+    first = learn(network="mlp", env=batch_of("CartPole-v1"), total_timesteps=0)
+    if close:
+        tf.get_default_session().close()
+    tf.reset_default_graph()
+    second = learn(network="mlp", env=batch_of("CartPole-v1"), total_timesteps=0)
+    assert first.sess is not second.sess is tf.get_default_session()
+    assert tf.trainable_variables()[0].name == "ppo2_model/pi/mlp_fc0/w:0"

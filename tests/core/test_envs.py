@@ -3,6 +3,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import psutil
 import pytest
 from gymnasium import spaces
 
@@ -173,3 +174,40 @@ def test_environments_and_logging_import_neither_tensorflow_nor_mpi():
     loaded = python("-c", code, OPENAI_LOGDIR="log").stdout.split()
     assert "gymnasium" in loaded
     assert not {"tensorflow", "mpi4py", "numba"} & set(loaded)
+
+
+def test_a_reward_may_be_an_array_of_one():
+    env = OldStyle(length=1)
+    env.step = lambda action: (np.zeros(2), -abs(action), True, {})
+    venv = DummyVecEnv([lambda: Monitor(env, None)])
+    venv.reset()
+    _, rewards, _, (info,) = venv.step(np.array([[0.5]]))
+    assert (list(rewards), info["episode"]["r"]) == ([-0.5], -0.5)
+
+
+def test_a_seed_gets_past_a_wrapper_whose_reset_takes_none():
+    class Bare(gymnasium.Wrapper):
+        def reset(self):
+            return self.env.reset()
+
+    venv = DummyVecEnv([lambda: Bare(gymnasium.make("CartPole-v1"))])
+    first, again, other = ((venv.seed(seed), venv.reset())[1].tolist() for seed in (0, 0, 1))
+    assert first == again != other
+
+
+def test_an_entry_of_envs_may_be_replaced():
+    venv = DummyVecEnv([Echo])
+    venv.envs[0] = Monitor(venv.envs[0], None)
+    venv.reset()
+    venv.step(np.zeros(1, int))
+    assert venv.envs[0].get_total_steps() == 1
+
+
+def test_workers_outlive_a_signal_to_the_group_but_not_their_parent():
+    Path("script.py").write_text(
+        "import os; from baselines_repro.common.vec_env import SubprocVecEnv; from tests.tasks import Echo\n"
+        "if __name__ == '__main__':\n"
+        "    env = SubprocVecEnv([Echo]); env.ps[0].terminate(); print(len(env.reset()), env.ps[0].pid)"
+    )
+    count, worker = map(int, python("script.py", timeout=60).stdout.split())
+    assert (count, psutil.pid_exists(worker)) == (1, False)

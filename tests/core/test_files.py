@@ -35,7 +35,7 @@ def test_files_of_format_1_go_on_training():
     env = VecNormalize(batch_of("Pendulum-v1"))
     learn(network="mlp", num_hidden=4, env=env, total_timesteps=8, nsteps=8, load_path=FORMATS / "dense.zip")
     assert env.ob_rms.count > 64
-    assert PPO2.load(FORMATS / "stable_api.zip", env="Pendulum-v1").learn(32).num_timesteps == 32
+    assert PPO2.load(FORMATS / "stable_api.zip", env=env).learn(32).num_timesteps == 32
 
 
 def test_nested_values_come_back_as_they_went():
@@ -55,7 +55,7 @@ def test_a_failed_save_leaves_the_old_file(monkeypatch):
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
         archive.write_archive("file", {"a": 2})
-    assert (archive.read_archive("file")["a"], os.listdir()) == (1, ["file"])
+    assert (archive.read_archive("file")["a"], list(Path().iterdir())) == (1, [Path("file")])
 
 
 class MakesAMarker:
@@ -107,7 +107,7 @@ def rewritten(name, change):
 
 
 def test_a_newer_or_foreign_file_is_named():
-    with pytest.raises(UsageError, match="version 2.*Upgrade"):
+    with pytest.raises(UsageError, match=r"version 2.*Upgrade"):
         baselines_repro.load(rewritten("dense", lambda contents: contents.update(version=2)))
     with zipfile.ZipFile("foreign.zip", "w") as foreign:
         foreign.writestr("data", "{}")

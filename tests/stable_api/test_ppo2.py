@@ -218,6 +218,8 @@ def test_the_file_has_the_task_and_the_normaliser():
     assert evaluate.main(["again.zip", "--episodes", "1"])["lengths"] == [200]
     fresh = PPO2.load("model", env=VecNormalize(make_vec_env("Pendulum-v1"))).get_vec_normalize_env()
     np.testing.assert_array_equal(fresh.obs_rms.mean, env.obs_rms.mean)
+    with pytest.warns(UserWarning, match="trained behind VecNormalize"):
+        PPO2.load("model", env="Pendulum-v1")
 
 
 def test_logging_is_by_verbosity_and_makes_no_folder(capsys):
@@ -257,3 +259,44 @@ def test_tensorboard():
 def test_bad_input(attempt, message):
     with pytest.raises(UsageError, match=message):
         attempt()
+
+
+def test_a_callback_may_change_the_learning_rate_and_shape_rewards():
+    def meddle(local, _):
+        local["self"].learning_rate = 0
+        local["rewards"] += 1000
+        episodes.append(len(local["ep_infos"]))
+
+    episodes, log, model = [], Rows(), small(env=batch_of(Echo), verbose=1)
+    before = model.get_parameters()
+    assert_all_equal(model.learn(32, meddle).get_parameters(), before)
+    assert log.rows[0]["value_loss"] > 1e6
+    assert episodes == [0] * 9 + [1] * 7 + [0] * 3 + [1] * 10 + [2] * 3
+
+
+def test_saving_neither_calls_a_schedule_nor_grows_the_graph():
+    calls = []
+    model = small(learning_rate=lambda left: calls.append(left) or 1e-3).learn(32)
+    model.save("model")
+    size = len(model.graph.get_operations())
+    model.save("model")
+    model.load_parameters(model.get_parameters())
+    assert (calls, len(model.graph.get_operations())) == ([1, 0.5], size)
+
+
+def test_wrappers_and_limits_from_python_are_recorded():
+    env = make_vec_env("Pendulum-v1", wrapper_class=lambda env: gymnasium.wrappers.RescaleAction(env, -1.0, 1.0))
+    env.set_attr("_max_episode_steps", 7)
+    small(env=env).save("model")
+    with pytest.raises(UsageError, match=r"--wrapper gymnasium\.wrappers\.transform_action:RescaleAction"):
+        evaluate.main(["model"])
+    assert evaluate.main(["model", "--wrapper", "gymnasium.wrappers:RescaleAction", "--episodes", "1"])["lengths"] == [
+        7
+    ]
+
+
+def test_a_task_with_a_hand_made_spec_is_saved_without_an_id():
+    env = Echo()
+    env.spec = gymnasium.envs.registration.EnvSpec("Mine-v0")
+    small(env=env).save("model")
+    assert baselines_repro.load("model").env_id is None

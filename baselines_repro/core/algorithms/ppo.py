@@ -79,11 +79,11 @@ class Config:
 
     def settings_at(self, remaining: float) -> dict[str, float]:
         """The learner's scalars when this share of the run remains."""
-        cliprange_vf = value_at(self.cliprange if self.cliprange_vf is None else self.cliprange_vf, remaining)
+        cliprange = check.number("cliprange", value_at(self.cliprange, remaining), 0)
         return {
-            "lr": value_at(self.lr, remaining),
-            "cliprange": value_at(self.cliprange, remaining),
-            "cliprange_vf": cliprange_vf,
+            "lr": check.number("The learning rate", value_at(self.lr, remaining), 0),
+            "cliprange": cliprange,
+            "cliprange_vf": cliprange if self.cliprange_vf is None else value_at(self.cliprange_vf, remaining),
             "ent_coef": self.ent_coef,
             "vf_coef": self.vf_coef,
             "max_grad_norm": self.max_grad_norm or math.inf,
@@ -153,7 +153,7 @@ class Objective:
         )
 
 
-def as_batch(
+def named_arrays(
     observations: Nest, returns: Any, starts: Any, actions: Any, values: Any, neglogp: Any, state: Any
 ) -> dict[str, np.ndarray]:
     """The arrays, in the order in which both originals pass them, under the names of `Objective.rows`."""
@@ -161,8 +161,8 @@ def as_batch(
     return named_leaves(observations, "observations") | batch | ({} if state is None else {"state": state})
 
 
-def from_batch(batch: Mapping[str, np.ndarray], like: Nest) -> tuple[Any, ...]:
-    """The inverse of `as_batch`, for observations that are nested `like` these."""
+def arrays_in_order(batch: Mapping[str, np.ndarray], like: Nest) -> tuple[Any, ...]:
+    """The inverse of `named_arrays`, for observations that are nested `like` these."""
     names = ("returns", "episode_starts", "actions", "values", "neglogp")
     return nest_from_leaves(like, batch, "observations"), *(batch[name] for name in names), batch.get("state")
 
@@ -207,7 +207,7 @@ class Agent:
 
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         rollout = self.collector.finish(observations, starts)
-        batch = as_batch(*rollout.as_tuple(self.config.gamma, self.config.lam))
+        batch = named_arrays(*rollout.as_tuple(self.config.gamma, self.config.lam))
         returns = batch["returns"]
         units = len(returns) if rollout.initial_state is None else len(starts)
         stats = self.train_epochs(batch, units, self._shuffles(units), self.config.settings_at(remaining))

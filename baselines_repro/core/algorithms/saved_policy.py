@@ -1,5 +1,6 @@
 """The file that every algorithm saves, and the policy that comes out of it."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +47,9 @@ def save_policy(
     **model: Any,
 ) -> None:
     """`model` has `variables` and `acting`, and whatever else its own loader needs."""
+    if model["acting"]["kind"] == "unavailable":
+        because = model["acting"]["because"]
+        warnings.warn(f"The network uses {because}, so this file will load only with the network's code.", stacklevel=3)
     model["observation_space"] = describe_space(as_gymnasium(observation_space))
     model["action_space"] = describe_space(as_gymnasium(action_space))
     write_archive(

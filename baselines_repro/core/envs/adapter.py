@@ -29,6 +29,7 @@ class Adapter(gymnasium.Env):
     """Any environment behind Gymnasium's interface, with the old `seed`, `render(mode)` and attribute look-up."""
 
     def __init__(self, env: Any) -> None:
+        self._given = env
         if hasattr(env, "observation_spec") and not hasattr(env, "observation_space"):
             from baselines_repro.core.envs.wrappers.dm_control import from_dm_control
 
@@ -43,7 +44,6 @@ class Adapter(gymnasium.Env):
         self.action_space = as_gymnasium(env.action_space)
         self.metadata = getattr(env, "metadata", {})
         self.render_mode = getattr(env, "render_mode", None)
-        self.spec = getattr(self.unwrapped, "spec", None)
         self._reset_takes_seed = all(_takes(layer.reset, "seed") for layer in _foreign_layers(env))
         self._next_seed: int | None = None
         self._seeded = False
@@ -52,11 +52,15 @@ class Adapter(gymnasium.Env):
 
     def step(self, action: Any) -> Step:
         result = self.env.step(action)
-        if len(result) == 5:
+        if len(result) == 5 and type(result[1]) is not np.ndarray:
             return result
-        observation, reward, done, info = result
-        truncated = bool(done and info.get("TimeLimit.truncated"))
-        return observation, reward, bool(done) and not truncated, truncated, info
+        observation, reward, *endings, info = result
+        if len(endings) == 1:
+            cut_short = bool(endings[0] and info.get("TimeLimit.truncated"))
+            endings = [endings[0] and not cut_short, cut_short]
+        # NumPy 1 took an array of one number for that number, so old tasks often give their reward as one.
+        reward = reward.item() if isinstance(reward, np.ndarray) else reward
+        return observation, reward, bool(endings[0]), bool(endings[1]), info
 
     def reset(self, *, seed: int | None = None, **kwargs: Any) -> Reset:
         if seed is not None:
@@ -82,8 +86,10 @@ class Adapter(gymnasium.Env):
             self._seeded = True
             if self._reset_takes_seed:
                 self._next_seed = int(seed)
-            elif hasattr(self.env, "seed"):
-                self.env.seed(int(seed))
+            elif old_seed := next((layer.seed for layer in layers(self.env) if hasattr(layer, "seed")), None):
+                old_seed(int(seed))
+            elif hasattr(type(self.unwrapped), "np_random"):
+                self.unwrapped.np_random = np.random.default_rng(seed)  # A wrapper's `reset` is in the way.
         return [seed]
 
     def seed_if_unseeded(self, seed: int) -> None:
@@ -111,6 +117,14 @@ class Adapter(gymnasium.Env):
     @property
     def unwrapped(self) -> Any:
         return getattr(self.env, "unwrapped", self.env)
+
+    @property
+    def spec(self) -> Any:
+        return getattr(self.env, "spec", None) or getattr(self.unwrapped, "spec", None)
+
+    @spec.setter
+    def spec(self, spec: Any) -> None:
+        self.unwrapped.spec = spec
 
     @property
     def np_random(self) -> Any:

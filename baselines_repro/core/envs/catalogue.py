@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import importlib.util
+import inspect
 import re
 import sys
 import warnings
@@ -13,6 +14,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.envs.wrappers.dm_control import import_shimmy
 from baselines_repro.core.errors import UsageError, import_extra, suggestion
 
 _VERSIONED = re.compile(r"(?P<name>.+)-v(?P<version>\d+)")
@@ -88,8 +90,7 @@ def _register_family(env_id: str) -> None:
     if env_id in gymnasium.registry:
         return
     if env_id.startswith("dm_control/"):
-        import_extra("dm_control", "dm_control", env_id)
-        import_extra("shimmy", "dm_control", env_id)
+        import_shimmy(env_id)
     elif _ATARI.fullmatch(env_id) or (_successor(env_id) is None and importlib.util.find_spec("ale_py")):
         ale = import_extra("ale_py", "atari", env_id)
         ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
@@ -103,7 +104,8 @@ def _gym_only_spec(env_id: str) -> Any:
 
 
 def _module_of(spec: Any) -> str:
-    entry = getattr(spec.entry_point, "func", spec.entry_point)
+    entry = getattr(spec, "entry_point", None) or ""
+    entry = getattr(entry, "func", entry)
     return entry.partition(":")[0] if isinstance(entry, str) else entry.__module__
 
 
@@ -153,9 +155,22 @@ def make(env_id: str, env_kwargs: Mapping[str, Any] | None = None, wrappers: Seq
         cause = str(error).partition(" was raised from")[0]
         raise UsageError(f"{env_id} cannot be made with the env_kwargs {dict(env_kwargs or {})}: {cause}") from error
     for reference in wrappers:
-        env = import_named(reference)(env)
+        env = wrap(env, reference)
     env._made_from = {"env": recorded_id, "env_kwargs": dict(env_kwargs or {}), "wrappers": list(wrappers)}
     return env
+
+
+def wrap(env: Any, reference: str, settings: Mapping[str, Any] | None = None) -> Any:
+    """Put an environment in the wrapper that the user names as `module:Class`."""
+    wrapper = import_named(reference)
+    try:
+        inspect.signature(wrapper).bind(env, **(settings or {}))
+    except TypeError as error:
+        raise UsageError(
+            f"The wrapper {reference} cannot be made from an environment alone ({error}). "
+            "Write a function that takes one and returns it wrapped, and name that instead."
+        ) from error
+    return wrapper(env, **(settings or {}))
 
 
 def _quieten_mujoco() -> None:

@@ -8,6 +8,8 @@ file's word: the user names it again.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import gymnasium
+
 from baselines_repro.core.checkpoints.archive import was_not_saved
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.adapter import layers
@@ -76,19 +78,31 @@ def _env_recipe(env: Any) -> Recipe:
         name = type(layer).__name__
         if made_from := vars(layer).get("_made_from"):
             named = [{"name": reference, "settings": {}} for reference in made_from["wrappers"]]
-            return {**made_from, "wrappers": named + wrappers}
+            return {
+                **made_from,
+                "env_kwargs": made_from["env_kwargs"] | _changed_limit(layer),
+                "wrappers": named + wrappers,
+            }
         if _OUR_WRAPPERS.get(name) is type(layer):
             wrappers.insert(0, {"name": name, "settings": layer.settings})
-        elif name == "TimeLimit":
+        elif name == "TimeLimit" and hasattr(layer, "_max_episode_steps"):
             wrappers.insert(0, {"name": name, "settings": {"max_episode_steps": layer._max_episode_steps}})
         elif layer is not task and name not in _WITHOUT_EFFECT:
-            wrappers.insert(0, {"name": _reference(layer), "settings": {}})
+            # Gymnasium's own wrappers remember their arguments.
+            wrappers.insert(0, {"name": _reference(layer), "settings": dict(vars(layer).get("_saved_kwargs", {}))})
     spec = getattr(task, "spec", None)
-    if spec is None:
+    if spec is None or not getattr(spec, "entry_point", None):
         return {"env": None, "env_kwargs": {}, "wrappers": wrappers}
     kwargs = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
     kwargs["max_episode_steps"] = -1  # No limit from Gymnasium: any that there was is among the wrappers.
     return {"env": catalogue.full_id(spec), "env_kwargs": kwargs, "wrappers": wrappers}
+
+
+def _changed_limit(env: Any) -> dict[str, int]:
+    """The task's time limit, if that has been assigned to since it was made."""
+    limits = [layer._max_episode_steps for layer in layers(env) if "_max_episode_steps" in vars(layer)]
+    registered = getattr(gymnasium.registry.get(env.unwrapped.spec.id), "max_episode_steps", None)
+    return {"max_episode_steps": limits[-1]} if limits and registered not in (None, limits[-1]) else {}
 
 
 def _reference(instance: Any) -> str:
@@ -126,12 +140,19 @@ def follow(
     named = iter(wrappers)
     env, monitor = catalogue.make(chosen, kwargs, () if theirs else list(named)), None
     for entry in recipe["wrappers"]:
-        wrapper = catalogue.import_named(next(named)) if ":" in entry["name"] else _OUR_WRAPPERS[entry["name"]]
-        if monitor is None and wrapper in _FOR_LEARNING:
+        if ":" in entry["name"]:
+            reference = next(named)
+            same_class = reference.rpartition(":")[2] == entry["name"].rpartition(":")[2]
+            settings = {
+                name: value for name, value in entry["settings"].items() if same_class and not was_not_saved(value)
+            }
+            env = catalogue.wrap(env, reference, settings)
+            continue
+        if monitor is None and _OUR_WRAPPERS[entry["name"]] in _FOR_LEARNING:
             env = monitor = Monitor(basic.TimeLimit(env, max_steps), None, allow_early_resets=True)
-        env = wrapper(env, **_bounded(entry["settings"]))
+        env = _OUR_WRAPPERS[entry["name"]](env, **_bounded(entry["settings"]))
     for reference in named:
-        env = catalogue.import_named(reference)(env)
+        env = catalogue.wrap(env, reference)
     if monitor is None:
         env = monitor = Monitor(basic.TimeLimit(env, max_steps), None, allow_early_resets=True)
     return _follow_vector_wrappers(DummyVecEnv([lambda: env]), recipe["vector_wrappers"], normalizer), monitor

@@ -71,7 +71,10 @@ class Collector(ABC):
         for index, final in cut_short.items():
             map_nest(lambda rows, row, index=index: rows.__setitem__(index, row), batch, final)
         values = self._values_of(batch, np.zeros(self._shape[0], bool))
-        self._rewards[list(cut_short), self._step - 1] += gamma * values[list(cut_short)]
+        self.add_to_rewards(gamma * values * np.isin(np.arange(len(values)), list(cut_short)))
+
+    def add_to_rewards(self, extra: np.ndarray) -> None:
+        self._rewards[:, self._step - 1] += extra
 
     def finish(self, observations: Nest, starts: np.ndarray) -> Rollout:
         return Rollout(

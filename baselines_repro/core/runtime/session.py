@@ -45,13 +45,20 @@ def default_session(config: Any = None, observation_space: Any = None) -> Any:
     """The session of the default graph. If it has none, one is made, by `config` or else to suit the observations."""
     graph, current = tf.get_default_graph(), tf.get_default_session()
     no_graph_entered = tf.executing_eagerly()
-    if current is not None and (current.graph is graph or no_graph_entered):
+    # One that we made for the global graph has had its day once the user resets that.
+    outlived = current is not None and current.graph is not graph and current is _made_for(current.graph)
+    usable = current is not None and not current._closed and not outlived
+    if usable and (current.graph is graph or no_graph_entered):
         return current
-    if not hasattr(graph, "baselines_repro_session"):
+    if _made_for(graph) is None or _made_for(graph)._closed:
         graph.baselines_repro_session = Session(graph=graph, config=config or session_config(observation_space))
-    if current is None and no_graph_entered:
-        make_default(graph.baselines_repro_session, with_graph=False)
-    return graph.baselines_repro_session
+    if no_graph_entered:
+        make_default(_made_for(graph), with_graph=False)
+    return _made_for(graph)
+
+
+def _made_for(graph: Any) -> Any:
+    return getattr(graph, "baselines_repro_session", None)
 
 
 @contextlib.contextmanager

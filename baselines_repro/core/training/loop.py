@@ -13,7 +13,7 @@ import numpy as np
 
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import Ranks, abort_on_exit
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 
 RECENT_EPISODES = 100
@@ -169,7 +169,7 @@ class Loop:
         self.stopped = True
 
     def run(self) -> None:
-        with abort_on_exit(self.agent.ranks), attached():  # A run inside a callback is not the one being watched.
+        with attached():  # A run inside a callback is not the one being watched.
             self._started = time.perf_counter()
             self._tell("on_start")
             while self.updates < self.total_updates and not self.stopped:

@@ -102,13 +102,13 @@ class ActorCriticRLModel(BaseRLModel):
         inputs = (batch, *recurrent_inputs(rows, state, mask, self.initial_state))
         return in_batches_of(len(self.initial_state), lambda own: function(*own), inputs, rows)
 
+    def _acts_as_built(self) -> bool:
+        """False after a user's own `setup_model` has put another policy in place."""
+        return self._core is not None and self._core.network.distribution is self.act_model.proba_distribution
+
     def _make_collector(self) -> Collector:
         policy = self.act_model
-        untouched = (
-            self._core
-            and self._core.network.distribution is policy.proba_distribution
-            and (self.step, self.value) == (policy.step, policy.value)
-        )
+        untouched = self._acts_as_built() and (self.step, self.value) == (policy.step, policy.value)
         fast = untouched and is_stock(policy, _StockPolicy, "step", "value") and self._core.snapshot_collector()
         return fast or StepCollector(
             lambda *inputs: self.step(*inputs), lambda *inputs: self.value(*inputs), self.initial_state
@@ -116,7 +116,9 @@ class ActorCriticRLModel(BaseRLModel):
 
     def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
         stock = self.act_model._stock_description() if isinstance(self.act_model, _StockPolicy) else None
-        return describe_acting(self.act_model._network(), self._weights()), stock
+        return self._core.acting if self._acts_as_built() else describe_acting(
+            self.act_model._network(), self._weights()
+        ), stock
 
     def _act_from_file(self, contents: dict[str, Any]) -> None:
         self._file_without_policy = contents

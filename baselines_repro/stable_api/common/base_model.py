@@ -5,6 +5,8 @@
 
 import contextlib
 import os
+import re
+import warnings
 from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
@@ -29,6 +31,8 @@ from baselines_repro.stable_api.common import policies, saving
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
 from baselines_repro.stable_api.common.vec_env import DummyVecEnv
+
+_OF_AN_OPTIMIZER = re.compile(r"/(Adam|RMSProp)|beta[12]_power")
 
 
 class _ParameterError(UsageError, RuntimeError, KeyError):
@@ -66,6 +70,7 @@ class BaseRLModel(ABC):
         self.sess: Any = None
         self.params: Any = None
         self._stream: Stream | None = None
+        self._known_weights: Weights | None = None
         self._surroundings = Surroundings()
         # The file of a model whose policy class was not given again, which can act but has no graph to train.
         self._file_without_policy: dict[str, Any] | None = None
@@ -97,6 +102,9 @@ class BaseRLModel(ABC):
         normalizer = self._surroundings.normalizer
         if loaded and normalizer and normalizer.is_fresh:
             normalizer.load_statistics(loaded)
+        elif loaded and loaded["norm_obs"] and not normalizer:
+            message = "This model was trained behind VecNormalize. Wrap the environment: VecNormalize.load(path, env)."
+            warnings.warn(message, stacklevel=2)
         self.env, self.n_envs, self._stream = env, env.num_envs, None
 
     def set_random_seed(self, seed: int | None) -> None:
@@ -146,10 +154,12 @@ class BaseRLModel(ABC):
         if self.sess is None:
             unbuilt = "This model has not been built. Give it an environment, and call setup_model."
             raise UsageError(self._without_policy("changed") if self._file_without_policy else unbuilt)
-        others = [
-            v for v in self.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES, "model/") if "/Adam" not in v.name
-        ]
-        return Weights(self.sess, {variable.name: variable for variable in (*self.get_parameter_list(), *others)})
+        every = (*self.get_parameter_list(), *self.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES))
+        variables = {variable.name: variable for variable in every if not _OF_AN_OPTIMIZER.search(variable.name)}
+        known = self._known_weights
+        if known is None or known.session is not self.sess or known.variables.keys() != variables.keys():
+            known = self._known_weights = Weights(self.sess, variables)
+        return known
 
     def get_parameters(self) -> OrderedDict[str, np.ndarray]:
         if self._file_without_policy:

@@ -63,16 +63,18 @@ class DriveCallback(Hook):
         self._call(self._callback.on_training_start, self._locals, {})
 
     def on_rollout_start(self, loop: Loop) -> None:
-        self._values |= {"update": loop.updates + 1, "ep_infos": loop.stream.new_episodes}
+        self._values |= {"update": loop.updates + 1, "ep_infos": []}
         self._call(self._callback.on_rollout_start)
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
         self._values.update(zip(("obs", "rewards", "dones", "infos"), step, strict=True), clipped_actions=actions)
+        self._values["ep_infos"], rewards = loop.stream.new_episodes, np.array(step[1])
         self._locals.maps[1:] = [self._of_last_step]
         self._model.num_timesteps += len(actions)
         runs = getattr(self._model.sess, "runs", None)
         if not _goes_on(self._callback.on_step()):
             loop.stop()
+        self._collector.add_to_rewards(step[1] - rewards)  # Some callbacks shape the rewards in place.
         if runs is None or self._model.sess.runs != runs:
             self._collector.notice_new_weights()
 

@@ -1,7 +1,10 @@
 """Internal: settings and policy classes as plain data, where Stable Baselines pickled their code."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any
+
+import cloudpickle
 
 from baselines_repro.core.checkpoints.archive import was_not_saved
 from baselines_repro.core.errors import UsageError
@@ -14,6 +17,9 @@ def stored_setting(value: Any) -> Any:
     """A setting that is a function is a schedule."""
     if not callable(value):
         return value
+    # A schedule may count its calls, so a copy is asked. One that refers to the model cannot be copied.
+    with contextlib.suppress(Exception):
+        value = cloudpickle.loads(cloudpickle.dumps(value))
     return {"schedule": (value if isinstance(value, Tabulated) else Tabulated.of(value)).values}
 
 

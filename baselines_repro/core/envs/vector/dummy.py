@@ -36,6 +36,10 @@ class DummyVecEnv(VecEnv):
         self._takes_integers = isinstance(self.action_space, spaces.Discrete)
 
     def reset(self) -> Nest:
+        for index, env in enumerate(self.envs):  # Scripts put wrappers around the entries of `envs`.
+            if env is not self._adapted[index]._given:
+                seed, self._adapted[index] = self._adapted[index]._next_seed, Adapter(env)
+                self._adapted[index].seed(seed)
         observations = [env.reset()[0] for env in self._adapted]
         map_nest(_check_fits, self._parts, observations[0])
         return self._batch(observations)
@@ -53,8 +57,7 @@ class DummyVecEnv(VecEnv):
         observations, infos = [], []
         rewards = np.empty(self.num_envs, np.float32)
         dones = np.zeros(self.num_envs, bool)
-        if self.final_observations:
-            self.truncated, self.final_observations = dones.copy(), {}
+        self.truncated, self.final_observations = dones.copy(), {}
         for index, env in enumerate(self._adapted):
             observation, rewards[index], terminated, truncated, info = env.step(self.actions[index])
             if terminated or truncated:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import multiprocessing
+import multiprocessing.util
 import signal
 import traceback
 from collections.abc import Callable, Sequence
@@ -51,6 +52,8 @@ class SubprocVecEnv(VecEnv):
         self.ps: list[Any] = []
         self.truncated = np.zeros(len(env_fns), bool)
         self.final_observations: dict[int, Nest] = {}
+        # Also runs when this is dropped, and at exit before multiprocessing waits for the workers.
+        self._stop_workers = multiprocessing.util.Finalize(self, _stop, (self.remotes, self.ps), exitpriority=10)
         starter: Any = multiprocessing.get_context(context)
         try:
             for first in range(0, len(env_fns), in_series):
@@ -122,13 +125,7 @@ class SubprocVecEnv(VecEnv):
         return all(self._ask_all("load_state_dict", [({"envs": share},) for share in self._shares(state["envs"])]))
 
     def close_extras(self) -> None:
-        for remote in self.remotes:
-            with contextlib.suppress(OSError):
-                remote.send_bytes(cloudpickle.dumps(("close", ())))
-            remote.close()
-        for process in self.ps:
-            process.join(_SECONDS_TO_CLOSE)
-            process.kill()
+        self._stop_workers()
 
     def _shares(self, values: Sequence[Any]) -> list[Any]:
         return [values[first : first + self.in_series] for first in range(0, self.num_envs, self.in_series)]
@@ -214,11 +211,22 @@ def _unpack(reply: Any) -> Any:
     return reply
 
 
+def _stop(pipes: Sequence[Connection], processes: Sequence[Any]) -> None:
+    for pipe in pipes:
+        with contextlib.suppress(OSError):
+            pipe.send_bytes(cloudpickle.dumps(("close", ())))
+        pipe.close()
+    for process in processes:
+        process.join(_SECONDS_TO_CLOSE)
+        process.kill()
+
+
 def _work(
     pipe: Connection, parents_end: Connection, make_batch: CloudpickleWrapper, shared: _SharedObservations | None
 ) -> None:
     parents_end.close()  # Or this process would not notice the parent's death.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    for number in (signal.SIGINT, signal.SIGTERM):  # They go to the whole group, and the parent may want to finish.
+        signal.signal(number, signal.SIG_IGN)
     try:
         envs = make_batch.x()
     except Exception as error:
