@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines_repro.commands.console import Parser, prepare_libraries, run_command
+from baselines_repro.commands.console import Parser, hushed, prepare_libraries, run_command
 
 __all__ = ["main"]
 
@@ -60,7 +60,8 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
     if args.video:
         video.prepare_to_render()
     path = Path(args.file, "policy.zip") if Path(args.file, "policy.zip").is_file() else Path(args.file)
-    policy = load(path, seed=check_seed(args.seed))
+    with hushed():
+        policy = load(path, seed=check_seed(args.seed))
     set_global_seeds(args.seed)
     env_id = args.env and catalogue.current_id(args.env, print)
     choices = {"env_id": env_id, "env_kwargs": args.env_kwargs, "wrappers": args.wrapper, "max_steps": max_steps}

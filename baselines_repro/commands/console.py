@@ -1,13 +1,15 @@
 """What every command does at its edges: keeping libraries quiet, and turning bad input into one message."""
 
 import argparse
+import contextlib
 import importlib
 import logging
 import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from baselines_repro.core.errors import UsageError
@@ -55,12 +57,27 @@ def prepare_libraries() -> None:
     warnings.filterwarnings("ignore", module="glfw")
 
 
+@contextlib.contextmanager
+def hushed() -> Iterator[None]:
+    """Drop what is written to standard error, as TensorFlow's C++ does on import whatever its log level."""
+    sys.stderr.flush()
+    screen = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(screen, 2)
+        os.close(screen)
+
+
 def import_tensorflow() -> None:
     """Import TensorFlow without Keras, which it would load for nothing, at a cost of over a second and 50 MB."""
     if "tensorflow" not in sys.modules and "keras" not in sys.modules:
         sys.modules["keras"] = None  # type: ignore[assignment]
         try:
-            importlib.import_module("tensorflow.compat.v1")
+            with hushed():
+                importlib.import_module("tensorflow.compat.v1")
         finally:
             del sys.modules["keras"]
 

@@ -56,6 +56,13 @@ CASES = {
             Ours("baselines-repro", updates=3),
             Peer("Stable-Baselines3, DummyVecEnv", updates=3, program="sb3_ppo", arguments=("atari",), note=SB3_NOTE),
             Peer("Stable-Baselines3, SubprocVecEnv", updates=3, program="sb3_ppo", arguments=("atari-subprocesses",)),
+            Peer(
+                "Stable-Baselines3 as shipped, SubprocVecEnv",
+                updates=3,
+                program="sb3_ppo",
+                arguments=("atari-subprocesses", "as-shipped"),
+                note="without those three speed-ups, none of which it makes by itself.",
+            ),
         ),
     ),
     "ppo-scale": Case(
@@ -66,7 +73,7 @@ CASES = {
         contestants=(
             Ours("1 rank", updates=35, ranks=1),
             Ours("2 ranks", updates=25, ranks=2),
-            Ours("8 ranks", updates=4, ranks=8),
+            Ours("8 ranks", updates=5, ranks=8),
         ),
         scaling=True,
     ),

@@ -211,3 +211,15 @@ def test_workers_outlive_a_signal_to_the_group_but_not_their_parent():
     )
     count, worker = map(int, python("script.py", timeout=60).stdout.split())
     assert (count, psutil.pid_exists(worker)) == (1, False)
+
+
+def test_skipped_frames_need_not_be_drawn():
+    def trace(wrap):
+        game = catalogue.make("ALE/Breakout-v5", {"frameskip": 1, "max_num_frames_per_episode": 201})
+        env = atari_wrappers.MaxAndSkipEnv(wrap(game))
+        env.reset(seed=0)
+        return bool(env._buttons), [env.step(action) for action in np.random.default_rng(0).integers(4, size=51)]
+
+    (fast, steps), (slow, expected) = trace(lambda env: env), trace(gymnasium.Wrapper)
+    assert (fast, slow, steps[-1][3]) == (True, False, True)
+    np.testing.assert_equal(steps, expected)

@@ -32,7 +32,7 @@ def minibatches(batch: Batch, units: int, order: np.ndarray) -> Iterator[dict[st
     """A unit is a step, or for a recurrent policy an environment: a run of rows in every array."""
     by_unit = {name: array.reshape(units, -1, *array.shape[1:]) for name, array in batch.items()}
     for chosen in order:
-        yield {name: array[chosen].reshape(-1, *array.shape[2:]) for name, array in by_unit.items()}
+        yield {name: array.take(chosen, axis=0).reshape(-1, *array.shape[2:]) for name, array in by_unit.items()}
 
 
 def one_by_one(train_minibatch: Callable[[Batch, Settings], Any]) -> TrainEpochs:

@@ -24,8 +24,11 @@ def atari_env(job: Job, kind: str) -> VecEnv:
     return VecFrameStack(env, n_stack=4)
 
 
-def main(job: Job, kind: str) -> None:
+def main(job: Job, kind: str, tuning: str = "tuned") -> None:
     policy, env = ("MlpPolicy", normalised_env(job)) if kind == "mujoco" else ("CnnPolicy", atari_env(job, kind))
+    if tuning == "as-shipped":
+        train(PPO(policy, env, seed=job.seed, device="cpu", **job.settings), job)
+        return
     # These three are not its defaults, but they save time and leave the algorithm as it is.
     torch.distributions.Distribution.set_default_validate_args(False)
     fused_adam = {"optimizer_kwargs": {"fused": True, "eps": 1e-5}}
@@ -35,4 +38,4 @@ def main(job: Job, kind: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Job.from_argument(sys.argv[1]), kind=sys.argv[2])
+    main(Job.from_argument(sys.argv[1]), *sys.argv[2:])

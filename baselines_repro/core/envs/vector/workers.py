@@ -5,6 +5,7 @@ import functools
 import multiprocessing
 import multiprocessing.util
 import signal
+import sys
 import traceback
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
@@ -232,6 +233,9 @@ def _work(
     except Exception as error:
         pipe.send(_Failure.of(error))
         return
+
+    if opencv := sys.modules.get("cv2"):  # The workers already fill the cores.
+        opencv.setNumThreads(1)
 
     def deliver(observations: Nest) -> Nest:
         return observations if shared is None else map_nest(np.copyto, shared.arrays(), observations)

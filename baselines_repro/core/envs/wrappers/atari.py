@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from baselines_repro.core.envs import catalogue
-from baselines_repro.core.envs.adapter import ObservationWrapper, Reset, RewardWrapper, Step, Wrapper
+from baselines_repro.core.envs.adapter import ObservationWrapper, Reset, RewardWrapper, Step, Wrapper, layers
 from baselines_repro.core.envs.wrappers.basic import TimeLimit
 from baselines_repro.core.errors import UsageError, import_extra
 
@@ -81,10 +82,18 @@ class MaxAndSkipEnv(Wrapper):
         super().__init__(env, skip=skip)
         self._skip = skip
         self._last_two = [np.zeros(self.observation_space.shape or (), np.uint8)] * 2
+        self._buttons = _buttons_of_bare_game(self.env)
 
     def _step(self, action: Any) -> Step:
         total = 0.0
         for frames_left in reversed(range(self._skip)):
+            if frames_left >= 2 and self._buttons:  # Nobody sees this frame, so it need not be drawn.
+                game = self.unwrapped
+                total += game.ale.act(self._buttons[action])
+                if not game.ale.game_over():
+                    continue
+                endings = game.ale.game_over(with_truncation=False), game.ale.game_truncated()
+                return np.maximum(*self._last_two), total, *endings, game._get_info()
             observation, reward, terminated, truncated, info = super()._step(action)
             if frames_left < 2:
                 self._last_two[frames_left] = observation.copy()
@@ -92,6 +101,14 @@ class MaxAndSkipEnv(Wrapper):
             if terminated or truncated:
                 break
         return np.maximum(*self._last_two), total, terminated, truncated, info
+
+
+def _buttons_of_bare_game(env: Any) -> list | None:
+    """The emulator's action for each of ours, unless something in between would notice a frame being played."""
+    *wrappers, game = layers(env)
+    unobserved = all(type(wrapper) in (NoopResetEnv, OrderEnforcing, PassiveEnvChecker) for wrapper in wrappers)
+    is_stock = type(game).__module__ == "ale_py.env" and game._frameskip == 1 and not game.continuous
+    return list(game._action_set) if unobserved and is_stock else None
 
 
 class ClipRewardEnv(RewardWrapper):
