@@ -1,6 +1,7 @@
 """A run's log folder, and the records that go in it beside the logs."""
 
 import contextlib
+import itertools
 import json
 import math
 import os
@@ -33,6 +34,10 @@ def claim_folder(log_path: str | None, alg: str, env_id: str) -> tuple[Path, boo
     for result in (folder / name for name in ("result.json", "progress.csv", "policy.zip")):
         if result.is_file() and result.stat().st_size:
             raise UsageError(f"{folder} holds an earlier run's {result.name}. Give --log_path another folder.")
+    for monitor in folder.glob("*.monitor.csv"):
+        with monitor.open("rb") as rows:
+            if len(list(itertools.islice(rows, 3))) == 3:  # Two lines are its headings.
+                raise UsageError(f"{folder} holds an earlier run's {monitor.name}. Give --log_path another folder.")
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     return folder, is_new

@@ -49,6 +49,9 @@ class ProgressBar(Hook):
         self._bar.update(self._per_update)
 
     def on_end(self, loop: Loop) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._open.close()
 
 
@@ -65,7 +68,7 @@ class StopOnSignal(Hook):
 
     def _note(self, number: int, frame: Any) -> None:
         self.received = number
-        self._restore()
+        self.close()
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         if number := max(loop.agent.ranks.gather(self.received)):
@@ -73,8 +76,8 @@ class StopOnSignal(Hook):
             loop.stop()
 
     def on_end(self, loop: Loop) -> None:
-        self._restore()
+        self.close()
 
-    def _restore(self) -> None:
+    def close(self) -> None:
         for number, handler in self._previous.items():
             signal.signal(number, handler)

@@ -44,7 +44,10 @@ def train_and_save(args: argparse.Namespace, given: Mapping[str, Any]) -> tuple[
             flags = {name: getattr(args, name) for name in RECORDED_FLAGS}
             record = {**flags, "ranks": ranks.size, "settings": settings, "versions": installed_versions()}
             run_folder.write_json(folder / "config.json", record)
-        with contextlib.closing(run_setup.build_env(args)) as env, attached(outcome, stopper, *bar):
+        with contextlib.ExitStack() as stack, attached(outcome, stopper, *bar):
+            env = run_setup.build_env(args)
+            for part in (env, stopper, *bar):
+                stack.callback(part.close)
             model = learn(args, settings, env)
         result = outcome.summary(ranks)
         if args.num_timesteps and not result["total_timesteps"]:

@@ -95,10 +95,8 @@ def learn(
         compile_updates=compile_updates,
     )
     _refuse_unknown_settings(network, network_kwargs, inspect.signature(learn).parameters)
-    log_interval, save_interval = (
-        check.count("log_interval", log_interval),
-        check.count("save_interval", save_interval, 0),
-    )
+    log_interval = check.count("log_interval", log_interval)
+    save_interval = check.count("save_interval", save_interval, least=0)
     env = as_vec_env(env)
     updates = int(check.number("total_timesteps", total_timesteps, 0)) // (env.num_envs * config.nsteps)
     minibatch_rows = config.minibatch_rows(env.num_envs, recurrent=False)
@@ -167,6 +165,8 @@ def _way_to_train(
         and not model._microbatch_size
     ):
         return learner.plan(minibatch_rows, updates * config.noptepochs * config.nminibatches, config.compile_updates)
+    if learner is None and config.cliprange_vf is not None:
+        raise UsageError("cliprange_vf cannot reach a model_fn's own loss. Leave it out, and clip the values there.")
     like = space_nest(as_gymnasium(env.observation_space))
 
     def train(minibatch: Batch, settings: Settings) -> Any:

@@ -80,7 +80,7 @@ def _env_recipe(env: Any) -> Recipe:
             named = [{"name": reference, "settings": {}} for reference in made_from["wrappers"]]
             return {
                 **made_from,
-                "env_kwargs": made_from["env_kwargs"] | _changed_limit(layer),
+                "env_kwargs": made_from["env_kwargs"] | _changed_limit(layer, made_from["env"]),
                 "wrappers": named + wrappers,
             }
         if _OUR_WRAPPERS.get(name) is type(layer):
@@ -98,10 +98,10 @@ def _env_recipe(env: Any) -> Recipe:
     return {"env": catalogue.full_id(spec), "env_kwargs": kwargs, "wrappers": wrappers}
 
 
-def _changed_limit(env: Any) -> dict[str, int]:
+def _changed_limit(env: Any, env_id: str) -> dict[str, int]:
     """The task's time limit, if that has been assigned to since it was made."""
     limits = [layer._max_episode_steps for layer in layers(env) if "_max_episode_steps" in vars(layer)]
-    registered = getattr(gymnasium.registry.get(env.unwrapped.spec.id), "max_episode_steps", None)
+    registered = getattr(gymnasium.registry.get(env_id.rpartition(":")[2]), "max_episode_steps", None)
     return {"max_episode_steps": limits[-1]} if limits and registered not in (None, limits[-1]) else {}
 
 
@@ -148,9 +148,10 @@ def follow(
             }
             env = catalogue.wrap(env, reference, settings)
             continue
-        if monitor is None and _OUR_WRAPPERS[entry["name"]] in _FOR_LEARNING:
+        wrapper = _known(entry["name"], _OUR_WRAPPERS)
+        if monitor is None and wrapper in _FOR_LEARNING:
             env = monitor = Monitor(basic.TimeLimit(env, max_steps), None, allow_early_resets=True)
-        env = _OUR_WRAPPERS[entry["name"]](env, **_bounded(entry["settings"]))
+        env = wrapper(env, **_bounded(entry["settings"]))
     for reference in named:
         env = catalogue.wrap(env, reference)
     if monitor is None:
@@ -166,11 +167,17 @@ def _follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normal
                 "Evaluate it in Python, with baselines_repro.load(path).predict."
             )
         if entry["name"] != "VecNormalize":
-            wrapper = {"VecFrameStack": VecFrameStack, "VecExtractDictObs": VecExtractDictObs}[entry["name"]]
+            wrapper = _known(entry["name"], {"VecFrameStack": VecFrameStack, "VecExtractDictObs": VecExtractDictObs})
             venv = wrapper(venv, **_bounded(entry["settings"]))
         elif normalizer is not None:
             venv = frozen_normalizer(venv, normalizer)
     return venv
+
+
+def _known(name: str, wrappers: Mapping[str, Any]) -> Any:
+    if name not in wrappers:
+        raise UsageError(f"The file asks for a wrapper called {name!r}, which this release lacks. Upgrade it.")
+    return wrappers[name]
 
 
 def _bounded(settings: dict[str, Any]) -> dict[str, Any]:
