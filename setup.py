@@ -24,8 +24,8 @@ setup(
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    packages=find_packages(include=["baselines_repro*"]),
-    package_data={"baselines_repro": ["py.typed"]},
+    packages=find_packages(include=["baselines_repro*", "deepq_branching*"]),
+    package_data={"": ["py.typed"]},
     python_requires=">=3.11",
     install_requires=[
         "cloudpickle>=3",

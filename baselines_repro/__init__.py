@@ -8,10 +8,12 @@ from baselines_repro.core.registry import EXPORTS
 if TYPE_CHECKING:
     from baselines_repro.core.algorithms.saved_policy import SavedPolicy, load
     from baselines_repro.core.errors import UsageError
+    from baselines_repro.stable_api.deepq.dqn import DQN
     from baselines_repro.stable_api.ppo2 import PPO2
+    from baselines_repro.stable_api.sac.sac import SAC
 
 __version__ = "0.1.0"
-__all__ = ["PPO2", "SavedPolicy", "UsageError", "load"]
+__all__ = ["DQN", "PPO2", "SAC", "SavedPolicy", "UsageError", "load"]
 
 
 def __getattr__(name: str) -> Any:

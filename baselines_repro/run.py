@@ -69,7 +69,7 @@ def train(args: argparse.Namespace, extra_args: Mapping[str, Any]) -> tuple[Any,
     """Only the training, from `cmd_util.common_arg_parser`'s flags. Returns the model and its environment."""
     from baselines_repro.commands import run_setup, training
 
-    args = argparse.Namespace(**{**vars(args), "network": args.network or get_default_network(get_env_type(args)[0])})
+    args = argparse.Namespace(**{**vars(args), "network": run_setup.network_name(args)})
     settings = run_setup.settings_for(args, extra_args)
     env = run_setup.build_env(args)
     return training.learn(args, settings, env), env

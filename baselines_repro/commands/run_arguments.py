@@ -19,6 +19,7 @@ RECORDED_FLAGS = (
     "wrapper",
     "flatten_dict_observations",
     "num_env",
+    "normalize",
     "reward_scale",
     "network",
     "num_timesteps",
@@ -46,6 +47,14 @@ def make_parser() -> Parser:
         default=True,
         help="whether Dict observations, such as dm_control's, become one vector (default: True)",
     )
+    add(
+        "--normalize",
+        type=flags.parse_literal,
+        choices=(True, False),
+        nargs="?",
+        const=True,
+        help="whether to train behind VecNormalize (default: for ppo2 on MuJoCo and dm_control)",
+    )
     add("--config", help="run an earlier run's config.json again; other flags take precedence")
     add("--device", type=str.lower, choices=("auto", "cpu", "gpu"), default="auto", help="auto: a GPU for convolutions")
     add("--tensorboard", action="store_true", help="also log to tb/ in the log folder")
@@ -63,7 +72,7 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         typed = {word.partition("=")[0] for word in argv}
         _refuse_users_code(config, typed, args)
         if "--env" in typed and args.env != config.get("env"):  # These belong to the recorded task.
-            config |= {"env_type": None, "env_kwargs": None}
+            config |= {"env_type": None, "env_kwargs": None, "normalize": None}
         # Going through the parser gives a file that was edited by hand the checks that a command line gets.
         recorded = [f"--{name}={config[name]}" for name in RECORDED_FLAGS if name != "wrapper" and _has(config, name)]
         args, others = parser.parse_known_args([*recorded, *argv])

@@ -28,7 +28,10 @@ def claim_folder(log_path: str | None, alg: str, env_id: str) -> tuple[Path, boo
         folder = Path("runs", Path(tempfile.mkdtemp(prefix=name, dir="runs")).name)
         folder.chmod(folder.parent.stat().st_mode)
         return folder, True
-    folder = Path(chosen).expanduser()
+    return claim(Path(chosen).expanduser())
+
+
+def claim(folder: Path) -> tuple[Path, bool]:
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Give --log_path a folder.")
     for result in (folder / name for name in ("result.json", "progress.csv", "policy.zip")):

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from gymnasium import spaces
+
 from baselines_repro import logger
 from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.core import flags, mpi, registry
@@ -24,7 +26,10 @@ from baselines_repro.core.seeding import RANK_STRIDE, set_global_seeds
 _ENV_TYPES = ("atari", "mujoco", "dm_control", "classic_control", "box2d", "toy_text", "custom")
 _ATARI_FRAMES = 4
 # Arguments of `learn` that flags supply, or that only Python can.
-_NOT_SETTINGS = ("network", "env", "total_timesteps", "seed", "eval_env", "model_fn", "update_fn", "init_fn", "comm")
+_NOT_SETTINGS = (
+    *("network", "env", "total_timesteps", "seed", "q_func", "max_timesteps", "num_cpu"),
+    *("eval_env", "model_fn", "update_fn", "init_fn", "callback", "comm"),
+)
 
 
 def env_type_of(args: argparse.Namespace) -> str:
@@ -37,20 +42,34 @@ def env_type_of(args: argparse.Namespace) -> str:
     return args.env_type.lower()
 
 
+def is_off_policy(args: argparse.Namespace) -> bool:
+    return registry.ALGORITHMS[registry.algorithm_name(args.alg)].off_policy
+
+
 def num_env_of(args: argparse.Namespace) -> int:
-    default = (os.cpu_count() or 1) if env_type_of(args) == "atari" else 1
+    if is_off_policy(args) and args.num_env not in (None, 1):
+        raise UsageError(f"{args.alg} steps one environment. Leave --num_env out; for more seeds at once, use mpirun.")
+    default = (os.cpu_count() or 1) if env_type_of(args) == "atari" and not is_off_policy(args) else 1
     return default if args.num_env is None else check.count("--num_env", args.num_env)
+
+
+def normalizes(args: argparse.Namespace) -> bool:
+    asked = getattr(args, "normalize", None)
+    return env_type_of(args) in ("mujoco", "dm_control") and not is_off_policy(args) if asked is None else asked
 
 
 def build_env(args: argparse.Namespace) -> Any:
     env_type, num_env = env_type_of(args), num_env_of(args)
     family = catalogue.family_of(catalogue.find_spec(args.env))
     workers = max(count for count in range(1, mpi.cores_per_rank() + 1) if num_env % count == 0)
+    # Baselines' DQN begins an episode with four copies of the first frame, and its other algorithms with blanks.
+    stacks_early = env_type == "atari" and is_off_policy(args)
     venv: Any = make_vec_env(
         args.env,
         env_type,
         num_env,
         args.seed,
+        wrapper_kwargs={"frame_stack": True} if stacks_early else None,
         env_kwargs=getattr(args, "env_kwargs", None),
         initializer=None if args.seed is None else functools.partial(_seed_worker, args.seed),
         reward_scale=args.reward_scale,
@@ -64,11 +83,9 @@ def build_env(args: argparse.Namespace) -> Any:
     if args.save_video_interval and mpi.launched_rank() == 0:
         folder, interval = Path(logger.get_dir() or ".", "videos"), args.save_video_interval
         venv = VecVideoRecorder(venv, folder, lambda step: step % interval == 0, args.save_video_length)
-    if env_type == "atari":
-        return VecFrameStack(venv, _ATARI_FRAMES)
-    if env_type in ("mujoco", "dm_control"):
-        return VecNormalize(venv, ob=venv.observation_space.shape is not None)
-    return venv
+    if env_type == "atari" and not stacks_early:
+        venv = VecFrameStack(venv, _ATARI_FRAMES)
+    return VecNormalize(venv, ob=isinstance(venv.observation_space, spaces.Box)) if normalizes(args) else venv
 
 
 def _seed_worker(seed: int, mpi_rank: int, subrank: int) -> None:
@@ -85,6 +102,11 @@ def default_network(env_type: str) -> str:
     return "cnn" if env_type == "atari" else "mlp"
 
 
+def network_name(args: argparse.Namespace) -> str:
+    env_type = env_type_of(args)
+    return args.network or defaults_for(args.alg, env_type).get("network") or default_network(env_type)
+
+
 def network_of(name: str) -> Any:
     """A network's name as it is; for `module:name`, one that the module registers, or else a function of its."""
     if ":" not in name:
@@ -98,20 +120,29 @@ def network_of(name: str) -> Any:
 
 def settings_for(args: argparse.Namespace, given: Mapping[str, Any], flag_names: Iterable[str] = ()) -> dict[str, Any]:
     """Every setting of the algorithm and its network: `learn`'s defaults, under the task type's, under those given."""
-    from baselines_repro.common import policies
-
-    parameters = inspect.signature(registry.algorithm_module(args.alg).learn).parameters.values()
-    own = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
-    own = {name: default for name, default in own.items() if name not in _NOT_SETTINGS}
-    network = network_of(args.network)
-    policies._refuse_unknown_settings(network, [name for name in given if name not in own], [*own, *flag_names])
-    settings = own | policies._default_settings(network) | defaults_for(args.alg, env_type_of(args))
+    algorithm = registry.algorithm_module(args.alg)
+    parameters = inspect.signature(algorithm.learn).parameters.values()
+    own = {
+        each.name: each.default
+        for each in parameters
+        if each.name not in _NOT_SETTINGS and each.kind is not each.VAR_KEYWORD
+    }
+    of_network = algorithm._network_settings(network_of(args.network))
+    if of_network is not None:
+        check.refuse_unknown(given, [*own, *of_network], f"{args.alg} or of the network {args.network}", flag_names)
+    settings = own | {name: value for name, value in (of_network or {}).items() if _can_be_typed(value)}
+    settings |= {name: value for name, value in defaults_for(args.alg, env_type_of(args)).items() if name != "network"}
     for name, value in given.items():
         value = parse_schedule(value)
         if callable(default := settings.get(name)) and isinstance(value, int | float):
             logger.info(f"--{name}={value} is a constant, in place of the schedule {default}. For one: lin_{value}")
         settings[name] = value
     return settings
+
+
+def _can_be_typed(default: Any) -> bool:
+    """Whether a command line could give this default again."""
+    return getattr(default, "__name__", None) == "tanh" or flags.parse_literal(repr(default)) == default
 
 
 def make_session(args: argparse.Namespace, observation_space: Any) -> Any:

@@ -62,8 +62,11 @@ def get_network_builder(name: str | Builder) -> Builder:
     return mapping[name]
 
 
-def _defaults_of(builder: Builder) -> dict[str, Any] | None:
-    """A builder's settings with their defaults; None for one of the user's that takes any."""
+def _settings_of(network: str | NetworkFn) -> dict[str, Any] | None:
+    """A network's settings with their defaults; None for one of the user's that takes any."""
+    if callable(network):
+        return {}
+    builder = get_network_builder(network)
     parameters = inspect.signature(builder).parameters.values()
     named = {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
     if len(named) == len(parameters):

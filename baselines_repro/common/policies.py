@@ -11,9 +11,8 @@ from baselines_repro.common import models, tf_util
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.actor_critic import live_policy
 from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.errors import UsageError, suggestion
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import Prediction
-from baselines_repro.core.flags import parse_literal
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
 from baselines_repro.core.networks.distributions import make_pdtype
 from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
@@ -189,21 +188,17 @@ def _apply(network: models.NetworkFn, inputs: Nest, nbatch: int, nsteps: int) ->
     return network(inputs, nbatch // nsteps)
 
 
-def _default_settings(network: Any) -> dict[str, Any]:
-    """The settings of `build_policy` and of a network, as far as a command line could give them again."""
-    own = {} if callable(network) else models._defaults_of(models.get_network_builder(network)) or {}
-    literals = {name: value for name, value in own.items() if value is tf.tanh or parse_literal(repr(value)) == value}
-    return {"value_network": None, "normalize_observations": False, "always_add_head": False, **literals}
+def _network_settings(network: Any) -> dict[str, Any] | None:
+    """The settings of `build_policy` and of a network, with their defaults; None if the network takes any."""
+    own = models._settings_of(network)
+    return (
+        None
+        if own is None
+        else {"value_network": None, "normalize_observations": False, "always_add_head": False, **own}
+    )
 
 
 def _refuse_unknown_settings(network: Any, given: Iterable[str], callers: Iterable[str] = ()) -> None:
-    """`callers` are more names to suggest: those of a function that passes on what it does not know."""
-    known = {} if callable(network) else models._defaults_of(models.get_network_builder(network))
-    if known is None:
-        return
-    allowed = [*known, *_default_settings(network)]
-    for name in given:
-        if name not in allowed:
-            owner = "a network that is given as a function" if callable(network) else f"the network {network}"
-            hint = suggestion(name, [*allowed, *callers])
-            raise UsageError(f"{name} is not a setting of the algorithm or of {owner}. {hint}")
+    if (known := _network_settings(network)) is not None:
+        owner = "a network that is given as a function" if callable(network) else f"the network {network}"
+        check.refuse_unknown(given, known, f"the algorithm or of {owner}", callers)

@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro.common.tf_inputs import BatchInput, Uint8Input, adjust_shape, ensure_tf_input
 from baselines_repro.core.checkpoints.archive import Location, write_archive
 from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.networks.layers import Tensor, huber_loss
 from baselines_repro.core.runtime import session as sessions
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.optimizer import flat, unflat
 from baselines_repro.core.runtime.weights import Weights
 
 __all__ = [
+    "BatchInput",
     "GetFlat",
     "SetFromFlat",
+    "Uint8Input",
     "adjust_shape",
+    "ensure_tf_input",
     "flatgrad",
     "function",
     "get_session",
@@ -98,14 +102,6 @@ def load_variables(load_path: Location, variables: Sequence[Any] | None = None, 
     weights.set(read_checkpoint(load_path, names).variables, required=names, source=load_path)
 
 
-def adjust_shape(placeholder: Tensor, data: Any) -> Any:
-    """Add or drop axes of length 1, so that an array fits a placeholder."""
-    if not isinstance(data, np.ndarray | list) or placeholder.shape.rank is None:
-        return data
-    shape = [-1 if size is None else size for size in placeholder.shape.as_list()]
-    return data if np.ndim(data) == len(shape) else np.reshape(data, shape)
-
-
 def function(
     inputs: Sequence[Tensor],
     outputs: Any,
@@ -120,14 +116,11 @@ def function(
             raise TypeError(f"This function takes {len(inputs)} inputs, but got {len(args)}.")
         named = {by_name[name]: value for name, value in kwargs.items()}
         given = {**(givens or {}), **dict(zip(inputs, args, strict=False)), **named}
-        feed = {placeholder: adjust_shape(placeholder, value) for placeholder, value in given.items()}
+        feeds = [ensure_tf_input(placeholder).make_feed_dict(value) for placeholder, value in given.items()]
+        feed = {placeholder: value for part in feeds for placeholder, value in part.items()}
         return get_session().run([outputs, list(updates or [])], feed)[0]
 
     return call
-
-
-def huber_loss(x: Tensor, delta: float = 1.0) -> Tensor:
-    return tf.where(tf.abs(x) < delta, 0.5 * tf.square(x), delta * (tf.abs(x) - 0.5 * delta))
 
 
 def normc_initializer(std: float = 1.0, axis: int = 0) -> Callable[..., np.ndarray]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.registry import ALGORITHMS
 
 NO_RETRO = (
     "--gamestate and the retro task type are for gym-retro, which is unmaintained and does not install on this Python. "
@@ -18,9 +19,9 @@ def add_baselines_flags(parser: argparse.ArgumentParser) -> argparse.ArgumentPar
     add("--env", default="Reacher-v2", help="a task's id, or module:Id for your own (default: Reacher)")
     add("--env_type", help="whose defaults and wrappers to use, such as mujoco or atari (default: the task's own)")
     add("--seed", type=int, help="one seed gives one result (default: a random one, which is recorded)")
-    add("--alg", default="ppo2", help="the algorithm (default: ppo2)")
+    add("--alg", default="ppo2", help=f"{', '.join(ALGORITHMS)} (default: ppo2)")
     add("--num_timesteps", type=float, default=1e6, help="steps on each rank (default: 1e6)")
-    add("--network", help="mlp, lstm, cnn, ... or module:function (default: cnn for Atari, else mlp)")
+    add("--network", help="mlp, lstm, cnn, ... or module:function (default: mlp, and a CNN for Atari)")
     add("--gamestate", help="not supported: it was for gym-retro")
     add("--num_env", type=int, help="environments on each rank (default: 1, and for Atari one per core)")
     add("--reward_scale", type=float, default=1.0, help="multiplies the rewards that are learnt from, not those logged")

@@ -1,6 +1,7 @@
 """The ranks that train together. mpi4py is imported only under a launcher, or for a communicator of the user's."""
 
 import contextlib
+import contextvars
 import os
 import sys
 import time
@@ -16,19 +17,30 @@ from baselines_repro.core.errors import UsageError
 T = TypeVar("T")
 
 _SECONDS_BETWEEN_LOOKS = 1e-3
+_alone = contextvars.ContextVar("alone", default=False)
 
 
 def _from_launcher(*names: str, default: int) -> int:
     return next((int(os.environ[name]) for name in names if name in os.environ), default)
 
 
+@contextlib.contextmanager
+def alone() -> Iterator[None]:
+    """Inside, this rank seeds, logs and trains as if it were the only one."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
+
 def launched_rank() -> int:
     """This process's rank according to its launcher, without starting MPI."""
-    return _from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", default=0)
+    return 0 if _alone.get() else _from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", default=0)
 
 
 def launched_size() -> int:
-    return _from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", default=1)
+    return 1 if _alone.get() else _from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", default=1)
 
 
 def rank_on_host() -> int:
@@ -43,7 +55,7 @@ def _cores_of_host() -> int:
     """The cores that the job may use here: the launcher's, since it may have bound each rank to one of them."""
     if not hasattr(os, "sched_getaffinity"):
         return os.cpu_count() or 1
-    return len(os.sched_getaffinity(os.getppid() if launched_size() > 1 else 0) | os.sched_getaffinity(0))
+    return len(os.sched_getaffinity(os.getppid() if _ranks_on_host() > 1 else 0) | os.sched_getaffinity(0))
 
 
 def cores_per_rank() -> int:
@@ -117,7 +129,7 @@ class Ranks:
 
 
 def _world() -> Any:
-    if launched_size() == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules:
+    if _alone.get() or (launched_size() == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules):
         return None
     from mpi4py import MPI
 

@@ -15,6 +15,15 @@ def map_nest(function: Callable[..., Any], nest: Nest, *others: Nest) -> Nest:
     return function(nest, *others)
 
 
+def have_same_parts(nest: Nest, other: Nest) -> bool:
+    if isinstance(nest, dict):
+        same_keys = isinstance(other, dict) and nest.keys() == other.keys()
+        return same_keys and all(have_same_parts(nest[key], other[key]) for key in nest)
+    if isinstance(nest, tuple):
+        return isinstance(other, tuple) and len(nest) == len(other) and all(map(have_same_parts, nest, other))
+    return not isinstance(other, dict | tuple)
+
+
 def named_leaves(nest: Nest, name: str) -> dict[str, Any]:
     """The leaves by path ("observations/camera"), in an order that does not depend on the dictionaries' own."""
     if isinstance(nest, dict):

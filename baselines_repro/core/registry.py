@@ -2,29 +2,53 @@
 
 import importlib
 from types import ModuleType
+from typing import NamedTuple
 
 from baselines_repro.core.errors import UsageError, suggestion
 
-# `--alg` name -> package with a module of the same name that has `learn`, and a `defaults` module.
+
+class Algorithm(NamedTuple):
+    package: str  # It has `learn` in a module named after the algorithm, and a `defaults` module.
+    actions: tuple[str, ...]  # the kinds of action space that it takes
+    off_policy: bool = False  # If so it steps one environment, shares nothing between ranks, and does not normalise.
+
+
 ALGORITHMS = {
-    "ppo2": "baselines_repro.ppo2",
+    "ppo2": Algorithm("baselines_repro.ppo2", ("Box", "Discrete", "MultiDiscrete", "MultiBinary")),
+    "deepq": Algorithm("baselines_repro.deepq", ("Discrete",), off_policy=True),
+    "sac": Algorithm("baselines_repro.sac", ("Box",), off_policy=True),
+    "bdq": Algorithm("deepq_branching", ("Box", "MultiDiscrete"), off_policy=True),
 }
+_OTHER_NAMES = {"dqn": "deepq", "ppo": "ppo2"}
 
 # Top-level export -> the module that defines it.
 EXPORTS = {
+    "DQN": "baselines_repro.stable_api.deepq.dqn",
     "PPO2": "baselines_repro.stable_api.ppo2",
+    "SAC": "baselines_repro.stable_api.sac.sac",
     "SavedPolicy": "baselines_repro.core.algorithms.saved_policy",
     "UsageError": "baselines_repro.core.errors",
     "load": "baselines_repro.core.algorithms.saved_policy",
 }
 
+# A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
+TASKS = {"deepq_branching": (r"Reacher\dDOF-v\d", "mujoco")}
 
-def check_algorithm(name: str) -> None:
-    if name not in ALGORITHMS:
+
+def algorithm_name(name: str) -> str:
+    """The name under which an algorithm is listed."""
+    own = _OTHER_NAMES.get(name.lower(), name.lower())
+    if own not in ALGORITHMS:
         raise UsageError(f"There is no algorithm called {name!r}. {suggestion(name, ALGORITHMS)}")
+    return own
 
 
 def algorithm_module(name: str, submodule: str | None = None) -> ModuleType:
     """Import the module that has an algorithm's `learn`, or another module of its package."""
-    check_algorithm(name)
-    return importlib.import_module(f"{ALGORITHMS[name]}.{submodule or name}")
+    name = algorithm_name(name)
+    return importlib.import_module(f"{ALGORITHMS[name].package}.{submodule or name}")
+
+
+def algorithms_for(action_space: object) -> list[str]:
+    kinds = {kind.__name__ for kind in type(action_space).__mro__}
+    return [name for name, algorithm in ALGORITHMS.items() if kinds.intersection(algorithm.actions)]

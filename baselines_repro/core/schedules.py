@@ -1,9 +1,12 @@
 """Settings that change over a run. A schedule maps the share of the run that remains, from 1 to 0, to a value."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from baselines_repro.core.errors import UsageError
 
 Schedule = float | Callable[[float], float]
 
@@ -48,3 +51,56 @@ def parse_schedule(value: object) -> object:
         except ValueError:
             pass
     return value
+
+
+class StepSchedule:
+    """The originals' other kind of schedule, which goes by the number of the step."""
+
+    def value(self, t: float) -> float:
+        raise NotImplementedError
+
+
+class ConstantSchedule(StepSchedule):
+    def __init__(self, value: float) -> None:
+        self._value = value
+
+    def value(self, t: float) -> float:
+        return self._value
+
+
+def linear_interpolation(l: float, r: float, alpha: float) -> float:  # noqa: E741
+    return l + alpha * (r - l)
+
+
+class LinearSchedule(StepSchedule):
+    """Moves from `initial_p` to `final_p` in `schedule_timesteps` steps, and stays there."""
+
+    def __init__(self, schedule_timesteps: float, final_p: float, initial_p: float = 1.0) -> None:
+        self.schedule_timesteps, self.final_p, self.initial_p = schedule_timesteps, final_p, initial_p
+
+    def value(self, t: float) -> float:
+        share = min(t / self.schedule_timesteps, 1.0) if self.schedule_timesteps else 1.0
+        return linear_interpolation(self.initial_p, self.final_p, share)
+
+
+class PiecewiseSchedule(StepSchedule):
+    """Passes through `endpoints`, which are (step, value), and is `outside_value` before them and from the last on."""
+
+    def __init__(
+        self,
+        endpoints: Sequence[tuple[float, float]],
+        interpolation: Callable[[float, float, float], float] = linear_interpolation,
+        outside_value: float | None = None,
+    ) -> None:
+        self._pieces = list(itertools.pairwise(endpoints))
+        if any(start > end for (start, _), (end, _) in self._pieces):
+            raise UsageError(f"A schedule's endpoints must be in the order of their steps, not {list(endpoints)}.")
+        self._interpolation, self._outside_value = interpolation, outside_value
+
+    def value(self, t: float) -> float:
+        for (start, first), (end, last) in self._pieces:
+            if start <= t < end:
+                return self._interpolation(first, last, (t - start) / (end - start))
+        if self._outside_value is None:
+            raise UsageError(f"Step {t} is outside the schedule's endpoints. Give it an outside_value.")
+        return self._outside_value

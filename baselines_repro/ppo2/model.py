@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro import logger
 from baselines_repro.common.policies import _network_of
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
@@ -120,7 +119,4 @@ class Model:
         variables, statistics = read_checkpoint(load_path, list(core.weights.variables))
         core.everything.refuse_leftovers(variables, load_path)
         core.everything.set(variables, required=core.weights.variables, source=load_path)
-        if statistics and self._surroundings.normalizer:
-            self._surroundings.normalizer.load_statistics(statistics)
-        elif statistics:
-            logger.warn(f"{load_path} was trained behind VecNormalize, but this model's environment is not in one.")
+        self._surroundings.load_statistics(statistics, load_path)

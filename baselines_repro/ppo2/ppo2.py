@@ -9,6 +9,7 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.common.policies import PolicyWithValue, _refuse_unknown_settings, build_policy
+from baselines_repro.common.policies import _network_settings as _network_settings
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.algorithms.saved_policy import Surroundings

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 import baselines_repro
 
 if TYPE_CHECKING:
+    from baselines_repro.stable_api.deepq.dqn import DQN
     from baselines_repro.stable_api.ppo2 import PPO2
+    from baselines_repro.stable_api.sac.sac import SAC
 
-__all__ = ["PPO2"]
+__all__ = ["DQN", "PPO2", "SAC"]
 
 
 def __getattr__(name: str) -> Any:

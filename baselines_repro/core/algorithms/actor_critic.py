@@ -18,7 +18,7 @@ def live_policy(session: Any, network: Network, observation_space: Any, action_s
     """Acts through the graph, and so always with the current weights. None if only the user's `step` can."""
     if network.outputs is None:
         return None
-    forward = GraphForward(session, network.inputs, network.outputs, network.initial_state)
+    forward = GraphForward.live(session, network.inputs, network.outputs, network.initial_state)
     generator = noise_generator(launched_rank())
     return Policy(forward, as_gymnasium(observation_space), as_gymnasium(action_space), generator)
 

@@ -58,8 +58,7 @@ class Config:
         check.schedule("cliprange", self.cliprange)
         if self.cliprange_vf is not None:
             check.schedule("cliprange_vf", self.cliprange_vf, -math.inf)
-        if self.max_grad_norm is not None and check.number("max_grad_norm", self.max_grad_norm, 0) == 0:
-            raise UsageError("max_grad_norm=0 would stop all learning. For no clipping, pass None.")
+        check.limit("max_grad_norm", self.max_grad_norm)
         check.switch("bootstrap_time_limits", self.bootstrap_time_limits)
         if self.compile_updates is not None:
             check.switch("compile_updates", self.compile_updates)

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro import logger
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
 from baselines_repro.core.envs.recipe import Recipe, follow, recipe_of
 from baselines_repro.core.envs.running_stats import standardize
 from baselines_repro.core.envs.vector.normalize import VecNormalize, find_normalizer
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.choices import choice_from_description
 from baselines_repro.core.experience.dense import DenseNetwork
 from baselines_repro.core.experience.policy import Forward, Policy
 from baselines_repro.core.nests import Nest, map_nest
@@ -33,42 +35,47 @@ class Surroundings:
     def of(cls, venv: Any) -> "Surroundings":
         return cls(recipe_of(venv), find_normalizer(venv))
 
+    def load_statistics(self, statistics: dict[str, Any] | None, source: Location) -> None:
+        """Give the environment's normaliser the statistics from a file, if that had any."""
+        if statistics and self.normalizer:
+            self.normalizer.load_statistics(statistics)
+        elif statistics:
+            logger.warn(f"{source} was trained behind VecNormalize, but this model's environment is not in one.")
+
     def describe(self) -> dict[str, Any]:
         statistics = self.normalizer.describe() if self.normalizer else self.loaded_statistics
         return {"task": self.recipe, "normalizer": statistics}
 
 
-def save_policy(
-    target: Location,
-    algorithm: str,
-    surroundings: Surroundings,
-    observation_space: Any,
-    action_space: Any,
-    **model: Any,
-) -> None:
-    """`model` has `variables` and `acting`, and whatever else its own loader needs."""
+def save_policy(target: Location, *arguments: Any, **model: Any) -> None:
+    write_archive(target, describe_policy(*arguments, **model))
+
+
+def describe_policy(
+    algorithm: str, surroundings: Surroundings, observation_space: Any, action_space: Any, **model: Any
+) -> dict[str, Any]:
+    """The contents of a file. `model` has `variables` and `acting`, and whatever else its own loader needs."""
     if model["acting"]["kind"] == "unavailable":
         because = model["acting"]["because"]
-        warnings.warn(f"The network uses {because}, so this file will load only with the network's code.", stacklevel=3)
+        warnings.warn(f"The network uses {because}, so this file will load only with the network's code.", stacklevel=4)
     model["observation_space"] = describe_space(as_gymnasium(observation_space))
     model["action_space"] = describe_space(as_gymnasium(action_space))
-    write_archive(
-        target, {"algorithm": algorithm, "versions": installed_versions(), **surroundings.describe(), **model}
-    )
+    return {"algorithm": algorithm, "versions": installed_versions(), **surroundings.describe(), **model}
 
 
 class SavedPolicy:
     """A trained policy with its frozen normaliser, for acting. `load` makes one."""
 
-    def __init__(self, contents: Mapping[str, Any], seed: int | None = None) -> None:
+    def __init__(self, contents: Mapping[str, Any], seed: int | None = None, threads: int | None = None) -> None:
         self.algorithm: str = contents["algorithm"]
         self.observation_space = space_from_description(contents["observation_space"])
         self.action_space = space_from_description(contents["action_space"])
         self._recipe = contents["task"]
         normalizer = contents["normalizer"]
         self._normalizer = normalizer if normalizer and normalizer["norm_obs"] and normalizer["observations"] else None
-        forward = _forward(contents["acting"], contents["variables"])
-        self._policy = Policy(forward, self.observation_space, self.action_space, np.random.default_rng(seed))
+        forward, choice = _forward(contents["acting"], contents["variables"], threads), contents["acting"].get("choice")
+        sampler = choice and choice_from_description(choice, self.action_space)
+        self._policy = Policy(forward, self.observation_space, self.action_space, np.random.default_rng(seed), sampler)
 
     @property
     def env_id(self) -> str | None:
@@ -101,13 +108,13 @@ class SavedPolicy:
         return normalized[0] if single else normalized
 
 
-def _forward(acting: Mapping[str, Any], variables: Mapping[str, np.ndarray]) -> Forward:
+def _forward(acting: Mapping[str, Any], variables: Mapping[str, np.ndarray], threads: int | None) -> Forward:
     if acting["kind"] == "dense":
         return DenseNetwork(acting, variables)
     if acting["kind"] == "graph":
         from baselines_repro.core.runtime.acting import forward_from_description
 
-        return forward_from_description(acting, variables)
+        return forward_from_description(acting, variables, threads)
     raise UsageError(
         f"This policy cannot act without its code, because its network uses {acting['because']}. "
         "Its weights are all there: pass the network again, with load_path= to learn or policy= to the class's load."
@@ -116,11 +123,16 @@ def _forward(acting: Mapping[str, Any], variables: Mapping[str, np.ndarray]) -> 
 
 def load(path: Location, *, seed: int | None = None) -> SavedPolicy:
     """Open a policy that any algorithm saved. No code from the file runs. `seed` fixes its stochastic actions."""
-    contents = read_archive(path)
+    return open_policy(path, read_archive(path), seed)
+
+
+def open_policy(
+    path: Location, contents: Mapping[str, Any], seed: int | None = None, threads: int | None = None
+) -> SavedPolicy:
     if "acting" not in contents:
         raise UsageError(f"{path} holds variables or statistics, but no policy. Save one with the model's save method.")
     with blaming(path):
-        policy = SavedPolicy(contents, seed)
+        policy = SavedPolicy(contents, seed, threads)
         # Acting once shows that the parts fit together, while the file can still be blamed.
         policy.predict(map_nest(lambda part: np.zeros(part.shape, part.dtype), space_nest(policy.observation_space)))
     return policy

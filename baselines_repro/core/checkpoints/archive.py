@@ -12,6 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from baselines_repro.core.checkpoints.pickles import as_bytes, read_pickle
 from baselines_repro.core.errors import UsageError
 
 FORMAT, VERSION = "baselines-repro", 1
@@ -19,6 +20,7 @@ MOST_BYTES = 8 * 2**30
 MOST_MEMBERS = 100_000
 _MOST_JSON_BYTES = 64 * 2**20
 _CONTENTS = "contents.json"
+_PICKLE_HEAD = 256  # A pickle names the class of its object within this many bytes.
 
 Location = str | os.PathLike[str] | IO[bytes]
 
@@ -81,8 +83,15 @@ def was_not_saved(value: Any) -> bool:
 
 
 def read_bytes(source: Location) -> bytes:
-    if not isinstance(source, str | os.PathLike):
-        return source.read()
+    """A file's contents; for a pickled act function, the archive inside it."""
+    data = _read_file(source) if isinstance(source, str | os.PathLike) else source.read()
+    if b"ActWrapper" in data[:_PICKLE_HEAD] and not is_zip(data):
+        with blaming(source):
+            return as_bytes(read_pickle(data).state)
+    return data
+
+
+def _read_file(source: str | os.PathLike[str]) -> bytes:
     path = Path(source).expanduser()
     # Stable Baselines' classes add one of these endings when they save.
     path = next((found for end in ("", ".zip", ".pkl") if (found := Path(f"{path}{end}")).is_file()), path)

@@ -75,3 +75,13 @@ def as_array(value: Any) -> np.ndarray:
         case int() | float():
             return np.asarray(value)
     raise ValueError("something other than an array where a variable should be")
+
+
+def as_bytes(value: Any) -> bytes:
+    """The bytes that a value from `read_pickle` stands for. Before protocol 3, they were pickled as text."""
+    match value:
+        case bytes():
+            return value
+        case StandIn(name="encode", arguments=(str(text), _)):
+            return text.encode("latin1")
+    raise ValueError("something other than bytes where an archive should be")

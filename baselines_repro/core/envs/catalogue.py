@@ -16,10 +16,11 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.wrappers.dm_control import import_shimmy
 from baselines_repro.core.errors import UsageError, import_extra, suggestion
+from baselines_repro.core.registry import TASKS
 
 _VERSIONED = re.compile(r"(?P<name>.+)-v(?P<version>\d+)")
 _ATARI = re.compile(r"ALE/.+|.+(NoFrameskip|Deterministic)-v\d")
-_FAMILIES = {"ale_py": "atari", "shimmy": "dm_control"}
+_FAMILIES = {"ale_py": "atari", "shimmy": "dm_control"} | {name: kind for name, (_, kind) in TASKS.items()}
 _NEVER_LOADS = {"Pusher-v4"}  # Its model needs MuJoCo 2.
 
 
@@ -89,7 +90,9 @@ def _register_family(env_id: str) -> None:
     """Import the package that registers this id, which only happens when that package is imported."""
     if env_id in gymnasium.registry:
         return
-    if env_id.startswith("dm_control/"):
+    if own := next((package for package, (ids, _) in TASKS.items() if re.fullmatch(ids, env_id)), None):
+        importlib.import_module(own)
+    elif env_id.startswith("dm_control/"):
         import_shimmy(env_id)
     elif _ATARI.fullmatch(env_id) or (_successor(env_id) is None and importlib.util.find_spec("ale_py")):
         ale = import_extra("ale_py", "atari", env_id)

@@ -11,7 +11,7 @@ def env_state(env: Any) -> dict[str, Any] | None:
     """What `restore_env` needs, or None for a task that cannot be restored."""
     task = env.unwrapped
     family = type(task).__module__
-    if family.startswith("gymnasium.envs.mujoco."):
+    if family.startswith(("gymnasium.envs.mujoco.", "deepq_branching.")):
         physics = _mujoco_state(task)
     elif family.startswith(("gymnasium.envs.classic_control.", "gym.envs.classic_control.")):
         physics = {"state": np.array(task.state)}

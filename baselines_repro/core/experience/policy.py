@@ -24,13 +24,20 @@ Forward = Callable[[Nest, Any, Any], Prediction]
 
 
 class Policy:
-    """Each method takes one observation or a batch."""
+    """Each method takes one observation or a batch. With one of `choices` as its `sampler`, it can only `predict`."""
 
-    def __init__(self, forward: Forward, observation_space: Any, action_space: Any, generator: np.random.Generator):
+    def __init__(
+        self,
+        forward: Forward,
+        observation_space: Any,
+        action_space: Any,
+        generator: np.random.Generator,
+        sampler: Any = None,
+    ) -> None:
         self.forward = forward
         self.observation_space = observation_space
         self.action_space = action_space
-        self.sampler = sampler_for(action_space)
+        self.sampler = sampler or sampler_for(action_space)
         self.generator = generator
 
     def step(
@@ -66,9 +73,9 @@ class Policy:
         return for_env(self._choose(prediction, deterministic), self.action_space, single), prediction.state
 
     def _choose(self, prediction: Prediction, deterministic: bool) -> np.ndarray:
-        head, logstd = prediction.head, prediction.logstd
-        noise = 0 if deterministic else self.sampler.noise(self.generator, head.shape, logstd)
-        return self.sampler.choose(head + noise)
+        if deterministic:
+            return self.sampler.choose(prediction.head)
+        return self.sampler.sample(self.generator, prediction.head, prediction.logstd)
 
 
 def for_env(actions: np.ndarray, space: Any, single: bool = False) -> np.ndarray:

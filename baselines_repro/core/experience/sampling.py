@@ -29,6 +29,9 @@ class Sampler(ABC):
     @abstractmethod
     def choose(self, scores: np.ndarray) -> np.ndarray: ...
 
+    def sample(self, generator: np.random.Generator, head: np.ndarray, logstd: Any) -> np.ndarray:
+        return self.choose(head + self.noise(generator, head.shape, logstd))
+
     @abstractmethod
     def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray: ...
 

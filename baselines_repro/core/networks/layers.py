@@ -134,3 +134,7 @@ def layer_normalization(x: Tensor, scope: str) -> Tensor:
     with tf.variable_scope(scope):
         bias = constant_variable("beta", x.shape[-1:])
         return normalize_rows(x, constant_variable("gamma", x.shape[-1:], 1.0), bias, 1e-12)
+
+
+def huber_loss(x: Tensor, delta: float = 1.0) -> Tensor:
+    return tf.where(tf.abs(x) < delta, 0.5 * tf.square(x), delta * (tf.abs(x) - 0.5 * delta))

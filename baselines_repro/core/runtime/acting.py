@@ -1,7 +1,7 @@
 """The two ways to run a network for acting: through its graph, or, if it is plain and dense, as NumPy layers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.devices import session_config
+from baselines_repro.core.runtime.interpreter import Interpreted, can_interpret
 from baselines_repro.core.runtime.session import Call, Session
 from baselines_repro.core.runtime.subgraph import IMAGE_OPERATIONS, PURE_OPERATIONS, NotPureError, Subgraph
 from baselines_repro.core.runtime.weights import Weights
@@ -26,12 +27,22 @@ class GraphForward:
     """A forward pass for any number of rows, even if the graph was built for a fixed number."""
 
     def __init__(
-        self, session: Any, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], initial_state: Any
+        self,
+        call: Callable[..., Sequence[np.ndarray]],
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        fixed_rows: int | None,
+        initial_state: Any,
     ) -> None:
-        self._inputs, self._outputs = list(inputs), list(outputs)
-        self._call = Call(session, list(inputs.values()), list(outputs.values()))
-        self._fixed_rows = next(iter(inputs.values())).shape[0]
-        self._initial_state = initial_state
+        self._call, self._inputs, self._outputs = call, inputs, outputs
+        self._fixed_rows, self._initial_state = fixed_rows, initial_state
+
+    @classmethod
+    def live(
+        cls, session: Any, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], initial_state: Any = None
+    ) -> "GraphForward":
+        call = Call(session, list(inputs.values()), list(outputs.values()))
+        return cls(call, list(inputs), list(outputs), next(iter(inputs.values())).shape[0], initial_state)
 
     def __call__(self, observations: Nest, state: Any = None, starts: Any = None) -> Prediction:
         feeds = named_leaves(observations, "observations")
@@ -97,15 +108,20 @@ def describe_acting(network: Network, weights: Weights) -> dict[str, Any]:
         return {"kind": "dense", **layout}
     if network.outputs is None:
         return {"kind": "unavailable", "because": "a distribution or recurrent state of its own"}
+    return describe_graph(network.inputs, network.outputs, weights, network.initial_state)
+
+
+def describe_graph(
+    inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], weights: Weights, initial_state: Any = None
+) -> dict[str, Any]:
+    """`outputs` are the fields of a Prediction."""
     try:
-        subgraph = Subgraph.lift(network.inputs, network.outputs, weights.variables, _ACTING_OPERATIONS)
+        subgraph = Subgraph.lift(inputs, outputs, weights.variables, _ACTING_OPERATIONS)
         description = {
             "kind": "graph",
             **subgraph.describe(),
-            "placeholders": {
-                name: [tensor.dtype.name, tensor.shape.as_list()] for name, tensor in network.inputs.items()
-            },
-            "initial_state": None if network.initial_state is None else np.asarray(network.initial_state)[:1],
+            "placeholders": {name: [tensor.dtype.name, tensor.shape.as_list()] for name, tensor in inputs.items()},
+            "initial_state": None if initial_state is None else np.asarray(initial_state)[:1],
         }
         _check_size(subgraph, description["placeholders"], weights.get())
     except NotPureError as error:
@@ -124,13 +140,20 @@ def _check_size(subgraph: Subgraph, placeholders: Mapping[str, Any], variables: 
         subgraph.build(inputs, stand_ins, room)
 
 
-def forward_from_description(description: Mapping[str, Any], variables: Mapping[str, np.ndarray]) -> GraphForward:
-    """The forward pass of a saved graph, in a session of its own."""
-    subgraph = Subgraph.from_description(description, _ACTING_OPERATIONS)
+def forward_from_description(
+    description: Mapping[str, Any], variables: Mapping[str, np.ndarray], threads: int | None = None
+) -> GraphForward:
+    """The forward pass of a saved graph: in NumPy if it can be, or else in a session of its own."""
+    subgraph, placeholders = Subgraph.from_description(description, _ACTING_OPERATIONS), description["placeholders"]
+    _check_size(subgraph, placeholders, variables)
+    if can_interpret(subgraph):
+        dtypes = {name: tf.as_dtype(dtype).as_numpy_dtype for name, (dtype, _) in placeholders.items()}
+        fixed_rows = next(iter(placeholders.values()))[1][0]
+        call = Interpreted(subgraph, dtypes, variables)
+        return GraphForward(call, list(dtypes), list(subgraph.outputs), fixed_rows, description["initial_state"])
     convolutional = any(node.op in IMAGE_OPERATIONS for node in subgraph.nodes.node)
-    session = Session(graph=tf.Graph(), config=session_config(convolutional=convolutional))
-    _check_size(subgraph, description["placeholders"], variables)
+    session = Session(graph=tf.Graph(), config=session_config(convolutional=convolutional, threads=threads))
     with session.graph.as_default():
-        inputs = {name: tf.placeholder(dtype, shape) for name, (dtype, shape) in description["placeholders"].items()}
+        inputs = {name: tf.placeholder(dtype, shape) for name, (dtype, shape) in placeholders.items()}
         outputs = subgraph.build(inputs, {name: tf.constant(variables[name]) for name in subgraph.weights})
-    return GraphForward(session, inputs, outputs, description["initial_state"])
+    return GraphForward.live(session, inputs, outputs, description["initial_state"])

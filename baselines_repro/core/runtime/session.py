@@ -61,11 +61,38 @@ def _made_for(graph: Any) -> Any:
     return getattr(graph, "baselines_repro_session", None)
 
 
+class SessionFinder:
+    """Call it for the session of the graph that it was made in, which scripts may make only after building."""
+
+    def __init__(self, pinned: Any = None) -> None:
+        self.graph = tf.get_default_graph()
+        self._pinned, self._latest = pinned, None
+        self._look()
+
+    def _look(self) -> None:
+        if (current := tf.get_default_session()) is not None and current.graph is self.graph:
+            self._latest = current
+
+    def __call__(self) -> Any:
+        if self._pinned is not None:
+            return self._pinned
+        self._look()
+        if self._latest is None:
+            with self.graph.as_default():
+                self._latest = default_session()
+        return self._latest
+
+
 @contextlib.contextmanager
 def building(session: Any) -> Iterator[None]:
     """Make a session and its graph the defaults for a while."""
     with session.graph.as_default(), session.as_default():
         yield
+
+
+def in_graph_mode() -> contextlib.AbstractContextManager:
+    """The default graph for a while, even if none has been entered and so TensorFlow is eager."""
+    return building(default_session()) if tf.executing_eagerly() else contextlib.nullcontext()
 
 
 class Call:

@@ -61,6 +61,17 @@ class Weights:
                 )
 
 
+def variables_under(scope: str) -> list[Any]:
+    """Those of the default graph whose names go on from the current variable scope with this one."""
+    prefix = f"{tf.get_variable_scope().name}/{scope}/".lstrip("/")
+    return [variable for variable in tf.global_variables() if variable.name.startswith(prefix)]
+
+
+def free_scope(name: str) -> str:
+    """The name, numbered if the graph has variables under it already."""
+    return next(scope for index in itertools.count() if not variables_under(scope := numbered(name, index)))
+
+
 @contextlib.contextmanager
 def model_scope(name: str) -> Iterator[dict[str, Any]]:
     """A variable scope for one model, numbered if the graph has one already.
@@ -68,11 +79,8 @@ def model_scope(name: str) -> Iterator[dict[str, Any]]:
     Yields a dictionary that afterwards holds the variables made inside, under names that leave the number out.
     """
     before = tf.global_variables()
-    outer = tf.get_variable_scope().name
-    candidates = (numbered(name, index) for index in itertools.count())
-    free = next(scope for scope in candidates if not tf.global_variables(f"{outer}/{scope}/".lstrip("/")))
     variables: dict[str, Any] = {}
-    with tf.variable_scope(free, reuse=tf.AUTO_REUSE) as scope:
+    with tf.variable_scope(free_scope(name), reuse=tf.AUTO_REUSE) as scope:
         yield variables
     for variable in tf.global_variables()[len(before) :]:
         own = variable.name.removeprefix(f"{scope.name}/")

@@ -15,6 +15,7 @@ from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.overrides import is_stock
 
 RECENT_EPISODES = 100
 
@@ -64,6 +65,14 @@ class Hook:
 
     def on_end(self, loop: "Loop") -> None: ...
 
+    def state_dict(self) -> dict[str, Any]:
+        """Whatever the hook remembers that the result of the run depends on."""
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+_EVENTS = tuple(name for name in vars(Hook) if name.startswith("on_"))
 
 _attached: contextvars.ContextVar[tuple[Hook, ...]] = contextvars.ContextVar("attached_hooks", default=())
 
@@ -149,7 +158,11 @@ class Loop:
         self.stream = stream
         self.agent = agent
         self.total_updates = total_updates
-        self.hooks = [*hooks, *_attached.get()]
+        self._hooks = list(hooks)
+        self._listeners = {
+            event: [getattr(hook, event) for hook in (*hooks, *_attached.get()) if not is_stock(hook, Hook, event)]
+            for event in _EVENTS
+        }
         self.updates = 0
         self.stopped = False
         self.update_seconds = 0.0  # the last rollout and update together
@@ -182,9 +195,10 @@ class Loop:
             self._tell("on_end")
 
     def _roll_out(self) -> None:
-        listeners = [hook.on_step for hook in self.hooks if type(hook).on_step is not Hook.on_step]
         self._tell("on_rollout_start")
-        steps = self.agent.steps_per_update
+        if self.stopped:
+            return
+        steps, listeners = self.agent.steps_per_update, self._listeners["on_step"]
         self.stream.begin(self.agent, steps)
         if not listeners:  # The last step always goes through every layer, which leaves each as it expects to be.
             steps -= self.agent.hurry(self.stream, steps - 1)
@@ -207,8 +221,8 @@ class Loop:
         return stats
 
     def _tell(self, event: str, *details: Any) -> None:
-        for hook in self.hooks:
-            getattr(hook, event)(self, *details)
+        for listener in self._listeners[event]:
+            listener(self, *details)
 
     def state_dict(self) -> dict[str, Any]:
         """Everything that the rest of the run depends on. Take it between updates."""
@@ -216,6 +230,7 @@ class Loop:
             "updates": self.updates,
             "stream": self.stream.state_dict(),
             "agent": self.agent.state_dict(),
+            "hooks": [hook.state_dict() for hook in self._hooks],
             # The originals shuffle and sample from these global generators, so we do too.
             "numpy": np.random.get_state(),
             "python": random.getstate(),
@@ -225,5 +240,7 @@ class Loop:
         self.updates = state["updates"]
         self.stream.load_state_dict(state["stream"])
         self.agent.load_state_dict(state["agent"])
+        for hook, saved in zip(self._hooks, state["hooks"], strict=True):
+            hook.load_state_dict(saved)
         np.random.set_state(state["numpy"])
         random.setstate(state["python"])

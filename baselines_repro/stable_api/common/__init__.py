@@ -8,11 +8,17 @@ from baselines_repro.stable_api.common.cmd_util import make_vec_env
 from baselines_repro.stable_api.common.misc_util import SetVerbosity, set_global_seeds
 
 if TYPE_CHECKING:
-    from baselines_repro.stable_api.common.base_class import ActorCriticRLModel, BaseRLModel, TensorboardWriter
+    from baselines_repro.stable_api.common.base_class import (
+        ActorCriticRLModel,
+        BaseRLModel,
+        OffPolicyRLModel,
+        TensorboardWriter,
+    )
 
 __all__ = [
     "ActorCriticRLModel",
     "BaseRLModel",
+    "OffPolicyRLModel",
     "SetVerbosity",
     "TensorboardWriter",
     "explained_variance",

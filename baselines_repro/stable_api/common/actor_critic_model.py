@@ -17,7 +17,7 @@ from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.acting import describe_acting
 from baselines_repro.core.spaces import as_batch
 from baselines_repro.stable_api.common.base_model import BaseRLModel
-from baselines_repro.stable_api.common.policies import ActorCriticPolicy, _StockPolicy
+from baselines_repro.stable_api.common.policies import ActorCriticPolicy, FeedForwardPolicy, LstmPolicy, _StockPolicy
 
 _SMALLEST_PROBABILITY = 1e-30
 
@@ -31,9 +31,7 @@ class ActorCriticRLModel(BaseRLModel):
     proba_step: Callable[..., Any]
     value: Callable[..., Any]
     _core: Any = None
-
-    def __init__(self, policy: Any, env: Any, verbose: int = 0, **kwargs: Any) -> None:
-        super().__init__(policy, env, verbose, **{"policy_base": ActorCriticPolicy, **kwargs})
+    _policy_base, _stock_policies = ActorCriticPolicy, (FeedForwardPolicy, LstmPolicy)
 
     def set_random_seed(self, seed: int | None) -> None:
         super().set_random_seed(seed)
@@ -94,8 +92,7 @@ class ActorCriticRLModel(BaseRLModel):
 
     def _for_any_rows(self, function: Callable[..., tuple], batch: Nest, state: Any, mask: Any) -> tuple:
         """A recurrent policy is built for as many rows as it had environments."""
-        if self.act_model is None and not self._file_without_policy:
-            raise UsageError("This model has not been built. Give it an environment, and call setup_model.")
+        self._refuse_if_unbuilt()
         if self.initial_state is None:
             return function(batch, state, mask)
         rows = len(leaves(batch)[0])

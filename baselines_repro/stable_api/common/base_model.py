@@ -46,6 +46,8 @@ class BaseRLModel(ABC):
 
     _algorithm: ClassVar[str]  # as `run --alg` calls it
     _saved_settings: ClassVar[tuple[str, ...]]
+    _policy_base: ClassVar[type]
+    _stock_policies: ClassVar[tuple[type, ...]]  # The classes by which a file can describe a policy.
 
     def __init__(
         self,
@@ -53,12 +55,13 @@ class BaseRLModel(ABC):
         env: Any,
         verbose: int = 0,
         *,
-        policy_base: type,
+        policy_base: type | None = None,
         policy_kwargs: Mapping[str, Any] | None = None,
         seed: int | None = None,
         n_cpu_tf_sess: int | None = None,
     ) -> None:
-        self.policy = policies.get_policy_from_name(policy_base, policy) if isinstance(policy, str) else policy
+        by_name = isinstance(policy, str)
+        self.policy = policies.get_policy_from_name(policy_base or self._policy_base, policy) if by_name else policy
         self.policy_kwargs = dict(policy_kwargs or {})
         self.verbose, self.seed, self.n_cpu_tf_sess = verbose, seed, n_cpu_tf_sess
         self.env: Any = None
@@ -84,11 +87,16 @@ class BaseRLModel(ABC):
     @abstractmethod
     def predict(self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> Any: ...
 
+    @property
+    def _venv(self) -> Any:
+        """The environment as a batch."""
+        return self.env
+
     def get_env(self) -> Any:
         return self.env
 
     def get_vec_normalize_env(self) -> Any:
-        return find_normalizer(self.env)
+        return find_normalizer(self._venv)
 
     def set_env(self, env: Any) -> None:
         """Train on this environment, id or batch from now on. Its spaces must be those that the model was made for."""
@@ -115,9 +123,9 @@ class BaseRLModel(ABC):
         if self.graph is not None:
             self.graph.seed = check_seed(seed)
         self.action_space.seed(check_seed(seed))
-        if hasattr(self.env, "seed"):
+        if hasattr(self._venv, "seed"):
             with contextlib.suppress(NotImplementedError):  # A user's own batch may have no way to be seeded.
-                self.env.seed(check_seed(seed))
+                self._venv.seed(check_seed(seed))
 
     def _init_callback(self, callback: Any) -> BaseCallback:
         callback = _as_callback(callback)
@@ -134,8 +142,8 @@ class BaseRLModel(ABC):
             self.setup_model()
         if reset_num_timesteps:
             self.num_timesteps = 0
-        if self._stream is None or self._stream.env is not self.env:
-            self._stream, self._surroundings = Stream(self.env), Surroundings.of(self.env)
+        if self._stream is None or self._stream.env is not self._venv:
+            self._stream, self._surroundings = Stream(self._venv), Surroundings.of(self._venv)
             self.episode_reward = np.zeros(self.n_envs)
         self.ep_info_buf = self._stream.episodes
         return self._stream
@@ -149,13 +157,21 @@ class BaseRLModel(ABC):
     def get_parameter_list(self) -> list[Any]:
         return self.params
 
+    def _refuse_if_unbuilt(self) -> None:
+        if self.sess is None and not self._file_without_policy:
+            raise UsageError("This model has not been built. Give it an environment, and call setup_model.")
+
+    def _own_variables(self) -> dict[str, Any]:
+        """All of them, by the names under which they are saved, with the parameters first."""
+        every = (*self.get_parameter_list(), *self.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES))
+        return {variable.name: variable for variable in every}
+
     def _weights(self) -> Weights:
         """The parameters, and any other variables of the network, such as running statistics."""
-        if self.sess is None:
-            unbuilt = "This model has not been built. Give it an environment, and call setup_model."
-            raise UsageError(self._without_policy("changed") if self._file_without_policy else unbuilt)
-        every = (*self.get_parameter_list(), *self.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES))
-        variables = {variable.name: variable for variable in every if not _OF_AN_OPTIMIZER.search(variable.name)}
+        if self._file_without_policy:
+            raise UsageError(self._without_policy("changed"))
+        self._refuse_if_unbuilt()
+        variables = {name: own for name, own in self._own_variables().items() if not _OF_AN_OPTIMIZER.search(name)}
         known = self._known_weights
         if known is None or known.session is not self.sess or known.variables.keys() != variables.keys():
             known = self._known_weights = Weights(self.sess, variables)
@@ -191,12 +207,12 @@ class BaseRLModel(ABC):
 
     def save(self, save_path: Location, cloudpickle: bool = False) -> None:
         """A path with no ending gets ".zip", or with `cloudpickle` ".pkl". Either way the file holds no code."""
-        if isinstance(save_path, str | os.PathLike) and not Path(save_path).suffix:
-            save_path = f"{save_path}{'.pkl' if cloudpickle else '.zip'}"
+        if isinstance(save_path, str | os.PathLike):
+            save_path = self._file_name(Path(save_path), cloudpickle)
         variables = dict(self.get_parameters())
         file = self._file_without_policy
         acting, stock_policy = (file["acting"], None) if file else self._describe_policy()
-        settings = {name: saving.stored_setting(getattr(self, name)) for name in self._saved_settings}
+        settings = {name: saving.stored_setting(self._setting(name)) for name in self._saved_settings}
         policy = (
             file["stable_api"]["policy"]
             if file
@@ -213,6 +229,17 @@ class BaseRLModel(ABC):
             stable_api={"settings": settings, "policy": policy},
         )
 
+    def _file_name(self, path: Path, cloudpickle: bool) -> Path:
+        return path if path.suffix else Path(f"{path}{'.pkl' if cloudpickle else '.zip'}")
+
+    def _setting(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def _set_parameters(self, variables: Mapping[str, Any], source: Location) -> None:
+        weights = self._weights()
+        weights.refuse_leftovers(variables, source)
+        weights.set(variables, required=weights.variables, source=source)
+
     @classmethod
     def load(
         cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
@@ -224,7 +251,9 @@ class BaseRLModel(ABC):
         changes = {**(custom_objects or {}), **kwargs}
         given = changes.pop("policy", None), changes.pop("policy_kwargs", None)
         with blaming(load_path):
-            policy, policy_kwargs = saving.restored_policy(contents["stable_api"]["policy"], *given)
+            policy, policy_kwargs = saving.restored_policy(
+                contents["stable_api"]["policy"], cls._stock_policies, *given
+            )
             saved = {
                 name: saving.restored_setting(contents["stable_api"]["settings"][name]) for name in cls._saved_settings
             }
@@ -242,8 +271,7 @@ class BaseRLModel(ABC):
                 model._act_from_file(contents)
         else:
             model.setup_model()
-            model._weights().refuse_leftovers(contents["variables"], load_path)
-            model._weights().set(contents["variables"], required=model._weights().variables, source=load_path)
+            model._set_parameters(contents["variables"], load_path)
         return model
 
     @abstractmethod

@@ -87,3 +87,53 @@ class DriveCallback(Hook):
 
     def on_end(self, loop: Loop) -> None:
         self._call(self._callback.on_training_end)
+
+
+class FollowSteps(Hook):
+    """`CountSteps` for an agent that learns from replay, and so counts for itself."""
+
+    def __init__(self, model: Any, agent: Any) -> None:
+        self._model, self._agent = model, agent
+
+    def on_rollout_end(self, loop: Loop) -> None:
+        self._model.num_timesteps = self._agent.steps
+
+
+class DriveReplayCallback(Hook):
+    """`DriveCallback` for an agent that learns from replay. Its rollouts are the steps between bouts of training."""
+
+    def __init__(self, callback: BaseCallback, model: Any, agent: Any, **arguments: Any) -> None:
+        self._callback, self._model, self._agent = callback, model, agent
+        episodes = {"episode_rewards": agent.episode_rewards, "episode_successes": agent.episode_successes}
+        self._locals = {"self": model, "callback": callback, **episodes, **arguments}
+
+    def _call(self, event: Callable[..., Any], *arguments: Any) -> None:
+        with building(self._model.sess):
+            event(*arguments)
+
+    def on_start(self, loop: Loop) -> None:
+        self._locals |= {"ep_info_buf": loop.stream.episodes, "mean_reward": -np.inf, "mean_100ep_reward": -np.inf}
+        self._call(self._callback.on_training_start, self._locals, {})
+        self._call(self._callback.on_rollout_start)
+
+    def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
+        agent, names = self._agent, self._locals
+        self._model.num_timesteps = agent.steps
+        names.update(dict.fromkeys(("step", "t", "_"), loop.updates), num_episodes=agent.episodes)
+        names.update(obs=agent.before, action=agent.action, new_obs=agent.after, done=agent.done, info=agent.info)
+        names.update(reward=agent.reward, rew=agent.reward, unscaled_action=actions[0], env_action=actions[0])
+        if agent.done:
+            names["mean_reward"] = names["mean_100ep_reward"] = agent.recent_return
+        if not _goes_on(self._callback.on_step()):
+            loop.stop()
+        elif agent.is_due:
+            self._callback.on_rollout_end()
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        if stats:
+            self._locals.update(n_updates=self._locals.get("n_updates", 0) + 1, infos_values=list(stats.values()))
+        if self._agent.is_due:
+            self._callback.on_rollout_start()
+
+    def on_end(self, loop: Loop) -> None:
+        self._call(self._callback.on_training_end)

@@ -250,20 +250,28 @@ class CnnLnLstmPolicy(LstmPolicy):
         super().__init__(*args, **{"layer_norm": True, **kwargs})
 
 
-_STOCK = (MlpPolicy, MlpLstmPolicy, MlpLnLstmPolicy, CnnPolicy, CnnLstmPolicy, CnnLnLstmPolicy)
-_registry: dict[str, type[BasePolicy]] = {policy.__name__: policy for policy in _STOCK}
+# Each family, such as ActorCriticPolicy or SACPolicy, has names of its own.
+_registry: dict[tuple[type, str], type[BasePolicy]] = {}
+
+
+def _family_of(policy: type) -> type:
+    return next((kind for kind in policy.__mro__ if BasePolicy in kind.__bases__), BasePolicy)
 
 
 def register_policy(name: str, policy: type[BasePolicy]) -> None:
     """Let a model be given this policy by name."""
     if not (isinstance(policy, type) and issubclass(policy, BasePolicy)):
         raise UsageError(f"{policy!r} is not a subclass of BasePolicy.")
-    if _registry.setdefault(name, policy) is not policy:
+    if _registry.setdefault((_family_of(policy), name), policy) is not policy:
         raise UsageError(f"Another policy is already registered as {name!r}. Choose another name.")
 
 
 def get_policy_from_name(base_policy_type: type, name: str) -> Any:
-    suitable = {known: policy for known, policy in _registry.items() if issubclass(policy, base_policy_type)}
+    suitable = {known: policy for (_, known), policy in _registry.items() if issubclass(policy, base_policy_type)}
     if name not in suitable:
         raise UsageError(f"There is no policy called {name!r}. {suggestion(name, suitable)}")
     return suitable[name]
+
+
+for _stock in (MlpPolicy, MlpLstmPolicy, MlpLnLstmPolicy, CnnPolicy, CnnLstmPolicy, CnnLnLstmPolicy):
+    register_policy(_stock.__name__, _stock)

@@ -1,22 +1,26 @@
 """Internal: settings and policy classes as plain data, where Stable Baselines pickled their code."""
 
 import contextlib
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cloudpickle
 
 from baselines_repro.core.checkpoints.archive import was_not_saved
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.noise import NOISES, ActionNoise, describe_noise
 from baselines_repro.core.networks.layers import ACTIVATIONS
 from baselines_repro.core.schedules import Tabulated
 from baselines_repro.stable_api.common import policies
 
 
 def stored_setting(value: Any) -> Any:
-    """A setting that is a function is a schedule."""
+    """A setting that can be called is action noise, or else a schedule."""
     if not callable(value):
         return value
+    if isinstance(value, ActionNoise) or hasattr(value, "reset"):
+        return describe_noise(value) or value
     # A schedule may count its calls, so a copy is asked. One that refers to the model cannot be copied.
     with contextlib.suppress(Exception):
         value = cloudpickle.loads(cloudpickle.dumps(value))
@@ -24,20 +28,30 @@ def stored_setting(value: Any) -> Any:
 
 
 def restored_setting(value: Any) -> Any:
-    return Tabulated(value["schedule"]) if isinstance(value, dict) and "schedule" in value else value
+    match value:
+        case {"schedule": values}:
+            return Tabulated(values)
+        case {"noise": kind, "arguments": arguments}:
+            return NOISES[kind](*arguments)
+        case {"not saved": name}:
+            warnings.warn(f"The file does not hold your {name}. To train with it, pass it to load.", stacklevel=4)
+            return None
+    return value
 
 
 def stored_policy(policy: Any, kwargs: Mapping[str, Any], stock: dict[str, Any] | None) -> dict[str, Any]:
     """`stock` says how to build the policy without its class, if that can be done."""
     names = {id(function): {"activation": name} for name, function in ACTIVATIONS.items()}
     return {
-        "registered": next((name for name, known in policies._registry.items() if known is policy), None),
+        "registered": next((name for (_, name), known in policies._registry.items() if known is policy), None),
         "kwargs": {name: names.get(id(value), value) for name, value in kwargs.items()},
         "stock": stock,
     }
 
 
-def restored_policy(stored: Mapping[str, Any], policy: Any, kwargs: Any) -> tuple[Any, dict[str, Any]]:
+def restored_policy(
+    stored: Mapping[str, Any], stock: Sequence[type], policy: Any, kwargs: Any
+) -> tuple[Any, dict[str, Any]]:
     """The class and its arguments, from those that the user gave again or else the file's. None if it has no class."""
     if kwargs is None:
         kwargs = {
@@ -49,9 +63,10 @@ def restored_policy(stored: Mapping[str, Any], policy: Any, kwargs: Any) -> tupl
         raise UsageError(
             f"The policy's {missing[0]} is your own code, which its file does not hold. Pass policy_kwargs=."
         )
-    if not missing and (policy := policy or policies._registry.get(stored["registered"])):
+    if not missing and (
+        policy := policy or policies._registry.get((policies._family_of(stock[0]), stored["registered"]))
+    ):
         return policy, dict(kwargs)
     if stored["stock"] is None:
         return None, {}
-    families = {"FeedForwardPolicy": policies.FeedForwardPolicy, "LstmPolicy": policies.LstmPolicy}
-    return families[stored["stock"]["name"]], dict(stored["stock"]["kwargs"])
+    return {kind.__name__: kind for kind in stock}[stored["stock"]["name"]], dict(stored["stock"]["kwargs"])

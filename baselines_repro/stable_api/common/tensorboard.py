@@ -1,6 +1,8 @@
 """A model's TensorBoard log. `base_class` is TensorboardWriter's public path."""
 
+import itertools
 import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -55,3 +57,15 @@ class WriteEpisodeRewards(Hook):
             summary = tf.Summary(value=[{"tag": "episode_reward", "simple_value": sums[index]}])
             self._writer.add_summary(summary, self._offset + loop.stream.steps)
             sums[index] = 0.0
+
+
+class WriteSummaries(Hook):
+    """`model.summary` for the first bout of training and every hundredth, since each costs more than the bout."""
+
+    def __init__(self, writer: Any, model: Any, feed: Callable[[], Any]) -> None:
+        self._writer, self._model, self._feed, self._bouts = writer, model, feed, itertools.count()
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        model = self._model
+        if stats and next(self._bouts) % 100 == 0 and model.summary is not None and (feed := self._feed()):
+            self._writer.add_summary(model.sess.run(model.summary, feed), model.num_timesteps)

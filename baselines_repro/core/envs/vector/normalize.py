@@ -43,8 +43,8 @@ class VecNormalize(VecEnvWrapper):
         self.ret = np.zeros(self.num_envs)
 
     def reset(self) -> np.ndarray:
-        self.ret = np.zeros(self.num_envs)
-        return self._obfilt(self.venv.reset())
+        self.old_obs, self.ret = self.venv.reset(), np.zeros(self.num_envs)
+        return self._obfilt(self.old_obs)
 
     def step_wait(self) -> VecStep:
         observations, rewards, dones, infos = self.venv.step_wait()
@@ -107,11 +107,12 @@ class VecNormalize(VecEnvWrapper):
             statistics.load_state_dict(saved)
 
     def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), "statistics": self.describe(), "ret": self.ret.copy()}
+        own = {"statistics": self.describe(), "ret": self.ret.copy(), "raw": getattr(self, "old_obs", None)}
+        return {**super().state_dict(), **own}
 
     def load_state_dict(self, state: dict[str, Any]) -> bool:
         self.load_statistics(state["statistics"])
-        self.ret = state["ret"].copy()
+        self.ret, self.old_obs = state["ret"].copy(), state["raw"]
         return super().load_state_dict(state)
 
 

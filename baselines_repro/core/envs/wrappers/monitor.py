@@ -46,6 +46,7 @@ class Monitor(Wrapper):
     """
 
     EXT = _SUFFIX
+    paused = False  # While it is, episodes pass unrecorded.
     saved_attributes = ("rewards", "needs_reset", "total_steps", "episode_rewards", "episode_lengths", "episode_times")
 
     def __init__(
@@ -94,6 +95,9 @@ class Monitor(Wrapper):
         return result
 
     def update(self, ob: Any, rew: float, done: bool, info: dict[str, Any]) -> None:
+        if self.paused:
+            self.needs_reset = done
+            return
         self.rewards.append(float(rew))
         self.total_steps += 1
         if not done:

@@ -1,0 +1,189 @@
+"""What the agents that learn from replay share. For the loop, each of their updates is one step of one environment."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro import logger
+from baselines_repro.core import registry
+from baselines_repro.core import settings as check
+from baselines_repro.core.envs.vector.base import VecStep, vec_layers
+from baselines_repro.core.envs.vector.dummy import seed_if_unseeded
+from baselines_repro.core.envs.vector.observers import VecObserver
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import Ranks, cores_per_rank, launched_rank, launched_size
+from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.runtime.devices import session_config
+from baselines_repro.core.runtime.session import building, default_session
+from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds
+from baselines_repro.core.spaces import as_gymnasium, short_name
+from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop, Stream
+
+_PRACTICALLY_INFINITE = 1e30
+
+
+class Memory:
+    """A replay buffer as an agent uses it. With a `normalizer`, it is given the steps from before that."""
+
+    normalizer: Any = None
+
+    def __init__(self, buffer: Any) -> None:
+        self.buffer = buffer
+
+    def add(self, before: Nest, action: Any, reward: float, after: Nest, done: float, info: dict[str, Any]) -> None:
+        self.buffer.add(before, action, reward, after, done)
+
+    def can_sample(self, batch_size: int) -> bool:
+        return len(self.buffer) >= batch_size
+
+    def sample(self, batch_size: int, **settings: Any) -> tuple:
+        return self.buffer.sample(batch_size, **settings)
+
+
+def check_env(env: Any, algorithm: str) -> None:
+    if env.num_envs != 1:
+        raise UsageError(f"{algorithm} steps one environment, not a batch of {env.num_envs}. Give it only one.")
+    space, able = as_gymnasium(env.action_space), registry.algorithms_for(env.action_space)
+    task = getattr(getattr(env, "spec", None), "id", "this task")
+    if algorithm not in able:
+        way_out = "Use --alg " + " or --alg ".join(able) if able else "Wrap it so that it takes one"
+        kinds = " or ".join(registry.ALGORITHMS[algorithm].actions)
+        raise UsageError(f"{algorithm} needs a {kinds} action space, but {task} has {short_name(space)}. {way_out}.")
+    if isinstance(space, spaces.Box) and not (space.is_bounded() and np.all(space.high < _PRACTICALLY_INFINITE)):
+        raise UsageError(f"{algorithm} needs finite bounds on the actions, and {task} has none. Set some, or use ppo2.")
+
+
+def begin_run(env: Any, seed: int | None, most_threads: int | None = None) -> Any:
+    """The default session, which is made if need be. A seed goes to its graph, the generators and an unseeded task."""
+    threads = None if most_threads is None else min(check.count("num_cpu", most_threads), cores_per_rank())
+    session = default_session(session_config(env.observation_space, threads=threads))
+    if seed is not None:
+        with building(session):
+            set_global_seeds(seed)
+        seed_if_unseeded(env, check_seed(seed) + RANK_STRIDE * launched_rank())
+    return session
+
+
+def _only_row(batch: Any) -> np.ndarray:
+    """A copy, in no more precision than a network takes."""
+    row = np.asarray(batch)[0]
+    return np.array(row, np.float32 if row.dtype == float else None)
+
+
+def _keeps_final_observations(env: Any) -> bool:
+    """A user's own vector wrapper would pass on those of the layer below it, unprocessed."""
+    return all("final_observations" in dir(layer) or isinstance(layer, VecObserver) for layer in vec_layers(env))
+
+
+class ReplayAgent(ABC):
+    """Stores every step. A subclass chooses the actions, and learns in `update`."""
+
+    steps_per_update = 1
+
+    def __init__(self, env: Any, memory: Memory, bootstrap_time_limits: bool, steps_before: int = 0) -> None:
+        self.ranks, self.memory = Ranks(), memory
+        self._source = memory.normalizer.venv if memory.normalizer else env
+        self._has_finals, self._bootstrap = _keeps_final_observations(self._source), bootstrap_time_limits
+        if bootstrap_time_limits and not self._has_finals:
+            raise UsageError("bootstrap_time_limits needs the final observations of DummyVecEnv or SubprocVecEnv.")
+        self.steps = steps_before
+        self.episode_rewards = [0.0]  # The last is of the episode under way.
+        self.episode_successes: list[float] = []
+        # The latest step, as it was stored.
+        self.before: Nest = None
+        self.after: Nest = None
+        self.action: Any = None
+        self.reward, self.done = 0.0, False
+        self.info: dict[str, Any] = {}
+
+    @abstractmethod
+    def choose(self, observations: Nest) -> tuple[Any, np.ndarray]:
+        """The action to store, and a batch of one for the environment."""
+
+    @abstractmethod
+    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]: ...
+
+    @property
+    @abstractmethod
+    def is_due(self) -> bool:
+        """Whether the step just taken is one after which it trains."""
+
+    def begin(self, steps: int, num_envs: int) -> None:  # noqa: B027
+        pass
+
+    def hurry(self, stream: Stream, steps: int) -> int:
+        return 0
+
+    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
+        normalizer = self.memory.normalizer
+        self.before = map_nest(_only_row, normalizer.old_obs if normalizer else observations)
+        self.action, actions = self.choose(observations)
+        return actions
+
+    def observe(self, step: VecStep) -> None:
+        observations, rewards, dones, (self.info,) = step
+        if normalizer := self.memory.normalizer:
+            observations, rewards = normalizer.old_obs, normalizer.old_rews
+        self.reward, self.done = float(rewards[0]), bool(dones[0])
+        if self.done and self._has_finals:
+            observations = map_nest(lambda part: np.asarray(part)[None], self._source.final_observations[0])
+        self.after = map_nest(_only_row, observations)
+        is_over = self.done and not (self._bootstrap and self._source.truncated[0])
+        self.memory.add(self.before, self.action, self.reward, self.after, float(is_over), self.info)
+        self.steps += 1
+        self.episode_rewards[-1] += self.reward
+        if self.done:
+            self.episode_rewards.append(0.0)
+            if self.info.get("is_success") is not None:
+                self.episode_successes.append(float(self.info["is_success"]))
+
+    @property
+    def episodes(self) -> int:
+        """How many have ended."""
+        return len(self.episode_rewards) - 1
+
+    @property
+    def recent_return(self) -> float:
+        """The mean of the latest episodes, rounded as the originals log and compare it."""
+        recent = self.episode_rewards[-RECENT_EPISODES - 1 : -1]
+        return round(float(np.mean(recent)), 1) if recent else -np.inf
+
+    def log_returns(self) -> None:
+        logger.logkv("mean 100 episode reward", self.recent_return)
+        if self.episode_successes:
+            logger.logkv("success rate", np.mean(self.episode_successes[-RECENT_EPISODES:]))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "done": self.done,
+            "episode_rewards": np.array(self.episode_rewards),
+            "episode_successes": np.array(self.episode_successes),
+            "replay": self.memory.buffer.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.steps, self.done = state["steps"], state["done"]
+        self.episode_rewards[:] = state["episode_rewards"].tolist()
+        self.episode_successes[:] = state["episode_successes"].tolist()
+        self.memory.buffer.load_state_dict(state["replay"])
+
+
+class EveryEpisodes(Hook):
+    """Calls a function when the episodes that have ended, plus `offset`, come to a multiple of `interval`."""
+
+    def __init__(self, agent: ReplayAgent, interval: int, function: Callable[[Loop], object], offset: int = 0) -> None:
+        self._agent, self._interval, self._function, self._offset = agent, interval, function, offset
+
+    def on_update(self, loop: Loop, stats: Any) -> None:
+        if self._agent.done and (self._agent.episodes + self._offset) % self._interval == 0:
+            self._function(loop)
+
+
+def announce(method: str) -> None:
+    if launched_size() > 1:
+        logger.info("This algorithm shares nothing between ranks, so each trains a model of its own.")
+    logger.info(f"Training steps are {method}.")

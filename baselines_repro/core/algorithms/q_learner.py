@@ -1,0 +1,138 @@
+"""Training a Q-network against a target copy, whatever the loss."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core.algorithms.q_actor import LiveQActor
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.networks.inputs import action_placeholder
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.runtime.step import FEWEST_STEPS_TO_COMPILE, TrainingStep
+from baselines_repro.core.runtime.weights import variables_under
+
+Gradients = list[tuple[Tensor, Any]]
+
+
+def clipped_gradients(
+    optimizer: Any, loss: Tensor, variables: Sequence[Any], limit: Any, scale: Callable[[Any], float] | None = None
+) -> Gradients:
+    """Each variable's gradient, times its `scale`, and then clipped to the `limit` on its own."""
+
+    def adjusted(gradient: Tensor, variable: Any) -> Tensor:
+        gradient, factor = tf.convert_to_tensor(gradient), scale(variable) if scale else 1
+        gradient = gradient if factor == 1 else gradient * factor
+        return gradient if limit is None else tf.clip_by_norm(gradient, limit)
+
+    found = optimizer.compute_gradients(loss, var_list=[variable for variable in variables if variable.trainable])
+    return [(adjusted(gradient, variable), variable) for gradient, variable in found if gradient is not None]
+
+
+class Transitions:
+    """Placeholders for a batch, and the Q-values of its next observations. The first observations are the actor's."""
+
+    def __init__(self, actor: LiveQActor, double_q: bool) -> None:
+        self.actions, self.taken = action_placeholder(actor.indices.space)
+        self.rewards, self.dones, self.weights = (
+            tf.placeholder(tf.float32, [None], name) for name in ("reward", "done", "weight")
+        )
+        self.next_input = actor.make_input("obs_tp1")
+        # One network picks the next action, and the target values it (van Hasselt et al. 2016).
+        self.next_values = actor.q_func(self.next_input, actor.scopes.target, False)
+        self.next_ranking = actor.q_func(self.next_input, actor.scopes.online, True) if double_q else self.next_values
+        self.target_variables = variables_under(actor.scopes.target)
+
+
+class QLearner:
+    """`steps` are optimisers with their gradients, which are all taken first and then applied in order.
+
+    `errors` are what becomes each step's priority. Build it in the actor's variable scope.
+    """
+
+    def __init__(
+        self,
+        actor: LiveQActor,
+        batch: Transitions,
+        errors: Tensor,
+        loss: Tensor,
+        steps: Sequence[tuple[Any, Gradients]],
+    ) -> None:
+        self.actor, self.batch, self.errors, self.loss, self.gradients = actor, batch, errors, loss, steps
+        before, after = len(tf.global_variables()), [errors, loss, *(pair[0] for _, pairs in steps for pair in pairs)]
+        for optimizer, gradients in steps:
+            with tf.control_dependencies(after):
+                after = [optimizer.apply_gradients(gradients)]
+        actor.more_variables += tf.global_variables()[before:]
+        placeholder = getattr(actor.input, "placeholder", None)
+        self.step = TrainingStep([errors, loss], after, None if placeholder is None else (placeholder, [actor.head]))
+        pairs = zip(actor.online, batch.target_variables, strict=True)
+        self._update_target = tf.group([copy.assign(own) for own, copy in pairs])
+        self._unplanned_steps: int | None = 0
+
+    def plan(self, scalars: Sequence[Tensor], steps: float, wanted: bool | None) -> str:
+        batch, self._unplanned_steps = self.batch, None
+        observations = leaves((self.actor.input.placeholder, batch.next_input.placeholder))
+        feeds = [*observations, batch.actions, batch.rewards, batch.dones, batch.weights, *scalars]
+        return self.step.plan(feeds, steps, wanted)
+
+    def feed(self, obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, done: Any, weight: Any) -> dict[Tensor, Any]:
+        batch = self.batch
+        return {
+            **self.actor.input.make_feed_dict(obs_t),
+            **batch.next_input.make_feed_dict(obs_tp1),
+            batch.actions: np.reshape(action, (-1, *self.actor.indices.space.shape)),
+            batch.rewards: np.ravel(reward),
+            batch.dones: np.ravel(done),
+            batch.weights: np.ravel(weight),
+        }
+
+    def train(self, obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, done: Any, weight: Any) -> np.ndarray:
+        """One step on a batch. Returns the temporal-difference errors from before it."""
+        feed = self.feed(obs_t, action, reward, obs_tp1, done, weight)
+        sizes = {len(value) for value in feed.values()}
+        if len(sizes) > 1:
+            raise UsageError(f"The parts of a batch must have the same number of rows, not {sorted(sizes)}.")
+        if self._unplanned_steps is not None:  # A user's own loop, which is compiled once it has proved to be long.
+            self._unplanned_steps += 1
+            if self._unplanned_steps == FEWEST_STEPS_TO_COMPILE:
+                self.step.plan(feed, math.inf, None)
+        return self.step.run(self.actor.find_session(), feed)[0]
+
+    def update_target(self) -> None:
+        """Copy the network to its target."""
+        self.actor.run({}, [], [self._update_target])
+
+    def initialize(self) -> None:
+        self.actor.weights.initialize()
+        self.update_target()
+
+    def load(self, source: Location) -> None:
+        """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
+        actor, weights = self.actor, self.actor.weights
+        variables, statistics = read_checkpoint(source, list(weights.variables))
+        online = [actor.saved_name(variable) for variable in actor.online]
+        weights.refuse_leftovers({name: None for name in variables if f"/{actor.scopes.online}/" in name}, source)
+        weights.set(variables, required=online, source=source)
+        if actor.saved_name(self.batch.target_variables[0]) not in variables:
+            self.update_target()
+        actor.surroundings.load_statistics(statistics, source)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "variables": self.actor.weights.get(),
+            "noise": self.actor.generator.bit_generator.state,
+            "foreseen": self.step.state_dict(self.actor.find_session()),
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        weights = self.actor.weights
+        weights.set(state["variables"], required=weights.variables)
+        self.actor.indices.epsilon = math.nan  # So that the next step sets it.
+        self.actor.generator.bit_generator.state = state["noise"]
+        self.step.load_state_dict(self.actor.find_session(), state["foreseen"])

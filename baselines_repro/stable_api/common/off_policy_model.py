@@ -1,0 +1,117 @@
+"""What the models that learn from replay have in common. `base_class` is the public path."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.off_policy import Memory, ReplayAgent, check_env
+from baselines_repro.core.envs import catalogue
+from baselines_repro.core.envs.vector.base import vec_layers
+from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.envs.vector.normalize import VecNormalize
+from baselines_repro.core.envs.vector.observers import VecObserver
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.runtime.devices import session_config
+from baselines_repro.core.runtime.session import Session
+from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.stable_api.bench import Monitor
+from baselines_repro.stable_api.common.base_model import BaseRLModel
+from baselines_repro.stable_api.common.hooks import DriveReplayCallback, FollowSteps
+from baselines_repro.stable_api.common.tensorboard import WriteEpisodeRewards, WriteSummaries
+from baselines_repro.stable_api.common.vec_env import DummyVecEnv
+
+
+class OffPolicyRLModel(BaseRLModel):
+    """It steps one environment, which `env` holds as it was given: by itself, or as a batch of one."""
+
+    replay_buffer: Any = None
+    summary: Any = None
+    device = "auto"
+    _batch: Any = None
+    _given: Any = None
+    _built_for: tuple | None = None
+
+    @property
+    def _venv(self) -> Any:
+        if self.env is not None and self.env is not self._given:
+            self.set_env(self.env)
+        return self._batch
+
+    def set_env(self, env: Any) -> None:
+        given = Monitor(catalogue.make(catalogue.current_id(env, print)), None) if isinstance(env, str) else env
+        batch = None if env is None else as_vec_env(given, DummyVecEnv)
+        if batch is not None:
+            check_env(batch, self._algorithm)
+        super().set_env(batch)
+        self.env, self._given, self._batch = given, given, batch
+
+    def is_using_her(self) -> bool:
+        return False
+
+    def replay_buffer_add(
+        self, obs_t: Nest, action: Any, reward: float, obs_tp1: Nest, done: float, info: dict[str, Any]
+    ) -> None:
+        self.replay_buffer.add(obs_t, action, reward, obs_tp1, done, **({"info": info} if self.is_using_her() else {}))
+
+    def _open_session(self) -> None:
+        threads = self.n_cpu_tf_sess and check.count("n_cpu_tf_sess", self.n_cpu_tf_sess)
+        config = session_config(self.observation_space, device=self.device, threads=threads)
+        self.graph = tf.Graph()
+        self.sess = Session(graph=self.graph, config=config)
+
+    @abstractmethod
+    def _structure(self) -> tuple:
+        """The settings that decide what the graph holds."""
+
+    def _begin_learning(self, reset_num_timesteps: bool) -> Stream:
+        """As in the original, each `learn` begins with a reset, since scripts evaluate on the same environment."""
+        self._stream = None
+        stream = super()._begin_learning(reset_num_timesteps)
+        if self._built_for not in (None, self._structure()):
+            kept, parameters = {"seed": self.seed, "replay_buffer": self.replay_buffer}, self.get_parameters()
+            self.seed = None
+            self.setup_model()
+            self._weights().set(parameters)
+            vars(self).update(kept)
+        return stream
+
+    def _run(
+        self, agent: ReplayAgent, steps: int, log: Sequence[Hook], callback: Any, feed: Callable[[], Any], **seen: Any
+    ) -> None:
+        """`seen` is for the callback, and has the TensorBoard `writer`. `feed` gives that of the last training step."""
+        hooks: list[Hook] = [FollowSteps(self, agent), *log]
+        if (writer := seen["writer"]) is not None:
+            hooks += [WriteEpisodeRewards(writer, self), WriteSummaries(writer, self, feed)]
+        if callback is not None:
+            hooks.append(DriveReplayCallback(self._init_callback(callback), self, agent, total_timesteps=steps, **seen))
+        assert self._stream is not None
+        Loop(self._stream, agent, steps, hooks).run()
+
+
+class ModelMemory(Memory):
+    """Goes through the model, whose `replay_buffer` and `replay_buffer_add` scripts replace.
+
+    Behind VecNormalize, steps are stored raw and normalised when they are drawn.
+    """
+
+    def __init__(self, model: OffPolicyRLModel) -> None:
+        self._model = model
+        outermost = next(layer for layer in vec_layers(model._venv) if not isinstance(layer, VecObserver))
+        self.normalizer = outermost if isinstance(outermost, VecNormalize) else None
+
+    @property
+    def buffer(self) -> Any:
+        return self._model.replay_buffer
+
+    def add(self, before: Nest, action: Any, reward: float, after: Nest, done: float, info: dict[str, Any]) -> None:
+        self._model.replay_buffer_add(before, action, reward, after, done, info)
+
+    def can_sample(self, batch_size: int) -> bool:
+        own = getattr(self.buffer, "can_sample", super().can_sample)
+        return own(batch_size)
+
+    def sample(self, batch_size: int, **settings: Any) -> tuple:
+        return self.buffer.sample(batch_size, **settings, **({"env": self.normalizer} if self.normalizer else {}))

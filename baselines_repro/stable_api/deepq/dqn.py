@@ -1,0 +1,279 @@
+"""Stable Baselines' DQN: its arguments and attributes, translated for the core."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.common.tf_inputs import PlaceholderTfInput
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import dqn
+from baselines_repro.core.algorithms.parameter_noise import NoisyQActor
+from baselines_repro.core.algorithms.q_actor import LiveQActor, Scopes
+from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.choices import EpsilonGreedy
+from baselines_repro.core.experience.sampling import noise_generator
+from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.runtime.session import building
+from baselines_repro.core.schedules import Schedule, value_at
+from baselines_repro.core.spaces import as_batch
+from baselines_repro.deepq.act_wrapper import ActWrapper
+from baselines_repro.stable_api.common.buffers import PrioritizedReplayBuffer, ReplayBuffer
+from baselines_repro.stable_api.common.misc_util import SetVerbosity
+from baselines_repro.stable_api.common.off_policy_model import ModelMemory, OffPolicyRLModel
+from baselines_repro.stable_api.common.tensorboard import TensorboardWriter
+from baselines_repro.stable_api.deepq.policies import DQNPolicy, FeedForwardPolicy, _ByQValues
+
+__all__ = ["DQN"]
+
+_GRADIENT_LIMIT = 10
+_SCOPES = Scopes(online="model", perturbed="perturbed_model", adaptive="adaptive_model")
+_OF_THE_CONFIG = (
+    *("buffer_size", "batch_size", "learning_starts", "train_freq", "target_network_update_freq"),
+    *("prioritized_replay", "prioritized_replay_alpha", "prioritized_replay_beta0", "prioritized_replay_eps"),
+    *("sample_last_slot", "bootstrap_time_limits"),
+)
+
+
+class DQN(OffPolicyRLModel):
+    """Deep Q-learning in a graph of its own. Its settings are those of `deepq.learn`, and:
+
+    policy: a class from `stable_api.deepq.policies` or its name; `policy_kwargs` are its arguments, such as `dueling`.
+    env: an environment, its id, or a batch of one.
+    keep_replay: go on with `replay_buffer` in the next `learn`. Stable Baselines began each with an empty one.
+    verbose, tensorboard_log, n_cpu_tf_sess, device: as for PPO2.
+    """
+
+    _algorithm, _policy_base, _stock_policies = "deepq", DQNPolicy, (FeedForwardPolicy,)
+    _saved_settings = (
+        *_OF_THE_CONFIG,
+        *("gamma", "learning_rate", "double_q", "param_noise", "prioritized_replay_beta_iters", "keep_replay"),
+        *("exploration_fraction", "exploration_final_eps", "exploration_initial_eps"),
+        *("verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
+    )
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        gamma: float = 0.99,
+        learning_rate: Schedule = 5e-4,
+        buffer_size: int = 50_000,
+        exploration_fraction: float = 0.1,
+        exploration_final_eps: float = 0.02,
+        exploration_initial_eps: float = 1.0,
+        train_freq: int = 1,
+        batch_size: int = 32,
+        double_q: bool = True,
+        learning_starts: int = 1000,
+        target_network_update_freq: int = 500,
+        prioritized_replay: bool = False,
+        prioritized_replay_alpha: float = 0.6,
+        prioritized_replay_beta0: float = 0.4,
+        prioritized_replay_beta_iters: float | None = None,
+        prioritized_replay_eps: float = 1e-6,
+        param_noise: bool = False,
+        n_cpu_tf_sess: int | None = None,
+        verbose: int = 0,
+        tensorboard_log: str | None = None,
+        _init_setup_model: bool = True,
+        policy_kwargs: Mapping[str, Any] | None = None,
+        full_tensorboard_log: bool = False,
+        seed: int | None = None,
+        *,
+        keep_replay: bool = False,
+        sample_last_slot: bool = False,
+        bootstrap_time_limits: bool = False,
+        compile_updates: bool | None = None,
+        device: str = "auto",
+    ) -> None:
+        self.gamma, self.learning_rate, self.double_q, self.param_noise = gamma, learning_rate, double_q, param_noise
+        self.buffer_size, self.batch_size, self.keep_replay = buffer_size, batch_size, keep_replay
+        self.exploration_fraction, self.exploration_final_eps = exploration_fraction, exploration_final_eps
+        self.exploration_initial_eps, self.learning_starts = exploration_initial_eps, learning_starts
+        self.train_freq, self.target_network_update_freq = train_freq, target_network_update_freq
+        self.prioritized_replay, self.prioritized_replay_alpha = prioritized_replay, prioritized_replay_alpha
+        self.prioritized_replay_beta0, self.prioritized_replay_eps = prioritized_replay_beta0, prioritized_replay_eps
+        self.prioritized_replay_beta_iters, self.sample_last_slot = prioritized_replay_beta_iters, sample_last_slot
+        self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
+        self.bootstrap_time_limits, self.compile_updates, self.device = bootstrap_time_limits, compile_updates, device
+        self.step_model: Any = None
+        self.exploration: Any = None
+        self._learner: Any = None
+        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
+        if _init_setup_model and env is not None:
+            self.setup_model()
+
+    def _config(self, steps: int) -> dqn.Config:
+        check.schedule("learning_rate", self.learning_rate)
+        check.number("gamma", self.gamma, 0, 1)
+        beta_iters = self.prioritized_replay_beta_iters
+        return dqn.Config(
+            **{name: getattr(self, name) for name in _OF_THE_CONFIG},
+            prioritized_replay_beta_iters=steps if beta_iters is None else beta_iters,
+            counts_from_one=True,
+            waits_for_full_batch=True,
+            compile_updates=self.compile_updates,
+        )
+
+    def _structure(self) -> tuple:
+        return check.switch("double_q", self.double_q), check.switch("param_noise", self.param_noise)
+
+    def set_random_seed(self, seed: int | None) -> None:
+        super().set_random_seed(seed)
+        if seed is not None and self._learner:
+            self._learner.actor.generator = noise_generator(launched_rank())
+
+    def setup_model(self) -> None:
+        if not (isinstance(self.policy, type) and issubclass(self.policy, DQNPolicy)):
+            raise UsageError(f"DQN's policy is one from stable_api.deepq.policies or its name, not {self.policy!r}.")
+        self._config(steps=0)
+        self._open_session()
+        self.step_model, self._built_for = None, self._structure()
+        with building(self.sess), tf.variable_scope("deepq"):
+            self.set_random_seed(self.seed)
+            actor = (NoisyQActor if self.param_noise else LiveQActor)(
+                lambda name: _PolicyInput(self.observation_space),
+                self._q_func,
+                EpsilonGreedy(self.action_space),
+                _SCOPES,
+                self.sess,
+            )
+            self._rate_ph, self._gamma_ph = (tf.placeholder(tf.float32, [], name) for name in ("rate", "gamma"))
+            adam = tf.train.AdamOptimizer(self._rate_ph)
+            self._learner = dqn.build_learner(actor, adam, self._gamma_ph, self.double_q, _GRADIENT_LIMIT)
+            self.params, self.summary = tf.trainable_variables(), self._setup_summaries()
+        actor.surroundings = self._surroundings
+        self._learner.initialize()
+        self.act, self.update_target = ActWrapper(actor), self._learner.update_target
+        self.proba_step = self.step_model.proba_step
+
+    def _q_func(self, inputs: "_PolicyInput", scope: str, reuse: bool) -> Tensor:
+        """A policy makes its own placeholders and its own scope, "model"."""
+        with contextlib.nullcontext() if scope == _SCOPES.online else tf.variable_scope(scope):
+            given: dict[str, Any] = (
+                {"obs_phs": (inputs.placeholder, inputs.processed)} if inputs.processed is not None else {}
+            )
+            common = (self.sess, self.observation_space, self.action_space, 1, 1, None)
+            policy = self.policy(*common, reuse=reuse, **given, **self.policy_kwargs)
+        inputs.placeholder, inputs.processed = policy.obs_ph, policy.processed_obs
+        self.step_model = self.step_model or policy
+        return policy.q_values
+
+    def _setup_summaries(self) -> Any:
+        learner = self._learner
+        with tf.name_scope(None):
+            tf.summary.scalar("loss/loss", learner.loss)
+            tf.summary.scalar("loss/td_error", tf.reduce_mean(learner.errors))
+            tf.summary.scalar("input_info/rewards", tf.reduce_mean(learner.batch.rewards))
+            tf.summary.scalar("input_info/importance_weights", tf.reduce_mean(learner.batch.weights))
+            for variable in learner.actor.online if self.full_tensorboard_log else ():
+                tf.summary.histogram(f"histograms/{variable.op.name}", variable)
+        return tf.summary.merge_all()
+
+    def _train_step(
+        self, obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, _: Nest, done: Any, weight: Any, sess: Any = None
+    ) -> tuple[None, np.ndarray]:
+        """One step on a batch. As in the original, the next observations come twice and the errors are second."""
+        scalars = {self._rate_ph: value_at(self.learning_rate, self._remaining()), self._gamma_ph: self.gamma}
+        feed = self._learner.feed(obs_t, action, reward, obs_tp1, done, weight) | scalars
+        return None, self._learner.step.run(sess or self.sess, feed)[0]
+
+    def _remaining(self) -> float:
+        first, last = getattr(self, "_span", (0, np.inf))
+        return 1 - max(self.num_timesteps - 1 - first, 0) / (last - first)
+
+    def learn(
+        self,
+        total_timesteps: float,
+        callback: Any = None,
+        log_interval: int | None = 100,
+        tb_log_name: str = "DQN",
+        reset_num_timesteps: bool = True,
+        replay_wrapper: Callable[[Any], Any] | None = None,
+    ) -> Self:
+        """Train for so many more steps. `log_interval` is in episodes."""
+        steps = int(check.number("total_timesteps", total_timesteps, 0))
+        config, log_interval = self._config(steps), check.period("log_interval", log_interval)
+        self._begin_learning(reset_num_timesteps)
+        self.exploration = dqn.linear_epsilon(
+            steps, self.exploration_fraction, self.exploration_final_eps, self.exploration_initial_eps
+        )
+        if self.replay_buffer is None or not check.switch("keep_replay", self.keep_replay):
+            self.replay_buffer = config.make_buffer(ReplayBuffer, PrioritizedReplayBuffer)
+        if replay_wrapper is not None:
+            self.replay_buffer = replay_wrapper(self.replay_buffer)
+        self._learner.actor.surroundings = self._surroundings
+        self._span = self.num_timesteps, self.num_timesteps + max(steps, 1)
+
+        def own_train(obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, done: Any, weight: Any) -> np.ndarray:
+            return self._train_step(obs_t, action, reward, obs_tp1, obs_tp1, done, weight, sess=self.sess)[1]
+
+        agent = dqn.Agent(
+            config,
+            self._venv,
+            ModelMemory(self),
+            self._learner,
+            self.exploration,
+            scalars={self._rate_ph: lambda left: value_at(self.learning_rate, left), self._gamma_ph: self.gamma},
+            train=None if is_stock(self, DQN, "_train_step") else own_train,
+            steps_before=self.num_timesteps,
+        )
+        tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
+        with SetVerbosity(self.verbose), tensorboard as writer:
+            agent.plan(steps)
+            log = [dqn.log_every(agent, log_interval)] if self.verbose and log_interval else []
+            self._run(agent, steps, log, callback, lambda: agent.feed, writer=writer, log_interval=log_interval)
+        return self
+
+    def predict(
+        self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = True
+    ) -> tuple[np.ndarray, None]:
+        """`(actions, None)` for one observation or a batch. Unless `deterministic`, by the Q-values' softmax."""
+        self._refuse_if_unbuilt()
+        batch, single = as_batch(self.observation_space, observation)
+        actions = self.step_model.step(batch, deterministic=deterministic)[0]
+        return actions[0] if single else actions, None
+
+    def action_probability(
+        self, observation: Nest, state: Any = None, mask: Any = None, actions: Any = None, logp: bool = False
+    ) -> np.ndarray:
+        """The softmax of the Q-values; or with `actions`, theirs as a column, and with `logp` its logarithm."""
+        if logp and actions is None:
+            raise UsageError("logp=True asks for the logarithm of the probability of `actions`, so pass those.")
+        self._refuse_if_unbuilt()
+        batch, single = as_batch(self.observation_space, observation)
+        chances = self.step_model.proba_step(batch, state, mask)
+        if actions is not None:
+            if np.size(actions) != len(chances):
+                raise UsageError(f"{len(chances)} observations need as many actions, not {np.size(actions)}.")
+            chances = np.take_along_axis(chances, np.reshape(actions, (-1, 1)) - self.action_space.start, axis=1)
+        chances = np.log(chances) if logp else chances
+        return chances[0] if single else chances
+
+    def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        stock = self.step_model._stock_description() if isinstance(self.step_model, FeedForwardPolicy) else None
+        return self._learner.actor.describe_acting(), stock
+
+    def _act_from_file(self, contents: dict[str, Any]) -> None:
+        forward = SavedPolicy(contents)._policy.forward
+        self._file_without_policy, self.step_model = contents, _ByQValues()
+        self.step_model.ac_space, self.step_model._evaluate = (
+            self.action_space,
+            lambda obs: forward(obs, None, None).head,
+        )
+
+
+class _PolicyInput(PlaceholderTfInput):
+    """Empty until the first policy that is built on it has made its placeholders."""
+
+    space: Any = None
+
+    def __init__(self, space: Any) -> None:
+        self.space, self.placeholder, self.processed = space, None, None

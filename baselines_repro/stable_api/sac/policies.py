@@ -1,0 +1,185 @@
+"""SAC's policies: an actor, two Q-networks and a value network, none of which share dense layers."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+from gymnasium import spaces
+
+from baselines_repro.core.algorithms.sac_graph import LOG_STD_RANGE, gaussian_entropy, squashed_gaussian
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.choices import squashed_draw
+from baselines_repro.core.experience.sampling import noise_generator
+from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.networks import layers as nn
+from baselines_repro.core.networks.layers import Activation, Tensor
+from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.runtime.session import calls_of
+from baselines_repro.core.spaces import short_name
+from baselines_repro.stable_api.common.features import Features
+from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn, register_policy
+
+__all__ = ["CnnPolicy", "FeedForwardPolicy", "LnCnnPolicy", "LnMlpPolicy", "MlpPolicy", "SACPolicy"]
+
+
+class SACPolicy(BasePolicy):
+    """Its actions are from -1 to 1. `make_actor` also sets `policy`, `deterministic_policy` and `entropy`."""
+
+    def __init__(
+        self,
+        sess: Any,
+        ob_space: Any,
+        ac_space: Any,
+        n_env: int = 1,
+        n_steps: int = 1,
+        n_batch: int | None = None,
+        reuse: bool = False,
+        scale: bool = False,
+    ) -> None:
+        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale)
+        if not isinstance(self.ac_space, spaces.Box):
+            raise UsageError(f"A SAC policy needs a Box action space, not {short_name(self.ac_space)}.")
+        self.qf1 = self.qf2 = self.value_fn = self.policy = self.deterministic_policy = None
+        self.act_mu: Tensor = None
+        self.std: Tensor = None
+
+    @abstractmethod
+    def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> tuple[Tensor, Tensor, Tensor]:
+        """The likeliest actions, drawn ones, and the logarithm of their density."""
+
+    @abstractmethod
+    def make_critics(
+        self,
+        obs: Nest = None,
+        action: Tensor = None,
+        reuse: bool = False,
+        scope: str = "values_fn",
+        create_vf: bool = True,
+        create_qf: bool = True,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Q1, Q2 and V, as columns."""
+
+    def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> np.ndarray:
+        return self._evaluate(obs, self.deterministic_policy if deterministic else self.policy)[0]
+
+    def proba_step(self, obs: Nest, state: Any = None, mask: Any = None) -> list[np.ndarray]:
+        """The mean and standard deviation of the Gaussian, before tanh."""
+        return self._evaluate(obs, self.act_mu, self.std)
+
+    def _evaluate(self, obs: Nest, *tensors: Tensor) -> list[np.ndarray]:
+        return calls_of(self.sess).run(dict(zip(leaves(self.obs_ph), leaves(obs), strict=True)), tensors)
+
+
+class FeedForwardPolicy(SACPolicy):
+    """`layers` are the widths of each network's hidden layers. `kwargs` go to `cnn_extractor`."""
+
+    noise: Tensor = None  # The standard normal draws behind `policy`, which can be fed.
+
+    def __init__(
+        self,
+        sess: Any,
+        ob_space: Any,
+        ac_space: Any,
+        n_env: int = 1,
+        n_steps: int = 1,
+        n_batch: int | None = None,
+        reuse: bool = False,
+        layers: Sequence[int] | None = None,
+        cnn_extractor: Callable[..., Tensor] = nature_cnn,
+        feature_extraction: str = "cnn",
+        reg_weight: float = 0.0,
+        layer_norm: bool = False,
+        act_fun: Activation | str = tf.nn.relu,
+        **kwargs: Any,
+    ) -> None:
+        features = self._features = Features(layers, feature_extraction, layer_norm, act_fun, cnn_extractor, kwargs)
+        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale=features.kind == "cnn")
+        if reg_weight:
+            warnings.warn("reg_weight has no effect, and had none in Stable Baselines. Leave it out.", stacklevel=2)
+        self.layers, self.layer_norm, self.activ_fn = features.layers, features.layer_norm, features.activation
+        self.feature_extraction, self.cnn_extractor, self.cnn_kwargs = features.kind, cnn_extractor, kwargs
+        self.generator = noise_generator(launched_rank())
+        self._drawn: Tensor = None
+
+    def _hidden(self, x: Tensor) -> Tensor:
+        for index, width in enumerate(self.layers):
+            x = nn.glorot_dense(x, f"fc{index}", width, nn.LAYERS_NAMES)
+            x = self.activ_fn(nn.layer_normalization(x, nn.numbered("LayerNorm", index)) if self.layer_norm else x)
+        return x
+
+    def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> tuple[Tensor, Tensor, Tensor]:
+        with tf.variable_scope(scope, reuse=reuse):
+            hidden, width = (
+                self._hidden(self._features(self.processed_obs if obs is None else obs)),
+                self.ac_space.low.size,
+            )
+            self.act_mu = nn.glorot_dense(hidden, "dense", width, nn.LAYERS_NAMES)
+            self.log_std = tf.clip_by_value(nn.glorot_dense(hidden, "dense_1", width, nn.LAYERS_NAMES), *LOG_STD_RANGE)
+        self.noise = tf.placeholder_with_default(tf.random.normal(tf.shape(self.act_mu)), [None, width], "noise")
+        self.std, self.entropy = tf.exp(self.log_std), gaussian_entropy(self.log_std)
+        self._drawn, logp = squashed_gaussian(self.act_mu, self.log_std, self.noise)
+        self.policy, self.deterministic_policy = self._drawn, tf.tanh(self.act_mu)
+        return self.deterministic_policy, self.policy, logp
+
+    def make_critics(
+        self,
+        obs: Nest = None,
+        action: Tensor = None,
+        reuse: bool = False,
+        scope: str = "values_fn",
+        create_vf: bool = True,
+        create_qf: bool = True,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        def critic(name: str, inputs: Tensor) -> Tensor:
+            with tf.variable_scope(name):
+                return nn.glorot_dense(self._hidden(inputs), name, 1, nn.LAYERS_NAMES)
+
+        with tf.variable_scope(scope, reuse=reuse):
+            features = self._features(self.processed_obs if obs is None else obs)
+            if create_vf:
+                self.value_fn = critic("vf", features)
+            if create_qf:
+                joined = tf.concat([features, action], axis=-1)
+                self.qf1, self.qf2 = critic("qf1", joined), critic("qf2", joined)
+        return self.qf1, self.qf2, self.value_fn
+
+    @property
+    def is_gaussian(self) -> bool:
+        """Whether its actions are still those of the stock actor, which `act_mu` and `log_std` describe."""
+        return self._drawn is not None and self.policy is self._drawn
+
+    def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> np.ndarray:
+        if deterministic or not self.is_gaussian:
+            return super().step(obs, state, mask, deterministic)
+        return squashed_draw(self.generator, *self._evaluate(obs, self.act_mu, self.log_std))
+
+    def _stock_description(self) -> dict[str, Any] | None:
+        unchanged = is_stock(self, FeedForwardPolicy, "make_actor", "make_critics", "step")
+        return self._features.describe(layers=list(self.layers)) if unchanged else None
+
+
+class MlpPolicy(FeedForwardPolicy):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{"feature_extraction": "mlp", **kwargs})
+
+
+class LnMlpPolicy(FeedForwardPolicy):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{"feature_extraction": "mlp", "layer_norm": True, **kwargs})
+
+
+class CnnPolicy(FeedForwardPolicy):
+    """The actor has a network of Mnih et al. 2015 before its layers, and the critics share another."""
+
+
+class LnCnnPolicy(FeedForwardPolicy):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{"layer_norm": True, **kwargs})
+
+
+for _stock in (MlpPolicy, LnMlpPolicy, CnnPolicy, LnCnnPolicy):
+    register_policy(_stock.__name__, _stock)

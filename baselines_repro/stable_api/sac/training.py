@@ -1,0 +1,85 @@
+"""Internal: how one `SAC.learn` acts, trains and logs, giving way to whatever the user has overridden."""
+
+from typing import Any
+
+import numpy as np
+
+from baselines_repro import logger
+from baselines_repro.core.algorithms import sac
+from baselines_repro.core.algorithms.off_policy import announce
+from baselines_repro.core.experience.choices import squashed_draw
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.runtime.weights import Weights
+from baselines_repro.core.training.loop import Loop
+from baselines_repro.stable_api.common.off_policy_model import ModelMemory
+from baselines_repro.stable_api.sac.policies import FeedForwardPolicy
+
+
+class Training:
+    """`graph` is None if the model's own `_train_step` is to be called."""
+
+    def __init__(self, model: Any, config: sac.Config, graph: Any, steps: int, writer: Any) -> None:
+        self._model, self._config, self._graph, self._writer = model, config, graph, writer
+        self._memory = ModelMemory(model)
+        self.feed: Any = None
+        self.agent = sac.Agent(
+            config,
+            model._venv,
+            self._memory,
+            draw=self._draw,
+            train=self._train if graph else self._train_through_model,
+            generator=model._generator,
+            action_noise=model.action_noise,
+            model=self,
+            steps_before=model.num_timesteps,
+        )
+        training_steps = min(steps, steps + model.num_timesteps - config.learning_starts) / config.train_freq
+        if graph:
+            announce(graph.plan(training_steps * config.gradient_steps, config.compile_updates))
+        else:
+            announce("through the model's own _train_step")
+
+    def _draw(self, observations: Nest) -> np.ndarray:
+        policy = self._model.policy_tf
+        foreseen = self._graph and self._graph.step.foreseen(self._model.sess, observations)
+        if foreseen and is_stock(policy, FeedForwardPolicy, "step"):
+            return squashed_draw(policy.generator, *foreseen)
+        return policy.step(observations, deterministic=False)
+
+    def _train(self, step: int, learning_rate: float, move_target: bool, observations: Nest) -> dict[str, float]:
+        model, graph = self._model, self._graph
+        settings = model._scalars() | {"learning_rate": learning_rate, "tau": model.tau * move_target}
+        self.feed = graph.feed(self._memory.sample(self._config.batch_size), settings, model._generator)
+        return dict(zip(graph.stats, graph.step.run(model.sess, self.feed, observations)[0].tolist(), strict=True))
+
+    def _train_through_model(self, step: int, learning_rate: float, move_target: bool, _: Nest) -> dict[str, float]:
+        model = self._model
+        stats = model._train_step(step, self._writer, learning_rate)
+        if move_target:
+            model.sess.run(model.target_update_op, model._graph and {model._graph.scalars["tau"]: model.tau})
+        return {name: float(np.mean(value)) for name, value in zip(model.infos_names, stats or (), strict=False)}
+
+    def log(self, loop: Loop) -> None:
+        agent = self.agent
+        agent.log_returns()
+        if loop.stream.episodes:
+            logger.logkvs({"ep_rewmean": loop.stream.recent_mean("r"), "eplenmean": loop.stream.recent_mean("l")})
+        logger.logkvs({"episodes": agent.episodes, "n_updates": agent.training_steps, "total timesteps": agent.steps})
+        logger.logkvs({"fps": int(loop.updates / loop.elapsed), "time_elapsed": int(loop.elapsed), **agent.stats})
+        if agent.learning_rate is not None:
+            logger.logkv("current_lr", agent.learning_rate)
+        logger.dumpkvs()
+
+    def _everything(self) -> Weights:
+        return Weights(self._model.sess, self._model._own_variables())
+
+    def state_dict(self) -> dict[str, Any]:
+        foreseen = self._graph and self._graph.step.state_dict(self._model.sess)
+        return {"variables": self._everything().get(), "foreseen": foreseen}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        everything = self._everything()
+        everything.set(state["variables"], required=everything.variables)
+        if self._graph:
+            self._graph.step.load_state_dict(self._model.sess, state["foreseen"])

@@ -1,0 +1,95 @@
+"""Internal: scoring the greedy policy every so many episodes, on the environment that it trains in."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from baselines_repro import logger
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.dqn import Agent
+from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.envs.wrappers.monitor import Monitor
+from baselines_repro.core.experience.choices import Bins
+from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.deepq.hooks import KeepBest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    eval_freq: int  # episodes between evaluations, the first of which is before any training
+    n_eval_episodes: int
+    eval_std: float  # of the noise on a Box's actions
+    final_evaluation: bool  # whether there is one more at the end, so that the last weights can be the best
+    restore_best: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("eval_freq", "n_eval_episodes"):
+            object.__setattr__(self, name, check.count(name, getattr(self, name)))
+        check.number("eval_std", self.eval_std, 0)
+        check.switch("final_evaluation", self.final_evaluation)
+
+
+class Evaluation(KeepBest):
+    """`report` is given each score, and whether it is the best so far."""
+
+    def __init__(self, agent: Agent, config: Config, report: Callable[[float, bool], object] | None = None) -> None:
+        super().__init__(agent)
+        self._config, self._report = config, report
+        self._steps_when_scored = -1
+
+    def on_start(self, loop: Loop) -> None:
+        self._evaluate(loop.stream)
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        if self._agent.done and self._agent.episodes % self._config.eval_freq == 0:
+            self._evaluate(loop.stream)
+
+    def on_end(self, loop: Loop) -> None:
+        if self._config.final_evaluation and self._agent.steps != self._steps_when_scored:
+            self._evaluate(loop.stream, mid_episode=not self._agent.done)
+        if self._config.restore_best:
+            super().on_end(loop)
+
+    def _evaluate(self, stream: Stream, mid_episode: bool = False) -> None:
+        agent, episodes = self._agent, self._config.n_eval_episodes
+        with _unrecorded(stream.env, agent.actor.surroundings.normalizer):
+            if mid_episode:  # It is played out, since a Monitor may refuse an early reset.
+                self._play(stream)
+            score = sum(self._play(stream) for _ in range(episodes)) / episodes
+        self._steps_when_scored, is_best = agent.steps, self.offer(score)
+        logger.info(f"After {agent.episodes} episodes and {agent.steps} steps, the evaluation averaged {score:.2f}.")
+        if self._report:
+            self._report(score, is_best)
+
+    def _play(self, stream: Stream) -> float:
+        """One episode. It ends with the next one's first observation, from which training goes on."""
+        actor, chooser = self._agent.actor, self._agent.actor.chooser
+        normalizer, total, done = actor.surroundings.normalizer, 0.0, False
+        while not done:
+            actions = actor(stream.observations, stochastic=False)
+            if isinstance(chooser, Bins):
+                actions = chooser.blur(actor.generator, actions, self._config.eval_std)
+            stream.observations, rewards, (done,), _ = stream.env.step(actions)
+            total += float((normalizer.old_rews if normalizer else rewards)[0])
+        return total
+
+
+@contextlib.contextmanager
+def _unrecorded(venv: Any, normalizer: Any) -> Iterator[None]:
+    """These episodes are not training, so they stay out of its monitor files and its statistics."""
+    with contextlib.ExitStack() as undo:
+        if hasattr(venv, "map_envs"):
+            venv.map_envs(functools.partial(_pause_monitors, paused=True))
+            undo.callback(venv.map_envs, functools.partial(_pause_monitors, paused=False))
+        if normalizer:
+            undo.callback(setattr, normalizer, "training", normalizer.training)
+            normalizer.training = False
+        yield
+
+
+def _pause_monitors(env: Any, paused: bool) -> None:
+    for layer in layers(env):
+        if isinstance(layer, Monitor):
+            layer.paused = paused
