@@ -51,6 +51,8 @@ class PlaceholderTfInput(TfInput):
         return self.placeholder
 
     def make_feed_dict(self, data: Any) -> dict[Tensor, Any]:
+        if not isinstance(self.placeholder, dict | tuple):
+            return {self.placeholder: adjust_shape(self.placeholder, data)}
         feed: dict[Tensor, Any] = {}
         map_nest(lambda part, values: feed.update({part: adjust_shape(part, values)}), self.placeholder, data)
         return feed

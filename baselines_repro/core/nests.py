@@ -36,7 +36,10 @@ def named_leaves(nest: Nest, name: str) -> dict[str, Any]:
 
 
 def leaves(nest: Nest) -> list[Any]:
-    return list(named_leaves(nest, "").values())
+    """In the order of `named_leaves`."""
+    if isinstance(nest, dict):
+        return [leaf for key in sorted(nest, key=str) for leaf in leaves(nest[key])]
+    return [leaf for child in nest for leaf in leaves(child)] if isinstance(nest, tuple) else [nest]
 
 
 def nest_from_leaves(like: Nest, named: Mapping[str, Any], name: str) -> Nest:

@@ -1,6 +1,8 @@
 """How each kind of contestant is launched, and how its trace is read afterwards."""
 
+import bisect
 import csv
+import itertools
 import json
 import sys
 from dataclasses import dataclass
@@ -13,16 +15,18 @@ LOG_FOLDER = "log"
 
 @dataclass(frozen=True)
 class Ours:
-    """The command that users run, logging as usual. A case's settings are its defaults, so none is passed."""
+    """The command that users run, logging as usual. `flags` are those of a case's settings that are not defaults."""
 
     name: str
     updates: int
     ranks: int | None = None  # None runs without mpirun
+    flags: tuple[str, ...] = ()
     note: str = ""
 
     def command(self, job: Job, peers_python: Path) -> list[str]:
         command = [sys.executable, "-m", "baselines_repro.run", "--alg", job.algorithm, "--env", job.env_id]
         command += ["--seed", str(job.seed), "--num_timesteps", str(job.steps), "--log_path", LOG_FOLDER]
+        command += [*self.flags, *(["--env_kwargs", repr(job.env_kwargs)] if job.env_kwargs else [])]
         if job.num_envs > 1:
             command += ["--num_env", str(job.num_envs)]
         if self.ranks is None:
@@ -30,17 +34,29 @@ class Ours:
         # Another mpirun on the PATH may belong to another MPI, which starts N unconnected copies of rank 0.
         return [str(Path(sys.executable).with_name("mpirun")), "-np", str(self.ranks), *command]
 
-    def read(self, folder: Path) -> Trace:
+    def read(self, job: Job, folder: Path) -> Trace:
         result = json.loads((folder / LOG_FOLDER / "result.json").read_text())
         rows = list(csv.DictReader((folder / LOG_FOLDER / "progress.csv").read_text().splitlines()))
         ranks, memory = self.ranks or 1, result["peak_memory_mb"]
         if len(memory) != ranks:
             raise ValueError(f"{ranks} ranks were launched, but {len(memory)} trained together")
+        if job.algorithm != "ppo2":
+            return _trace_of_episodes(job, folder / LOG_FOLDER / "0.0.monitor.csv", memory)
         return Trace(
             times=[result["training_started"] + float(row["misc/time_elapsed"]) for row in rows],
             steps=[ranks * round(float(row["misc/total_timesteps"])) for row in rows],
             peak_memory_mb=memory,
         )
+
+
+def _trace_of_episodes(job: Job, monitor: Path, memory: list[float]) -> Trace:
+    """Marks the first episode to end in or after each stretch of steps, or else the last."""
+    header, *lines = monitor.read_text().splitlines()
+    started, episodes = json.loads(header[1:])["t_start"], list(csv.DictReader(lines))
+    steps = list(itertools.accumulate(int(episode["l"]) for episode in episodes))
+    ends = range(job.steps_per_update, job.steps + 1, job.steps_per_update)
+    marked = [min(bisect.bisect_left(steps, end), len(steps) - 1) for end in ends]
+    return Trace([started + float(episodes[i]["t"]) for i in marked], [steps[i] for i in marked], memory)
 
 
 @dataclass(frozen=True)
@@ -56,7 +72,7 @@ class Peer:
     def command(self, job: Job, peers_python: Path) -> list[str]:
         return [str(peers_python), "-m", f"{__package__}.peers.{self.program}", job.to_argument(), *self.arguments]
 
-    def read(self, folder: Path) -> Trace:
+    def read(self, job: Job, folder: Path) -> Trace:
         return Trace.load(folder)
 
 

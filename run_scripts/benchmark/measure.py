@@ -64,7 +64,7 @@ class Referee:
                 return replace(entry, status="void", last_lines=last_lines(output, 1))
             if status != 0:
                 raise ChildProcessError(f"exit status {status}")
-            return timed(entry, job, contestant.read(folder), launched)
+            return timed(entry, job, contestant.read(job, folder), launched)
         except (OSError, ValueError, LookupError, TypeError) as error:
             lines = f"{last_lines(output, LAST_LINES)}\n{type(error).__name__}: {error}"
             return replace(entry, status="failed", last_lines=lines.strip())

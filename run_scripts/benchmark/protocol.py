@@ -13,12 +13,16 @@ VOID_STATUS = 77
 
 @dataclass(frozen=True)
 class Job:
-    """One training run. Settings carry Stable-Baselines3's names, which most peers share."""
+    """One training run. Settings carry Stable-Baselines3's names, which most peers share.
+
+    For an algorithm that trains at every step, an update is a stretch of `n_steps`.
+    """
 
     algorithm: str
     env_id: str
     num_envs: int
     settings: dict[str, Any]
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     updates: int = 0
 

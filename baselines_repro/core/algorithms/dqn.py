@@ -127,7 +127,7 @@ class Agent(ReplayAgent):
             return actions[0], actions
         if epsilon != actor.indices.epsilon:
             actor.set_epsilon(epsilon)
-        foreseen = self.learner.step.foreseen(actor.find_session(), observations)
+        foreseen = self.learner.step.foreseen(observations)
         self.q = foreseen[0] if foreseen else actor.q_values(observations)
         if not isinstance(chooser, Bins):
             actions = chooser.sample(actor.generator, self.q)

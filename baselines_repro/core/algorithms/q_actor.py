@@ -142,15 +142,17 @@ class LiveQActor(QActor):
             tf.identity(self._epsilon),
         )
 
-    def run(self, feed: Mapping[Tensor, Any], fetches: list[Tensor], targets: list[Any] | None = None) -> list[Any]:
+    def run(
+        self, feed: Mapping[Tensor, Any], fetches: list[Tensor], targets: list[Any] | None = None, aside: bool = False
+    ) -> list[Any]:
         try:
-            return calls_of(self.find_session()).run(feed, fetches, targets or ())
+            return calls_of(self.find_session()).run(feed, fetches, targets or (), aside)
         except tf.errors.FailedPreconditionError as error:
             raise UsageError("The network has no weights in this session. Call tf_util.initialize() first.") from error
 
     def set_epsilon(self, epsilon: float) -> None:
         super().set_epsilon(epsilon)
-        self.run({self._new_epsilon: epsilon}, [], [self._assign_epsilon])
+        self.run({self._new_epsilon: epsilon}, [], [self._assign_epsilon], aside=True)
 
     def q_values(self, observations: Nest) -> np.ndarray:
         return self._evaluate(self.head, observations)

@@ -14,7 +14,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.inputs import action_placeholder
 from baselines_repro.core.networks.layers import Tensor
-from baselines_repro.core.runtime.step import FEWEST_STEPS_TO_COMPILE, TrainingStep
+from baselines_repro.core.runtime.step import TrainingStep
 from baselines_repro.core.runtime.weights import variables_under
 
 Gradients = list[tuple[Tensor, Any]]
@@ -72,24 +72,24 @@ class QLearner:
         placeholder = getattr(actor.input, "placeholder", None)
         self.step = TrainingStep([errors, loss], after, None if placeholder is None else (placeholder, [actor.head]))
         pairs = zip(actor.online, batch.target_variables, strict=True)
+        self._action_rows = (-1, *actor.indices.space.shape)
         self._update_target = tf.group([copy.assign(own) for own, copy in pairs])
-        self._unplanned_steps: int | None = 0
 
     def plan(self, scalars: Sequence[Tensor], steps: float, wanted: bool | None) -> str:
-        batch, self._unplanned_steps = self.batch, None
+        batch = self.batch
         observations = leaves((self.actor.input.placeholder, batch.next_input.placeholder))
         feeds = [*observations, batch.actions, batch.rewards, batch.dones, batch.weights, *scalars]
-        return self.step.plan(feeds, steps, wanted)
+        return self.step.plan(self.actor.find_session(), feeds, steps, wanted)
 
     def feed(self, obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, done: Any, weight: Any) -> dict[Tensor, Any]:
         batch = self.batch
         return {
             **self.actor.input.make_feed_dict(obs_t),
             **batch.next_input.make_feed_dict(obs_tp1),
-            batch.actions: np.reshape(action, (-1, *self.actor.indices.space.shape)),
-            batch.rewards: np.ravel(reward),
-            batch.dones: np.ravel(done),
-            batch.weights: np.ravel(weight),
+            batch.actions: np.asarray(action).reshape(self._action_rows),
+            batch.rewards: np.asarray(reward).ravel(),
+            batch.dones: np.asarray(done).ravel(),
+            batch.weights: np.asarray(weight).ravel(),
         }
 
     def train(self, obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, done: Any, weight: Any) -> np.ndarray:
@@ -98,10 +98,6 @@ class QLearner:
         sizes = {len(value) for value in feed.values()}
         if len(sizes) > 1:
             raise UsageError(f"The parts of a batch must have the same number of rows, not {sorted(sizes)}.")
-        if self._unplanned_steps is not None:  # A user's own loop, which is compiled once it has proved to be long.
-            self._unplanned_steps += 1
-            if self._unplanned_steps == FEWEST_STEPS_TO_COMPILE:
-                self.step.plan(feed, math.inf, None)
         return self.step.run(self.actor.find_session(), feed)[0]
 
     def update_target(self) -> None:
@@ -127,7 +123,7 @@ class QLearner:
         return {
             "variables": self.actor.weights.get(),
             "noise": self.actor.generator.bit_generator.state,
-            "foreseen": self.step.state_dict(self.actor.find_session()),
+            "foreseen": self.step.state_dict(),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -135,4 +131,4 @@ class QLearner:
         weights.set(state["variables"], required=weights.variables)
         self.actor.indices.epsilon = math.nan  # So that the next step sets it.
         self.actor.generator.bit_generator.state = state["noise"]
-        self.step.load_state_dict(self.actor.find_session(), state["foreseen"])
+        self.step.load_state_dict(state["foreseen"])

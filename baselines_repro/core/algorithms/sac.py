@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ class Agent(ReplayAgent):
         if self.steps < self.config.learning_starts or (chance and self._generator.random() < chance):
             actions = self._generator.uniform(-1, 1, (1, self._width)).astype(np.float32)
         else:
-            actions = np.reshape(self._draw(observations), (1, self._width))
+            actions = np.asarray(self._draw(observations)).reshape(1, self._width)
             if self._noise is not None:
                 actions = np.clip(actions + np.ravel(self._noise()), -1, 1).astype(np.float32)
         return actions[0], self._squashed.stretch(actions)
@@ -106,7 +107,7 @@ class Agent(ReplayAgent):
             for index in range(config.gradient_steps)
         ]
         self.training_steps += len(bout)
-        self.stats = {name: sum(stats[name] for stats in bout) / len(bout) for name in bout[0]}
+        self.stats = {name: fmean(stats[name] for stats in bout) for name in bout[0]} if bout[1:] else bout[0]
         return self.stats
 
     def state_dict(self) -> dict[str, Any]:

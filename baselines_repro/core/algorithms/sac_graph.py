@@ -152,7 +152,7 @@ class SacGraph:
     def plan(self, steps: float, wanted: bool | None) -> str:
         observations = leaves((self._policy.obs_ph, self._target_policy.obs_ph))
         feeds = [*observations, self.actions, self.rewards, self.dones, *self._noises, *self.scalars.values()]
-        return self.step.plan(feeds, steps, wanted)
+        return self.step.plan(self._policy.sess, feeds, steps, wanted)
 
     def feed(
         self, batch: Sequence[Nest], settings: Mapping[str, float], generator: np.random.Generator
@@ -163,7 +163,7 @@ class SacGraph:
             zip(leaves((self._policy.obs_ph, self._target_policy.obs_ph)), leaves((before, after)), strict=True)
         )
         for placeholder, values in ((self.actions, actions), (self.rewards, rewards), (self.dones, dones)):
-            feed[placeholder] = np.reshape(values, (rows, -1))
+            feed[placeholder] = np.asarray(values).reshape(rows, -1)
         for noise in self._noises:
             feed[noise] = generator.standard_normal(feed[self.actions].shape, np.float32)
         return feed | {self.scalars[name]: value for name, value in settings.items()}

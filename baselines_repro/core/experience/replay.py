@@ -15,6 +15,7 @@ from baselines_repro.core.experience.priorities import PriorityTree
 from baselines_repro.core.nests import Nest, have_same_parts, leaves, map_nest
 
 _CANDIDATES_PER_RUN = 8
+_UNLIKE_PARTS = "A replay buffer's observations must all have the same parts, and so must its actions."
 
 
 def _draw_below(bound: int, count: int) -> np.ndarray:
@@ -36,6 +37,8 @@ class ReplayBuffer:
     `random`, as in the originals.
     """
 
+    _more_bytes_per_step = 0
+
     def __init__(self, size: int) -> None:
         self._capacity = check.count("buffer_size", size)
         ReplayBuffer.clear(self)
@@ -43,6 +46,7 @@ class ReplayBuffer:
     def clear(self) -> None:
         """Forget every step, and give the memory back."""
         self._columns: Nest = None
+        self._leaves: list[Column] = []
         self._filled = self._cursor = 0
 
     def __len__(self) -> int:
@@ -50,16 +54,21 @@ class ReplayBuffer:
 
     def add(self, obs_t: Nest, action: Nest, reward: Any, obs_tp1: Nest, done: Any) -> None:
         step = (_as_nest(obs_t), _as_nest(action), reward, _as_nest(obs_tp1), done)
-        if not have_same_parts(step[0], step[3]) or (self._columns and not have_same_parts(self._columns, step)):
-            raise UsageError("A replay buffer's observations must all have the same parts, and so must its actions.")
-        columns = self._columns or self._allocate(step)
-        checked = map_nest(lambda column, part: column.checked(part), columns, step)
-        map_nest(lambda column, part: column.write(self._cursor, part), columns, checked)
-        self._columns, self._filled = columns, max(self._filled, self._cursor + 1)
+        parts = leaves(step)
+        if self._columns is None:
+            self._allocate(step)
+        elif len(parts) != len(self._leaves) or (self._is_nested and not have_same_parts(self._columns, step)):
+            raise UsageError(_UNLIKE_PARTS)
+        # All are checked before any is written, so that a step that is refused spoils no other.
+        for column, part in [(column, column.checked(part)) for column, part in zip(self._leaves, parts, strict=True)]:
+            column.write(self._cursor, part)
+        self._filled = max(self._filled, self._cursor + 1)
         self._cursor = (self._cursor + 1) % self._capacity
 
-    def _allocate(self, step: tuple) -> Nest:
+    def _allocate(self, step: tuple) -> None:
         before, action, reward, after, done = map_nest(np.asarray, step)
+        if not have_same_parts(before, after):
+            raise UsageError(_UNLIKE_PARTS)
 
         def both_columns(first: np.ndarray, second: np.ndarray) -> list[Column]:
             if not (is_stack(first) and first.shape == second.shape):
@@ -70,9 +79,11 @@ class ReplayBuffer:
         pairs = map_nest(both_columns, before, after)
         actions, rewards, dones = map_nest(lambda part: Column(part, self._capacity), (action, reward, done))
         columns = map_nest(lambda pair: pair[0], pairs), actions, rewards, map_nest(lambda pair: pair[1], pairs), dones
-        check_memory(sum(column.nbytes for column in leaves(columns)), f"A replay buffer of {self._capacity:,} steps")
+        needed = sum(column.nbytes for column in leaves(columns)) + self._more_bytes_per_step * self._capacity
+        check_memory(needed, f"A replay buffer of {self._capacity:,} steps")
         map_nest(lambda column: column.allocate(), columns)
-        return columns
+        self._columns, self._leaves = columns, leaves(columns)
+        self._is_nested = not all(isinstance(column, Column) for column in columns)
 
     def sample(self, batch_size: int) -> tuple:
         """Steps drawn uniformly, with replacement."""
@@ -117,7 +128,9 @@ class ReplayBuffer:
         return (ages + self._cursor) % self._filled
 
     def _read(self, slots: np.ndarray) -> tuple:
-        return map_nest(lambda column: column.read(slots), self._columns)
+        if self._is_nested:
+            return map_nest(lambda column: column.read(slots), self._columns)
+        return tuple([column.read(slots) for column in self._columns])
 
     def _refuse_if_empty(self) -> None:
         if not self._filled:
@@ -130,15 +143,15 @@ class ReplayBuffer:
             "filled": self._filled,
             "cursor": self._cursor,
             "example": self._read(np.zeros(1, int)),
-            "columns": [column.state_dict(self._filled) for column in leaves(self._columns)],
+            "columns": [column.state_dict(self._filled) for column in self._leaves],
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.clear()
         if state["filled"]:
-            self._columns = self._allocate(map_nest(lambda rows: rows[0], state["example"]))
+            self._allocate(map_nest(lambda rows: rows[0], state["example"]))
             self._filled, self._cursor = state["filled"], state["cursor"]
-            for column, saved in zip(leaves(self._columns), state["columns"], strict=True):
+            for column, saved in zip(self._leaves, state["columns"], strict=True):
                 column.load_state_dict(saved)
 
 
@@ -147,6 +160,8 @@ class PrioritizedReplayBuffer(ReplayBuffer):
 
     The originals never draw the last slot that has been filled. `sample_last_slot` corrects that.
     """
+
+    _more_bytes_per_step = 64  # At most, for the tree.
 
     def __init__(self, size: int, alpha: float, *, sample_last_slot: bool = False) -> None:
         super().__init__(size)
@@ -159,11 +174,9 @@ class PrioritizedReplayBuffer(ReplayBuffer):
         self._tree: Any = None
         self._max_priority = 1.0
 
-    def _allocate(self, step: tuple) -> Nest:
-        columns = super()._allocate(step)
-        check_memory(64 * self._capacity, f"A tree of {self._capacity:,} priorities")
+    def _allocate(self, step: tuple) -> None:
+        super()._allocate(step)
         self._tree = PriorityTree(self._capacity)
-        return columns
 
     def add(self, *args: Any, **kwargs: Any) -> None:
         slot = self._cursor

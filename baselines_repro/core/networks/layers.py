@@ -112,7 +112,8 @@ def glorot_conv(x: Tensor, scope: str, filters: int, size: int, stride: int, nam
 
 def glorot_dense(x: Tensor, scope: str, units: int, names: tuple[str, str]) -> Tensor:
     with tf.variable_scope(scope):
-        return tf.matmul(x, tf.get_variable(names[0], [x.shape[1], units])) + constant_variable(names[1], [units])
+        product = tf.matmul(x, tf.get_variable(names[0], [x.shape[1], units]))
+        return tf.nn.bias_add(product, constant_variable(names[1], [units]))
 
 
 # What tf.layers and tf.contrib.layers called a layer's variables.

@@ -20,12 +20,18 @@ _calls: "weakref.WeakSet[Call]" = weakref.WeakSet()
 
 
 class Session(tf.Session):
-    """Counts its runs. Ours go through `Call`, so a change means that the user's code may have set the weights."""
+    """Counts its runs. Ours go through `Call`, so a change means that the user's code may have set the weights.
+
+    A `borrower` keeps newer values of some variables than they have, and is told to `settle` before they are used.
+    """
 
     runs = 0
+    borrower: Any = None
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
         self.runs += 1
+        if self.borrower:
+            self.borrower.settle(may_write=True)
         return super().run(*args, **kwargs)
 
 
@@ -96,11 +102,20 @@ def in_graph_mode() -> contextlib.AbstractContextManager:
 
 
 class Call:
-    """`call(*values)` feeds `feeds` and returns `fetches`, on the calling thread. `targets` run but give nothing."""
+    """`call(*values)` feeds `feeds` and returns `fetches`, on the calling thread. `targets` run but give nothing.
+
+    Only `targets` may write variables. One that is `aside` uses none that can be borrowed.
+    """
 
     def __init__(
-        self, session: Any, feeds: Sequence[Tensor], fetches: Sequence[Tensor], targets: Sequence = ()
+        self,
+        session: Any,
+        feeds: Sequence[Tensor],
+        fetches: Sequence[Tensor],
+        targets: Sequence = (),
+        aside: bool = False,
     ) -> None:
+        self._settles = isinstance(session, Session) and not aside
         self._session, self._feeds, self._fetches, self._targets = session, list(feeds), list(fetches), list(targets)
         self._dtypes = [feed.dtype.as_numpy_dtype for feed in feeds]
         self._callable: Any = None
@@ -111,12 +126,14 @@ class Call:
             self._callable = self._prepare()
         if self._session._closed:
             raise UsageError("This model's session has been closed. Use the model inside that session's `with` block.")
+        if self._settles and self._session.borrower:
+            self._session.borrower.settle(may_write=bool(self._targets))
         return self._callable(*map(np.asarray, values, self._dtypes))
 
     def _prepare(self) -> Any:
         session, feeds, wanted = self._session, self._feeds, [self._fetches, self._targets]
         if not hasattr(session, "_make_callable_from_options") or session._closed:  # It is private, so it may go.
-            return lambda *values: session.run(wanted, dict(zip(feeds, values, strict=True)))[0]
+            return lambda *values: tf.Session.run(session, wanted, dict(zip(feeds, values, strict=True)))[0]
         options = config_pb2.CallableOptions(
             feed=[feed.name for feed in feeds],
             fetch=[fetch.name for fetch in self._fetches],
@@ -133,10 +150,12 @@ class Calls:
         self._session = session
         self._calls: dict[tuple[int, ...], Call] = {}
 
-    def run(self, feed: Mapping[Tensor, Any], fetches: Sequence[Tensor], targets: Sequence[Any] = ()) -> list[Any]:
+    def run(
+        self, feed: Mapping[Tensor, Any], fetches: Sequence[Tensor], targets: Sequence[Any] = (), aside: bool = False
+    ) -> list[Any]:
         key = (len(feed), len(fetches), *map(id, (*feed, *fetches, *targets)))
         if key not in self._calls:
-            self._calls[key] = Call(self._session, list(feed), fetches, targets)
+            self._calls[key] = Call(self._session, list(feed), fetches, targets, aside)
         return self._calls[key](*feed.values())
 
 

@@ -1,5 +1,6 @@
 """One training step of an off-policy algorithm: a piece of a graph that is run in place, or copied and compiled."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -9,18 +10,15 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.layers import Tensor
-from baselines_repro.core.runtime.session import calls_of
-from baselines_repro.core.runtime.subgraph import GRADIENT_OPERATIONS, PURE_OPERATIONS, NotPureError
+from baselines_repro.core.runtime.functional import Piece
+from baselines_repro.core.runtime.optimizer import flat, unflat
+from baselines_repro.core.runtime.session import Call, Session, calls_of
+from baselines_repro.core.runtime.subgraph import NotPureError
 
-_OPTIMIZERS = ("Adam", "RMSProp", "CenteredRMSProp", "Momentum", "GradientDescent", "Adagrad", "Adadelta")
-_COMPILABLE = (
-    PURE_OPERATIONS
-    | GRADIENT_OPERATIONS
-    | {"ReadVariableOp", "AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp", "NoOp"}
-    | {f"ResourceApply{name}" for name in _OPTIMIZERS}
-)
-# Compiling takes a second or two, and saves about a millisecond a step.
-FEWEST_STEPS_TO_COMPILE = 2000
+# Compiling takes a second or two, and saves about half a millisecond a step.
+_FEWEST_STEPS_TO_COMPILE = 3000
+# Past this many numbers in the weights and the optimiser, calls no longer matter and TensorFlow's kernels are faster.
+_MOST_NUMBERS_TO_COMPILE = 400_000
 
 
 class TrainingStep:
@@ -35,103 +33,125 @@ class TrainingStep:
     ) -> None:
         self._fetches, self._targets, self._acting = list(fetches), list(targets), acting
         self._to_compile = False
-        self._layout: tuple | None = None
-        self._compiled: tuple[Tensor, list[Tensor]]
-        self._foreseen: dict[str, Any] | None = None
-        self._runs_then: int | None = None
+        self._compiled: _Compiled | None = None
+        self._restored: Any = None
 
-    def plan(self, feeds: Collection[Tensor], steps: float, wanted: bool | None) -> str:
+    def plan(self, session: Any, feeds: Collection[Tensor], steps: float, wanted: bool | None) -> str:
         """Choose the faster way for so many steps, and say which. `wanted` overrules whether compiling pays."""
-        self._to_compile = False
+        reason = self._why_not_compile(session, feeds, steps, wanted)
+        self._to_compile = reason is None
+        return "compiled, one call each" if self._to_compile else f"on the plain graph ({reason})"
+
+    def _why_not_compile(
+        self, session: Any, feeds: Collection[Tensor], steps: float, wanted: bool | None
+    ) -> str | None:
         if wanted is False:
-            return "on the plain graph (as asked)"
-        if wanted is None and steps < FEWEST_STEPS_TO_COMPILE:
-            return "on the plain graph (the run is too short to repay compiling)"
+            return "as asked"
+        if wanted is None and steps < _FEWEST_STEPS_TO_COMPILE:
+            return "the run is too short to repay compiling"
+        if not isinstance(session, Session):
+            return "the session is not from tf_util.make_session"
         try:
-            _operations([*self._fetches, *self._targets], feeds)
-            if self._acting:
-                _operations(self._acting[1], leaves(self._acting[0]))
+            pieces = self._pieces(feeds)
         except NotPureError as error:
-            return f"on the plain graph (the network uses {error}, which is not compiled)"
-        self._to_compile = True
-        return "compiled, one call each"
+            return f"the network uses {error}, which is not compiled"
+        changing, constant = _variables_of(session, pieces)
+        if any(each.dtype.base_dtype != tf.float32 for each in (*changing.values(), *constant.values())):
+            return "the network has variables that are not float32"
+        if wanted is None and sum(each.shape.num_elements() for each in changing.values()) > _MOST_NUMBERS_TO_COMPILE:
+            return "the network is too large to gain by compiling"
+        return None
+
+    def _pieces(self, feeds: Collection[Tensor]) -> list[Piece]:
+        acting = [Piece(leaves(self._acting[0]), self._acting[1])] if self._acting else []
+        return [Piece(feeds, self._fetches, self._targets), *acting]
 
     def run(self, session: Any, feed: Mapping[Tensor, Any], next_observations: Nest = None) -> list[np.ndarray]:
-        self._foreseen = None
-        if self._to_compile:
-            upcoming = leaves(next_observations) if self._acting and next_observations is not None else []
-            arrays = [np.asarray(value) for value in (*feed.values(), *upcoming)]
-            layout = (*map(id, feed), *(array.shape for array in arrays))
-            if self._layout is None:
-                with session.graph.as_default():
-                    self._compiled, self._layout = self._compile(list(feed), arrays), layout
-            if layout == self._layout:
-                # Every array that goes into a call costs about as much as a small layer, so they go as one.
-                packed = np.concatenate(arrays, axis=None, dtype=np.float32)
-                results = calls_of(session).run({self._compiled[0]: packed}, self._compiled[1])
-                if upcoming:
-                    self._foreseen = {"inputs": packed[-sum(part.size for part in upcoming) :], "outputs": results}
-                    self._runs_then = getattr(session, "runs", None)
-                return results[: len(self._fetches)]
+        self._restored = None
+        if self._to_compile and next_observations is not None:
+            upcoming = leaves(next_observations) if self._acting else []
+            arrays = [*map(np.asarray, feed.values()), *upcoming]
+            shapes = [array.shape for array in arrays]
+            if self._compiled is None:
+                self._compiled = _Compiled(session, self._pieces(feed), len(feed), shapes)
+            if shapes == self._compiled.shapes:
+                return self._compiled(arrays)
         return calls_of(session).run(feed, self._fetches, self._targets)
 
-    def foreseen(self, session: Any, observations: Nest) -> list[np.ndarray] | None:
+    def foreseen(self, observations: Nest) -> list[np.ndarray] | None:
         """The acting outputs, if the last step computed them and nobody can have set the weights since."""
-        if self._foreseen is None or self._runs_then is None or session.runs != self._runs_then:
+        known = self.state_dict()
+        if not known:
             return None
         inputs = np.concatenate(leaves(observations), axis=None, dtype=np.float32)
-        same = inputs.tobytes() == self._foreseen["inputs"].tobytes()
-        return self._foreseen["outputs"][len(self._fetches) :] if same else None
+        return known[1] if inputs.tobytes() == known[0].tobytes() else None
 
-    def state_dict(self, session: Any) -> dict[str, Any] | None:
+    def state_dict(self) -> Any:
         """What was foreseen, which differs in its last bits from what the plain graph computes."""
-        return self._foreseen if getattr(session, "runs", None) == self._runs_then else None
+        return self._restored or (self._compiled and self._compiled.foreseen)
 
-    def load_state_dict(self, session: Any, state: dict[str, Any] | None) -> None:
-        self._foreseen, self._runs_then = state, getattr(session, "runs", None)
+    def load_state_dict(self, state: Any) -> None:
+        self._restored = state
 
-    def _compile(self, feeds: list[Tensor], arrays: Sequence[np.ndarray]) -> tuple[Tensor, list[Tensor]]:
-        sizes = [array.size for array in arrays]
+
+def _variables_of(session: Any, pieces: Sequence[Piece]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that the pieces write, and those that they only read."""
+    every = {variable.name: variable for variable in session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)}
+    used = dict.fromkeys(name for piece in pieces for name in piece.used)
+    written = {name: every[name] for name in used if name in pieces[0].written}
+    return written, {name: every[name] for name in used if name not in written}
+
+
+class _Compiled:
+    """Every variable and array that goes through a call costs as much as a small layer, so they go as flat vectors.
+
+    It borrows the variables: their values are in its vectors until anything else uses the session.
+    """
+
+    def __init__(self, session: Session, pieces: Sequence[Piece], fed: int, shapes: list[tuple[int, ...]]) -> None:
+        self.shapes, self._session = shapes, session
+        self.foreseen: tuple[np.ndarray, list[np.ndarray]] | None = None
+        self._is_ahead = False
+        sizes, groups = [math.prod(shape) for shape in shapes], list(filter(None, _variables_of(session, pieces)))
+        self._fed_numbers = sum(sizes[:fed])
 
         @tf2.function(jit_compile=True, autograph=False)
-        def step(packed: Tensor) -> list[Tensor]:
-            parts = [tf.reshape(part, like.shape) for part, like in zip(tf.split(packed, sizes), arrays, strict=True)]
-            results = _copy(self._fetches, self._targets, feeds, parts[: len(feeds)])
-            if self._acting and len(parts) > len(feeds):
-                results += _copy(self._acting[1], [], leaves(self._acting[0]), parts[len(feeds) :])
+        def step(packed: Tensor) -> list[list[Tensor]]:
+            parts = list(map(tf.reshape, tf.split(packed, sizes), shapes))
+            values: dict[str, Tensor] = {}
+            for group, vector in zip(groups, vectors, strict=True):
+                values |= dict(zip(group, unflat(vector.read_value(), list(group.values())), strict=True))
+            results = [piece.build(own, values) for piece, own in zip(pieces, (parts[:fed], parts[fed:]), strict=False)]
+            vectors[0].assign(flat([values[name] for name in groups[0]]))
             return results
 
-        packed = tf.placeholder(tf.float32, [sum(sizes)])
-        return packed, step(packed)
+        with session.graph.as_default():
+            vectors = [
+                tf.Variable(flat(list(group.values())), trainable=False, collections=[], use_resource=True)
+                for group in groups
+            ]
+            packed = tf.placeholder(tf.float32, [sum(sizes)])
+            fetches, *acting = step(packed)
+            self._count, changing = len(fetches), list(groups[0].values())
+            self._step = Call(session, [packed], [*fetches, *(acting[0] if acting else [])], aside=True)
+            self._borrow = Call(session, [], [], [vector.initializer for vector in vectors])
+            assignments = map(tf.assign, changing, unflat(vectors[0].read_value(), changing))
+            self._give_back = Call(session, [], [], [tf.group(list(assignments))], aside=True)
 
+    def __call__(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        if self._session.borrower is not self:
+            self._borrow()
+            self._session.borrower = self
+        packed = np.concatenate(arrays, axis=None, dtype=np.float32)
+        results, self._is_ahead = self._step(packed), True
+        ahead = results[self._count :]
+        self.foreseen = (packed[self._fed_numbers :], ahead) if ahead else None
+        return results[: self._count]
 
-def _operations(wanted: Sequence[Any], feeds: Collection[Tensor]) -> list[Any]:
-    """What it takes to get from the feeds and the variables to the tensors and operations wanted, as it was built."""
-    if wide := [feed for feed in feeds if feed.dtype == tf.float64]:
-        raise NotPureError(f"an input of {wide[0].dtype.name}")
-    given, needed, waiting = {feed.name for feed in feeds}, set(), list(wanted)
-    while waiting:
-        item = waiting.pop()
-        operation = item if isinstance(item, tf.Operation) else item.op
-        if item.name in given or operation in needed or operation.type == "VarHandleOp":
-            continue
-        if operation.type not in _COMPILABLE:
-            raise NotPureError(f"the operation {operation.type}")
-        needed.add(operation)
-        waiting += [*operation.inputs, *operation.control_inputs]
-    return [operation for operation in wanted[0].graph.get_operations() if operation in needed]
-
-
-def _copy(
-    fetches: Sequence[Tensor], targets: Sequence[Any], feeds: Sequence[Tensor], values: Sequence[Tensor]
-) -> list[Tensor]:
-    """Build it again in the function being traced, which reads and writes variables in the order of building."""
-    copies = {feed.name: tf.cast(value, feed.dtype) for feed, value in zip(feeds, values, strict=True)}
-    for operation in _operations([*fetches, *targets], feeds):
-        if operation.type != "NoOp":
-            attributes = {name: value for name, value in operation.node_def.attr.items() if not name.startswith("_")}
-            inputs = [copies.get(tensor.name, tensor) for tensor in operation.inputs]
-            made = tf.get_default_graph().create_op(operation.type, inputs, attrs=attributes)
-            for original, copy in zip(operation.outputs, made.outputs, strict=True):
-                copies.setdefault(original.name, copy)
-    return [copies[fetch.name] for fetch in fetches]
+    def settle(self, may_write: bool) -> None:
+        """Bring the variables up to date, for something that is about to read them or that `may_write` them."""
+        if self._is_ahead:
+            self._is_ahead = False
+            self._give_back()
+        if may_write:
+            self._session.borrower = self.foreseen = None

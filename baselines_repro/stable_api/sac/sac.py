@@ -1,6 +1,7 @@
 """Stable Baselines' SAC: its arguments and attributes, translated for the core."""
 
 import dataclasses
+import functools
 import re
 import warnings
 from collections.abc import Callable, Mapping
@@ -36,6 +37,15 @@ from baselines_repro.stable_api.sac.training import Training
 __all__ = ["SAC"]
 
 _SETTINGS = tuple(field.name for field in dataclasses.fields(sac.Config))
+
+
+@functools.lru_cache
+def _parse_ent_coef(text: str) -> tuple[float, bool]:
+    """The coefficient, and whether it is learnt from there."""
+    match = re.fullmatch(r"(auto_?)?(\d*\.?\d+(?:e[-+]?\d+)?)?", text.lower())
+    if not (text and match and (match[2] is None or float(match[2]) > 0 or not match[1])):
+        raise UsageError(f"ent_coef must be a number of at least 0, 'auto', or such as 'auto_0.1', not {text!r}.")
+    return float(match[2] or 1), bool(match[1])
 
 
 class SAC(OffPolicyRLModel):
@@ -121,19 +131,11 @@ class SAC(OffPolicyRLModel):
 
     def _setting(self, name: str) -> Any:
         """As in the original, a coefficient that is learnt becomes its tensor when the model is built."""
-        is_tensor = name == "ent_coef" and tf.is_tensor(self.ent_coef)
+        is_tensor = name == "ent_coef" and isinstance(self.ent_coef, tf.Tensor)
         return getattr(self, "_auto_ent_coef", "auto") if is_tensor else getattr(self, name)
 
-    def _first_ent_coef(self) -> tuple[float, bool]:
-        """The coefficient, and whether it is learnt from there."""
-        given = str(self._setting("ent_coef")).lower()
-        match = re.fullmatch(r"(auto_?)?(\d*\.?\d+(?:e[-+]?\d+)?)?", given)
-        if not (given and match and (match[2] is None or float(match[2]) > 0 or not match[1])):
-            raise UsageError(f"ent_coef must be a number of at least 0, 'auto', or such as 'auto_0.1', not {given!r}.")
-        return float(match[2] or 1), bool(match[1])
-
     def _structure(self) -> tuple:
-        return self._first_ent_coef()[1], self.use_value_network
+        return _parse_ent_coef(str(self._setting("ent_coef")))[1], self.use_value_network
 
     def _scalars(self) -> dict[str, float]:
         """The loss's settings as they are now."""
@@ -142,7 +144,7 @@ class SAC(OffPolicyRLModel):
         return {
             "gamma": self.gamma,
             "tau": self.tau,
-            "ent_coef": 1.0 if tf.is_tensor(self.ent_coef) else self._first_ent_coef()[0],
+            "ent_coef": _parse_ent_coef(str(self._setting("ent_coef")))[0],
             "target_entropy": float(self.target_entropy),
             "rowwise_value_loss": self.rowwise_value_loss,
         }
@@ -155,7 +157,7 @@ class SAC(OffPolicyRLModel):
     def setup_model(self) -> None:
         if not (isinstance(self.policy, type) and issubclass(self.policy, SACPolicy)):
             raise UsageError(f"SAC's policy is one from stable_api.sac.policies or its name, not {self.policy!r}.")
-        config, (first_ent_coef, learns) = self._config(), self._first_ent_coef()
+        config, (first_ent_coef, learns) = self._config(), _parse_ent_coef(str(self._setting("ent_coef")))
         if self.target_entropy != "auto":
             check.number("target_entropy, unless it is 'auto',", self.target_entropy)
         if check.switch("rowwise_value_loss", self.rowwise_value_loss) and not self.use_value_network:

@@ -42,7 +42,7 @@ class Training:
 
     def _draw(self, observations: Nest) -> np.ndarray:
         policy = self._model.policy_tf
-        foreseen = self._graph and self._graph.step.foreseen(self._model.sess, observations)
+        foreseen = self._graph and self._graph.step.foreseen(observations)
         if foreseen and is_stock(policy, FeedForwardPolicy, "step"):
             return squashed_draw(policy.generator, *foreseen)
         return policy.step(observations, deterministic=False)
@@ -75,11 +75,11 @@ class Training:
         return Weights(self._model.sess, self._model._own_variables())
 
     def state_dict(self) -> dict[str, Any]:
-        foreseen = self._graph and self._graph.step.state_dict(self._model.sess)
+        foreseen = self._graph and self._graph.step.state_dict()
         return {"variables": self._everything().get(), "foreseen": foreseen}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         everything = self._everything()
         everything.set(state["variables"], required=everything.variables)
         if self._graph:
-            self._graph.step.load_state_dict(self._model.sess, state["foreseen"])
+            self._graph.step.load_state_dict(state["foreseen"])
