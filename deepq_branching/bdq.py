@@ -106,10 +106,10 @@ def _q_function(network: Any, settings: Mapping[str, Any], **fixed: Any) -> QFun
     own = {name: settings.get(name, default) for name, default in _PAPERS_NETWORK.items()}
     if network == "mlp":
         return mlp_branching(**own, **fixed)
-    if "lstm" in str(network):
-        raise UsageError("Branching DQN has no recurrent form. Use another network, or ppo2.")
     others = {name: value for name, value in settings.items() if name not in own}
     features = network if callable(network) else get_network_builder(network)(**others)
+    if "nenv" in inspect.signature(features).parameters:
+        raise UsageError("Branching DQN has no recurrent form. Use another network, or ppo2.")
     return mlp_branching(**own, **fixed, features=features)
 
 

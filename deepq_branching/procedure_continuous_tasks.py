@@ -19,6 +19,7 @@ from deepq_branching.training import Training
 
 __all__ = ["ActWrapper", "learn_continuous_tasks", "load"]
 
+_MOST_LIKELY_EPISODES = 1_000_000  # More than this is rather a date.
 _REQUIRED = ("env", "q_func", "env_name", "method_name", "dir_path", "time_stamp", "total_num_episodes")
 _ORIGINAL = {
     "num_actions_pad": 33,
@@ -144,6 +145,9 @@ def _bind(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         are_text = (isinstance(bound.arguments.get(name), str | os.PathLike | None) for name in _REQUIRED[3:5])
         if isinstance(bound.arguments["total_num_episodes"], Real) and all(are_text):
             fitting.append(dict(bound.arguments))
+    if len(fitting) > 1:  # Settings that were given in order can be read as a time stamp and a number of episodes.
+        likely = [form for form in fitting if isinstance(form["time_stamp"], str)]
+        fitting = [form for form in likely if 0 < form["total_num_episodes"] <= _MOST_LIKELY_EPISODES] or fitting
     if len(fitting) != 1:
         raise UsageError(
             f"These arguments fit {'more than one' if fitting else 'none'} of the function's three forms. Pass "

@@ -100,6 +100,15 @@ class FindTheSquare(gymnasium.Env):
         return (self.image * colour).repeat(4, axis=0).repeat(4, axis=1)
 
 
+class SteeredSquare(FindTheSquare):
+    """The same, with the quarter named by the nearest whole number."""
+
+    action_space = spaces.Box(0, 3, (1,))
+
+    def step(self, action):
+        return super().step(round(float(action[0])))
+
+
 class OldStyle:
     """A task from 2018: no base class, `seed`, a `reset` that gives only the observation, and four values a step."""
 

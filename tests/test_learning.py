@@ -73,3 +73,20 @@ def test_long_runs(env, steps, least):
     run.main(["--env", env, "--num_timesteps", str(steps), "--seed", "0", "--log_path", "log"])
     first_returns = np.genfromtxt("log/progress.csv", delimiter=",", names=True)["eprewmean"][0]
     assert first_returns < least < json.loads(Path("log/result.json").read_text())["mean_return"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "steps", "least"),
+    [
+        *((f"--alg=deepq --env=CartPole-v0 --seed={seed}", 1e5, 190) for seed in range(3)),
+        *((f"--alg=sac --env=Pendulum-v1 --learning_starts=1000 --seed={seed}", 6e4, -200) for seed in range(3)),
+        ("--alg=bdq --env=Reacher-v4 --seed=0", 1e5, -10),
+    ],
+)
+def test_long_runs_from_replay(flags, steps, least):
+    scores = []
+    for budget in (0, steps):
+        run.main([*flags.split(), "--num_timesteps", str(budget), "--log_path", f"log{budget}"])
+        scores.append(evaluate.main([f"log{budget}", "--episodes", "100"])["mean_return"])
+    assert scores[0] < least < scores[1]

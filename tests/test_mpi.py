@@ -2,9 +2,12 @@ import csv
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from tests.support import DATA, python
+from baselines_repro import run
+from baselines_repro.core.checkpoints.archive import read_archive
+from tests.support import DATA, assert_all_close, python
 
 RUN = ("-m", "baselines_repro.run")
 
@@ -50,3 +53,17 @@ def test_bad_input_is_reported_once():
     assert job.returncode != 0
     assert job.stderr.count("Did you mean CartPole-v1?") == 1
     assert "Traceback" not in job.stderr
+
+
+def test_an_algorithm_that_shares_nothing_runs_a_seed_on_each_rank():
+    flags = ("--alg", "sac", "--env", "Pendulum-v1", "--num_timesteps", 200, "--layers=[8]", "--log_interval=1")
+    job = python(*RUN, *flags, "--seed", 5, "--log_path", "log", "--save_path", "policy.zip", ranks=2)
+    assert (job.returncode, job.stderr) == (0, "")
+    assert job.stdout.count("sac shares nothing between ranks, so each runs a seed of its own: 5 to 6") == 1
+    assert all(Path("log", folder, "progress.csv").read_text().count("\n") == 2 for folder in (".", "rank001"))
+    run.main(["--config", "log/rank001/config.json", "--log_path", "again"])
+    first, second, again = (
+        read_archive(path)["variables"] for path in ("policy.zip", "policy-rank001.zip", "again/policy.zip")
+    )
+    assert_all_close(again, second, atol=1e-5)
+    assert not np.allclose(first["model/pi/fc0/kernel:0"], second["model/pi/fc0/kernel:0"], atol=1e-2)

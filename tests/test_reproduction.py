@@ -1,33 +1,61 @@
 """The properties that every algorithm must have. A new algorithm joins by a line in ALGORITHMS."""
 
 import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
-import gymnasium
 import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
 import baselines_repro
+import deepq_branching  # noqa: F401
 from baselines_repro.common.atari_wrappers import make_atari, wrap_deepmind
 from baselines_repro.common.tf_util import make_session
 from baselines_repro.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 from baselines_repro.core.checkpoints.archive import read_archive, write_archive
+from baselines_repro.core.envs import catalogue
 from baselines_repro.core.training.loop import Hook, attached
 from baselines_repro.ppo2.microbatched_model import MicrobatchedModel
 from baselines_repro.run import get_learn_function
 from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, new_default_graph, variables
-from tests.tasks import FindTheSquare
+from tests.tasks import FindTheSquare, SteeredSquare
 
-# Settings for a short run that still trains, and the networks that the algorithm supports.
+
+class Algorithm(NamedTuple):
+    settings: dict  # for a short run that still trains
+    networks: tuple
+    task: str = "CartPole-v1"
+    images: Callable = FindTheSquare
+    envs: int = 1
+    variants: tuple = ()  # more settings under which a run must resume
+
+
+REPLAY = {"learning_starts": 10, "batch_size": 8, "buffer_size": 40}
+BRANCHING = {"hiddens_common": [8], "hiddens_actions": [8], "hiddens_value": [8], "eval_freq": 1, "n_eval_episodes": 1}
 ALGORITHMS = {
-    "ppo2": ({"nsteps": 16, "nminibatches": 1, "noptepochs": 2, "lr": 1e-3}, ["mlp", "cnn", "lstm", "cnn_lnlstm"]),
+    "ppo2": Algorithm(
+        {"nsteps": 16, "nminibatches": 1, "noptepochs": 2, "lr": 1e-3, "log_interval": 1},
+        ("mlp", "cnn", "lstm", "cnn_lnlstm"),
+        envs=2,
+        variants=({"network": "lstm", "nlstm": 8},),
+    ),
+    "deepq": Algorithm(
+        {**REPLAY, "hiddens": [8], "target_network_update_freq": 15, "exploration_final_eps": 0.5},
+        ("mlp", "cnn", "conv_only"),
+        variants=({"prioritized_replay": True, "param_noise": True},),
+    ),
+    "sac": Algorithm(
+        {**REPLAY, "layers": [8]}, ("mlp", "cnn"), "Pendulum-v1", SteeredSquare, variants=({"action_noise": "ou_0.3"},)
+    ),
+    "bdq": Algorithm({**REPLAY, **BRANCHING}, ("mlp", "cnn_small"), "Reacher3DOF-v0", SteeredSquare),
 }
 WITH_MICROBATCHES = {"ppo2": MicrobatchedModel}
-NETWORKS = [(alg, network) for alg, (_, networks) in ALGORITHMS.items() for network in networks]
+NETWORKS = [(alg, network) for alg in ALGORITHMS for network in ALGORITHMS[alg].networks]
 
 
 def learn_with(alg, **kwargs):
-    return get_learn_function(alg)(**{"network": "mlp", "seed": 0, **ALGORITHMS[alg][0], **kwargs})
+    return get_learn_function(alg)(**{"network": "mlp", "seed": 0, **ALGORITHMS[alg].settings, **kwargs})
 
 
 def assert_differ(first, second):
@@ -54,54 +82,55 @@ def test_microbatches(alg):
 def test_serialization(alg, network):
     observation = FindTheSquare().reset(seed=1)[0]
 
-    def describe(model, session):
-        recurrent = {} if model.initial_state is None else {"S": model.initial_state, "M": [False]}
-        actions = [model.step(observation, **recurrent)[0] for _ in range(400)]
-        return (
-            variables(session, trainable=False),
-            np.mean(actions),
-            np.std(actions),
-            model.value(observation, **recurrent),
-        )
+    def train_and_describe(**settings):
+        with tf.Graph().as_default(), make_session().as_default() as session:
+            model = learn_with(
+                alg, network=network, env=batch_of(ALGORITHMS[alg].images, ALGORITHMS[alg].envs), **settings
+            )
+            model.save("model")
+            recurrent = {} if model.initial_state is None else {"S": model.initial_state, "M": [False]}
+            actions = [model.step(observation, **recurrent)[0] for _ in range(400)]
+            # Like its original, SAC saves no optimiser.
+            return variables(session, trainable=alg == "sac"), [np.mean(actions), np.std(actions)]
 
-    with tf.Graph().as_default(), make_session().as_default() as session:
-        model = learn_with(alg, network=network, env=batch_of(FindTheSquare, 2), total_timesteps=96)
-        model.save("model")
-        saved = describe(model, session)
-    with tf.Graph().as_default(), make_session().as_default() as session:
-        model = learn_with(
-            alg, network=network, env=batch_of(FindTheSquare, 2), total_timesteps=0, seed=1, load_path="model"
-        )
-        loaded = describe(model, session)
-
+    saved = train_and_describe(total_timesteps=64)
+    policy = baselines_repro.load("model")
+    loaded = train_and_describe(total_timesteps=0, seed=1, load_path="model")
     assert_all_equal(loaded[0], saved[0])
-    np.testing.assert_allclose(loaded[1:3], saved[1:3], atol=0.25)
-    assert loaded[3] == saved[3]
-    np.testing.assert_allclose(baselines_repro.load("model")._policy.value(observation), saved[3], rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(loaded[1], saved[1], atol=0.25)
+    from_file = policy.predict([observation] * 400, deterministic=False)[0]
+    np.testing.assert_allclose([from_file.mean(), from_file.std()], saved[1], atol=0.25)
 
 
 @pytest.mark.parametrize("alg", ALGORITHMS)
 def test_coexistence(alg):
-    env, models = batch_of("CartPole-v1"), []
+    env, models, sessions = batch_of(ALGORITHMS[alg].task), [], []
     for seed in (1, 2):
-        make_session(make_default=True, graph=tf.Graph())
+        sessions.append(make_session(make_default=True, graph=tf.Graph()))
         models.append(learn_with(alg, env=env, total_timesteps=0, seed=seed))
-    observation = env.observation_space.sample().clip(-1, 1)
-    first, second = (model.step(observation) for model in models)
-    assert first[0][0] in env.action_space
-    assert second[0][0] in env.action_space
-    assert first[1] != second[1]
+    observation = env.reset()[0]
+    assert all(model.step(observation)[0][0] in env.action_space for model in models)
+    assert_differ(*map(variables, sessions))
+
+
+@pytest.mark.parametrize("alg", ALGORITHMS)
+def test_a_second_model_in_one_graph_leaves_the_first_alone(alg):
+    session, env = new_default_graph(), batch_of(ALGORITHMS[alg].task)
+    learn_with(alg, env=env, total_timesteps=32).save("first")
+    first = variables(session, trainable=False)
+    learn_with(alg, env=env, total_timesteps=32, load_path="first").save("second")
+    assert_all_close(variables(session, trainable=False), first, atol=0)
+    assert read_archive("first")["variables"].keys() == read_archive("second")["variables"].keys()
 
 
 def pong():
     return wrap_deepmind(make_atari("PongNoFrameskip-v4"))
 
 
-@pytest.mark.parametrize(("make", "network"), [(lambda: gymnasium.make("CartPole-v1"), "mlp"), (pong, "cnn")])
-@pytest.mark.parametrize("alg", ALGORITHMS)
-def test_environment_after_learn(alg, make, network):
-    env = SubprocVecEnv([make])
-    learn_with(alg, network=network, env=env, total_timesteps=32)
+@pytest.mark.parametrize(("alg", "on_pong"), [*((alg, False) for alg in ALGORITHMS), ("ppo2", True), ("deepq", True)])
+def test_environment_after_learn(alg, on_pong):
+    env = SubprocVecEnv([pong if on_pong else functools.partial(catalogue.make, ALGORITHMS[alg].task)])
+    learn_with(alg, network="cnn" if on_pong else "mlp", env=env, total_timesteps=32)
     assert env.reset()[0] in env.observation_space
     env.close()
     assert [process.exitcode for process in env.ps] == [0]
@@ -109,7 +138,7 @@ def test_environment_after_learn(alg, make, network):
 
 class Interrupt(Hook):
     def on_update(self, loop, stats):
-        if loop.updates == 3:
+        if loop.updates == loop.total_updates // 2:
             write_archive("state", loop.state_dict())
             loop.stop()
 
@@ -119,27 +148,38 @@ class Resume(Hook):
         loop.load_state_dict(read_archive("state"))
 
 
-@pytest.mark.parametrize(
-    ("make_env", "settings"),
-    [
-        (lambda seed: batch_of("CartPole-v1", 2, seed), {}),
-        (lambda seed: batch_of("CartPole-v1", 2, seed), {"compile_updates": True}),
-        (lambda seed: VecFrameStack(batch_of("CartPole-v1", 2, seed), 2), {"network": "lstm", "nlstm": 8}),
-        (lambda seed: VecNormalize(batch_of("Reacher-v4", 1, seed)), {}),
-    ],
-    ids=["cartpole", "compiled", "recurrent", "mujoco"],
-)
-@pytest.mark.parametrize("alg", ALGORITHMS)
-def test_resume(alg, make_env, settings):
-    def run(seed, *hooks):
-        session, log, env = new_default_graph(), Rows(), make_env(seed)
-        with attached(*hooks):
-            learn_with(alg, env=env, seed=seed, total_timesteps=16 * 8 * env.num_envs, log_interval=1, **settings)
-        return variables(session, trainable=False), log.column("eprewmean")
+class Record(Hook):
+    def __init__(self):
+        self.history = []
 
-    unbroken, scores = run(0)
-    interrupted, first_scores = run(0, Interrupt())
-    resumed, later_scores = run(99, Resume())
-    assert_differ(interrupted, unbroken)
+    def on_update(self, loop, stats):
+        self.history.append((dict(stats), [episode["r"] for episode in loop.stream.episodes]))
+
+
+@pytest.mark.parametrize(
+    ("alg", "task", "wrap", "settings"),
+    [
+        *((alg, None, None, {"compile_updates": way}) for alg in ALGORITHMS for way in (False, True)),
+        *(
+            (alg, None, lambda env: VecFrameStack(env, 2), own)
+            for alg in ALGORITHMS
+            for own in ALGORITHMS[alg].variants
+        ),
+        *((alg, "Reacher-v4", VecNormalize, {}) for alg in ALGORITHMS if alg != "deepq"),
+    ],
+)
+def test_resume(alg, task, wrap, settings):
+    def run(seed, *hooks):
+        env = batch_of(task or ALGORITHMS[alg].task, 1 if task else ALGORITHMS[alg].envs, seed)
+        session, record = new_default_graph(), Record()
+        with attached(record, *hooks):
+            learn_with(alg, env=wrap(env) if wrap else env, seed=seed, total_timesteps=128 * env.num_envs, **settings)
+        return variables(session, trainable=False), record.history
+
+    Rows()
+    unbroken, history = run(0)
+    _, first_part = run(0, Interrupt())
+    resumed, second_part = run(99, Resume())
+    assert first_part[-1][0] and second_part[-1][0], "Both parts must have trained."
     assert_all_equal(resumed, unbroken)
-    np.testing.assert_array_equal(first_scores + later_scores, scores)
+    assert first_part + second_part == history

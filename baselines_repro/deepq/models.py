@@ -1,5 +1,6 @@
 """Q-functions: `q_func(observations, num_actions, scope, reuse)` gives each action's value, as [batch, actions]."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,11 +42,11 @@ def build_q_func(
     if callable(network):
         check.refuse_unknown(network_kwargs, ["hiddens", "dueling", "layer_norm"], "a network given as a function")
     trunk = network if callable(network) else get_network_builder(network)(**network_kwargs)
+    if "nenv" in inspect.signature(trunk).parameters:
+        raise UsageError("DQN has no recurrent form. Use another network, or ppo2.")
 
     def with_heads(observations: Nest, num_actions: int) -> Tensor:
         features = trunk(observations)
-        if isinstance(features, tuple) and features[1] is not None:
-            raise UsageError("DQN has no recurrent form. Use another network, or ppo2.")
         features = features[0] if isinstance(features, tuple) else features
         return q_values.q_head(features, num_actions, hiddens, dueling, layer_norm=layer_norm)
 

@@ -178,8 +178,9 @@ class LiveQActor(QActor):
         return describe_graph(named_leaves(self.input.placeholder, "observations"), {"head": self.head}, everything)
 
     def _by_name(self, variables: list[Any]) -> dict[str, Any]:
+        """Its own go by their saved names, which take precedence."""
         own = {self.saved_name(variable): variable for variable in variables if self._owns(variable)}
-        return {variable.name: variable for variable in variables if variable.name not in own} | own
+        return {variable.name: variable for variable in variables if not self._owns(variable)} | own
 
     def _owns(self, variable: Any) -> bool:
         return variable.name.startswith(f"{self.scope}/") or any(variable is own for own in self.more_variables)

@@ -54,11 +54,11 @@ class ReplayBuffer:
 
     def add(self, obs_t: Nest, action: Nest, reward: Any, obs_tp1: Nest, done: Any) -> None:
         step = (_as_nest(obs_t), _as_nest(action), reward, _as_nest(obs_tp1), done)
-        parts = leaves(step)
         if self._columns is None:
             self._allocate(step)
-        elif len(parts) != len(self._leaves) or (self._is_nested and not have_same_parts(self._columns, step)):
+        if not have_same_parts(self._columns, step):
             raise UsageError(_UNLIKE_PARTS)
+        parts = leaves(step) if self._is_nested else step
         # All are checked before any is written, so that a step that is refused spoils no other.
         for column, part in [(column, column.checked(part)) for column, part in zip(self._leaves, parts, strict=True)]:
             column.write(self._cursor, part)

@@ -223,9 +223,9 @@ class SAC(OffPolicyRLModel):
         """Train for so many more steps, going on with the same replay buffer. `log_interval` is in episodes."""
         config, steps = self._config(), int(check.number("total_timesteps", total_timesteps, 0))
         log_interval = check.period("log_interval", log_interval)
-        self._begin_learning(reset_num_timesteps)
         if getattr(self, "_built_buffer_size", config.buffer_size) != config.buffer_size:
             self._resize_replay(config.buffer_size)
+        self._begin_learning(reset_num_timesteps)
         if replay_wrapper is not None:
             self.replay_buffer = replay_wrapper(self.replay_buffer)
         as_built = self._graph and self.step_ops == self._built_ops and is_stock(self, SAC, "_train_step")
