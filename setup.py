@@ -24,7 +24,7 @@ setup(
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    packages=find_packages(include=["baselines_repro*", "deepq_branching*"]),
+    packages=find_packages(include=["baselines_repro*", "deepq_branching*", "gail*"]),
     package_data={"": ["py.typed"]},
     python_requires=">=3.11",
     install_requires=[
@@ -35,6 +35,7 @@ setup(
         "mpich>=5; sys_platform != 'win32'",
         "numba>=0.68",
         "numpy>=2",
+        "pillow>=10",
         "psutil>=6",
         "tensorflow>=2.22,<2.23",
         "tqdm>=4.66",

@@ -9,11 +9,14 @@ if TYPE_CHECKING:
     from baselines_repro.core.algorithms.saved_policy import SavedPolicy, load
     from baselines_repro.core.errors import UsageError
     from baselines_repro.stable_api.deepq.dqn import DQN
+    from baselines_repro.stable_api.ppo1 import PPO1
     from baselines_repro.stable_api.ppo2 import PPO2
     from baselines_repro.stable_api.sac.sac import SAC
+    from baselines_repro.stable_api.trpo_mpi import TRPO
+    from gail.model import GAIL
 
 __version__ = "0.1.0"
-__all__ = ["DQN", "PPO2", "SAC", "SavedPolicy", "UsageError", "load"]
+__all__ = ["DQN", "GAIL", "PPO1", "PPO2", "SAC", "TRPO", "SavedPolicy", "UsageError", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -59,9 +59,8 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
     max_steps = episodes.MAX_STEPS if args.max_steps is None else check.count("--max_steps", args.max_steps)
     if args.video:
         video.prepare_to_render()
-    path = Path(args.file, "policy.zip") if Path(args.file, "policy.zip").is_file() else Path(args.file)
     with hushed():
-        policy = load(path, seed=check_seed(args.seed))
+        policy = load(episodes.policy_file(args.file), seed=check_seed(args.seed))
     set_global_seeds(args.seed)
     env_id = args.env and catalogue.current_id(args.env, print)
     choices = {"env_id": env_id, "env_kwargs": args.env_kwargs, "wrappers": args.wrapper, "max_steps": max_steps}

@@ -11,9 +11,12 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.dqn import Agent
 from baselines_repro.core.envs.adapter import layers
 from baselines_repro.core.envs.wrappers.monitor import Monitor
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Bins
 from baselines_repro.core.training.loop import Loop, Stream
 from baselines_repro.deepq.hooks import KeepBest
+
+_MOST_STEPS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,14 +69,18 @@ class Evaluation(KeepBest):
     def _play(self, stream: Stream) -> float:
         """One episode. It ends with the next one's first observation, from which training goes on."""
         actor, chooser = self._agent.actor, self._agent.actor.chooser
-        normalizer, total, done = actor.surroundings.normalizer, 0.0, False
-        while not done:
+        normalizer, total = actor.surroundings.normalizer, 0.0
+        for _ in range(_MOST_STEPS):
             actions = actor(stream.observations, stochastic=False)
             if isinstance(chooser, Bins):
                 actions = chooser.blur(actor.generator, actions, self._config.eval_std)
             stream.observations, rewards, (done,), _ = stream.env.step(actions)
             total += float((normalizer.old_rews if normalizer else rewards)[0])
-        return total
+            if done:
+                return total
+        raise UsageError(
+            f"An evaluation episode passed {_MOST_STEPS:,} steps. Wrap the task in a TimeLimit, or pass eval_freq=None."
+        )
 
 
 @contextlib.contextmanager

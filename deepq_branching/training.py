@@ -12,8 +12,9 @@ from baselines_repro import logger
 from baselines_repro.common.tf_inputs import ObservationInput
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import dqn
-from baselines_repro.core.algorithms.off_policy import EveryEpisodes, Memory, begin_run, check_env
+from baselines_repro.core.algorithms.off_policy import EveryEpisodes, Memory
 from baselines_repro.core.algorithms.saved_policy import Surroundings
+from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Bins, EpsilonGreedy
@@ -83,7 +84,11 @@ class Training:
         """`report` is given each evaluation's score, and whether that is the best so far."""
         agent, own = self.agent, list[Hook]()
         if (callback := self._settings["callback"]) is not None:
-            own.append(CallBeforeSteps(callback, agent, act=self.act, env=self._given_env))
+            own.append(
+                CallBeforeSteps(
+                    callback, agent, act=self.act, env=self._given_env, total_timesteps=steps, max_timesteps=steps
+                )
+            )
         if self._print_freq:
             own.append(EveryEpisodes(agent, self._print_freq, lambda _: agent.log(agent.episodes)))
         if self._evaluation:

@@ -1,6 +1,7 @@
 """Playing a saved policy on its task, for `evaluate` and `run --play`."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
@@ -9,6 +10,11 @@ from baselines_repro.core.spaces import check_spaces_fit
 
 # Half an hour of an Atari game, the usual cap; a game that waits for a button would otherwise never end.
 MAX_STEPS = 27_000
+
+
+def policy_file(path: str) -> Path:
+    """A saved policy, given by its own path or by that of its log folder."""
+    return Path(path, "policy.zip") if Path(path, "policy.zip").is_file() else Path(path)
 
 
 def make_env(policy: SavedPolicy, seed: int | None, **choices: Any) -> tuple[Any, Monitor]:

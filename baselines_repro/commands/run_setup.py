@@ -42,34 +42,34 @@ def env_type_of(args: argparse.Namespace) -> str:
     return args.env_type.lower()
 
 
-def is_off_policy(args: argparse.Namespace) -> bool:
-    return registry.ALGORITHMS[registry.algorithm_name(args.alg)].off_policy
+def algorithm_of(args: argparse.Namespace) -> registry.Algorithm:
+    return registry.ALGORITHMS[registry.algorithm_name(args.alg)]
 
 
 def num_env_of(args: argparse.Namespace) -> int:
-    if is_off_policy(args) and args.num_env not in (None, 1):
-        raise UsageError(f"{args.alg} steps one environment. Leave --num_env out; for more seeds at once, use mpirun.")
-    default = (os.cpu_count() or 1) if env_type_of(args) == "atari" and not is_off_policy(args) else 1
+    only_one = algorithm_of(args).one_env
+    if only_one and args.num_env not in (None, 1):
+        raise UsageError(f"{args.alg} steps one environment on each rank. Leave --num_env out, and use mpirun.")
+    default = (os.cpu_count() or 1) if env_type_of(args) == "atari" and not only_one else 1
     return default if args.num_env is None else check.count("--num_env", args.num_env)
 
 
 def normalizes(args: argparse.Namespace) -> bool:
     asked = getattr(args, "normalize", None)
-    return env_type_of(args) in ("mujoco", "dm_control") and not is_off_policy(args) if asked is None else asked
+    return env_type_of(args) in ("mujoco", "dm_control") and algorithm_of(args).normalizes if asked is None else asked
 
 
 def build_env(args: argparse.Namespace) -> Any:
     env_type, num_env = env_type_of(args), num_env_of(args)
     family = catalogue.family_of(catalogue.find_spec(args.env))
     workers = max(count for count in range(1, mpi.cores_per_rank() + 1) if num_env % count == 0)
-    # Baselines' DQN begins an episode with four copies of the first frame, and its other algorithms with blanks.
-    stacks_early = env_type == "atari" and is_off_policy(args)
+    stacking = algorithm_of(args).frame_stack if env_type == "atari" else None
     venv: Any = make_vec_env(
         args.env,
         env_type,
         num_env,
         args.seed,
-        wrapper_kwargs={"frame_stack": True} if stacks_early else None,
+        wrapper_kwargs={"frame_stack": True} if stacking == "copies" else None,
         env_kwargs=getattr(args, "env_kwargs", None),
         initializer=None if args.seed is None else functools.partial(_seed_worker, args.seed),
         reward_scale=args.reward_scale,
@@ -83,7 +83,7 @@ def build_env(args: argparse.Namespace) -> Any:
     if args.save_video_interval and mpi.launched_rank() == 0:
         folder, interval = Path(logger.get_dir() or ".", "videos"), args.save_video_interval
         venv = VecVideoRecorder(venv, folder, lambda step: step % interval == 0, args.save_video_length)
-    if env_type == "atari" and not stacks_early:
+    if stacking == "blanks":
         venv = VecFrameStack(venv, _ATARI_FRAMES)
     return VecNormalize(venv, ob=isinstance(venv.observation_space, spaces.Box)) if normalizes(args) else venv
 
@@ -131,7 +131,8 @@ def settings_for(args: argparse.Namespace, given: Mapping[str, Any], flag_names:
     if of_network is not None:
         check.refuse_unknown(given, [*own, *of_network], f"{args.alg} or of the network {args.network}", flag_names)
     settings = own | {name: value for name, value in (of_network or {}).items() if _can_be_typed(value)}
-    settings |= {name: value for name, value in defaults_for(args.alg, env_type_of(args)).items() if name != "network"}
+    of_task = defaults_for(args.alg, env_type_of(args))  # Some are for a network that may not be the one chosen.
+    settings |= {name: value for name, value in of_task.items() if name in settings}
     for name, value in given.items():
         value = parse_schedule(value)
         if callable(default := settings.get(name)) and isinstance(value, int | float):

@@ -33,12 +33,14 @@ def train_and_save(args: argparse.Namespace, given: Mapping[str, Any]) -> tuple[
     job = _Job(
         folder, is_new, save_path, on_screen=ranks.rank == 0, has_bar=ranks.rank == 0 and run_hooks.on_terminal()
     )
-    if ranks.size > 1 and run_setup.is_off_policy(args):
+    if ranks.size > 1 and run_setup.algorithm_of(args).off_policy:
         notes.append(
             f"{args.alg} shares nothing between ranks, so each runs a seed of its own: {args.seed} to "
             f"{args.seed + ranks.size - 1}. Rank 0's files are in {folder}, and rank N's in its folder rankNNN."
         )
         job, args.seed = _own_job(job, ranks.rank, bool(args.save_path)), (args.seed + ranks.rank) % 2**32
+        if given.get("checkpoint_path") and ranks.rank:
+            given = {**given, "checkpoint_path": str(Path(given["checkpoint_path"], job.folder.name))}
         with abort_on_exit(), alone():
             model, stop_signal = _train(args, given, Ranks(), job, notes)
         stop_signal = max(ranks.gather(stop_signal))
@@ -94,7 +96,7 @@ def _train(
                 stack.callback(part.close)
             model = learn(args, settings, env)
         result = outcome.summary(ranks)
-        if args.num_timesteps and not result["total_timesteps"]:
+        if args.num_timesteps and not result["total_timesteps"] and "nsteps" in settings:
             raise UsageError(
                 f"--num_timesteps {args.num_timesteps} is less than one update, which takes --nsteps steps of each "
                 "environment. Give more, or 0 to save the policy untrained."
@@ -135,7 +137,7 @@ def _complete(args: argparse.Namespace, ranks: Ranks) -> list[str]:
     args.num_env = run_setup.num_env_of(args)
     args.normalize = run_setup.normalizes(args)
     args.seed = ranks.broadcast(secrets.randbelow(2**31) if args.seed is None else check_seed(args.seed))
-    if args.recorded_ranks not in (None, ranks.size) and not run_setup.is_off_policy(args):
+    if args.recorded_ranks not in (None, ranks.size) and not run_setup.algorithm_of(args).off_policy:
         notes.append(
             f"That config ran on {args.recorded_ranks} ranks and this is {ranks.size}, so results will differ."
         )

@@ -27,6 +27,8 @@ __all__ = [
     "ensure_tf_input",
     "flatgrad",
     "function",
+    "get_placeholder",
+    "get_placeholder_cached",
     "get_session",
     "huber_loss",
     "in_session",
@@ -88,6 +90,18 @@ def _weights(variables: Sequence[Any] | None, sess: Any) -> Weights:
     session = sess or get_session()
     chosen = variables or session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
     return Weights(session, {variable.name: variable for variable in chosen})
+
+
+def get_placeholder(name: str, dtype: Any, shape: Sequence[int | None]) -> Tensor:
+    """A placeholder that policies share: the default graph's one of this name, which is made if it has none."""
+    known = vars(tf.get_default_graph()).setdefault("baselines_repro_placeholders", {})
+    if name not in known or (known[name].dtype, known[name].shape.as_list()) != (dtype, list(shape)):
+        known[name] = tf.placeholder(dtype, shape, name)
+    return known[name]
+
+
+def get_placeholder_cached(name: str) -> Tensor:
+    return tf.get_default_graph().baselines_repro_placeholders[name]
 
 
 def save_variables(save_path: Location, variables: Sequence[Any] | None = None, sess: Any = None) -> None:

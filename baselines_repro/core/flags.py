@@ -20,7 +20,12 @@ def add_baselines_flags(parser: argparse.ArgumentParser) -> argparse.ArgumentPar
     add("--env_type", help="whose defaults and wrappers to use, such as mujoco or atari (default: the task's own)")
     add("--seed", type=int, help="one seed gives one result (default: a random one, which is recorded)")
     add("--alg", default="ppo2", help=f"{', '.join(ALGORITHMS)} (default: ppo2)")
-    add("--num_timesteps", type=float, default=1e6, help="steps on each rank (default: 1e6)")
+    add(
+        "--num_timesteps",
+        type=float,
+        default=1e6,
+        help="steps on each rank; for trpo_mpi, ppo1 and gail, on all (default: 1e6)",
+    )
     add("--network", help="mlp, lstm, cnn, ... or module:function (default: mlp, and a CNN for Atari)")
     add("--gamestate", help="not supported: it was for gym-retro")
     add("--num_env", type=int, help="environments on each rank (default: 1, and for Atari one per core)")

@@ -115,9 +115,12 @@ class Ranks:
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """The mean over ranks, by their weights. Every rank gets the same bits."""
+        return values if self.size == 1 else self.total(values * self.shares[self.rank])
+
+    def total(self, values: np.ndarray) -> np.ndarray:
         if self.size == 1:
             return values
-        share = values * self.shares[self.rank]
+        share = np.ascontiguousarray(values)
         total = np.empty_like(share)
         if self.crowding > 1 and hasattr(os, "sched_yield"):  # These waits are too short to sleep through.
             request = self.comm.Iallreduce(share, total)

@@ -10,20 +10,31 @@ from baselines_repro.core.errors import UsageError, suggestion
 class Algorithm(NamedTuple):
     package: str  # It has `learn` in a module named after the algorithm, and a `defaults` module.
     actions: tuple[str, ...]  # the kinds of action space that it takes
-    off_policy: bool = False  # If so it steps one environment, shares nothing between ranks, and does not normalise.
+    off_policy: bool = False  # If so, its ranks share nothing.
+    one_env: bool = True  # whether each rank steps only one
+    normalizes: bool = False  # whether `run` puts MuJoCo and dm_control behind VecNormalize
+    # How `run` stacks Atari's frames: an episode begins with "blanks" or with "copies" of the first. None for no stack.
+    frame_stack: str | None = None
 
 
+_ANY = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
 ALGORITHMS = {
-    "ppo2": Algorithm("baselines_repro.ppo2", ("Box", "Discrete", "MultiDiscrete", "MultiBinary")),
-    "deepq": Algorithm("baselines_repro.deepq", ("Discrete",), off_policy=True),
-    "sac": Algorithm("baselines_repro.sac", ("Box",), off_policy=True),
-    "bdq": Algorithm("deepq_branching", ("Box", "MultiDiscrete"), off_policy=True),
+    "ppo2": Algorithm("baselines_repro.ppo2", _ANY, one_env=False, normalizes=True, frame_stack="blanks"),
+    "trpo_mpi": Algorithm("baselines_repro.trpo_mpi", _ANY, normalizes=True),
+    "ppo1": Algorithm("baselines_repro.ppo1", _ANY),
+    "gail": Algorithm("gail", _ANY),
+    "deepq": Algorithm("baselines_repro.deepq", ("Discrete",), off_policy=True, frame_stack="copies"),
+    "sac": Algorithm("baselines_repro.sac", ("Box",), off_policy=True, frame_stack="copies"),
+    "bdq": Algorithm("deepq_branching", ("Box", "MultiDiscrete"), off_policy=True, frame_stack="copies"),
 }
-_OTHER_NAMES = {"dqn": "deepq", "ppo": "ppo2"}
+_OTHER_NAMES = {"dqn": "deepq", "ppo": "ppo2", "trpo": "trpo_mpi"}
 
 # Top-level export -> the module that defines it.
 EXPORTS = {
     "DQN": "baselines_repro.stable_api.deepq.dqn",
+    "GAIL": "gail.model",
+    "PPO1": "baselines_repro.stable_api.ppo1",
+    "TRPO": "baselines_repro.stable_api.trpo_mpi",
     "PPO2": "baselines_repro.stable_api.ppo2",
     "SAC": "baselines_repro.stable_api.sac.sac",
     "SavedPolicy": "baselines_repro.core.algorithms.saved_policy",

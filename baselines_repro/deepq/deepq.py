@@ -13,8 +13,9 @@ from baselines_repro.common import models
 from baselines_repro.common.tf_inputs import ObservationInput
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import dqn
-from baselines_repro.core.algorithms.off_policy import Memory, begin_run, check_env
+from baselines_repro.core.algorithms.off_policy import Memory
 from baselines_repro.core.algorithms.saved_policy import Surroundings
+from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
@@ -133,7 +134,7 @@ def learn(
     checkpoint = None if checkpoint_path is None else Path(checkpoint_path).expanduser() / "model"
     if source := checkpoint if checkpoint and checkpoint.is_file() else load_path:
         learner.load(source)
-        logger.info(f"Loaded {source}")
+        logger.info(f"Loaded {source}" + (f", in place of {load_path}" if load_path not in (None, source) else ""))
     if steps == 0:
         return act
 
@@ -162,7 +163,10 @@ def _q_function(network: Any, q_func: QFunc | None, settings: Mapping[str, Any])
 
 def _is_q_func(network: Any) -> bool:
     """In the earlier form, a whole Q-function stood where the network now does."""
-    return callable(network) and "scope" in inspect.signature(network).parameters
+    parameters = inspect.signature(network).parameters.values() if callable(network) else ()
+    return any(each.name == "scope" for each in parameters) or [each.kind.name for each in parameters][:1] == [
+        "VAR_POSITIONAL"
+    ]
 
 
 def _network_settings(network: Any) -> dict[str, Any] | None:

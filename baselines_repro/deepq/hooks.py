@@ -8,6 +8,7 @@ from typing import Any
 from baselines_repro import logger
 from baselines_repro.core.algorithms.dqn import Agent
 from baselines_repro.core.checkpoints.archive import write_archive
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop
@@ -19,6 +20,8 @@ class CallBeforeSteps(Hook):
     """Gives a callback the names that scripts read from the original's `locals()`. A true answer ends the run."""
 
     def __init__(self, callback: Callback, agent: Agent, **arguments: Any) -> None:
+        if not callable(callback):
+            raise UsageError(f"The callback is one function of (locals, globals), not {callback!r}.")
         self._callback, self._agent, learner = callback, agent, agent.learner
         self._locals = arguments | {
             "sess": learner.actor.find_session(),

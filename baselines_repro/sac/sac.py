@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.off_policy import begin_run, check_env
+from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.envs.vector.dummy import as_vec_env

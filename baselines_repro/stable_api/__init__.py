@@ -6,10 +6,13 @@ import baselines_repro
 
 if TYPE_CHECKING:
     from baselines_repro.stable_api.deepq.dqn import DQN
+    from baselines_repro.stable_api.ppo1 import PPO1
     from baselines_repro.stable_api.ppo2 import PPO2
     from baselines_repro.stable_api.sac.sac import SAC
+    from baselines_repro.stable_api.trpo_mpi import TRPO
+    from gail.model import GAIL
 
-__all__ = ["DQN", "PPO2", "SAC"]
+__all__ = ["DQN", "GAIL", "PPO1", "PPO2", "SAC", "TRPO"]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,10 +16,9 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.overrides import is_stock
-from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.learner import Batch, Settings, TrainEpochs, minibatches, one_by_one
 from baselines_repro.core.runtime.optimizer import Adam
-from baselines_repro.core.runtime.session import Session, building, calls_of
+from baselines_repro.core.runtime.session import building, calls_of
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import space_nest
 from baselines_repro.core.training.hooks import Every
@@ -136,11 +135,7 @@ class PPO2(ActorCriticRLModel):
         config, recurrent = self._config(), self.policy.recurrent
         self.n_batch, self._built_for = self.n_envs * config.nsteps, self._fixed_sizes()
         rows = (self.n_envs, config.minibatch_rows(self.n_envs, recurrent)) if recurrent else (None, None)
-        self.graph = tf.Graph()
-        threads = self.n_cpu_tf_sess and check.count("n_cpu_tf_sess", self.n_cpu_tf_sess)
-        self.sess = Session(
-            graph=self.graph, config=session_config(self.observation_space, device=self.device, threads=threads)
-        )
+        self._open_session()
         with building(self.sess):
             self.set_random_seed(self.seed)
             common, kwargs = (self.sess, self.observation_space, self.action_space), self.policy_kwargs

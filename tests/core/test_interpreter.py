@@ -15,7 +15,7 @@ def every_operation(x):
     yield from (unary(positive) for unary in (tf.sqrt, tf.rsqrt, tf.log, tf.log1p))
     yield from (unary(rows) for unary in (tf.sign, tf.square, tf.exp, tf.tanh, tf.sin, tf.cos, tf.negative, tf.sigmoid))
     yield from (getattr(tf.nn, name)(3 * rows) for name in ("relu", "relu6", "elu", "selu", "leaky_relu", "softplus"))
-    yield from (tf.nn.softsign(rows), tf.nn.softmax(rows), tf.identity(rows), tf.stop_gradient(rows))
+    yield from (tf.nn.softsign(rows), tf.nn.swish(rows), tf.nn.softmax(rows), tf.identity(rows), tf.stop_gradient(rows))
     binaries = (tf.add, tf.subtract, tf.multiply, tf.realdiv, tf.pow, tf.maximum, tf.minimum, tf.squared_difference)
     yield from (binary(positive, rows[:, :1]) for binary in (*binaries, tf.less, tf.greater, tf.equal))
     yield from (tf.raw_ops.Add(x=rows, y=rows), tf.add_n([rows, positive]), tf.nn.bias_add(x, [1.0, 2.0]))

@@ -114,6 +114,15 @@ def test_images_come_back_whole_and_frames_are_stored_once(make, settings, frame
         assert each._leaves[0]._pool._touched <= frames_per_step * size + 12
 
 
+def test_a_pickled_buffer_can_grow():
+    steps, buffer = list(unrelated_steps(np.random.default_rng(0), 60, 20)), ReplayBuffer(50)
+    buffer.add(*steps[0])
+    buffer = pickle.loads(pickle.dumps(buffer, 5))
+    for step in steps:
+        buffer.add(*step)
+    np.testing.assert_array_equal(buffer.read_all()[0][-1], steps[-1][0])
+
+
 def test_lazy_frames():
     frames, buffer = list(np.random.default_rng(0).integers(256, size=(5, 20, 20, 1), dtype=np.uint8)), ReplayBuffer(2)
     buffer.add(LazyFrames(frames[:4]), 0, 0.0, LazyFrames(frames[1:]), False)

@@ -131,6 +131,19 @@ def test_nested_observations():
     assert greedy(pickle.loads(pickle.dumps(act)), observations).tolist() == [1, 0, 0, 1]
 
 
+def test_tuple_observations_come_as_rows_or_as_columns():
+    act = deepq.learn(gymnasium.make("Blackjack-v1"), "mlp", 0, total_timesteps=30, learning_starts=5)
+    rows = [(14, 3, 0), (20, 10, 1), (5, 1, 0)]
+    singly = np.concatenate([act._act.q_values(row) for row in rows])
+    for batch in (np.array(rows), rows, tuple(np.transpose(rows))):
+        np.testing.assert_allclose(act._act.q_values(batch), singly, atol=1e-6)
+
+
+def test_variables_that_cannot_be_shared_are_refused():
+    with pytest.raises(UsageError, match=r"tf\.get_variable"):
+        untrained(lambda inpt, num_actions, scope, reuse: inpt @ tf.Variable(np.ones((4, num_actions), "f")))
+
+
 def test_another_algorithms_file_is_refused():
     SAC("MlpPolicy", "Pendulum-v1").save("sac.zip")
     with pytest.raises(UsageError, match=r"policy of sac.*baselines_repro\.load"):
@@ -157,6 +170,8 @@ def test_build_act_shares_a_trained_network_and_its_outer_variables(make_input):
         assert not np.allclose(q_values(OBSERVATIONS), before)
         twin = pickle.loads(pickle.dumps(deepq.build_act(make_input, q_func, 3, scope="agent", reuse=True)))
         best = q_values(OBSERVATIONS).argmax(axis=1)
+        with pytest.raises(UsageError, match="another scope"):
+            deepq.build_act(make_input, q_func, 3, scope="agent")
     np.testing.assert_array_equal(greedy(twin), best)
 
 

@@ -152,9 +152,11 @@ def test_settings_that_are_assigned_take_effect():
 
     model = make(DQN).learn(30)
     assert len(model.learn(5).replay_buffer) == 5
-    model.keep_replay = model.param_noise = True
+    model.keep_replay = model.param_noise = model.prioritized_replay = True
     assert len(model.learn(5).replay_buffer) == 10
     assert "deepq/perturbed_model/model/action_value/fully_connected/weights:0" in model.get_parameters()
+    model.save("noisy")
+    assert len(DQN.load("noisy", param_noise=False).get_parameters()) < len(model.get_parameters())
 
 
 def test_sac_explores_at_random_and_then_with_noise():

@@ -158,7 +158,7 @@ class Agent(ReplayAgent):
         return stats
 
     def _learn(self, observations: Nest, remaining: float) -> dict[str, float]:
-        config = self.config
+        config, self.training_steps = self.config, self.training_steps + 1
         if config.prioritized_replay:
             *batch, slots = self.memory.sample(config.batch_size, beta=self._beta.value(self.t))
         else:

@@ -5,24 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from baselines_repro import logger
-from baselines_repro.core import registry
-from baselines_repro.core import settings as check
 from baselines_repro.core.envs.vector.base import VecStep, vec_layers
-from baselines_repro.core.envs.vector.dummy import seed_if_unseeded
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import Ranks, cores_per_rank, launched_rank, launched_size
+from baselines_repro.core.mpi import Ranks, launched_size
 from baselines_repro.core.nests import Nest, map_nest
-from baselines_repro.core.runtime.devices import session_config
-from baselines_repro.core.runtime.session import building, default_session
-from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds
-from baselines_repro.core.spaces import as_gymnasium, short_name
 from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop, Stream
-
-_PRACTICALLY_INFINITE = 1e30
 
 
 class Memory:
@@ -41,30 +31,6 @@ class Memory:
 
     def sample(self, batch_size: int, **settings: Any) -> tuple:
         return self.buffer.sample(batch_size, **settings)
-
-
-def check_env(env: Any, algorithm: str) -> None:
-    if env.num_envs != 1:
-        raise UsageError(f"{algorithm} steps one environment, not a batch of {env.num_envs}. Give it only one.")
-    space, able = as_gymnasium(env.action_space), registry.algorithms_for(env.action_space)
-    task = getattr(getattr(env, "spec", None), "id", "this task")
-    if algorithm not in able:
-        way_out = "Use --alg " + " or --alg ".join(able) if able else "Wrap it so that it takes one"
-        kinds = " or ".join(registry.ALGORITHMS[algorithm].actions)
-        raise UsageError(f"{algorithm} needs a {kinds} action space, but {task} has {short_name(space)}. {way_out}.")
-    if isinstance(space, spaces.Box) and not (space.is_bounded() and np.all(space.high < _PRACTICALLY_INFINITE)):
-        raise UsageError(f"{algorithm} needs finite bounds on the actions, and {task} has none. Set some, or use ppo2.")
-
-
-def begin_run(env: Any, seed: int | None, most_threads: int | None = None) -> Any:
-    """The default session, which is made if need be. A seed goes to its graph, the generators and an unseeded task."""
-    threads = None if most_threads is None else min(check.count("num_cpu", most_threads), cores_per_rank())
-    session = default_session(session_config(env.observation_space, threads=threads))
-    if seed is not None:
-        with building(session):
-            set_global_seeds(seed)
-        seed_if_unseeded(env, check_seed(seed) + RANK_STRIDE * launched_rank())
-    return session
 
 
 def _only_row(batch: Any) -> np.ndarray:
@@ -89,7 +55,7 @@ class ReplayAgent(ABC):
         self._has_finals, self._bootstrap = _keeps_final_observations(self._source), bootstrap_time_limits
         if bootstrap_time_limits and not self._has_finals:
             raise UsageError("bootstrap_time_limits needs the final observations of DummyVecEnv or SubprocVecEnv.")
-        self.steps = steps_before
+        self.steps, self.training_steps = steps_before, 0
         self.episode_rewards = [0.0]  # The last is of the episode under way.
         self.episode_successes: list[float] = []
         # The latest step, as it was stored.

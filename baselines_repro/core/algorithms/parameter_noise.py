@@ -10,7 +10,6 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.core.algorithms.q_actor import LiveQActor
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.layers import Tensor
-from baselines_repro.core.runtime.weights import variables_under
 
 _FIRST_SCALE, _FIRST_THRESHOLD, _ADAPTATION = 0.01, 0.05, 1.01
 
@@ -32,10 +31,9 @@ class NoisyQActor(LiveQActor):
         super().__init__(*args, **kwargs)
         self._perturbs = perturbs or default_param_noise_filter
         self._seed = tf.placeholder(tf.int64, [], "noise_seed")
-        self._perturbed_q = self.q_func(self.input, self.scopes.perturbed, False)
-        adaptive_q = self.q_func(self.input, self.scopes.adaptive, False)
-        self._redraw_perturbed = self._redraw(variables_under(self.scopes.perturbed))
-        self._redraw_adaptive = self._redraw(variables_under(self.scopes.adaptive))
+        self._perturbed_q, perturbed = self.build_copy(self.input, self.scopes.perturbed)
+        adaptive_q, adaptive = self.build_copy(self.input, self.scopes.adaptive)
+        self._redraw_perturbed, self._redraw_adaptive = self._redraw(perturbed), self._redraw(adaptive)
 
         clean, noisy = tf.nn.log_softmax(self.head), tf.nn.log_softmax(adaptive_q)
         divergence = tf.reduce_mean(tf.reduce_sum(tf.exp(clean) * (clean - noisy), axis=-1))

@@ -9,9 +9,8 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.algorithms.on_policy import RolloutAgent
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.experience.returns import explained_variance
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.mpi import Ranks
@@ -22,9 +21,6 @@ from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.learner import Learner, TrainEpochs
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.schedules import Schedule, value_at
-from baselines_repro.core.spaces import as_gymnasium
-from baselines_repro.core.training import lane
-from baselines_repro.core.training.loop import Stream
 
 STAT_NAMES = ("policy_loss", "value_loss", "policy_entropy", "approxkl", "clipfrac")
 ADAM_EPSILON = 1e-5
@@ -114,7 +110,7 @@ class Objective:
     def __init__(
         self, network: Network, action_space: Any, ent_coef: float, vf_coef: float, clip_values: bool = True
     ) -> None:
-        self.actions, taken = action_placeholder(action_space)
+        self.actions, self.taken = action_placeholder(action_space)
         self.returns, self.old_values, self.old_neglogp = (tf.placeholder(tf.float32, [None]) for _ in range(3))
         self.advantages = tf.placeholder_with_default(
             standardized(self.returns - self.old_values, tf.reduce_mean), [None]
@@ -134,7 +130,7 @@ class Objective:
         self.settings = {name: tf.placeholder_with_default(default, [], name) for name, default in defaults.items()}
         self.settings["cliprange"] = cliprange
 
-        log_ratio = self.old_neglogp - network.distribution.neglogp(taken)
+        log_ratio = self.old_neglogp - network.distribution.neglogp(self.taken)
         ratio = tf.exp(log_ratio)
         policy_loss = clipped_surrogate(ratio, self.advantages, cliprange)
         value_loss = clipped_value_loss(network.values, self.old_values, self.returns, self.settings["cliprange_vf"])
@@ -166,8 +162,17 @@ def arrays_in_order(batch: Mapping[str, np.ndarray], like: Nest) -> tuple[Any, .
     return nest_from_leaves(like, batch, "observations"), *(batch[name] for name in names), batch.get("state")
 
 
+def shuffled_epochs(units: int, epochs: int, size: int) -> list[np.ndarray]:
+    """Each epoch's minibatches, [K, size], less any remainder. As in the originals, each shuffles the one before."""
+    order, shuffled = np.arange(units), []
+    for _ in range(epochs):
+        np.random.shuffle(order)
+        shuffled.append(order[: units - units % size].reshape(-1, size).copy())
+    return shuffled
+
+
 @dataclass
-class Agent:
+class Agent(RolloutAgent):
     config: Config
     env: Any
     collector: Collector
@@ -176,50 +181,15 @@ class Agent:
     model: Any  # with `state_dict` and `load_state_dict`
     stat_names: Sequence[str] = STAT_NAMES
 
-    def __post_init__(self) -> None:
-        if self.config.bootstrap_time_limits and not hasattr(self.env, "final_observations"):
-            raise UsageError("bootstrap_time_limits needs the final observations of DummyVecEnv or SubprocVecEnv.")
-        self._action_space = as_gymnasium(self.env.action_space)
-
-    @property
-    def steps_per_update(self) -> int:
-        return self.config.nsteps
-
-    def begin(self, steps: int, num_envs: int) -> None:
-        self.collector.begin(steps, num_envs)
-
-    def hurry(self, stream: Stream, steps: int) -> int:
-        if self.config.bootstrap_time_limits:
-            return 0
-        return lane.hurry(stream, self.collector, steps, self.config.clip_actions)
-
-    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
-        actions = self.collector.act(observations, starts)
-        return for_env(actions, self._action_space) if self.config.clip_actions else actions
-
-    def observe(self, step: VecStep) -> None:
-        self.collector.observe(step)
-        if self.config.bootstrap_time_limits and self.env.truncated.any():
-            finals = self.env.final_observations
-            cut_short = {index: final for index, final in finals.items() if self.env.truncated[index]}
-            self.collector.bootstrap(step[0], cut_short, self.config.gamma)
-
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         rollout = self.collector.finish(observations, starts)
         batch = named_arrays(*rollout.as_tuple(self.config.gamma, self.config.lam))
         returns = batch["returns"]
         units = len(returns) if rollout.initial_state is None else len(starts)
-        stats = self.train_epochs(batch, units, self._shuffles(units), self.config.settings_at(remaining))
+        order = np.concatenate(shuffled_epochs(units, self.config.noptepochs, units // self.config.nminibatches))
+        stats = self.train_epochs(batch, units, order, self.config.settings_at(remaining))
         means = dict(zip(self.stat_names, stats.mean(axis=0).tolist(), strict=False))
         return means | {"explained_variance": explained_variance(rollout.values, returns)}
-
-    def _shuffles(self, units: int) -> np.ndarray:
-        """Every minibatch of every epoch. As in the originals, each epoch shuffles the order of the one before."""
-        order, epochs = np.arange(units), []
-        for _ in range(self.config.noptepochs):
-            np.random.shuffle(order)
-            epochs.append(order.reshape(self.config.nminibatches, -1).copy())
-        return np.concatenate(epochs)
 
     def state_dict(self) -> dict[str, Any]:
         return {"model": self.model.state_dict(), "recurrent_state": self.collector.state}

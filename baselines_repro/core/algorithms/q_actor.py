@@ -77,9 +77,12 @@ class QActor(ABC):
 
         if self.observation_space is None:
             return observations
-        has_info = isinstance(observations, tuple) and isinstance(observations[-1], dict)
-        batch = observations if has_info else map_nest(rows, space_nest(self.observation_space), observations)
-        return as_batch(self.observation_space, batch)[0]
+        parts = space_nest(self.observation_space)
+        if isinstance(parts, dict | tuple) and isinstance(observations, list | np.ndarray):  # A list of observations.
+            observations = map_nest(lambda _, *own: np.array(own), parts, *observations)
+        elif isinstance(observations, tuple) and not isinstance(parts, tuple) and isinstance(observations[-1], dict):
+            return as_batch(self.observation_space, observations)[0]  # It explains what is wrong.
+        return as_batch(self.observation_space, map_nest(rows, parts, observations))[0]
 
 
 class SavedQActor(QActor):
@@ -116,25 +119,34 @@ class LiveQActor(QActor):
         scopes: Scopes = Scopes(),
         session: Any = None,
     ) -> None:
-        self.make_input, self.q_func, self.chooser, self.scopes = make_input, q_func, chooser, scopes
+        self.make_input, self._q_func, self.chooser, self.scopes = make_input, q_func, chooser, scopes
         self.scope, self.find_session = tf.get_variable_scope().name, SessionFinder(session)
         self.input = make_input("observation")
         self._make_scalars()
-        self.q = q_func(self.input, scopes.online, False)
+        self.q, self.online = self.build_copy(self.input, scopes.online)
         self.head: Tensor = getattr(self.q, "head", self.q)
-        self.online = variables_under(scopes.online)
-        if not self.online:
-            raise UsageError(
-                f"The Q-function made no variables under {self.scope}/{scopes.online}. Make them with tf.get_variable, "
-                "inside `with tf.variable_scope(scope, reuse=reuse)`."
-            )
         self.observation_space = getattr(self.input, "space", None)
         self.generator = noise_generator(launched_rank())
         self.surroundings = Surroundings()
         self.more_variables: list[Any] = []  # Its optimiser's, some of which are outside the scope.
         self._weights: Weights | None = None
 
+    def build_copy(self, inputs: Any, scope: str, reuse: bool = False) -> tuple[Any, list[Any]]:
+        """The network's outputs, and its variables."""
+        before = len(tf.global_variables())
+        q, variables = self._q_func(inputs, scope, reuse), variables_under(scope)
+        if not variables or (reuse and len(tf.global_variables()) > before):
+            raise UsageError(
+                "The Q-function must make its variables with tf.get_variable, inside `with tf.variable_scope(scope, "
+                "reuse=reuse)`. Keras layers and tf.Variable cannot be shared that way; a2c.utils has fc and conv."
+            )
+        return q, variables
+
     def _make_scalars(self) -> None:
+        if not tf.get_variable_scope().reuse and any(
+            own.name == f"{self.scope}/eps:0" for own in tf.global_variables()
+        ):
+            raise UsageError(f"The graph has a DQN under {self.scope!r} already. Give this one another scope=.")
         self._epsilon = constant_variable("eps", [])
         self._new_epsilon = tf.placeholder(tf.float32, [], "update_eps")
         self._assign_epsilon, self._read_epsilon = (

@@ -15,7 +15,6 @@ from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.inputs import action_placeholder
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.step import TrainingStep
-from baselines_repro.core.runtime.weights import variables_under
 
 Gradients = list[tuple[Tensor, Any]]
 
@@ -44,9 +43,10 @@ class Transitions:
         )
         self.next_input = actor.make_input("obs_tp1")
         # One network picks the next action, and the target values it (van Hasselt et al. 2016).
-        self.next_values = actor.q_func(self.next_input, actor.scopes.target, False)
-        self.next_ranking = actor.q_func(self.next_input, actor.scopes.online, True) if double_q else self.next_values
-        self.target_variables = variables_under(actor.scopes.target)
+        self.next_values, self.target_variables = actor.build_copy(self.next_input, actor.scopes.target)
+        self.next_ranking = (
+            actor.build_copy(self.next_input, actor.scopes.online, True)[0] if double_q else self.next_values
+        )
 
 
 class QLearner:
@@ -98,6 +98,9 @@ class QLearner:
         sizes = {len(value) for value in feed.values()}
         if len(sizes) > 1:
             raise UsageError(f"The parts of a batch must have the same number of rows, not {sorted(sizes)}.")
+        choices, taken = self.actor.indices.space, feed[self.batch.actions]
+        if (taken < choices.start).any() or (taken >= choices.start + self.actor.indices.sizes).any():
+            raise UsageError(f"The actions are from {taken.min()} to {taken.max()}, which are not all in {choices}.")
         return self.step.run(self.actor.find_session(), feed)[0]
 
     def update_target(self) -> None:
@@ -112,6 +115,10 @@ class QLearner:
         """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
         actor, weights = self.actor, self.actor.weights
         variables, statistics = read_checkpoint(source, list(weights.variables))
+        if own := next((name.removesuffix("eps:0") for name in variables if name.endswith("/eps:0")), None):
+            scope = actor.saved_name(actor.online[0]).partition(f"{actor.scopes.online}/")[0]
+            if f"{scope}eps:0" not in variables:  # It was built under another scope.
+                variables = {name.replace(own, scope): value for name, value in variables.items()}
         online = [actor.saved_name(variable) for variable in actor.online]
         weights.refuse_leftovers({name: None for name in variables if f"/{actor.scopes.online}/" in name}, source)
         weights.set(variables, required=online, source=source)

@@ -71,7 +71,8 @@ class Agent(ReplayAgent):
         self._generator, self._noise, self._first_step = generator, action_noise, steps_before
         self._squashed = Squashed(as_gymnasium(env.action_space))
         self._width = self._squashed.space.low.size
-        self.training_steps = 0
+        if (mean := getattr(action_noise, "_mu", None)) is not None and np.size(mean) not in (1, self._width):
+            raise UsageError(f"action_noise has {np.size(mean)} dimensions, but the actions have {self._width}.")
         self.learning_rate: float | None = None
         self.stats: dict[str, float] = {}  # the means of the last bout
 

@@ -29,7 +29,7 @@ def write_archive(target: Location, contents: dict[str, Any]) -> None:
     """Write nested dictionaries, lists, tuples, arrays and JSON's values. An earlier file survives any failure."""
     arrays: list[np.ndarray] = []
     text = json.dumps({"format": FORMAT, "version": VERSION, **_encode(contents, arrays)})
-    with _replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
         # A ZipInfo has no date, so equal contents give equal files.
         archive.writestr(zipfile.ZipInfo(_CONTENTS), text)
         for index, array in enumerate(arrays):
@@ -38,7 +38,7 @@ def write_archive(target: Location, contents: dict[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def _replacing(target: Location) -> Iterator[IO[bytes]]:
+def replacing(target: Location) -> Iterator[IO[bytes]]:
     if not isinstance(target, str | os.PathLike):
         yield target
         return
@@ -124,8 +124,9 @@ def read_archive(source: Location, data: bytes | None = None) -> dict[str, Any]:
     data = read_bytes(source) if data is None else data
     if data.startswith(b"\x80"):
         raise UsageError(
-            f"{source} is a pickle, not a file that baselines-repro saved. If it is a checkpoint of Baselines, which "
-            "records neither its task nor its network, pass it to run as --load_path with those, and --num_timesteps 0."
+            f"{source} is a pickle, not a file that baselines-repro saved. The originals' act files and Stable "
+            "Baselines' models do not open. If it is a joblib checkpoint of Baselines, which records neither its task "
+            "nor its network, pass it to run as --load_path with those, and --num_timesteps 0."
         )
     with blaming(source), zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()

@@ -28,7 +28,7 @@ class _Reader(pickle._Unpickler):
     """Python's own unpickler rather than the C one, which reads ahead past the arrays that joblib puts in between."""
 
     def __init__(self, stream: io.BytesIO) -> None:
-        super().__init__(stream)
+        super().__init__(stream, encoding="latin1")
         self._stream = stream
 
     def find_class(self, module: str, name: str) -> Any:
@@ -44,11 +44,11 @@ class _Reader(pickle._Unpickler):
         data = self._stream.read(math.prod(map(int, layout["shape"])) * dtype.itemsize)
         return np.frombuffer(data, dtype).reshape(layout["shape"], order=layout["order"])
 
-    def _refuse(self) -> None:
-        raise pickle.UnpicklingError("an instruction that no checkpoint uses")
+    def _load_bytearray(self: Any) -> None:
+        """Python's own allocates whatever length the file claims, before reading."""
+        self.append(self.read(int.from_bytes(self.read(8), "little")))
 
-    # This one allocates whatever length the file claims, before reading.
-    dispatch: ClassVar = {**pickle._Unpickler.dispatch, pickle.BYTEARRAY8[0]: _refuse}  # type: ignore[dict-item]
+    dispatch: ClassVar = {**pickle._Unpickler.dispatch, pickle.BYTEARRAY8[0]: _load_bytearray}
 
 
 def read_pickle(data: bytes) -> Any:
@@ -68,13 +68,26 @@ def as_array(value: Any) -> np.ndarray:
     match value:
         case StandIn(name="NumpyArrayWrapper", state=np.ndarray() as array):
             return array
-        case StandIn(name="scalar", arguments=(dtype, bytes(data))):
-            return np.frombuffer(data, _dtype(dtype)).reshape(())
-        case StandIn(name="_reconstruct", state=(_, shape, dtype, fortran_order, bytes(data))):
-            return np.frombuffer(data, _dtype(dtype)).reshape(shape, order="F" if fortran_order else "C")
+        case StandIn(name="scalar", arguments=(dtype, data)):
+            return np.frombuffer(as_bytes(data), _dtype(dtype)).reshape(())
+        case StandIn(name="_reconstruct", state=(_, shape, dtype, fortran_order, data)):
+            return np.frombuffer(as_bytes(data), _dtype(dtype)).reshape(shape, order="F" if fortran_order else "C")
+        case StandIn(name="_frombuffer", arguments=(data, dtype, shape, order)):
+            return np.frombuffer(data, _dtype(dtype)).reshape(shape, order=order)
         case int() | float():
             return np.asarray(value)
     raise ValueError("something other than an array where a variable should be")
+
+
+def as_items(value: Any) -> list[Any] | None:
+    """The items of a list, a tuple or an array of objects from `read_pickle`; None for anything else."""
+    match value:
+        case list() | tuple():
+            return list(value)
+        case StandIn(name="_reconstruct", state=(_, (rows, *inner), _, _, list(items))):
+            width = math.prod(inner)
+            return [items[row * width : (row + 1) * width] for row in range(min(rows, len(items)))] if inner else items
+    return None
 
 
 def as_bytes(value: Any) -> bytes:
@@ -82,6 +95,8 @@ def as_bytes(value: Any) -> bytes:
     match value:
         case bytes():
             return value
-        case StandIn(name="encode", arguments=(str(text), _)):
+        case str(text) | StandIn(name="encode", arguments=(str(text), _)):
             return text.encode("latin1")
-    raise ValueError("something other than bytes where an archive should be")
+        case StandIn(name="bytes", arguments=()):
+            return b""
+    raise ValueError("something other than bytes where they should be")

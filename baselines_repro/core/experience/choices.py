@@ -19,14 +19,14 @@ class EpsilonGreedy:
     def __init__(self, space: Any, epsilon: float = 0.0) -> None:
         self.space, self.epsilon = space, epsilon
         self.choose = Categorical(space).choose
-        self._sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        self.sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
 
     def sample(self, generator: np.random.Generator, head: np.ndarray, logstd: None = None) -> np.ndarray:
         actions = self.choose(head)
         explores = generator.random(actions.shape) < self.epsilon
         if not explores.any():
             return actions
-        return np.where(explores, generator.integers(self._sizes, size=actions.shape) + self.space.start, actions)
+        return np.where(explores, generator.integers(self.sizes, size=actions.shape) + self.space.start, actions)
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "greedy", "epsilon": self.epsilon}
@@ -81,7 +81,8 @@ class Squashed:
 
     def stretch(self, actions: np.ndarray) -> np.ndarray:
         """[B, D] from -1 to 1 -> [B, *space.shape] in the task's units."""
-        return (self._middle + self._reach * actions).reshape(-1, *self.space.shape).astype(self.space.dtype)
+        stretched = (self._middle + self._reach * actions).reshape(-1, *self.space.shape).astype(self.space.dtype)
+        return np.minimum(np.maximum(stretched, self.space.low), self.space.high)  # Rounding can take it past them.
 
     def choose(self, head: np.ndarray) -> np.ndarray:
         return self.stretch(np.tanh(head) if self.gaussian else head)

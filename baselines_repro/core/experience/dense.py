@@ -8,35 +8,58 @@ import numpy as np
 
 from baselines_repro.core.experience.policy import Prediction
 
+# PPO1's policies standardise their observations by no less a variance than this, and clip them at this limit.
+LEAST_VARIANCE, INPUT_LIMIT = 1e-2, 5.0
 # By the name of TensorFlow's operation.
 ACTIVATIONS: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
     None: lambda x: x,
     "Tanh": np.tanh,
     "Relu": lambda x: np.maximum(x, 0),
+    "Clip": lambda x: np.clip(x, -INPUT_LIMIT, INPUT_LIMIT),
 }
-_TANH, _RELU = 1, 2  # Their places above.
+_TANH, _RELU, _CLIP = 1, 2, 3  # Their places above.
 # Past this many multiplications, NumPy's matrix product makes up for the cost of calling it.
 _MOST_PRODUCTS_FOR_KERNEL = 150_000
 
 
+def moments_of(total: np.ndarray, squares: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the deviation that running sums stand for."""
+    mean = (total / count).astype(np.float32)
+    return mean, np.sqrt(np.maximum((squares / count).astype(np.float32) - mean * mean, np.float32(LEAST_VARIANCE)))
+
+
 class DenseStack:
-    """Layers given as `{"weight": name, "bias": name, "activation": name or None}`, with a snapshot of the weights."""
+    """Layers given as `{"weight": name, "bias": name, "activation": name or None}`, with a snapshot of the weights.
+
+    The first may instead be `{"sums": names}`, which clips the inputs, after standardising them by any such sums.
+    """
 
     def __init__(self, layers: Sequence[Mapping[str, Any]], weights: Mapping[str, np.ndarray]) -> None:
-        self._layers = [(weights[layer["weight"]], weights[layer["bias"]], layer["activation"]) for layer in layers]
+        sums = layers[0].get("sums") if layers else None
+        dense = layers if sums is None else layers[1:]
+        self._layers = [(weights[layer["weight"]], weights[layer["bias"]], layer["activation"]) for layer in dense]
+        self._moments: Any = None
+        if sums is not None:
+            ones = np.ones(len(self._layers[0][0]), np.float32)
+            self._moments = [*map(np.ravel, moments_of(*map(weights.get, sums)))] if sums else [0 * ones, ones]  # type: ignore[arg-type]
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         x = observations.reshape(len(observations), -1).astype(np.float32)
+        if self._moments:
+            x = ACTIVATIONS["Clip"]((x - self._moments[0]) / self._moments[1])
         for weight, bias, activation in self._layers:
             x = ACTIVATIONS[activation](x @ weight + bias)
         return x
 
     def packed(self, rows: int) -> tuple[np.ndarray, np.ndarray] | None:
         """The first two arguments of `noisy_forward`, or None if NumPy is faster for this many rows."""
-        if not 0 < rows * sum(weight.size for weight, _, _ in self._layers) <= _MOST_PRODUCTS_FOR_KERNEL:
+        layers, (mean, std) = self._layers, self._moments or np.zeros((2, 0))
+        if not 0 < rows * (len(mean) ** 2 + sum(layer[0].size for layer in layers)) <= _MOST_PRODUCTS_FOR_KERNEL:
             return None
-        parameters = np.concatenate([array.ravel() for weight, bias, _ in self._layers for array in (bias, weight)])
-        return parameters, np.array([(len(bias), list(ACTIVATIONS).index(kind)) for _, bias, kind in self._layers])
+        if self._moments:
+            layers = [(np.diag(1 / std), -mean / std, "Clip"), *layers]
+        parameters = np.concatenate([array.ravel() for weight, bias, _ in layers for array in (bias, weight)])
+        return parameters, np.array([(len(bias), list(ACTIVATIONS).index(kind)) for _, bias, kind in layers])
 
 
 def noisy_forward(
@@ -62,6 +85,8 @@ def noisy_forward(
                     y[unit] = 1 - 2 / (math.exp(y[unit] + y[unit]) + 1)  # A third of the cost of math.tanh.
                 elif activation == _RELU and y[unit] < 0:
                     y[unit] = 0
+                elif activation == _CLIP and abs(y[unit]) > INPUT_LIMIT:
+                    y[unit] = math.copysign(INPUT_LIMIT, y[unit])
             x, start = y, start + width
         for unit in range(len(x)):
             outputs[row, unit] = x[unit] + noise[step, row, unit]

@@ -63,6 +63,7 @@ class FramePool:
         if missing > 0:
             more = missing + len(self._frames) // 16
             check_memory(more * self._frame_bytes, "The replay buffer's images share few frames, and its next part")
+            self._frames, self._users = (np.require(own, requirements="O") for own in (self._frames, self._users))
             # In place, because a copy would need the whole of the memory twice.
             self._frames.resize((len(self._frames) + more, *self._frames.shape[1:]), refcheck=False)
             self._users.resize(len(self._frames), refcheck=False)

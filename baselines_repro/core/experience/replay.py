@@ -25,8 +25,8 @@ def _draw_below(bound: int, count: int) -> np.ndarray:
 
 
 def _as_nest(part: Any) -> Nest:
-    """A tuple of Python's numbers is one vector, as it was in the originals."""
-    is_vector = type(part) is tuple and all(isinstance(item, int | float) for item in part)
+    """A tuple of numbers is one vector, as it was in the originals."""
+    is_vector = type(part) is tuple and all(isinstance(item, int | float | np.generic) for item in part)
     return np.array(part) if is_vector else part
 
 

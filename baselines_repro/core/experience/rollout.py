@@ -57,6 +57,12 @@ class Collector(ABC):
         self._step, self._shape, self._initial_state = 0, (num_envs, steps), self.state
         self._starts = np.empty(self._shape, bool)
         self._rewards, self._values, self._neglogp = np.empty((3, *self._shape), np.float32)
+        self._extra = np.zeros(self._shape, np.float32)
+
+    @property
+    def earned(self) -> np.ndarray:
+        """The rewards as the environments gave them, before anything was added."""
+        return _rows(self._rewards)
 
     @abstractmethod
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray: ...
@@ -74,14 +80,14 @@ class Collector(ABC):
         self.add_to_rewards(gamma * values * np.isin(np.arange(len(values)), list(cut_short)))
 
     def add_to_rewards(self, extra: np.ndarray) -> None:
-        self._rewards[:, self._step - 1] += extra
+        self._extra[:, self._step - 1] += extra
 
     def finish(self, observations: Nest, starts: np.ndarray) -> Rollout:
         return Rollout(
             observations=map_nest(_rows, self.observations),
             episode_starts=_rows(self._starts),
             actions=_rows(self.actions),
-            rewards=_rows(self._rewards),
+            rewards=_rows(self._rewards + self._extra),
             values=_rows(self._values),
             neglogp=_rows(self._neglogp),
             last_values=np.asarray(self._values_of(observations, starts)),

@@ -78,7 +78,7 @@ def conv(
 ) -> Tensor:
     """A convolution with `nf` orthogonal filters of side `rf`."""
     sides = [rf, rf] if isinstance(rf, int) else list(rf)
-    _check_images(x, sides if pad == "VALID" else [1, 1], data_format)
+    check_images(x, sides if pad == "VALID" else [1, 1], data_format)
     with tf.variable_scope(scope):
         shape = [*sides, x.shape[data_format.index("C")], nf]
         kernel = tf.get_variable("w", shape, initializer=ortho_init(init_scale))
@@ -87,7 +87,7 @@ def conv(
         return tf.nn.bias_add(convolved, tf.reshape(bias, [nf]), data_format)
 
 
-def _check_images(x: Tensor, least_sides: Sequence[int], data_format: str = "NHWC") -> None:
+def check_images(x: Tensor, least_sides: Sequence[int], data_format: str = "NHWC") -> None:
     shape = x.shape.as_list()
     if len(shape) != 4:
         raise UsageError(
@@ -104,7 +104,7 @@ def _check_images(x: Tensor, least_sides: Sequence[int], data_format: str = "NHW
 
 def glorot_conv(x: Tensor, scope: str, filters: int, size: int, stride: int, names: tuple[str, str]) -> Tensor:
     """A padded convolution as TensorFlow 1's layer libraries made it. `names` are those of its kernel and bias."""
-    _check_images(x, [1, 1])
+    check_images(x, [1, 1])
     with tf.variable_scope(scope):
         kernel = tf.get_variable(names[0], [size, size, x.shape[-1], filters])
         return tf.nn.bias_add(tf.nn.conv2d(x, kernel, stride, "SAME"), constant_variable(names[1], [filters]))

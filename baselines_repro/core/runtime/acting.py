@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.experience.dense import ACTIVATIONS
+from baselines_repro.core.experience.dense import ACTIVATIONS, INPUT_LIMIT
 from baselines_repro.core.experience.policy import Prediction, in_batches_of, recurrent_inputs
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.layers import Tensor
@@ -81,6 +81,9 @@ def _dense_layers(tensor: Tensor, observations: Tensor, names: Mapping[Any, str]
 
     layers: list[dict[str, Any]] = []
     while not _is_flattened(tensor, observations):
+        if layers and (sums := _sums_before_clip(tensor, observations)) is not None:
+            known = [names.get(variable.op) for variable in sums]
+            return [{"sums": known}, *layers] if all(known) else None
         activation = tensor.op.type if tensor.op.type in ACTIVATIONS else None
         total = tensor.op.inputs[0].op if activation else tensor.op
         if total.type not in ("AddV2", "BiasAdd") or total.inputs[0].op.type != "MatMul":
@@ -92,6 +95,20 @@ def _dense_layers(tensor: Tensor, observations: Tensor, names: Mapping[Any, str]
         layers.insert(0, {"weight": weight, "bias": bias, "activation": activation})
         tensor = product.inputs[0]
     return layers
+
+
+def _sums_before_clip(tensor: Tensor, observations: Tensor) -> list[Any] | None:
+    """If the tensor is the observations, perhaps standardised, and then clipped: the variables of their statistics."""
+    for kind, limit in (("Maximum", -INPUT_LIMIT), ("Minimum", INPUT_LIMIT)):
+        if tensor.op.type != kind or not np.array_equal(tf.get_static_value(tensor.op.inputs[1]), limit):
+            return None
+        tensor = tensor.op.inputs[0]
+    if tensor.op.type == "RealDiv" and tensor.op.inputs[0].op.type == "Sub":
+        (source, mean), std = tensor.op.inputs[0].op.inputs, tensor.op.inputs[1]
+        statistics = getattr(mean, "running_sums", None)
+        fits = statistics and statistics.std is std and statistics.shape == tuple(source.shape[1:])
+        return statistics.variables if statistics and fits and _is_flattened(source, observations) else None
+    return [] if _is_flattened(tensor, observations) else None
 
 
 def _is_flattened(tensor: Tensor, observations: Tensor) -> bool:

@@ -70,6 +70,7 @@ _OF_INPUTS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("Add", "AddV2", "BiasAdd"), np.add),
     **{name: getattr(np, name.lower()) for name in ("Abs", "Sign", "Square", "Sqrt", "Exp", "Log", "Log1p", "Tanh")},
     **{name: getattr(np, name.lower()) for name in ("Sin", "Cos", "Maximum", "Minimum", "Less", "Greater", "Equal")},
+    "IdentityN": lambda *all_of: list(all_of),
     "Sub": np.subtract,
     "Mul": np.multiply,
     "RealDiv": np.divide,

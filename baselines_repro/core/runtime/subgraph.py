@@ -16,12 +16,12 @@ from baselines_repro.core.networks.layers import Tensor
 # Operations that only compute. Being stateless is no test of that: reading a file is stateless too.
 PURE_OPERATIONS = frozenset(
     """
-    Const Identity StopGradient PlaceholderWithDefault Cast ZerosLike OnesLike Fill Range OneHot
+    Const Identity IdentityN StopGradient PlaceholderWithDefault Cast ZerosLike OnesLike Fill Range OneHot
     Shape ShapeN Size Rank Reshape ExpandDims Squeeze Transpose Tile BroadcastTo Pad PadV2 ReverseV2
     StridedSlice Slice Pack Unpack Split SplitV ConcatV2 GatherV2 GatherNd
     MatMul BatchMatMul BatchMatMulV2 Einsum BiasAdd
     Add AddV2 AddN Sub Mul RealDiv DivNoNan FloorDiv FloorMod Neg Abs Sign Reciprocal Pow Square SquaredDifference
-    Sqrt Rsqrt Exp Expm1 Log Log1p Sin Cos Tan Atan Atan2 Erf Floor Ceil Round Maximum Minimum ClipByValue
+    Sqrt Rsqrt Exp Expm1 Log Log1p Sin Cos Tan Atan Atan2 Erf Erfc Floor Ceil Round Maximum Minimum ClipByValue
     Less LessEqual Greater GreaterEqual Equal NotEqual LogicalAnd LogicalOr LogicalNot Select SelectV2
     Sum Mean Max Min Prod All Any ArgMax ArgMin Cumsum
     Relu Relu6 LeakyRelu Elu Selu Tanh Sigmoid Softplus Softsign Softmax LogSoftmax

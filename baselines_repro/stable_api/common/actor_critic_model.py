@@ -99,6 +99,12 @@ class ActorCriticRLModel(BaseRLModel):
         inputs = (batch, *recurrent_inputs(rows, state, mask, self.initial_state))
         return in_batches_of(len(self.initial_state), lambda own: function(*own), inputs, rows)
 
+    def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
+        if self.initial_state is not None:
+            raise UsageError("Cloning shuffles single steps, so it cannot train a recurrent policy. Use another.")
+        policy, is_box = self.act_model, isinstance(self.action_space, spaces.Box)
+        return policy.obs_ph, policy.deterministic_action if is_box else policy.proba_distribution.flatparam()
+
     def _acts_as_built(self) -> bool:
         """False after a user's own `setup_model` has put another policy in place."""
         return self._core is not None and self._core.network.distribution is self.act_model.proba_distribution

@@ -16,6 +16,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive
 from baselines_repro.core.checkpoints.variables import read_checkpoint
@@ -23,6 +24,8 @@ from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.runtime.devices import session_config
+from baselines_repro.core.runtime.session import Session
 from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.seeding import check_seed, set_global_seeds
 from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit, space_from_description
@@ -30,8 +33,11 @@ from baselines_repro.core.training.loop import Stream
 from baselines_repro.stable_api.common import policies, saving
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
+from baselines_repro.stable_api.common.pretraining import pretrain
 from baselines_repro.stable_api.common.vec_env import DummyVecEnv
 
+# Variables that come and go with a setting, which `load` may be asked to change.
+_OF_A_SWITCH = re.compile(r"log_ent_coef|param_noise_|(perturbed|adaptive)_model/")
 _OF_AN_OPTIMIZER = re.compile(r"/(Adam|RMSProp)|beta[12]_power")
 
 
@@ -47,6 +53,7 @@ class BaseRLModel(ABC):
     _algorithm: ClassVar[str]  # as `run --alg` calls it
     _saved_settings: ClassVar[tuple[str, ...]]
     _policy_base: ClassVar[type]
+    device = "auto"
     _stock_policies: ClassVar[tuple[type, ...]]  # The classes by which a file can describe a policy.
 
     def __init__(
@@ -127,6 +134,12 @@ class BaseRLModel(ABC):
             with contextlib.suppress(NotImplementedError):  # A user's own batch may have no way to be seeded.
                 self._venv.seed(check_seed(seed))
 
+    def _open_session(self) -> None:
+        threads = self.n_cpu_tf_sess and check.count("n_cpu_tf_sess", self.n_cpu_tf_sess)
+        config = session_config(self.observation_space, device=self.device, threads=threads)
+        self.graph = tf.Graph()
+        self.sess = Session(graph=self.graph, config=config)
+
     def _init_callback(self, callback: Any) -> BaseCallback:
         callback = _as_callback(callback)
         callback.init_callback(self)
@@ -147,6 +160,22 @@ class BaseRLModel(ABC):
             self.episode_reward = np.zeros(self.n_envs)
         self.ep_info_buf = self._stream.episodes
         return self._stream
+
+    def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
+        """The observations' placeholder, and the likeliest action in the task's units for a Box, or else the logits."""
+        raise UsageError(f"{type(self).__name__} cannot be pretrained.")
+
+    def pretrain(
+        self,
+        dataset: Any,
+        n_epochs: int = 10,
+        learning_rate: float = 1e-4,
+        adam_epsilon: float = 1e-8,
+        val_interval: int | None = None,
+    ) -> Self:
+        """Clone the behaviour in an ExpertDataset. With `verbose`, it logs its losses every `val_interval` epochs."""
+        pretrain(self, dataset, n_epochs, learning_rate, adam_epsilon, val_interval)
+        return self
 
     def _without_policy(self, verb: str) -> str:
         return (
@@ -237,8 +266,8 @@ class BaseRLModel(ABC):
 
     def _set_parameters(self, variables: Mapping[str, Any], source: Location) -> None:
         weights = self._weights()
-        weights.refuse_leftovers(variables, source)
-        weights.set(variables, required=weights.variables, source=source)
+        weights.refuse_leftovers({name: None for name in variables if not _OF_A_SWITCH.search(name)}, source)
+        weights.set(variables, [name for name in weights.variables if not _OF_A_SWITCH.search(name)], source)
 
     @classmethod
     def load(

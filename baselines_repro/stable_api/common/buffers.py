@@ -18,8 +18,8 @@ class ReplayBuffer(replay.ReplayBuffer):
 
     @property
     def storage(self) -> list[tuple]:
-        """A copy of the steps, by slot."""
-        steps = self._read(np.arange(len(self))) if len(self) else ()
+        """A copy of the steps, oldest first."""
+        steps = self.read_all() if len(self) else ()
         return [map_nest(lambda part, slot=slot: part[slot], steps) for slot in range(len(self))]
 
     def can_sample(self, n_samples: int) -> bool:

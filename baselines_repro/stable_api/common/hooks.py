@@ -131,7 +131,7 @@ class DriveReplayCallback(Hook):
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         if stats:
-            self._locals.update(n_updates=self._locals.get("n_updates", 0) + 1, infos_values=list(stats.values()))
+            self._locals.update(n_updates=self._agent.training_steps, infos_values=list(stats.values()))
         if self._agent.is_due:
             self._callback.on_rollout_start()
 

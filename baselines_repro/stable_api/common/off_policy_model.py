@@ -4,18 +4,14 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import tensorflow.compat.v1 as tf
-
-from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.off_policy import Memory, ReplayAgent, check_env
+from baselines_repro.core.algorithms.off_policy import Memory, ReplayAgent
+from baselines_repro.core.algorithms.starting import check_env
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.vector.base import vec_layers
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.runtime.devices import session_config
-from baselines_repro.core.runtime.session import Session
 from baselines_repro.core.training.loop import Hook, Loop, Stream
 from baselines_repro.stable_api.bench import Monitor
 from baselines_repro.stable_api.common.base_model import BaseRLModel
@@ -29,7 +25,6 @@ class OffPolicyRLModel(BaseRLModel):
 
     replay_buffer: Any = None
     summary: Any = None
-    device = "auto"
     _batch: Any = None
     _given: Any = None
     _built_for: tuple | None = None
@@ -55,12 +50,6 @@ class OffPolicyRLModel(BaseRLModel):
         self, obs_t: Nest, action: Any, reward: float, obs_tp1: Nest, done: float, info: dict[str, Any]
     ) -> None:
         self.replay_buffer.add(obs_t, action, reward, obs_tp1, done, **({"info": info} if self.is_using_her() else {}))
-
-    def _open_session(self) -> None:
-        threads = self.n_cpu_tf_sess and check.count("n_cpu_tf_sess", self.n_cpu_tf_sess)
-        config = session_config(self.observation_space, device=self.device, threads=threads)
-        self.graph = tf.Graph()
-        self.sess = Session(graph=self.graph, config=config)
 
     @abstractmethod
     def _structure(self) -> tuple:

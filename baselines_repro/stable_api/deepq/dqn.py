@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -205,8 +206,7 @@ class DQN(OffPolicyRLModel):
         self.exploration = dqn.linear_epsilon(
             steps, self.exploration_fraction, self.exploration_final_eps, self.exploration_initial_eps
         )
-        if self.replay_buffer is None or not check.switch("keep_replay", self.keep_replay):
-            self.replay_buffer = config.make_buffer(ReplayBuffer, PrioritizedReplayBuffer)
+        self._renew_replay(config)
         if replay_wrapper is not None:
             self.replay_buffer = replay_wrapper(self.replay_buffer)
         self._learner.actor.surroundings = self._surroundings
@@ -220,7 +220,7 @@ class DQN(OffPolicyRLModel):
             self._venv,
             ModelMemory(self),
             self._learner,
-            self.exploration,
+            SimpleNamespace(value=lambda step: self.exploration.value(step)),  # Callbacks replace it.
             scalars={self._rate_ph: lambda left: value_at(self.learning_rate, left), self._gamma_ph: self.gamma},
             train=None if is_stock(self, DQN, "_train_step") else own_train,
             steps_before=self.num_timesteps,
@@ -231,6 +231,15 @@ class DQN(OffPolicyRLModel):
             log = [dqn.log_every(agent, log_interval)] if self.verbose and log_interval else []
             self._run(agent, steps, log, callback, lambda: agent.feed, writer=writer, log_interval=log_interval)
         return self
+
+    def _renew_replay(self, config: dqn.Config) -> None:
+        old = self.replay_buffer if check.switch("keep_replay", self.keep_replay) else None
+        new = config.make_buffer(ReplayBuffer, PrioritizedReplayBuffer)
+        is_stock_buffer = type(old) in (ReplayBuffer, PrioritizedReplayBuffer)
+        if old is None or (is_stock_buffer and (type(old), old.buffer_size) != (type(new), new.buffer_size)):
+            self.replay_buffer = new
+            for step in old.storage if old else ():
+                new.add(*step)
 
     def predict(
         self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = True
@@ -256,6 +265,9 @@ class DQN(OffPolicyRLModel):
             chances = np.take_along_axis(chances, np.reshape(actions, (-1, 1)) - self.action_space.start, axis=1)
         chances = np.log(chances) if logp else chances
         return chances[0] if single else chances
+
+    def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
+        return self.step_model.obs_ph, self.step_model.q_values
 
     def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
         stock = self.step_model._stock_description() if isinstance(self.step_model, FeedForwardPolicy) else None

@@ -268,6 +268,11 @@ class SAC(OffPolicyRLModel):
     def get_parameter_list(self) -> list[Any]:
         return [*self.params, *self.target_params]
 
+    def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
+        low, high = (bound.ravel().astype(np.float32) for bound in (self.action_space.low, self.action_space.high))
+        with building(self.sess):
+            return self.policy_tf.obs_ph, self.deterministic_action * ((high - low) / 2) + (high + low) / 2
+
     def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
         policy = self.policy_tf
         gaussian = getattr(policy, "is_gaussian", False)

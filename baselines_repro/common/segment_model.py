@@ -1,0 +1,147 @@
+"""Internal: a policy of TRPO, PPO1 or GAIL in the default graph, with its improver, its files and its training."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core.algorithms import segments
+from baselines_repro.core.algorithms.actor_critic import ActorCritic, live_policy
+from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.rollout import Collector, StepCollector
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.networks.network import Network
+from baselines_repro.core.runtime.session import building
+from baselines_repro.core.runtime.weights import Weights, free_scope
+from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.training.ledger import Budget
+from baselines_repro.core.training.loop import Hook, Stream
+
+MakeImprover = Callable[[segments.Subject, Ranks], segments.Improver]
+
+
+class SegmentModel:
+    """`make_policy(scope)` builds a policy, which has `pd` and either `X` and `vf`, or `vpred` and `act`.
+
+    The policy is `pi`, which is given this model's `save` and `load`, and a `step` if it has none.
+    """
+
+    def __init__(
+        self,
+        algorithm: str,
+        session: Any,
+        env: Any,
+        make_policy: Callable[[str], Any],
+        make_improver: MakeImprover | None,
+        ranks: Ranks,
+    ) -> None:
+        self.session, self.env, self.ranks, self._algorithm = session, env, ranks, algorithm
+        self._surroundings, self.action_space = Surroundings.of(env), as_gymnasium(env.action_space)
+        with building(session):
+            self.pi, variables = _built_in("pi", make_policy)
+            old_variables = _built_in("oldpi", make_policy)[1] if make_improver else {}
+            network, statistics = _network_of(self.pi), getattr(self.pi, "ob_rms", None)
+            self.subject = segments.Subject(
+                session, network, self.action_space, variables, list(old_variables.values()), statistics
+            )
+            self.improver: Any = make_improver and make_improver(self.subject, ranks)
+        acting = getattr(self.pi, "_policy", None) or live_policy(
+            session, network, env.observation_space, env.action_space
+        )
+        others = old_variables | (self.improver.variables if self.improver else {})
+        self.core = ActorCritic(session, network, acting, variables, others)
+        self.core.everything.initialize()
+        self.companions: dict[str, Any] = {}  # More variables to save, such as a discriminator's.
+        self.sync()
+        self.pi.save, self.pi.load = self.save, self.load
+        if acting and not hasattr(self.pi, "step"):
+            self.pi.step, self.pi.initial_state = lambda observation, **_: acting.step(observation), None
+
+    def _everything(self) -> Weights:
+        return Weights(self.session, self.core.everything.variables | self.companions)
+
+    def sync(self) -> None:
+        """Give every rank the variables of rank 0."""
+        if self.ranks.size > 1:
+            everything = self._everything()
+            everything.set(self.ranks.broadcast(everything.get()))
+
+    def save(self, save_path: Location) -> None:
+        """Save the weights, the optimiser, and the task and normaliser that `learn` was given."""
+        spaces, variables = (self.env.observation_space, self.action_space), self._everything().get()
+        save_policy(
+            save_path, self._algorithm, self._surroundings, *spaces, variables=variables, acting=self.core.acting
+        )
+
+    def load(self, load_path: Location) -> None:
+        weights = self.core.weights
+        variables, statistics = read_checkpoint(load_path, list(weights.variables))
+        weights.refuse_leftovers(variables, load_path)
+        self._everything().set(variables, required=weights.variables, source=load_path)
+        self._surroundings.load_statistics(statistics, load_path)
+
+    def collector(self) -> Collector:
+        acting = self.core.policy
+        if acting and getattr(self.pi, "_acts_as_built", lambda: not hasattr(self.pi, "act"))():
+            return self.core.snapshot_collector() or StepCollector(acting.step, acting.value, None)
+
+        def step(observations: Nest, state: None, starts: Any) -> tuple:
+            with self.session.as_default():
+                action, value = self.pi.act(True, map_nest(lambda part: part[0], observations))
+            return np.reshape(action, (1, *self.action_space.shape)), np.ravel(value), None, 0.0
+
+        return StepCollector(step, lambda *inputs: step(*inputs)[1], None)
+
+    def agent(self, config: segments.Config, budget: Budget, kind: Any = segments.Agent, **more: Any) -> Any:
+        return kind(config, self.env, self.collector(), self.improver, self.ranks, self, budget, **more)
+
+    def train(self, agent: segments.Agent, callback: Any, hooks: Sequence[Hook] = ()) -> None:
+        own = [segments.CallEachIteration(callback, agent, pi=self.pi, env=self.env)] if callback else []
+        if agent.budget:
+            segments.train(agent, Stream(self.env), [*own, *hooks])
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.core.state_dict() | {"variables": self._everything().get()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.core.load_state_dict(state)
+        self._everything().set(state["variables"])
+
+
+def _built_in(name: str, make_policy: Callable[[str], Any]) -> tuple[Any, dict[str, Any]]:
+    """The policy in a scope that is numbered if the graph has one already, and its variables without that number."""
+    scope, before = free_scope(name), len(tf.global_variables())
+    policy = make_policy(scope)
+    made = tf.global_variables()[before:]
+    if not made:
+        raise UsageError("The policy made no variables. Make them with tf.get_variable, under the name it is given.")
+    return policy, {variable.name.replace(f"{scope}/", f"{name}/", 1): variable for variable in made}
+
+
+def _network_of(policy: Any) -> Network:
+    if getattr(policy, "recurrent", False) or getattr(policy, "initial_state", None) is not None:
+        raise UsageError("TRPO and PPO1 have no recurrent form. Use another network, or ppo2.")
+    if hasattr(policy, "X"):
+        return Network(policy.X, policy.pd, policy.vf)
+    if missing := [name for name in ("pd", "vpred", "act") if not hasattr(policy, name)]:
+        raise UsageError(f"The policy has no {missing[0]}. It needs pd, vpred and act, as ppo1.mlp_policy's have.")
+    values = policy.vpred if policy.vpred.shape.rank == 1 else policy.vpred[:, 0]
+    return Network(_placeholder_behind(policy.pd.flatparam()), policy.pd, values)
+
+
+def _placeholder_behind(output: Tensor) -> Tensor:
+    seen, waiting = set(), [output.op]
+    while waiting:
+        if (operation := waiting.pop()) not in seen:
+            seen.add(operation)
+            waiting += [tensor.op for tensor in operation.inputs]
+    found = [operation.outputs[0] for operation in seen if operation.type == "Placeholder"]
+    if len(found) != 1:
+        raise UsageError(f"The policy must take one placeholder, of observations, but takes {len(found)}.")
+    return found[0]

@@ -1,0 +1,50 @@
+"""What the agents that learn from rollouts share: how they step the environments."""
+
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.policy import for_env
+from baselines_repro.core.experience.rollout import Collector
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.training import lane
+from baselines_repro.core.training.loop import Stream
+
+
+class RolloutAgent:
+    """A subclass sets these three, and has `update`."""
+
+    config: Any  # with nsteps, gamma, clip_actions and bootstrap_time_limits
+    env: Any
+    collector: Collector
+
+    def __post_init__(self) -> None:
+        if self.config.bootstrap_time_limits and not hasattr(self.env, "final_observations"):
+            raise UsageError("bootstrap_time_limits needs the final observations of DummyVecEnv or SubprocVecEnv.")
+        self._action_space = as_gymnasium(self.env.action_space)
+
+    @property
+    def steps_per_update(self) -> int:
+        return self.config.nsteps
+
+    def begin(self, steps: int, num_envs: int) -> None:
+        self.collector.begin(steps, num_envs)
+
+    def hurry(self, stream: Stream, steps: int) -> int:
+        if self.config.bootstrap_time_limits:
+            return 0
+        return lane.hurry(stream, self.collector, steps, self.config.clip_actions)
+
+    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
+        actions = self.collector.act(observations, starts)
+        return for_env(actions, self._action_space) if self.config.clip_actions else actions
+
+    def observe(self, step: VecStep) -> None:
+        self.collector.observe(step)
+        if self.config.bootstrap_time_limits and self.env.truncated.any():
+            finals = self.env.final_observations
+            cut_short = {index: final for index, final in finals.items() if self.env.truncated[index]}
+            self.collector.bootstrap(step[0], cut_short, self.config.gamma)

@@ -1,0 +1,188 @@
+"""Trust region policy optimisation (Schulman et al. 2015)."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow as tf2
+import tensorflow.compat.v1 as tf
+
+from baselines_repro import logger
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.segments import Subject
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.dense import moments_of
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.networks.inputs import action_placeholder
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.runtime import conjugate_gradient
+from baselines_repro.core.runtime.learner import Batch, Learner
+from baselines_repro.core.runtime.optimizer import Adam, flat, unflat
+from baselines_repro.core.runtime.session import Call, calls_of
+from baselines_repro.core.runtime.subgraph import GRADIENT_OPERATIONS, PURE_OPERATIONS, NotPureError, Subgraph
+
+LOSS_NAMES = ("optimgain", "meankl", "entloss", "surrgain", "entropy")
+_FISHER_STRIDE, _BACKTRACKS, _KL_ALLOWANCE = 5, 10, 1.5
+_FEWEST_UPDATES_TO_COMPILE = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    max_kl: float  # the size of the trust region
+    cg_iters: int
+    cg_damping: float  # added to the Fisher matrix's diagonal
+    ent_coef: float
+    vf_stepsize: float
+    vf_iters: int  # epochs of the value fit
+    vf_batch_size: int = 64
+    vf_updates_statistics: bool = False  # whether each of its minibatches counts in the observations' statistics again
+    compile_updates: bool | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("max_kl", "cg_damping", "vf_stepsize"):
+            check.number(name, getattr(self, name), 0)
+        check.number("The entropy coefficient", self.ent_coef)
+        object.__setattr__(self, "cg_iters", check.count("cg_iters", self.cg_iters))
+        object.__setattr__(self, "vf_iters", check.count("vf_iters", self.vf_iters, least=0))
+        if self.compile_updates is not None:
+            check.switch("compile_updates", self.compile_updates)
+
+
+def _gradient(output: Tensor, variables: list[Any]) -> Tensor:
+    return flat([tf.convert_to_tensor(part) for part in tf.gradients(output, variables, unconnected_gradients="zero")])
+
+
+class Improver:
+    """A natural-gradient step on the policy, then Adam on the value. Everything is averaged over ranks."""
+
+    def __init__(self, subject: Subject, ranks: Ranks, config: Config) -> None:
+        self.subject, self.config, self._ranks, self._calls = subject, config, ranks, calls_of(subject.session)
+        network, new, old = subject.network, subject.network.distribution, subject.old_distribution
+        actions, taken = action_placeholder(subject.action_space)
+        advantages, returns = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.float32, [None])
+        self._states = network.inputs | {"old": subject.old_parameters}
+        self._rows = self._states | {"actions": actions, "advantages": advantages}
+        self._ent_coef = tf.placeholder(tf.float32, [])
+
+        divergence, entropy = tf.reduce_mean(old.kl(new)), tf.reduce_mean(new.entropy())
+        surrogate = tf.reduce_mean(tf.exp(old.neglogp(taken) - new.neglogp(taken)) * advantages)
+        gain = surrogate + self._ent_coef * entropy
+        self._losses = tf.stack([gain, divergence, self._ent_coef * entropy, surrogate, entropy])
+
+        trainable = [variable for variable in subject.variables.values() if variable.trainable]
+        found = zip(trainable, tf.gradients(new.flatparam(), trainable), strict=True)
+        weights = [variable for variable, gradient in found if gradient is not None]
+        self._gradient, self._weights = _gradient(gain, weights), flat(weights)
+        self._vector = tf.placeholder(tf.float32, self._weights.shape)
+        self._fisher_product = _gradient(tf.reduce_sum(_gradient(divergence, weights) * self._vector), weights)
+        self._set_weights = tf.group(list(map(tf.assign, weights, unflat(self._vector, weights))))
+
+        value_loss, adam = tf.reduce_mean(tf.square(network.values - returns)), Adam(epsilon=1e-8)
+        value_rows = network.inputs | {"returns": returns}
+        self._fit = Learner(
+            subject.session, subject.variables, value_loss, [value_loss], value_rows, {}, adam, ranks, None
+        )
+        self.variables = adam.variables
+        self._compiled_solve: Callable[..., list[np.ndarray]] | None = None
+
+    def plan(self, rows: int, updates: int) -> str:
+        config, wanted = self.config, self.config.compile_updates
+        self._size = min(config.vf_batch_size, rows)
+        self._fit_epochs, method = self._fit.plan(self._size, updates * config.vf_iters * (rows // self._size), wanted)
+        if self._ranks.size > 1 or not (updates >= _FEWEST_UPDATES_TO_COMPILE if wanted is None else wanted):
+            self._compiled_solve = None
+        elif self._compiled_solve is None:
+            self._compiled_solve = self._compile_solve()
+        return f"{'a compiled' if self._compiled_solve else 'a stepwise'} solve, and for the value {method}"
+
+    def improve(self, batch: dict[str, np.ndarray], remaining: float) -> dict[str, float]:
+        losses = self._step_policy(batch)
+        self._fit_values(batch)
+        return dict(zip(LOSS_NAMES, losses.tolist(), strict=True))
+
+    def _mean(self, feed: Mapping[Tensor, Any], *fetches: Tensor) -> list[np.ndarray]:
+        return [self._ranks.average(result) for result in self._calls.run(feed, fetches)]
+
+    def _step_policy(self, batch: Batch) -> np.ndarray:
+        """Returns the losses after the step."""
+        feed = {placeholder: batch[name] for name, placeholder in self._rows.items()}
+        feed[self._ent_coef] = np.array(self.config.ent_coef)
+        before, gradient = self._mean(feed, self._losses, self._gradient)
+        if not np.isfinite(gradient).all():
+            raise UsageError("TRPO's gradient is not finite. Look for NaN or huge observations and rewards.")
+        if np.allclose(gradient, 0):
+            return before
+        direction, bent = self.natural_direction(batch, gradient)
+        full_step = direction * np.sqrt(2 * self.config.max_kl / (direction @ bent))
+        (start,) = self._calls.run({}, [self._weights])
+        for halvings in range(_BACKTRACKS):
+            self._calls.run({self._vector: start + full_step * 0.5**halvings}, [], [self._set_weights])
+            (after,) = self._mean(feed, self._losses)
+            if np.isfinite(after).all() and after[1] <= _KL_ALLOWANCE * self.config.max_kl and after[0] >= before[0]:
+                return after
+        logger.info("No step within the trust region improved the policy, so none was taken.")
+        self._calls.run({self._vector: start}, [], [self._set_weights])
+        return after
+
+    def natural_direction(self, batch: Batch, gradient: np.ndarray) -> list[np.ndarray]:
+        """The x for which the damped Fisher matrix times x is the gradient, and that product."""
+        config = self.config
+        if self._compiled_solve:
+            states = (batch[name][::_FISHER_STRIDE] for name in self._states)
+            return self._compiled_solve(gradient, config.cg_iters, config.cg_damping, *states)
+        direction = conjugate_gradient.solve(lambda vector: self.fisher_times(batch, vector), gradient, config.cg_iters)
+        return [direction, self.fisher_times(batch, direction)]
+
+    def fisher_times(self, batch: Batch, vector: np.ndarray) -> np.ndarray:
+        feed = {placeholder: batch[name][::_FISHER_STRIDE] for name, placeholder in self._states.items()}
+        return self._mean(feed | {self._vector: vector}, self._fisher_product)[0] + self.config.cg_damping * vector
+
+    def _compile_solve(self) -> Call | None:
+        inputs, variables = self._states | {"vector": self._vector}, self.subject.variables
+        try:
+            piece = Subgraph.lift(
+                inputs, {"product": self._fisher_product}, variables, PURE_OPERATIONS | GRADIENT_OPERATIONS
+            )
+        except NotPureError:
+            return None
+
+        @tf2.function(jit_compile=True, autograph=False)
+        def solve(gradient: Tensor, iterations: Tensor, damping: Tensor, states: dict, weights: dict) -> list[Tensor]:
+            def product(vector: Tensor) -> Tensor:
+                undamped = piece.build(states | {"vector": vector}, weights)["product"]
+                return tf.ensure_shape(undamped, vector.shape) + damping * vector
+
+            direction = conjugate_gradient.solve_in_graph(product, gradient, iterations)
+            return [direction, product(direction)]
+
+        with self.subject.session.graph.as_default():
+            feeds = [self._vector, tf.placeholder(tf.int32, []), tf.placeholder(tf.float32, [])]
+            results = solve(*feeds, self._states, {name: tf.identity(variables[name]) for name in piece.weights})
+        return Call(self.subject.session, [*feeds, *self._states.values()], results)
+
+    def _fit_values(self, batch: Batch) -> None:
+        config, rows = self.config, len(batch["returns"])
+        if not config.vf_iters:
+            return
+        kept = rows - rows % self._size
+        order = np.concatenate([np.random.permutation(rows)[:kept] for _ in range(config.vf_iters)]).reshape(
+            -1, self._size
+        )
+        batch = {name: batch[name] for name in self._fit.rows}
+        if config.vf_updates_statistics and hasattr(self.subject.statistics, "update_in_turn"):
+            batch, rows = self._recounted({name: array[order] for name, array in batch.items()}), order.size
+            order = np.arange(rows).reshape(order.shape)
+        self._fit_epochs(batch, rows, order, {"lr": config.vf_stepsize, "max_grad_norm": np.inf})
+
+    def _recounted(self, minibatches: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Count the minibatches in turn. [K, M, ...] -> [K * M, ...].
+
+        Each is then shifted so that the last statistics make of it what its own did, and so all can train in one call.
+        """
+        observations = minibatches["observations"]
+        total, squares, counts = self.subject.statistics.update_in_turn(observations)
+        mean, std = moments_of(total, squares, counts.reshape(-1, *[1] * (total.ndim - 1)))
+        if observations.dtype.kind == "f":
+            minibatches["observations"] = (observations - mean[:, None]) / std[:, None] * std[-1] + mean[-1]
+        return {name: array.reshape(-1, *array.shape[2:]) for name, array in minibatches.items()}

@@ -1,0 +1,20 @@
+"""The discriminator, with Baselines' order of arguments."""
+
+from typing import Any
+
+from gail import adversary
+from gail.adversary import logit_bernoulli_entropy, logsigmoid
+
+__all__ = ["TransitionClassifier", "logit_bernoulli_entropy", "logsigmoid"]
+
+
+class TransitionClassifier(adversary.TransitionClassifier):
+    def __init__(
+        self,
+        env: Any,
+        hidden_size: int,
+        entcoeff: float = 0.001,
+        lr_rate: float | None = None,
+        scope: str = "adversary",
+    ) -> None:
+        super().__init__(env, hidden_size, entcoeff, lr_rate=lr_rate, scope=scope)

@@ -1,0 +1,1 @@
+"""Baselines' path to the data set."""

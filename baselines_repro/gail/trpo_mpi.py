@@ -1,0 +1,33 @@
+"""GAIL with Baselines' signature."""
+
+from typing import Any
+
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import launched_rank
+from gail import trpo_mpi
+from gail.imitation import PolicyFn
+
+__all__ = ["learn"]
+
+
+def learn(
+    env: Any,
+    policy_func: PolicyFn,
+    reward_giver: Any,
+    expert_dataset: Any,
+    rank: int,
+    pretrained: bool,
+    pretrained_weight: Location | None,
+    *,
+    cg_damping: float = 1e-2,
+    vf_stepsize: float = 3e-4,
+    vf_iters: int = 3,
+    **settings: Any,
+) -> Any:
+    """`settings` are those of `gail.trpo_mpi.learn`, and `rank` is this process's."""
+    if rank != launched_rank():
+        raise UsageError(f"This process is rank {launched_rank()}, not {rank}. Pass MPI.COMM_WORLD.Get_rank().")
+    settings |= {"cg_damping": cg_damping, "vf_stepsize": vf_stepsize, "vf_iters": vf_iters}
+    start: dict[str, Any] = {"pretrained": pretrained, "pretrained_weight": pretrained_weight}
+    return trpo_mpi.learn(env, policy_func, reward_giver, expert_dataset, **start, **settings)

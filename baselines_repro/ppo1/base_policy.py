@@ -1,0 +1,66 @@
+"""Internal: what PPO1's stock policies share."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.common.tf_util import normc_initializer
+from baselines_repro.core.algorithms.actor_critic import live_policy
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.networks.distributions import make_pdtype
+from baselines_repro.core.networks.inputs import observation_placeholder
+from baselines_repro.core.networks.layers import Tensor, constant_variable
+from baselines_repro.core.networks.network import Network
+from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.runtime.session import SessionFinder, in_graph_mode
+from baselines_repro.core.spaces import as_gymnasium
+
+
+def dense(x: Tensor, scope: str, width: int, length: float, names: tuple[str, str] = ("kernel", "bias")) -> Tensor:
+    """A layer whose columns start with this `length`."""
+    with tf.variable_scope(scope):
+        kernel = tf.get_variable(names[0], [x.shape[1], width], initializer=normc_initializer(length))
+        return tf.matmul(x, kernel) + constant_variable(names[1], [width])
+
+
+class BasePolicy:
+    """A subclass sets `pd` and `vf` from `X`, inside `_building`."""
+
+    recurrent = False
+    pd: Any
+    vf: Tensor
+
+    @contextlib.contextmanager
+    def _building(self, name: str, reuse: bool, ob_space: Any, ac_space: Any) -> Iterator[None]:
+        self._spaces = as_gymnasium(ob_space), as_gymnasium(ac_space)
+        with in_graph_mode(), tf.variable_scope(name, reuse=reuse or None) as scope:
+            self.scope, self._find_session = scope.name, SessionFinder()
+            self.pdtype, self.X = make_pdtype(ac_space), observation_placeholder(ob_space, name="ob")
+            yield
+            self.ob, self.vpred, self.ac = self.X, self.vf, self.pd.sample()
+
+    @functools.cached_property
+    def _policy(self) -> Any:
+        return live_policy(self._find_session(), Network(self.X, self.pd, self.vf), *self._spaces)
+
+    def _acts_as_built(self) -> bool:
+        return is_stock(self, BasePolicy, "act")
+
+    def act(self, stochastic: bool, ob: Nest) -> tuple[np.ndarray, float]:
+        """The action and the value of one observation."""
+        actions, values, _, _ = self._policy.step(ob, deterministic=not stochastic)
+        return actions[0], values[0]
+
+    def get_variables(self) -> list[Any]:
+        every = self._find_session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+        return [own for own in every if own.name.startswith(f"{self.scope}/") and "/Adam" not in own.name]
+
+    def get_trainable_variables(self) -> list[Any]:
+        return [variable for variable in self.get_variables() if variable.trainable]
+
+    def get_initial_state(self) -> list:
+        return []

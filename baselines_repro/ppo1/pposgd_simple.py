@@ -1,0 +1,86 @@
+"""Baselines' `pposgd_simple.learn`: its arguments, translated for the core."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from baselines_repro.common.segment_model import SegmentModel
+from baselines_repro.core.algorithms import ppo_segments, segments
+from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.mpi import Ranks, abort_on_exit
+from baselines_repro.core.training.ledger import Budget
+
+__all__ = ["learn"]
+
+
+@abort_on_exit()
+def learn(
+    env: Any,
+    policy_fn: Callable[..., Any],
+    *,
+    timesteps_per_actorbatch: int,
+    clip_param: float,
+    entcoeff: float,
+    optim_epochs: int,
+    optim_stepsize: float,
+    optim_batchsize: int | None,
+    gamma: float,
+    lam: float,
+    max_timesteps: float = 0,
+    max_episodes: int = 0,
+    max_iters: int = 0,
+    max_seconds: float = 0,
+    callback: Callable[[dict, dict], object] | None = None,
+    adam_epsilon: float = 1e-5,
+    schedule: str = "constant",
+    seed: int | None = None,
+    load_path: Location | None = None,
+    anneal_clip: bool = False,
+    count_every_step: bool = False,
+    bootstrap_time_limits: bool = False,
+    compile_updates: bool | None = None,
+) -> Any:
+    """Train with PPO in the default graph and session, on all ranks together, and return the policy.
+
+    policy_fn: `policy_fn(name, ob_space, ac_space)` builds a policy such as `mlp_policy.MlpPolicy`.
+    timesteps_per_actorbatch: on each rank. It is trained on `optim_epochs` times, in minibatches of `optim_batchsize`.
+    schedule: "constant", or "linear" for a step size that falls to zero; with `anneal_clip`, `clip_param` does too.
+
+    The others are as in `trpo_mpi.learn`. The policy gets `save` and `load`, for a file that `evaluate` opens.
+    """
+    collecting = segments.Config(
+        nsteps=timesteps_per_actorbatch,
+        gamma=gamma,
+        lam=lam,
+        bootstrap_time_limits=bootstrap_time_limits,
+        keeps_first_value=True,
+        recent_episodes=100,
+    )
+    config = ppo_segments.Config(
+        clip_param=clip_param,
+        entcoeff=entcoeff,
+        optim_epochs=optim_epochs,
+        optim_stepsize=optim_stepsize,
+        optim_batchsize=optim_batchsize,
+        adam_epsilon=adam_epsilon,
+        schedule=schedule,
+        anneal_clip=anneal_clip,
+        compile_updates=compile_updates,
+    )
+    budget = Budget(max_timesteps, max_episodes, max_iters, max_seconds, count_every_step)
+    venv = as_vec_env(env)
+    check_env(venv, "ppo1")
+    model = SegmentModel(
+        "ppo1",
+        begin_run(venv, seed),
+        venv,
+        lambda scope: policy_fn(scope, env.observation_space, env.action_space),
+        functools.partial(ppo_segments.Improver, config=config),
+        Ranks.join(),
+    )
+    if load_path is not None:
+        model.load(load_path)
+    model.train(model.agent(collecting, budget), callback)
+    return model.pi

@@ -1,0 +1,130 @@
+"""Internal: what the classes TRPO, PPO1 and GAIL share. Under mpirun, all ranks train one model together."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import segments
+from baselines_repro.core.algorithms.actor_critic import ActorCritic
+from baselines_repro.core.algorithms.starting import check_env
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import Ranks, abort_on_exit, launched_rank
+from baselines_repro.core.runtime.session import building
+from baselines_repro.core.runtime.weights import variables_under
+from baselines_repro.core.seeding import RANK_STRIDE
+from baselines_repro.core.training.ledger import Budget
+from baselines_repro.core.training.loop import Hook, Loop
+from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
+from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
+from baselines_repro.stable_api.common.misc_util import SetVerbosity
+from baselines_repro.stable_api.common.policies import ActorCriticPolicy
+from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
+
+
+class SegmentRLModel(ActorCriticRLModel):
+    _renamed_in_log: ClassVar[Mapping[str, str]] = {}
+    loss_names: tuple[str, ...] = ()
+    tensorboard_log: str | None
+    full_tensorboard_log: bool
+
+    @abstractmethod
+    def _collecting(self) -> segments.Config: ...
+
+    @abstractmethod
+    def _config(self) -> Any:
+        """The improver's."""
+
+    @abstractmethod
+    def _make_improver(self, subject: segments.Subject, ranks: Ranks) -> Any: ...
+
+    def _make_agent(self, budget: Budget) -> segments.Agent:
+        collector, improver = self._make_collector(), self._improver
+        return segments.Agent(self._collecting(), self.env, collector, improver, self._ranks, self._core, budget)
+
+    def set_env(self, env: Any) -> None:
+        super().set_env(env)
+        check_env(self.env, self._algorithm)
+
+    def set_random_seed(self, seed: int | None) -> None:
+        super().set_random_seed(seed)
+        if seed is not None and launched_rank() and self.env is not None:
+            self.env.seed(seed + RANK_STRIDE * launched_rank())
+
+    def setup_model(self) -> None:
+        if not (isinstance(self.policy, type) and issubclass(self.policy, ActorCriticPolicy)) or self.policy.recurrent:
+            raise UsageError(
+                f"The policy is an ActorCriticPolicy that is not recurrent, or its name, not {self.policy!r}."
+            )
+        self._collecting()
+        self._open_session()
+        self._improver: Any = None
+        with building(self.sess):
+            self.set_random_seed(self.seed)
+            common = (self.sess, self.observation_space, self.action_space, 1, 1, None)
+            self.act_model = self.policy_pi = self.policy(*common, reuse=False, **self.policy_kwargs)
+            variables = {variable.name: variable for variable in tf.global_variables()}
+            with tf.variable_scope("oldpi"):
+                self.policy(*common, reuse=False, **self.policy_kwargs)
+            network, old = self.act_model._network(), variables_under("oldpi")
+            self._subject = segments.Subject(self.sess, network, self.action_space, variables, old)
+            self._setup_more()
+            self.params = tf.trainable_variables()
+            others = {variable.name: variable for variable in tf.global_variables() if variable.name not in variables}
+        self._core = ActorCritic(self.sess, network, getattr(self.act_model, "_acting", None), variables, others)
+        self._core.everything.initialize()
+        self.step, self.proba_step, self.value = self.act_model.step, self.act_model.proba_step, self.act_model.value
+
+    def _setup_more(self) -> None:
+        """Build whatever else has parameters."""
+
+    def _join_ranks(self) -> None:
+        """Not before training, so that one rank can load a model by itself."""
+        if self._improver is None:
+            self._ranks = Ranks.join()
+            with building(self.sess):
+                self._improver = self._make_improver(self._subject, self._ranks)
+            self.sess.run([variable.initializer for variable in self._improver.variables.values()])
+        self._improver.config = self._config()
+        if self._ranks.size > 1:
+            self._weights().set(self._ranks.broadcast(self._weights().get()))
+
+    @abort_on_exit()
+    def learn(
+        self,
+        total_timesteps: float,
+        callback: Any = None,
+        log_interval: int = 100,
+        tb_log_name: str | None = None,
+        reset_num_timesteps: bool = True,
+    ) -> Self:
+        """Train for at least so many more steps, over all ranks. As in the original, every iteration is logged."""
+        budget = Budget(check.number("total_timesteps", total_timesteps, 0), count_every_step=True)
+        self._stream = None  # Each run counts its episodes from their start.
+        stream, name = self._begin_learning(reset_num_timesteps), tb_log_name or type(self).__name__
+        self._join_ranks()
+        agent, folder = self._make_agent(budget), self.tensorboard_log if self._ranks.rank == 0 else None
+        with SetVerbosity(self.verbose), TensorboardWriter(self.graph, folder, name, reset_num_timesteps) as writer:
+            hooks: list[Hook] = [CountSteps(self)]
+            if writer is not None:
+                hooks += [WriteEpisodeRewards(writer, self), _WriteStats(writer, self)]
+            if callback is not None:
+                seen = {"total_timesteps": total_timesteps, "writer": writer, "log_interval": log_interval}
+                hooks.append(DriveCallback(self._init_callback(callback), self, agent.collector, **seen))
+            if budget:
+                segments.train(agent, stream, hooks, self._renamed_in_log)
+        return self
+
+
+class _WriteStats(Hook):
+    def __init__(self, writer: Any, model: SegmentRLModel) -> None:
+        self._writer, self._model = writer, model
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        values = {f"loss/{name}": value for name, value in stats.items()}
+        if self._model.full_tensorboard_log:
+            values |= {f"norms/{name}": (own**2).sum() ** 0.5 for name, own in self._model.get_parameters().items()}
+        summary = tf.Summary(value=[{"tag": tag, "simple_value": value} for tag, value in values.items()])
+        self._writer.add_summary(summary, self._model.num_timesteps)

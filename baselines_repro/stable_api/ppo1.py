@@ -1,0 +1,84 @@
+"""Stable Baselines' PPO1: its arguments and attributes, translated for the core."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from baselines_repro.core.algorithms import ppo_segments, segments
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.stable_api.common.segment_model import SegmentRLModel
+
+__all__ = ["PPO1"]
+
+_OF_THE_CONFIG = (
+    "clip_param",
+    "entcoeff",
+    "optim_epochs",
+    "optim_stepsize",
+    "optim_batchsize",
+    "adam_epsilon",
+    "schedule",
+)
+
+
+class PPO1(SegmentRLModel):
+    """PPO in a graph of its own, with the settings of `pposgd_simple.learn` and of PPO2. Its clip range anneals too."""
+
+    _algorithm = "ppo1"
+    _saved_settings = (
+        *_OF_THE_CONFIG,
+        *("gamma", "lam", "timesteps_per_actorbatch", "bootstrap_time_limits"),
+        *("verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
+    )
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        gamma: float = 0.99,
+        timesteps_per_actorbatch: int = 256,
+        clip_param: float = 0.2,
+        entcoeff: float = 0.01,
+        optim_epochs: int = 4,
+        optim_stepsize: float = 1e-3,
+        optim_batchsize: int = 64,
+        lam: float = 0.95,
+        adam_epsilon: float = 1e-5,
+        schedule: str = "linear",
+        verbose: int = 0,
+        tensorboard_log: str | None = None,
+        _init_setup_model: bool = True,
+        policy_kwargs: Mapping[str, Any] | None = None,
+        full_tensorboard_log: bool = False,
+        seed: int | None = None,
+        n_cpu_tf_sess: int | None = 1,
+        *,
+        device: str = "auto",
+        bootstrap_time_limits: bool = False,
+        compile_updates: bool | None = None,
+    ) -> None:
+        self.gamma, self.lam, self.timesteps_per_actorbatch = gamma, lam, timesteps_per_actorbatch
+        self.clip_param, self.entcoeff, self.adam_epsilon, self.schedule = clip_param, entcoeff, adam_epsilon, schedule
+        self.optim_epochs, self.optim_stepsize, self.optim_batchsize = optim_epochs, optim_stepsize, optim_batchsize
+        self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
+        self.device, self.bootstrap_time_limits, self.compile_updates = device, bootstrap_time_limits, compile_updates
+        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
+        self._config()
+        if _init_setup_model and env is not None:
+            self.setup_model()
+
+    def _collecting(self) -> segments.Config:
+        return segments.Config(
+            nsteps=self.timesteps_per_actorbatch,
+            gamma=self.gamma,
+            lam=self.lam,
+            clip_actions=True,
+            bootstrap_time_limits=self.bootstrap_time_limits,
+            recent_episodes=100,
+        )
+
+    def _config(self) -> ppo_segments.Config:
+        same = {name: getattr(self, name) for name in _OF_THE_CONFIG}
+        return ppo_segments.Config(**same, anneal_clip=True, compile_updates=self.compile_updates)
+
+    def _make_improver(self, subject: segments.Subject, ranks: Ranks) -> ppo_segments.Improver:
+        return ppo_segments.Improver(subject, ranks, self._config())

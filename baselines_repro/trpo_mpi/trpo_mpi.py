@@ -1,0 +1,93 @@
+"""Baselines' `trpo_mpi.learn`: its arguments, translated for the core."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.common import policies
+from baselines_repro.common.segment_model import SegmentModel
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import segments, trpo
+from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.mpi import Ranks, abort_on_exit
+from baselines_repro.core.training.ledger import Budget
+
+__all__ = ["learn"]
+
+
+@abort_on_exit()
+def learn(
+    *,
+    network: str | Callable[..., Any],
+    env: Any,
+    total_timesteps: float,
+    timesteps_per_batch: int = 1024,
+    max_kl: float = 0.001,
+    cg_iters: int = 10,
+    gamma: float = 0.99,
+    lam: float = 1.0,
+    seed: int | None = None,
+    ent_coef: float = 0.0,
+    cg_damping: float = 1e-2,
+    vf_stepsize: float = 3e-4,
+    vf_iters: int = 3,
+    max_episodes: int = 0,
+    max_iters: int = 0,
+    callback: Callable[[dict, dict], object] | None = None,
+    load_path: Location | None = None,
+    count_every_step: bool = False,
+    bootstrap_time_limits: bool = False,
+    compile_updates: bool | None = None,
+    **network_kwargs: Any,
+) -> Any:
+    """Train with TRPO in the default graph and session, on all ranks together, and return the policy.
+
+    network: a name from `common.models`, or a function from observations to features. The value has a copy of its own.
+    total_timesteps, max_episodes, max_iters: over all ranks. The run ends at the first that is reached, and with all
+        at 0 the policy is only built. Only the steps of finished episodes count, unless `count_every_step`.
+    timesteps_per_batch: on each rank.
+    max_kl: the size of the trust region. `cg_iters` and `cg_damping` are for finding the natural gradient.
+    vf_stepsize, vf_iters: Adam's rate for the value, and its epochs on each batch.
+    callback: `callback(locals, globals)` is called before each iteration, and after the last.
+    seed, load_path, bootstrap_time_limits, compile_updates: as in `ppo2.learn`.
+    """
+    collecting = segments.Config(
+        nsteps=timesteps_per_batch, gamma=gamma, lam=lam, bootstrap_time_limits=bootstrap_time_limits
+    )
+    config = trpo.Config(
+        max_kl=max_kl,
+        cg_iters=cg_iters,
+        cg_damping=cg_damping,
+        ent_coef=ent_coef,
+        vf_stepsize=vf_stepsize,
+        vf_iters=vf_iters,
+        compile_updates=compile_updates,
+    )
+    steps = check.number("total_timesteps", total_timesteps, 0)
+    budget = Budget(steps, max_episodes, max_iters, count_every_step=count_every_step)
+    policies._refuse_unknown_settings(network, network_kwargs, inspect.signature(learn).parameters)
+    check.one_of("TRPO's value_network", network_kwargs.setdefault("value_network", "copy"), ["copy"])
+    env = as_vec_env(env)
+    check_env(env, "trpo_mpi")
+    session, build = begin_run(env, seed), policies.build_policy(env, network, **network_kwargs)
+
+    def make_policy(scope: str) -> Any:
+        with tf.variable_scope(scope):
+            return build(sess=session)
+
+    improver = functools.partial(trpo.Improver, config=config)
+    model = SegmentModel("trpo_mpi", session, env, make_policy, improver, Ranks.join())
+    if load_path is not None:
+        model.load(load_path)
+    model.train(model.agent(collecting, budget), callback)
+    return model.pi
+
+
+def _network_settings(network: Any) -> dict[str, Any] | None:
+    own = policies._network_settings(network)
+    return own and own | {"value_network": "copy"}

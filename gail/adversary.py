@@ -1,0 +1,130 @@
+"""The discriminator, which tells the demonstrator's steps from the policy's, and so rewards the policy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+from gymnasium import spaces
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.networks.q_values import stream
+from baselines_repro.core.runtime.learner import Learner
+from baselines_repro.core.runtime.optimizer import Adam, flat
+from baselines_repro.core.runtime.running_sums import RunningMeanStd
+from baselines_repro.core.runtime.session import SessionFinder, building, calls_of, in_graph_mode
+from baselines_repro.core.runtime.weights import model_scope
+from baselines_repro.core.spaces import as_gymnasium, short_name
+
+__all__ = ["TransitionClassifier", "logit_bernoulli_entropy", "logsigmoid"]
+
+
+def logsigmoid(a: Tensor) -> Tensor:
+    return -tf.nn.softplus(-a)
+
+
+def logit_bernoulli_entropy(logits: Tensor) -> Tensor:
+    return (1.0 - tf.sigmoid(logits)) * logits - logsigmoid(logits)
+
+
+class TransitionClassifier:
+    """Tanh layers on standardised observations and actions, which are one-hot if they are discrete.
+
+    hidden_size: one width for `hidden_layers` layers, or a list of widths.
+    entcoeff: the weight of a bonus for being unsure.
+    lr_rate: its step size, unless `learn` is given a `d_stepsize`.
+    state_only: see only observations, so that demonstrations need no actions.
+    """
+
+    loss_name = ("generator_loss", "expert_loss", "entropy", "entropy_loss", "generator_acc", "expert_acc")
+
+    def __init__(
+        self,
+        env: Any,
+        hidden_size: int | Sequence[int] = 100,
+        entcoeff: float = 0.001,
+        hidden_layers: int = 2,
+        lr_rate: float | None = None,
+        scope: str = "adversary",
+        *,
+        state_only: bool = False,
+    ) -> None:
+        self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
+        if self.observation_space.shape is None:
+            raise UsageError(
+                f"GAIL takes one array as its observation, not {short_name(self.observation_space)}. Flatten it."
+            )
+        widths = hidden_size if np.ndim(hidden_size) else [hidden_size] * check.count("hidden_layers", hidden_layers, 0)
+        self._widths, self.state_only = check.widths("hidden_size", widths), check.switch("state_only", state_only)
+        self.lr_rate = None if lr_rate is None else check.number("lr_rate", lr_rate, 0)
+        with in_graph_mode():
+            self._find_session = SessionFinder()
+            with model_scope(scope) as self.variables:
+                self._build(check.number("entcoeff", entcoeff))
+            self._gradient = flat(tf.gradients(self.total_loss, self.get_trainable_variables()))
+        self._learner: Any = None
+
+    def _build(self, entcoeff: float) -> None:
+        if isinstance(self.observation_space, spaces.Box):
+            with tf.variable_scope("obfilter"):
+                self.obs_rms = RunningMeanStd(shape=self.observation_space.shape)
+        both = (self.observation_space, self.action_space) * 2
+        self._inputs = [observation_placeholder(space) for space in both]
+        self.generator_obs_ph, self.generator_acs_ph, self.expert_obs_ph, self.expert_acs_ph = self._inputs
+        generator, expert = self._logits(*self._inputs[:2]), self._logits(*self._inputs[2:])
+        entropy = tf.reduce_mean(logit_bernoulli_entropy(tf.concat([generator, expert], axis=0)))
+        parts = [-logsigmoid(-generator), -logsigmoid(expert), entropy, -entcoeff * entropy, generator < 0, expert > 0]
+        self.losses = [tf.reduce_mean(tf.cast(part, tf.float32)) for part in parts]
+        self.total_loss = self.losses[0] + self.losses[1] + self.losses[3]
+        self.reward_op = -tf.log(1 - tf.sigmoid(generator) + 1e-8)
+
+    def _logits(self, observations: Tensor, actions: Tensor) -> Tensor:
+        x = encode_observation(self.observation_space, observations)
+        x = (x - self.obs_rms.mean) / self.obs_rms.std if hasattr(self, "obs_rms") else x
+        seen = x if self.state_only else (x, encode_observation(self.action_space, actions))
+        return stream(as_vector(seen), self._widths, 1, activation=tf.tanh)
+
+    def get_trainable_variables(self) -> list[Any]:
+        return [variable for variable in self.variables.values() if variable.trainable]
+
+    def _feed(self, *values: Any) -> dict[Tensor, np.ndarray]:
+        """Observations and actions, of the generator and then perhaps of the expert."""
+        pairs = list(zip(self._inputs, values, strict=False))[:: 2 if self.state_only else 1]
+        return {placeholder: np.reshape(own, (-1, *placeholder.shape[1:])) for placeholder, own in pairs}
+
+    def get_reward(self, obs: Any, acs: Any = None) -> np.ndarray:
+        """A column of rewards, for one step or a batch. They are higher the more it is like the demonstrator's."""
+        return calls_of(self._find_session()).run(self._feed(obs, acs), [self.reward_op])[0]
+
+    def lossandgrad(self, generator_obs: Any, generator_acs: Any, expert_obs: Any, expert_acs: Any) -> list[Any]:
+        """The values of `loss_name`, and then the flat gradient."""
+        feed = self._feed(generator_obs, generator_acs, expert_obs, expert_acs)
+        return calls_of(self._find_session()).run(feed, [*self.losses, self._gradient])
+
+    def _prepare(self, session: Any, ranks: Ranks) -> dict[str, Any]:
+        """Make it ready to train, keeping any weights that it has. Returns all its variables."""
+        with building(session):
+            if self._learner is None:
+                self._learner = Learner(
+                    session, self.variables, self.total_loss, self.losses, {}, {}, Adam(1e-8), ranks, None
+                )
+            own = {
+                f"adversary/{name.removeprefix('adversary/')}": v
+                for name, v in self._learner.optimizer.variables.items()
+            }
+            variables = self.variables | own
+            ready = session.run([tf.is_variable_initialized(variable) for variable in variables.values()])
+            session.run([own.initializer for own, done in zip(variables.values(), ready, strict=True) if not done])
+            self._find_session()
+        return variables
+
+    def _train(self, generator: tuple[Any, Any], expert: tuple[Any, Any], learning_rate: float) -> np.ndarray:
+        """One step, on all ranks together. Returns the losses from before it."""
+        if hasattr(self, "obs_rms"):
+            self.obs_rms.update(np.concatenate([generator[0], np.reshape(expert[0], (-1, *generator[0].shape[1:]))]))
+        feed = self._feed(*generator, *expert) | {self._learner.settings["lr"]: learning_rate}
+        return calls_of(self._find_session()).run(feed, [self._learner.stats], [self._learner.train_op])[0]

@@ -1,0 +1,88 @@
+"""Internal: GAIL's agent, which is TRPO's or PPO's with the discriminator's rewards in place of the task's."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import segments
+from baselines_repro.core.envs.vector.normalize import find_normalizer
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.policy import for_env
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.spaces import check_spaces_fit
+from gail.adversary import TransitionClassifier
+
+D_STEPSIZE = 3e-4
+
+
+def check_task(env: Any, dataset: Any, needs_actions: bool) -> None:
+    if (normalizer := find_normalizer(env)) and normalizer.norm_obs:
+        raise UsageError("Demonstrations hold raw observations, so imitation runs without VecNormalize. Take it off.")
+    if hasattr(dataset, "fit"):
+        dataset.fit(env, needs_actions)
+        dataset.log_info()
+    elif not hasattr(dataset, "get_next_batch"):
+        raise UsageError(f"Imitation needs a data set, such as Mujoco_Dset(path), not {dataset!r}.")
+
+
+@dataclass
+class Agent(segments.Agent):
+    """An iteration is `g_step` updates of the policy, and then `d_step` of the discriminator on the last batch."""
+
+    discriminator: TransitionClassifier
+    dataset: Any
+    g_step: int
+    d_step: int
+    d_stepsize: float | None
+
+    return_keys = ("EpRewMean", "EpTrueRewMean")  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.updates_per_iteration, self._updates = check.count("g_step", self.g_step), 0
+        self.d_step = int(check.number("d_step", check.count("d_step", self.d_step), 1, self.config.nsteps))
+        rates = (self.d_stepsize, self.discriminator.lr_rate, D_STEPSIZE)
+        self._rate = check.number("d_stepsize", next(rate for rate in rates if rate is not None), 0)
+        if self.config.bootstrap_time_limits:
+            raise UsageError("GAIL's rewards come after the rollout, too late for bootstrap_time_limits. Leave it out.")
+        check_spaces_fit(self.discriminator, self.env, "the task")
+        check_task(self.env, self.dataset, needs_actions=not self.discriminator.state_only)
+        # Actions that were recorded after clipping could be told from the policy's by that alone.
+        recorded = getattr(self.dataset, "acs", None) if not self.discriminator.state_only else None
+        is_box = isinstance(self._action_space, spaces.Box)
+        self._clips = is_box and recorded is not None and np.allclose(for_env(recorded, self._action_space), recorded)
+
+    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
+        rollout = self.collector.finish(observations, starts)
+        actions = for_env(rollout.actions, self._action_space) if self._clips else rollout.actions
+        rewards = self.discriminator.get_reward(rollout.observations, actions)[:, 0]
+        stats = self.learn_from(dataclasses.replace(rollout, rewards=rewards))
+        self.record(rollout, [rewards, self.collector.earned])
+        self._updates += 1
+        if self._updates % self.updates_per_iteration:
+            return stats
+        self.ledger.iterations += 1
+        return stats | self._train_discriminator(rollout.observations, actions)
+
+    def _train_discriminator(self, observations: np.ndarray, actions: np.ndarray) -> dict[str, float]:
+        size = len(actions) // self.d_step
+        draw = getattr(self.dataset, "get_next_batch_of" if hasattr(self.dataset, "epoch") else "get_next_batch")
+        losses = [
+            self.discriminator._train((observations[rows], actions[rows]), draw(size), self._rate)
+            for rows in np.random.permutation(len(actions))[: size * self.d_step].reshape(-1, size)
+        ]
+        means = self.ranks.average(np.mean(losses, axis=0)).tolist()
+        names = ("discriminator_entropy" if name == "entropy" else name for name in self.discriminator.loss_name)
+        return dict(zip(names, means, strict=True))
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"updates": self._updates, "dataset": self.dataset.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._updates = state["updates"]
+        self.dataset.load_state_dict(state["dataset"])

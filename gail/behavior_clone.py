@@ -1,0 +1,85 @@
+"""Behaviour cloning, alone or as GAIL's warm start."""
+
+import itertools
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro import logger
+from baselines_repro.common.segment_model import SegmentModel
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.cloning import Cloning
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.mpi import Ranks, abort_on_exit
+from gail import imitation
+from gail.agent import check_task
+from gail.imitation import Folder, PolicyFn
+
+__all__ = ["evaluate", "learn"]
+
+_REPORTS = 10
+
+
+@abort_on_exit()
+def learn(
+    env: Any,
+    policy_fn: PolicyFn,
+    dataset: Any,
+    max_iters: float = 1e4,
+    pretrained: bool = False,
+    ckpt_dir: Folder = None,
+    log_dir: Folder = None,
+    task_name: str | None = None,
+    *,
+    optim_batch_size: int = 128,
+    optim_stepsize: float = 3e-4,
+    adam_epsilon: float = 1e-5,
+    seed: int | None = None,
+) -> str:
+    """Take `max_iters` steps on the split "train", and return the path of the policy, for GAIL's `pretrained_weight`.
+
+    It is `ckpt_dir/task_name`, or without a `ckpt_dir` a temporary file. With `pretrained` it is a warm start, and so
+    it and its log have ".pretrained" after that name, which GAIL's will take.
+    """
+    model = imitation.build_model(env, policy_fn, seed, None, Ranks.join())
+    name = f"{task_name or 'bc'}{'.pretrained' if check.switch('pretrained', pretrained) else ''}"
+    with imitation.logging_to(log_dir, name):
+        _clone(model, dataset, max_iters, optim_batch_size, optim_stepsize, adam_epsilon)
+    path = None
+    if model.ranks.rank == 0:
+        model.save(path := str(Path(tempfile.mkdtemp() if ckpt_dir is None else ckpt_dir, name)))
+    return model.ranks.broadcast(path)
+
+
+def _clone(
+    model: SegmentModel, dataset: Any, steps: float, size: int = 128, rate: float = 3e-4, adam_epsilon: float = 1e-5
+) -> None:
+    steps, size = check.count("The steps of cloning", steps, least=0), check.count("optim_batch_size", size)
+    check_task(model.env, dataset, needs_actions=True)
+    draw = getattr(dataset, "get_next_batch_of" if hasattr(dataset, "epoch") else "get_next_batch")
+    subject, pd, observations = model.subject, model.subject.network.distribution, draw(-1, "train")[0]
+    if subject.statistics is not None and steps:  # Or GAIL's first batch would change the inputs under the clone.
+        with model.session.as_default():
+            subject.statistics.update(observations)
+    with model.session.graph.as_default():
+        is_box = isinstance(model.action_space, spaces.Box)
+        predicted, std = (pd.mode(), getattr(pd, "std", None)) if is_box else (pd.flatparam(), None)
+    inputs, space = subject.network.observations, model.action_space
+    cloning = Cloning(model.session, subject.variables, inputs, predicted, space, model.ranks, adam_epsilon, std)
+    cloning.plan(min(size, len(observations)), steps)
+    for start, end in itertools.pairwise(np.unique(np.linspace(0, steps, _REPORTS + 1).astype(int))):
+        loss = cloning.train((draw(size, "train") for _ in range(start, end)), rate)
+        logger.logkvs(
+            {"cloning_steps": int(end), "training_loss": loss, "validation_loss": cloning.loss(*draw(-1, "val"))}
+        )
+        logger.dumpkvs()
+
+
+def evaluate(
+    env: Any, policy_fn: PolicyFn, load_model_path: Location, stochastic_policy: bool = False
+) -> tuple[float, float]:
+    """Play a saved policy for ten episodes. Returns the mean length and return."""
+    return imitation.evaluate(env, policy_fn, load_model_path, stochastic_policy=stochastic_policy)

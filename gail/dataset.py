@@ -1,0 +1,142 @@
+"""Demonstrations as batches of observations and actions."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro import logger
+from baselines_repro.core import settings as check
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.spaces import as_gymnasium, short_name
+from gail.demonstrations import Episode, as_table, read_demonstrations
+
+__all__ = ["Mujoco_Dset"]
+
+
+class _Dealer:
+    """Deals out rows in turn. When a batch would reach the end, it starts again, as in the original."""
+
+    def __init__(self, rows: np.ndarray, randomize: bool) -> None:
+        self.rows, self.randomize, self.cursor = rows, randomize, len(rows)
+
+    def deal(self, count: int) -> np.ndarray:
+        if count < 0:
+            return self.rows
+        if self.cursor + count >= len(self.rows):
+            self.rows, self.cursor = np.random.permutation(self.rows) if self.randomize else self.rows, 0
+        self.cursor += count
+        return self.rows[self.cursor - count : self.cursor]
+
+
+class Mujoco_Dset:
+    """The steps of a file of demonstrations, as `obs` and `acs`. The first `train_fraction` are the split "train".
+
+    ret_threshold: leave out episodes whose return is below it.
+    traj_limitation: of the rest, keep the first so many. None, a negative number or infinity keeps all.
+    subsample: keep every so many-th step of each.
+    """
+
+    def __init__(
+        self,
+        expert_path: Location,
+        ret_threshold: float | None = None,
+        traj_limitation: float | None = None,
+        *,
+        subsample: int = 1,
+        train_fraction: float = 0.7,
+        randomize: bool = True,
+    ) -> None:
+        self._source = expert_path
+        episodes = _chosen(self._read(), ret_threshold, traj_limitation, expert_path)
+        stride = check.count("subsample", subsample)
+        table = as_table([_thinned(episode, index, stride) for index, episode in enumerate(episodes)])
+        self.obs, self.acs, self.rets = table["obs"], table.get("actions"), table["episode_returns"]
+        for name, values in (("observations", self.obs), ("actions", self.acs)):
+            if values is not None and not np.isfinite(values).all():
+                raise UsageError(f"{expert_path} has NaN or infinite {name}. Record it again, or drop those episodes.")
+        self.num_traj, self.num_transition = len(self.rets), len(self.obs)
+        self.avg_ret, self.std_ret = float(self.rets.mean()), float(self.rets.std())
+        rows, cut = (
+            np.arange(len(self.obs)),
+            max(1, int(len(self.obs) * check.number("train_fraction", train_fraction, 0, 1))),
+        )
+        splits = {None: rows, "train": self._order_before_split(rows)[:cut]}
+        splits["val"] = np.setdiff1d(rows, splits["train"])
+        self._dealers = {split: _Dealer(own, check.switch("randomize", randomize)) for split, own in splits.items()}
+
+    def _read(self) -> list[Episode]:
+        return read_demonstrations(self._source)
+
+    def _order_before_split(self, rows: np.ndarray) -> np.ndarray:
+        return rows
+
+    def log_info(self) -> None:
+        returns = "" if math.isnan(self.avg_ret) else f", which average {self.avg_ret:.2f} +/- {self.std_ret:.2f}"
+        logger.info(f"The demonstrations are {self.num_transition} steps of {self.num_traj} episodes{returns}.")
+
+    def get_next_batch_of(self, batch_size: int, split: str | None = None) -> tuple[np.ndarray, Any]:
+        """Observations and actions from all steps, or the split "train" or "val". A negative size gives all of it."""
+        rows = self._dealers[check.one_of("split", split, self._dealers)].deal(batch_size)
+        return self.obs[rows], None if self.acs is None else self.acs[rows]
+
+    def get_next_batch(self, batch_size: int, split: str | None = None) -> tuple[np.ndarray, Any]:
+        return self.get_next_batch_of(batch_size, split)
+
+    def fit(self, env: Any, needs_actions: bool) -> None:
+        """Give the steps the shapes of a task's spaces, or refuse them."""
+        self.obs = self._fitted("observations", self.obs, as_gymnasium(env.observation_space))
+        if needs_actions and self.acs is None:
+            raise UsageError(f"{self._source} has no actions. Only GAIL with state_only=True can learn from it.")
+        if needs_actions:
+            self.acs = self._fitted("actions", self.acs, as_gymnasium(env.action_space))
+
+    def _fitted(self, name: str, values: Any, space: Any) -> np.ndarray:
+        def without_ones(shape: Sequence[int]) -> list[int]:
+            return [size for size in shape if size != 1]
+
+        if space.shape is None or without_ones(values.shape[1:]) != without_ones(space.shape):
+            raise UsageError(
+                f"The {name} in {self._source} have shape {values.shape[1:]}, but the task's have shape {space.shape}: "
+                f"{short_name(space)}. Use the task that they were recorded on."
+            )
+        values = values.reshape(len(values), *space.shape)
+        if isinstance(space, spaces.Box):
+            return values
+        whole = values.astype(space.dtype)
+        if (whole != values).any() or not all(row in space for row in np.unique(whole, axis=0)):
+            raise UsageError(
+                f"The {name} in {self._source} are from {values.min():g} to {values.max():g}, which are not all of "
+                f"the task's {short_name(space)}. Use the task that they were recorded on."
+            )
+        return whole
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rows": self._dealers[None].rows, "cursor": self._dealers[None].cursor}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        vars(self._dealers[None]).update(state)
+
+
+def _chosen(episodes: list[Episode], threshold: float | None, limit: float | None, source: object) -> list[Episode]:
+    if threshold is not None and check.number("ret_threshold", threshold) > -math.inf:
+        best = max(episode.score for episode in episodes)
+        episodes = [episode for episode in episodes if episode.score >= threshold]
+        if not episodes:
+            found = "records no returns" if math.isnan(best) else f"has none above {best:g}"
+            raise UsageError(f"ret_threshold={threshold:g} leaves no episodes, since {source} {found}. Lower it.")
+    if limit is None or not 0 <= check.number("traj_limitation", limit) < math.inf:
+        return episodes
+    if limit == 0:
+        raise UsageError("traj_limitation=0 leaves no episodes. Leave it out to keep all.")
+    return episodes[: check.count("traj_limitation", limit)]
+
+
+def _thinned(episode: Episode, index: int, stride: int) -> Episode:
+    """Each episode starts at another offset, so that the steps that are kept do not all fall at the same times."""
+    steps = slice(index % min(stride, len(episode.observations) or 1), None, stride)
+    actions = None if episode.actions is None else episode.actions[steps]
+    return Episode(episode.observations[steps], actions, None, episode.score)

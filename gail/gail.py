@@ -1,0 +1,107 @@
+"""Imitation from a file of demonstrations, in the style of Baselines. It is what `run --alg gail` trains."""
+
+import inspect
+import io
+from collections.abc import Callable
+from typing import Any
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.starting import begin_run
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.runtime.session import building
+from baselines_repro.ppo1 import ppo1
+from gail import behavior_clone, imitation, ppo_mpi, trpo_mpi
+from gail.adversary import TransitionClassifier
+from gail.dataset import Mujoco_Dset
+
+__all__ = ["learn"]
+
+_GENERATORS: dict[str, Any] = {"trpo": trpo_mpi, "ppo": ppo_mpi, "bc": None}
+_HIDDEN = 100
+# The generators' own settings, for which None stands for that generator's default.
+_OF_GENERATORS = (
+    *("g_step", "d_step", "d_stepsize", "timesteps_per_batch", "entcoeff", "gamma", "lam"),
+    *("max_kl", "cg_iters", "cg_damping", "vf_iters", "vf_stepsize"),
+    *("clip_param", "optim_epochs", "optim_batchsize", "optim_stepsize", "adam_epsilon", "schedule"),
+    *("ckpt_dir", "save_per_iter", "task_name", "count_every_step", "compile_updates"),
+)
+
+
+def learn(
+    *,
+    network: str | Callable[..., Any] = "mlp",
+    env: Any,
+    total_timesteps: float,
+    expert_path: Location | None = None,
+    generator: str = "trpo",
+    seed: int | None = None,
+    traj_limitation: float | None = None,
+    ret_threshold: float | None = None,
+    subsample: int = 1,
+    pretrained: bool = False,
+    bc_iters: int = 10_000,
+    state_only: bool = False,
+    adversary_hidden_size: int = _HIDDEN,
+    adversary_entcoeff: float = 1e-3,
+    callback: Callable[[dict, dict], object] | None = None,
+    load_path: Location | None = None,
+    **settings: Any,
+) -> Any:
+    """Imitate the demonstrations at `expert_path`, and return the policy.
+
+    generator: "trpo" or "ppo", or "bc" for cloning alone, which takes no steps in the task.
+    pretrained: clone first. Either way, cloning takes `bc_iters` steps.
+    network: "mlp", "cnn" or a `policy_fn`, as for PPO1.
+    settings: the network's, and those of `trpo_mpi.learn` or `ppo_mpi.learn`.
+    """
+    module, steps = (
+        _GENERATORS[check.one_of("generator", generator, _GENERATORS)],
+        check.number("total_timesteps", total_timesteps, 0),
+    )
+    own = {name: value for name, value in settings.items() if name in _OF_GENERATORS and value is not None}
+    check.refuse_unknown(
+        own, inspect.signature(module.learn).parameters if module else ["seed"], f"the generator {generator}"
+    )
+    network_kwargs = {name: value for name, value in settings.items() if name not in _OF_GENERATORS}
+    policy_fn = ppo1._policy_fn(
+        network, ({"hid_size": _HIDDEN} if network == "mlp" else {}) | network_kwargs, list(_OF_GENERATORS)
+    )
+    if expert_path is None and steps:
+        raise UsageError("Imitation needs --expert_path. To record demonstrations: python -m gail --task sample")
+    dataset = (
+        None if expert_path is None else Mujoco_Dset(expert_path, ret_threshold, traj_limitation, subsample=subsample)
+    )
+
+    start: Any = load_path
+    if module is None or (check.switch("pretrained", pretrained) and steps):
+        clone = imitation.build_model(env, policy_fn, seed, None, Ranks.join())
+        if load_path is not None:
+            clone.load(load_path)
+        if steps:
+            behavior_clone._clone(clone, dataset, bc_iters)
+        if module is None:
+            return clone.pi
+        clone.save(start := io.BytesIO())
+        start.seek(0)
+    with building(begin_run(as_vec_env(env), seed)):
+        discriminator = TransitionClassifier(env, adversary_hidden_size, adversary_entcoeff, state_only=state_only)
+    return module.learn(
+        env,
+        policy_fn,
+        discriminator,
+        dataset,
+        max_timesteps=steps,
+        load_model_path=start,
+        seed=seed,
+        callback=callback,
+        **own,
+    )
+
+
+def _network_settings(network: Any) -> dict[str, Any] | None:
+    """What `settings` can be, with their defaults; None if anything."""
+    own = ppo1._network_settings(network)
+    return own and own | ({"hid_size": _HIDDEN} if "hid_size" in own else {}) | dict.fromkeys(_OF_GENERATORS)

@@ -1,0 +1,124 @@
+"""Internal: what `trpo_mpi`, `ppo_mpi` and `behavior_clone` share: building, saving and playing a `policy_fn`."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines_repro import logger
+from baselines_repro.common.segment_model import MakeImprover, SegmentModel
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import segments
+from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.policy import for_env
+from baselines_repro.core.mpi import Ranks, abort_on_exit, launched_rank
+from baselines_repro.core.runtime.session import building
+from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds
+from baselines_repro.core.training.hooks import Every
+from baselines_repro.core.training.ledger import Budget
+from baselines_repro.core.training.loop import Loop
+from gail.agent import Agent
+from gail.demonstrations import Episode
+from gail.recording import record_episodes
+
+Folder = str | os.PathLike[str] | None
+PolicyFn = Callable[..., Any]
+
+
+def build_model(
+    env: Any, policy_fn: PolicyFn, seed: int | None, make_improver: MakeImprover | None, ranks: Ranks
+) -> SegmentModel:
+    """Rank r is seeded with `seed + 10000 r`, and all start from the weights of rank 0."""
+    venv = as_vec_env(env)
+    check_env(venv, "gail")
+    session = begin_run(venv, seed)
+    if seed is not None and launched_rank():
+        with building(session):
+            set_global_seeds((check_seed(seed) + RANK_STRIDE * launched_rank()) % 2**32)
+    return SegmentModel(
+        "gail",
+        session,
+        venv,
+        lambda scope: policy_fn(scope, env.observation_space, env.action_space),
+        make_improver,
+        ranks,
+    )
+
+
+@contextlib.contextmanager
+def logging_to(log_dir: Folder, task_name: str | None) -> Iterator[None]:
+    """Log to the task's folder in `log_dir` for a while, unless that is None or is where the log goes already."""
+    folder = None if log_dir is None else Path(log_dir, task_name or "")
+    current = logger.Logger.CURRENT and logger.Logger.CURRENT.get_dir()
+    stays = folder is None or (current and Path(current).resolve() in (folder.resolve(), Path(log_dir or "").resolve()))
+    with contextlib.nullcontext() if stays else logger.scoped_configure(folder):
+        yield
+
+
+@abort_on_exit()
+def imitate(collecting: segments.Config, make_improver: MakeImprover, given: Mapping[str, Any]) -> Any:
+    """`given` has the arguments that the two `learn` functions share."""
+    budget = Budget(given["max_timesteps"], given["max_episodes"], given["max_iters"], 0, given["count_every_step"])
+    interval = check.period("save_per_iter", given["save_per_iter"])
+    if given["pretrained"] and given["pretrained_weight"] is None:
+        raise UsageError("pretrained=True needs the pretrained_weight that behavior_clone.learn returns.")
+    if given["pretrained_weight"] is not None and given["load_model_path"] is not None:
+        raise UsageError("pretrained_weight and load_model_path are both places to start from. Give only one.")
+    model = build_model(given["env"], given["policy_fn"], given["seed"], make_improver, Ranks.join())
+    model.companions = given["discriminator"]._prepare(model.session, model.ranks)
+    if (start := given["load_model_path"] or given["pretrained_weight"]) and model.ranks.rank == 0:
+        model.load(start)
+    model.sync()
+    if not budget:
+        return model.pi
+
+    file = None if given["ckpt_dir"] is None else Path(given["ckpt_dir"], given["task_name"] or "gail")
+    saves = file is not None and model.ranks.rank == 0
+
+    def save_numbered(loop: Loop, stats: Any) -> None:
+        if loop.updates > 1 or agent.g_step == interval == 1:
+            model.save(f"{file}-{agent.ledger.iterations}")
+
+    with logging_to(given["log_dir"], given["task_name"]):
+        own = ("discriminator", "dataset", "g_step", "d_step", "d_stepsize")
+        agent = model.agent(collecting, budget, Agent, **{name: given[name] for name in own})
+        hooks = [Every(interval * agent.updates_per_iteration, save_numbered)] if saves and interval else []
+        model.train(agent, given["callback"], hooks)
+    if file is not None and saves:
+        model.save(file)
+    return model.pi
+
+
+def play(
+    env: Any, policy_fn: PolicyFn, path: Location, most_steps: int | None, episodes: int, stochastic: bool
+) -> list[Episode]:
+    model = build_model(env, policy_fn, None, None, Ranks())
+    model.load(path)
+
+    def predict(observations: np.ndarray, state: None, starts: Any) -> tuple[np.ndarray, None]:
+        with model.session.as_default():
+            action = model.pi.act(stochastic, observations[0])[0]
+        return for_env(np.reshape(action, (1, *model.action_space.shape)), model.action_space), None
+
+    return record_episodes(model.env, predict, episodes, most_steps)
+
+
+def evaluate(
+    env: Any,
+    policy_fn: PolicyFn,
+    load_model_path: Location,
+    timesteps_per_batch: int | None = 1024,
+    number_trajs: int = 10,
+    stochastic_policy: bool = False,
+) -> tuple[float, float]:
+    """Play a saved policy, for at most `timesteps_per_batch` steps an episode. Returns the mean length and return."""
+    episodes = play(env, policy_fn, load_model_path, timesteps_per_batch, number_trajs, stochastic_policy)
+    length, score = np.mean([(len(episode.observations), episode.score) for episode in episodes], axis=0).tolist()
+    print(f"Average length: {length}\nAverage return: {score}")
+    return length, score

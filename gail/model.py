@@ -1,0 +1,53 @@
+"""Stable Baselines' GAIL: its TRPO, with a discriminator."""
+
+from typing import Any
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.training.ledger import Budget
+from baselines_repro.stable_api.trpo_mpi import TRPO
+from gail.adversary import TransitionClassifier
+from gail.agent import D_STEPSIZE, Agent
+
+__all__ = ["GAIL"]
+
+
+class GAIL(TRPO):
+    """`expert_dataset` is an ExpertDataset, which is not saved. `kwargs` are the settings of TRPO."""
+
+    _algorithm = "gail"
+    _saved_settings = (
+        *TRPO._saved_settings,
+        *("hidden_size_adversary", "adversary_entcoeff", "g_step", "d_step", "d_stepsize", "state_only"),
+    )
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        expert_dataset: Any = None,
+        hidden_size_adversary: int = 100,
+        adversary_entcoeff: float = 1e-3,
+        g_step: int = 3,
+        d_step: int = 1,
+        d_stepsize: float = D_STEPSIZE,
+        verbose: int = 0,
+        _init_setup_model: bool = True,
+        *,
+        state_only: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        self.expert_dataset, self.state_only = expert_dataset, state_only
+        self.hidden_size_adversary, self.adversary_entcoeff = hidden_size_adversary, adversary_entcoeff
+        self.g_step, self.d_step, self.d_stepsize = g_step, d_step, d_stepsize
+        super().__init__(policy, env, verbose=verbose, _init_setup_model=_init_setup_model, **kwargs)
+
+    def _setup_more(self) -> None:
+        size, entcoeff = self.hidden_size_adversary, self.adversary_entcoeff
+        self.reward_giver = TransitionClassifier(self, size, entcoeff, state_only=self.state_only)
+
+    def _make_agent(self, budget: Budget) -> Agent:
+        if self.expert_dataset is None:
+            raise UsageError("GAIL needs demonstrations to learn. Pass expert_dataset=, to the class or to its load.")
+        self.reward_giver._prepare(self.sess, self._ranks)
+        common = (self._collecting(), self.env, self._make_collector(), self._improver, self._ranks, self._core, budget)
+        return Agent(*common, self.reward_giver, self.expert_dataset, self.g_step, self.d_step, self.d_stepsize)

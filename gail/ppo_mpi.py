@@ -1,0 +1,84 @@
+"""GAIL with PPO as its generator."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import ppo_segments, segments
+from baselines_repro.core.checkpoints.archive import Location, replacing
+from baselines_repro.core.errors import UsageError
+from gail.demonstrations import as_table
+from gail.imitation import Folder, PolicyFn, evaluate, imitate, play
+
+__all__ = ["evaluate", "learn"]
+
+
+def learn(
+    env: Any,
+    policy_fn: PolicyFn,
+    discriminator: Any,
+    dataset: Any,
+    g_step: int = 3,
+    d_step: int = 1,
+    pretrained: bool = False,
+    pretrained_weight: Location | None = None,
+    timesteps_per_batch: int = 1024,
+    max_timesteps: float = 0,
+    entcoeff: float = 0.0,
+    ckpt_dir: Folder = None,
+    log_dir: Folder = None,
+    save_per_iter: int | None = 100,
+    load_model_path: Location | None = None,
+    task_name: str | None = None,
+    *,
+    task: str = "train",
+    sample_stochastic: bool = False,
+    number_trajs: int = 10,
+    clip_param: float = 0.2,
+    gamma: float = 0.99,
+    lam: float = 0.95,
+    optim_epochs: int = 10,
+    optim_batchsize: int | None = 64,
+    optim_stepsize: float = 3e-4,
+    adam_epsilon: float = 1e-5,
+    schedule: str = "linear",
+    d_stepsize: float | None = None,
+    max_episodes: int = 0,
+    max_iters: int = 0,
+    seed: int | None = None,
+    callback: Callable[[dict, dict], object] | None = None,
+    count_every_step: bool = False,
+    compile_updates: bool | None = None,
+) -> Any:
+    """As `trpo_mpi.learn`, with the settings of `pposgd_simple.learn`.
+
+    With `task="sample_trajectory"` it instead plays `load_model_path` for `number_trajs` episodes, and returns the
+    path of the demonstrations: `deterministic.<task_name>.npz`, or with `sample_stochastic`, `stochastic.` and so on.
+    """
+    given = dict(locals())
+    if check.one_of("task", task, ("train", "sample_trajectory", "sample")) != "train":
+        if load_model_path is None:
+            raise UsageError("To sample, give the load_model_path of the policy to play.")
+        episodes = play(env, policy_fn, load_model_path, timesteps_per_batch, number_trajs, sample_stochastic)
+        path = Path(f"{'stochastic' if sample_stochastic else 'deterministic'}.{task_name or 'gail'}.npz")
+        with replacing(path) as file:
+            np.savez(file, **as_table(episodes))
+        return path
+    config = ppo_segments.Config(
+        clip_param=clip_param,
+        entcoeff=entcoeff,
+        optim_epochs=optim_epochs,
+        optim_stepsize=optim_stepsize,
+        optim_batchsize=optim_batchsize,
+        adam_epsilon=adam_epsilon,
+        schedule=schedule,
+        compile_updates=compile_updates,
+    )
+    collecting = segments.Config(
+        nsteps=timesteps_per_batch, gamma=gamma, lam=lam, clip_actions=True, recent_episodes=100
+    )
+    return imitate(collecting, functools.partial(ppo_segments.Improver, config=config), given)
