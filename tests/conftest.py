@@ -1,5 +1,6 @@
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -23,3 +24,12 @@ def isolated(tmp_path, monkeypatch):
     if session := sys.modules.get("baselines_repro.core.runtime.session"):
         session.leave_defaults()
         session.tf.reset_default_graph()
+
+
+@pytest.fixture
+def shared():
+    """The folder of other people's files, which are not in the repository."""
+    folder = Path(os.getenv("BASELINES_REPRO_SHARED", Path(__file__).parents[2] / "shared"))
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is not there. Set BASELINES_REPRO_SHARED to the folder of public files.")
+    return folder

@@ -5,11 +5,18 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import tensorflow.compat.v1 as tf
 from mpi4py import MPI
 
+from baselines_repro import PPO1, TRPO
+from baselines_repro.common.mpi_adam import MpiAdam
+from baselines_repro.common.mpi_running_mean_std import RunningMeanStd
+from baselines_repro.common.tf_util import initialize
 from baselines_repro.common.vec_env import DummyVecEnv
 from baselines_repro.core.runtime.learner import Learner
 from baselines_repro.ppo2.ppo2 import learn
+from baselines_repro.run import get_learn_function
+from gail import save_demonstrations
 from tests.parity.test_baselines_ppo2 import whole_run
 from tests.support import Recording, Rows, assert_all_close, assert_all_equal, new_default_graph, variables
 from tests.tasks import OldStyle, ReplayEnv
@@ -80,7 +87,44 @@ def ranks_stay_identical_and_explore_differently():
     assert first != second
 
 
+def segment_algorithms_end_with_equal_weights():
+    demonstrations = f"expert{WORLD.rank}.npz"
+    save_demonstrations(demonstrations, np.random.default_rng(0).random((1, 50, 2)), np.zeros((1, 50)))
+    imitating = {"expert_path": demonstrations, "timesteps_per_batch": 64, "g_step": 1}
+    for alg, settings in (
+        ("trpo_mpi", {"timesteps_per_batch": 32}),
+        ("ppo1", {"timesteps_per_actorbatch": 64, "compile_updates": True}),
+        ("gail", {**imitating, "pretrained": True, "bc_iters": 5}),
+        ("gail", {**imitating, "generator": "ppo"}),
+    ):
+        found = []
+        for steps in (0, 200):
+            session, env = new_default_graph(), DummyVecEnv([OldStyle])
+            get_learn_function(alg)(network="mlp", env=env, total_timesteps=steps, seed=0, **settings)
+            found.append(variables(session, trainable=False))
+        assert_all_equal(*WORLD.allgather(found[1]))
+        assert any(not np.array_equal(found[1][name], value) for name, value in found[0].items())
+        assert len(set(WORLD.allgather(env.envs[0].generator.random()))) == 2
+    for kind in (TRPO, PPO1):
+        assert_all_equal(*WORLD.allgather(kind("MlpPolicy", OldStyle()).learn(100).get_parameters()))
+
+
+def mpi_adam_averages_and_statistics_add_up():
+    session = new_default_graph()
+    statistics, adam = RunningMeanStd(), MpiAdam([tf.get_variable("weight", [1])])
+    initialize()
+    adam.sync()
+    before = adam.getflat()
+    adam.update(np.float32([4 * WORLD.rank - 1]), 0.5)
+    statistics.update(np.full(100, WORLD.rank))
+    np.testing.assert_allclose(
+        [*(before - adam.getflat()), *session.run([statistics.mean, statistics.std])], 0.5, atol=1e-3
+    )
+
+
 CHECKS = [
+    segment_algorithms_end_with_equal_weights,
+    mpi_adam_averages_and_statistics_add_up,
     recording_of_two_ranks,
     same_data_equals_one_rank,
     a_rank_without_weight_adds_nothing,

@@ -15,7 +15,7 @@ RUN = ("-m", "baselines_repro.run")
 def test_gradients_are_averaged_in_every_way_of_running_an_update():
     job = python("-m", "tests.mpi_checks", ranks=2, timeout=600)
     assert job.returncode == 0, job.stderr[-3000:]
-    assert [len(json.loads(Path(f"passed{rank}.json").read_text())) for rank in (0, 1)] == [4, 4]
+    assert [len(json.loads(Path(f"passed{rank}.json").read_text())) for rank in (0, 1)] == [6, 6]
 
 
 def test_main_job_and_its_evaluation():

@@ -18,6 +18,7 @@ from baselines_repro.core.envs import catalogue
 from baselines_repro.core.training.loop import Hook, attached
 from baselines_repro.ppo2.microbatched_model import MicrobatchedModel
 from baselines_repro.run import get_learn_function
+from gail import save_demonstrations
 from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, new_default_graph, variables
 from tests.tasks import FindTheSquare, SteeredSquare
 
@@ -40,6 +41,9 @@ ALGORITHMS = {
         envs=2,
         variants=({"network": "lstm", "nlstm": 8},),
     ),
+    "trpo_mpi": Algorithm({"timesteps_per_batch": 16, "max_kl": 0.01}, ("mlp", "cnn_small")),
+    "ppo1": Algorithm({"timesteps_per_actorbatch": 16, "optim_batchsize": 8, "optim_epochs": 2}, ("mlp", "cnn")),
+    "gail": Algorithm({"timesteps_per_batch": 16, "g_step": 2, "expert_path": "expert.npz"}, ("mlp",)),
     "deepq": Algorithm(
         {**REPLAY, "hiddens": [8], "target_network_update_freq": 15, "exploration_final_eps": 0.5},
         ("mlp", "cnn", "conv_only"),
@@ -55,6 +59,9 @@ NETWORKS = [(alg, network) for alg in ALGORITHMS for network in ALGORITHMS[alg].
 
 
 def learn_with(alg, **kwargs):
+    if alg == "gail":
+        shape = kwargs["env"].observation_space.shape
+        save_demonstrations("expert.npz", [np.random.default_rng(0).random((40, *shape))], [np.arange(40) % 2])
     return get_learn_function(alg)(**{"network": "mlp", "seed": 0, **ALGORITHMS[alg].settings, **kwargs})
 
 
@@ -165,7 +172,7 @@ class Record(Hook):
             for alg in ALGORITHMS
             for own in ALGORITHMS[alg].variants
         ),
-        *((alg, "Reacher-v4", VecNormalize, {}) for alg in ALGORITHMS if alg != "deepq"),
+        *((alg, "Reacher-v4", VecNormalize, {}) for alg in ALGORITHMS if alg not in ("deepq", "gail")),
     ],
 )
 def test_resume(alg, task, wrap, settings):

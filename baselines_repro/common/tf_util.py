@@ -94,7 +94,8 @@ def _weights(variables: Sequence[Any] | None, sess: Any) -> Weights:
 
 def get_placeholder(name: str, dtype: Any, shape: Sequence[int | None]) -> Tensor:
     """A placeholder that policies share: the default graph's one of this name, which is made if it has none."""
-    known = vars(tf.get_default_graph()).setdefault("baselines_repro_placeholders", {})
+    graph = tf.get_default_graph()
+    known = graph.baselines_repro_placeholders = getattr(graph, "baselines_repro_placeholders", {})
     if name not in known or (known[name].dtype, known[name].shape.as_list()) != (dtype, list(shape)):
         known[name] = tf.placeholder(dtype, shape, name)
     return known[name]

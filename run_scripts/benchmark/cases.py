@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .contestants import Contestant, Ours, Peer
+from .contestants import DEMONSTRATIONS, Contestant, Ours, Peer
 from .protocol import Job
 
 
@@ -59,6 +59,36 @@ def sac_case(width: int, stretch: int, updates: tuple[int, int, int]) -> Case:
     return against_both_peers(title, job, (*flags, f"--batch_size={width}"), updates, note)
 
 
+TRPO = {
+    "n_steps": 1024,
+    "batch_size": 64,
+    "n_critic_updates": 5,
+    "learning_rate": 1e-3,
+    "gamma": 0.99,
+    "gae_lambda": 0.98,
+}
+TRPO |= {
+    "target_kl": 0.01,
+    "cg_max_steps": 10,
+    "cg_damping": 0.1,
+    "sub_sampling_factor": 5,
+    "line_search_shrinking_factor": 0.5,
+}
+COMPILED = "--compile_updates=True"
+
+
+def gail_case(generator: str, alone: tuple[str, ...]) -> Case:
+    imitating = ("--alg=gail", f"--generator={generator}", f"--expert_path={DEMONSTRATIONS}", COMPILED)
+    return Case(
+        f"GAIL beside its {generator.upper()} generator on HalfCheetah-v4, 100x100, one core",
+        Job("gail", "HalfCheetah-v4", 1, {"n_steps": 3072}),
+        cores=1,
+        threads=1,
+        contestants=(Ours("The generator alone", 15, flags=(*alone, COMPILED)), Ours("GAIL", 15, flags=imitating)),
+        scaling=True,
+    )
+
+
 BDQ_FLAGS = (*AS_A_LONG_RUN, "--eval_freq=None", "--buffer_size=10000")
 
 CASES = {
@@ -106,6 +136,20 @@ CASES = {
         ),
         scaling=True,
     ),
+    "trpo-halfcheetah": Case(
+        "TRPO on HalfCheetah-v4, one core",
+        Job("trpo_mpi", "HalfCheetah-v4", 1, TRPO),
+        cores=1,
+        threads=1,
+        contestants=(
+            Ours("baselines-repro", updates=70, flags=(COMPILED,)),
+            Peer(
+                "sb3-contrib", updates=12, program="sb3_trpo", note="fused Adam, distribution checks off; no log files."
+            ),
+        ),
+    ),
+    "gail-trpo": gail_case("trpo", ("--alg=trpo_mpi", "--num_hidden=100", "--normalize=False")),
+    "gail-ppo": gail_case("ppo", ("--alg=ppo1", "--hid_size=100", "--timesteps_per_actorbatch=1024")),
     "sac-small": sac_case(64, stretch=1000, updates=(8, 3, 4)),
     "sac-large": sac_case(256, stretch=200, updates=(4, 3, 4)),
     "dqn-cartpole": against_both_peers(

@@ -8,9 +8,17 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from .protocol import Job, Trace
 
-LOG_FOLDER = "log"
+LOG_FOLDER, DEMONSTRATIONS = "log", "demonstrations.npz"
+
+
+def write_demonstrations(folder: Path) -> None:
+    """Random numbers in HalfCheetah's shapes, which take as long to imitate as any others."""
+    numbers = np.random.default_rng(0).uniform(-1, 1, (4, 1000, 23))
+    np.savez(folder / DEMONSTRATIONS, obs=numbers[..., :17], acs=numbers[..., 17:])
 
 
 @dataclass(frozen=True)

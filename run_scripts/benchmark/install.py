@@ -1,5 +1,6 @@
 """Makes the peers' environment."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,4 +15,6 @@ def install_peers(venv: Path) -> None:
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
     # Without bytecode, the peers' start-up would include compiling their imports.
     pip_install = [str(venv / "bin/python"), "-m", "pip", "install", "--quiet", "--compile"]
-    subprocess.run([*pip_install, "-r", REQUIREMENTS], stdout=sys.stderr, check=True)
+    # With this checkout on its path, pip would take the project for installed there, and report what that lacks.
+    clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    subprocess.run([*pip_install, "-r", REQUIREMENTS], stdout=sys.stderr, check=True, env=clean, cwd=venv)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from .cases import CASES, Case
-from .contestants import Contestant
+from .contestants import Contestant, write_demonstrations
 from .protocol import VOID_STATUS, Job, Trace
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -57,6 +57,8 @@ class Referee:
         entry = Measurement(case, contestant.name, round_number)
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         output = folder / "output.txt"
+        if job.algorithm == "gail":
+            write_demonstrations(folder)
         launched = time.time()
         try:
             status = self.run(contestant.command(job, self.peers_python), CASES[case], output)
