@@ -14,6 +14,8 @@ from baselines_repro.ppo2.ppo2 import learn
 from tests.support import Rows, batch_of, mean_return
 from tests.tasks import Echo, FindTheSquare, Recall, TwoSensors
 
+STEADY = "--gamma=0.99 --lr=lin_1e-3 --bootstrap_time_limits"
+
 
 def score(make, steps, envs=4, episodes=30, **settings):
     Rows()
@@ -79,7 +81,7 @@ def test_long_runs(env, steps, least):
 @pytest.mark.parametrize(
     ("flags", "steps", "least"),
     [
-        *((f"--alg=deepq --env=CartPole-v0 --seed={seed}", 1e5, 190) for seed in range(3)),
+        *((f"--alg=deepq --env=CartPole-v0 {STEADY} --seed={seed}", 1e5, 190) for seed in range(3)),
         *((f"--alg=sac --env=Pendulum-v1 --learning_starts=1000 --seed={seed}", 6e4, -200) for seed in range(3)),
         ("--alg=bdq --env=Reacher-v4 --seed=0", 1e5, -10),
     ],

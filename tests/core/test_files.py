@@ -11,11 +11,12 @@ import pytest
 import tensorflow.compat.v1 as tf
 
 import baselines_repro
-from baselines_repro import PPO2, UsageError, evaluate
+from baselines_repro import DQN, PPO2, SAC, TRPO, UsageError, evaluate
 from baselines_repro.common.vec_env import VecNormalize
 from baselines_repro.core.checkpoints import archive
 from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.ppo2.ppo2 import learn
+from gail import Mujoco_Dset
 from tests.support import DATA, batch_of
 
 FORMATS = DATA / "formats" / "1"
@@ -23,12 +24,22 @@ EXPECTED = json.loads((FORMATS / "expected.json").read_text())
 OBSERVATION = np.array([0.5, -0.5, 1.0])
 
 
-@pytest.mark.parametrize("name", ["dense", "graph", "stable_api"])
+@pytest.mark.parametrize(
+    "name", ["dense.zip", "graph.zip", "stable_api.zip", "sac.zip", "ppo1.zip", "trpo.zip", "act.pkl"]
+)
 def test_files_of_format_1_act_as_they_did(name):
-    np.testing.assert_allclose(
-        baselines_repro.load(FORMATS / f"{name}.zip").predict(OBSERVATION)[0], EXPECTED[name], atol=1e-5
-    )
-    assert evaluate.main([str(FORMATS / f"{name}.zip"), "--episodes", "1"])["lengths"] == [200]
+    found = baselines_repro.load(FORMATS / name).predict(OBSERVATION)[0]
+    np.testing.assert_allclose(found, EXPECTED[name.partition(".")[0]], atol=1e-5)
+    assert evaluate.main([str(FORMATS / name), "--episodes", "1"])["lengths"] == [200]
+
+
+def test_files_of_format_1_open_in_their_own_loaders():
+    act = pickle.loads((FORMATS / "act.pkl").read_bytes())
+    np.testing.assert_allclose(act.step(OBSERVATION, stochastic=False)[0][0], EXPECTED["act"])
+    np.testing.assert_allclose(DQN.load(FORMATS / "dqn.zip").action_probability(np.ones(4)), EXPECTED["dqn"], atol=1e-5)
+    assert SAC.load(FORMATS / "sac.zip", env="Pendulum-v1").learn(101).num_timesteps == 101
+    assert TRPO.load(FORMATS / "trpo.zip", env="Pendulum-v1").learn(200).num_timesteps == 200
+    assert Mujoco_Dset(FORMATS / "demonstrations.npz").rets.tolist() == [3, 4]
 
 
 def test_files_of_format_1_go_on_training():

@@ -207,7 +207,7 @@ def test_images_can_be_files():
         ("cartpole", "--env=CartPole-v1 --traj_limitation=3", 450),
         ("cartpole", "--env=CartPole-v1 --traj_limitation=3 --generator=ppo", 450),
         ("pendulum", "--env=Pendulum-v1", -700),
-        ("pendulum", "--env=Pendulum-v1 --pretrained", -250),
+        ("pendulum", "--env=Pendulum-v1 --timesteps_per_batch=512 --g_step=1 --d_step=2 --gamma=0.97 --lam=0.9", -250),
     ],
 )
 def test_other_peoples_experts(shared, task, flags, least):
