@@ -6,6 +6,7 @@ import itertools
 import math
 import os
 import re
+import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,7 +37,7 @@ def _parser() -> Parser:
 
     add("--task", type=str.lower, choices=("train", "evaluate", "sample"), default="train")
     add("--algo", type=str.lower, choices=("bc", "trpo", "ppo"), default="trpo", help="cloning, or GAIL's generator")
-    add("--env_id", help="the task (default: Hopper, or the saved policy's own)")
+    add("--env_id", help="the task (default: for train Hopper, and else the saved policy's own)")
     parser.add_task_flags()
     add("--seed", type=int, default=0)
     add("--num_cpu", type=int, default=1, help="train on so many ranks, as mpirun -np does")
@@ -69,6 +70,9 @@ def main(argv: Sequence[str]) -> None:
         raise UsageError(f"--task {args.task} needs the --load_model_path of a saved policy.")
     limit = args.traj_limitation if args.task == "sample" and 0 < (args.traj_limitation or 0) < math.inf else _EPISODES
     args.episodes = int(limit) if args.episodes is None else args.episodes
+    read = ("load_model_path", "expert_path", "traj_limitation") if args.task == "sample" else ("load_model_path",)
+    if unused := [f"--{name}" for name in _SETTINGS if name not in read and getattr(args, name) is not None]:
+        print(f"With --task {args.task}, these have no effect: {', '.join(unused)}.", file=sys.stderr)
     if args.task == "sample":
         return _sample(args)
     from baselines_repro import evaluate
@@ -94,20 +98,29 @@ def _train(args: argparse.Namespace, argv: Sequence[str]) -> None:
     from baselines_repro.core.mpi import Ranks, launched_size
 
     if args.num_cpu > 1 and launched_size() == 1:
-        launcher = str(Path(sys.executable).with_name("mpirun"))
-        os.execv(launcher, [launcher, "-np", str(args.num_cpu), sys.executable, "-m", "gail", *argv])
+        launcher = shutil.which("mpirun", path=Path(sys.executable).parent) or "mpirun"
+        os.execvp(launcher, [launcher, "-np", str(args.num_cpu), sys.executable, "-m", "gail", *argv])
     args.env_id, args.num_timesteps = (
         args.env_id or "Hopper-v1",
         5e6 if args.num_timesteps is None else args.num_timesteps,
     )
+    if args.load_model_path is not None:
+        from baselines_repro.commands.episodes import policy_file
+
+        args.load_model_path = policy_file(args.load_model_path)
     stem = re.sub(r"[^\w.-]", "_", f"{args.algo}.{args.env_id}.seed_{args.seed}")
     names = (f"{stem}.{index}" if index else stem for index in itertools.count())
     free = (name for name in names if not ((args.log_dir / name).exists() or (args.checkpoint_dir / name).exists()))
     name = Ranks.join().broadcast(next(free))
     flags = [f"--{new}={value}" for old, new in _SETTINGS.items() if (value := getattr(args, old)) is not None]
-    flags += [f"--log_path={args.log_dir / name}", f"--save_path={args.checkpoint_dir / name}", f"--seed={args.seed}"]
+    ending = ".zip" if args.checkpoint_dir.resolve() == args.log_dir.resolve() else ""
+    flags += [
+        f"--log_path={args.log_dir / name}",
+        f"--save_path={args.checkpoint_dir / name}{ending}",
+        f"--seed={args.seed}",
+    ]
     if args.algo != "bc":
-        flags += [f"--ckpt_dir={str(args.checkpoint_dir)!r}", f"--task_name={name!r}"]
+        flags += [f"--ckpt_dir={str(args.checkpoint_dir)!r}", f"--task_name={name + ending!r}"]
     run.main(["--alg=gail", f"--generator={args.algo}", *flags, *_task_flags(args)])
 
 
@@ -116,10 +129,9 @@ def _sample(args: argparse.Namespace) -> None:
 
     from baselines_repro import load
     from baselines_repro.commands import episodes
-    from baselines_repro.core.checkpoints.archive import replacing
     from baselines_repro.core.envs import catalogue
     from baselines_repro.core.seeding import check_seed
-    from gail.demonstrations import as_table
+    from gail.demonstrations import write_episodes
     from gail.recording import record_episodes
 
     with hushed():
@@ -134,8 +146,7 @@ def _sample(args: argparse.Namespace) -> None:
     predict = functools.partial(policy._policy.predict, deterministic=not args.stochastic_policy)
     recorded = record_episodes(venv, predict, args.episodes)
     venv.close()
-    with replacing(path) as file:
-        np.savez(file, **as_table(recorded))
+    write_episodes(path, recorded)
     print(f"Saved {len(recorded)} episodes, which average {np.mean([own.score for own in recorded]):.2f}, to {path}")
 
 

@@ -17,7 +17,7 @@ from baselines_repro.core.runtime.learner import Learner
 from baselines_repro.core.runtime.optimizer import Adam, flat
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import SessionFinder, building, calls_of, in_graph_mode
-from baselines_repro.core.runtime.weights import model_scope
+from baselines_repro.core.runtime.weights import Weights, model_scope
 from baselines_repro.core.spaces import as_gymnasium, short_name
 
 __all__ = ["TransitionClassifier", "logit_bernoulli_entropy", "logsigmoid"]
@@ -105,7 +105,7 @@ class TransitionClassifier:
         feed = self._feed(generator_obs, generator_acs, expert_obs, expert_acs)
         return calls_of(self._find_session()).run(feed, [*self.losses, self._gradient])
 
-    def _prepare(self, session: Any, ranks: Ranks) -> dict[str, Any]:
+    def _prepare(self, session: Any, ranks: Ranks, seed: int | None = None) -> dict[str, Any]:
         """Make it ready to train, keeping any weights that it has. Returns all its variables."""
         with building(session):
             if self._learner is None:
@@ -118,7 +118,19 @@ class TransitionClassifier:
             }
             variables = self.variables | own
             ready = session.run([tf.is_variable_initialized(variable) for variable in variables.values()])
-            session.run([own.initializer for own, done in zip(variables.values(), ready, strict=True) if not done])
+            fresh = Weights(
+                session, {name: own for (name, own), done in zip(variables.items(), ready, strict=True) if not done}
+            )
+            fresh.initialize()
+            if seed is not None:  # Its initialisers were built before there was one.
+                generator, shapes = (
+                    np.random.default_rng(seed),
+                    {name: own.shape for name, own in fresh.variables.items()},
+                )
+                kernels = (name for name in shapes if name.endswith("/weights:0"))
+                fresh.set(
+                    {name: generator.uniform(-1, 1, shapes[name]) * (6 / sum(shapes[name])) ** 0.5 for name in kernels}
+                )
             self._find_session()
         return variables
 

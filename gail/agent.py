@@ -15,6 +15,7 @@ from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import check_spaces_fit
 from gail.adversary import TransitionClassifier
+from gail.expert import ExpertDataset
 
 D_STEPSIZE = 3e-4
 
@@ -70,7 +71,9 @@ class Agent(segments.Agent):
 
     def _train_discriminator(self, observations: np.ndarray, actions: np.ndarray) -> dict[str, float]:
         size = len(actions) // self.d_step
-        draw = getattr(self.dataset, "get_next_batch_of" if hasattr(self.dataset, "epoch") else "get_next_batch")
+        draw = getattr(
+            self.dataset, "get_next_batch_of" if isinstance(self.dataset, ExpertDataset) else "get_next_batch"
+        )
         losses = [
             self.discriminator._train((observations[rows], actions[rows]), draw(size), self._rate)
             for rows in np.random.permutation(len(actions))[: size * self.d_step].reshape(-1, size)

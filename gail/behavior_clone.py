@@ -2,7 +2,6 @@
 
 import itertools
 import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.mpi import Ranks, abort_on_exit
 from gail import imitation
 from gail.agent import check_task
+from gail.expert import ExpertDataset
 from gail.imitation import Folder, PolicyFn
 
 __all__ = ["evaluate", "learn"]
@@ -46,11 +46,13 @@ def learn(
     """
     model = imitation.build_model(env, policy_fn, seed, None, Ranks.join())
     name = f"{task_name or 'bc'}{'.pretrained' if check.switch('pretrained', pretrained) else ''}"
-    with imitation.logging_to(log_dir, name):
-        _clone(model, dataset, max_iters, optim_batch_size, optim_stepsize, adam_epsilon)
     path = None
     if model.ranks.rank == 0:
-        model.save(path := str(Path(tempfile.mkdtemp() if ckpt_dir is None else ckpt_dir, name)))
+        path = str(imitation.checkpoint_file(tempfile.mkdtemp() if ckpt_dir is None else ckpt_dir, log_dir, name))
+    with imitation.logging_to(log_dir, name):
+        _clone(model, dataset, max_iters, optim_batch_size, optim_stepsize, adam_epsilon)
+    if path:
+        model.save(path)
     return model.ranks.broadcast(path)
 
 
@@ -59,7 +61,7 @@ def _clone(
 ) -> None:
     steps, size = check.count("The steps of cloning", steps, least=0), check.count("optim_batch_size", size)
     check_task(model.env, dataset, needs_actions=True)
-    draw = getattr(dataset, "get_next_batch_of" if hasattr(dataset, "epoch") else "get_next_batch")
+    draw = getattr(dataset, "get_next_batch_of" if isinstance(dataset, ExpertDataset) else "get_next_batch")
     subject, pd, observations = model.subject, model.subject.network.distribution, draw(-1, "train")[0]
     if subject.statistics is not None and steps:  # Or GAIL's first batch would change the inputs under the clone.
         with model.session.as_default():

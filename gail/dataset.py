@@ -1,7 +1,7 @@
 """Demonstrations as batches of observations and actions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,8 @@ class Mujoco_Dset:
     subsample: keep every so many-th step of each.
     """
 
+    batch_size = 64  # in an `epoch`
+
     def __init__(
         self,
         expert_path: Location,
@@ -50,14 +52,13 @@ class Mujoco_Dset:
         train_fraction: float = 0.7,
         randomize: bool = True,
     ) -> None:
-        self._source = expert_path
-        episodes = _chosen(self._read(), ret_threshold, traj_limitation, expert_path)
+        self._source, self._randomize = expert_path, randomize
+        episodes = _chosen(
+            [own for own in self._read() if len(own.observations)], ret_threshold, traj_limitation, expert_path
+        )
         stride = check.count("subsample", subsample)
         table = as_table([_thinned(episode, index, stride) for index, episode in enumerate(episodes)])
         self.obs, self.acs, self.rets = table["obs"], table.get("actions"), table["episode_returns"]
-        for name, values in (("observations", self.obs), ("actions", self.acs)):
-            if values is not None and not np.isfinite(values).all():
-                raise UsageError(f"{expert_path} has NaN or infinite {name}. Record it again, or drop those episodes.")
         self.num_traj, self.num_transition = len(self.rets), len(self.obs)
         self.avg_ret, self.std_ret = float(self.rets.mean()), float(self.rets.std())
         rows, cut = (
@@ -85,6 +86,13 @@ class Mujoco_Dset:
 
     def get_next_batch(self, batch_size: int, split: str | None = None) -> tuple[np.ndarray, Any]:
         return self.get_next_batch_of(batch_size, split)
+
+    def epoch(self) -> Iterator[tuple[np.ndarray, Any]]:
+        """The split "train" once, in batches of which the last may be smaller."""
+        observations, actions = self.get_next_batch_of(-1, "train")
+        order = np.random.permutation(len(actions)) if self._randomize else np.arange(len(actions))
+        for rows in np.split(order, range(self.batch_size, len(order), self.batch_size)):
+            yield observations[rows], actions[rows]
 
     def fit(self, env: Any, needs_actions: bool) -> None:
         """Give the steps the shapes of a task's spaces, or refuse them."""
@@ -123,7 +131,7 @@ class Mujoco_Dset:
 
 def _chosen(episodes: list[Episode], threshold: float | None, limit: float | None, source: object) -> list[Episode]:
     if threshold is not None and check.number("ret_threshold", threshold) > -math.inf:
-        best = max(episode.score for episode in episodes)
+        best = max((episode.score for episode in episodes), default=math.nan)
         episodes = [episode for episode in episodes if episode.score >= threshold]
         if not episodes:
             found = "records no returns" if math.isnan(best) else f"has none above {best:g}"

@@ -15,6 +15,7 @@ from baselines_repro.core.errors import UsageError
 
 __all__ = ["Episode", "read_demonstrations", "save_demonstrations"]
 
+_KEYS = ("obs", "actions", "rewards", "episode_starts", "episode_returns", "acs", "rews", "ep_rets")
 _LAYOUTS = (
     "Demonstrations are an .npz of obs, actions and episode_starts; an .npz of obs and acs by episode; or a pickled "
     "list of episodes with ob and ac. gail.save_demonstrations writes one."
@@ -29,6 +30,8 @@ class Episode(NamedTuple):
 
 
 def _episode(observations: Any, actions: Any, rewards: Any, score: Any = None) -> Episode:
+    if score is not None and rewards is not None and np.size(rewards) != len(observations):
+        rewards = None  # Baselines never read them, so its files may have anything there.
     arrays = [None if part is None else np.atleast_1d(part) for part in (observations, actions, rewards)]
     if len(lengths := {len(array) for array in arrays if array is not None}) > 1:
         raise UsageError(
@@ -55,21 +58,37 @@ def save_demonstrations(
         given = {"obs": observations, "actions": actions, "rewards": rewards, "episode_starts": episode_starts}
         episodes = episodes_of({name: np.asarray(part) for name, part in given.items() if part is not None})
     else:
+        if isinstance(observations, np.ndarray) and observations.ndim < 3 and observations.dtype != object:
+            raise UsageError(
+                "These could be steps or episodes. Give episode_starts, or lists with an entry an episode."
+            )
         episodes = _by_episode(observations, actions, rewards, None)
+    write_episodes(path, episodes)
+
+
+def write_episodes(path: Location, episodes: Sequence[Episode]) -> None:
+    table = as_table(episodes)
     with replacing(path) as file:
-        np.savez(file, **as_table(episodes))
+        np.savez(file, **table)
 
 
 def as_table(episodes: Sequence[Episode]) -> dict[str, Any]:
     """Stable Baselines' layout, in which single numbers are a column."""
     episodes = [episode for episode in episodes if len(episode.observations)]
-    if len({episode.observations.shape[1:] for episode in episodes}) != 1:
-        raise UsageError("Demonstrations need at least one episode, and observations of one shape.")
+    if not episodes:
+        raise UsageError("The demonstrations have no steps. Record at least one episode.")
     table = {"episode_starts": np.concatenate([np.arange(len(episode.observations)) == 0 for episode in episodes])}
     for name, parts in zip(("obs", "actions", "rewards"), zip(*episodes, strict=True), strict=False):
-        if parts[0] is not None:
-            joined = np.concatenate(parts)
-            table[name] = joined[:, None] if joined.ndim == 1 and name != "rewards" else joined
+        if any(part is None for part in parts):
+            if name == "actions" and any(part is not None for part in parts):
+                raise UsageError("Some episodes have actions and some have none. Give them for all, or for none.")
+            continue
+        columns = [part[:, None] if part.ndim == 1 else part for part in parts]
+        if len(shapes := {column.shape[1:] for column in columns}) > 1:
+            raise UsageError(f"The episodes' {name} must have one shape, but have {sorted(shapes)}.")
+        table[name] = np.concatenate(columns).ravel() if name == "rewards" else np.concatenate(columns)
+        if name != "rewards" and not np.isfinite(table[name]).all():
+            raise UsageError(f"The demonstrations' {name} have NaN or infinite numbers. Leave those episodes out.")
     return table | {"episode_returns": np.array([episode.score for episode in episodes])}
 
 
@@ -101,7 +120,9 @@ def episodes_of(table: Mapping[str, Any], folder: Path = Path()) -> list[Episode
     if "obs" not in table or not table.keys() & {"episode_starts", "acs", "ep_rets"}:
         raise UsageError(f"It has {', '.join(table) or 'nothing'}. {_LAYOUTS}")
     if "episode_starts" not in table:
-        return _by_episode(table["obs"], table.get("acs"), table.get("rews"), table.get("ep_rets"))
+        rewards = table.get("rews")
+        fits = rewards is not None and np.iterable(rewards) and len(rewards) == len(table["obs"])
+        return _by_episode(table["obs"], table.get("acs"), rewards if fits else None, table.get("ep_rets"))
     observations, starts = np.asarray(table["obs"]), np.ravel(table["episode_starts"])
     if len(starts) != len(observations):
         raise UsageError(f"There are {len(observations)} observations, but {len(starts)} episode_starts.")
@@ -140,7 +161,9 @@ def _read_npz(data: bytes) -> dict[str, Any]:
         for name in (name for name in archive.namelist() if name.endswith(".npy")):
             content = archive.read(name)
             header, _, body = content.partition(b"}")
-            if b"'|O'" in header:  # Episodes of unequal length, which NumPy pickles.
+            if name[:-4].lower() not in _KEYS:
+                table[name[:-4]] = None
+            elif b"'|O'" in header:  # Episodes of unequal length, which NumPy pickles.
                 table[name[:-4]] = list(map(room.numbers, as_items(read_pickle(body.partition(b"\n")[2])) or ()))
             else:
                 table[name[:-4]] = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
@@ -160,7 +183,7 @@ class _Room:
         if self._left < 0:
             raise UsageError(f"It is past the limit for demonstrations, {MOST_BYTES // 2**30} GB. Use fewer episodes.")
 
-    def numbers(self, value: Any, depth: int = 3) -> Any:
+    def numbers(self, value: Any, depth: int = 4) -> Any:
         if value is None:
             return None
         if depth and (items := as_items(value)) is not None:

@@ -1,7 +1,7 @@
 """Stable Baselines' ways to record demonstrations and to read them."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ class ExpertDataset(Mujoco_Dset):
     ) -> None:
         if (expert_path is None) == (traj_data is None):
             raise UsageError("Give ExpertDataset either an expert_path or traj_data.")
-        self._table, self.batch_size, self._randomize = traj_data, check.count("batch_size", batch_size), randomize
+        self._table, self.batch_size = traj_data, check.count("batch_size", batch_size)
         source = "traj_data" if expert_path is None else expert_path
         super().__init__(source, None, traj_limitation, train_fraction=train_fraction, randomize=randomize)
         self.observations, self.actions, self.returns = self.obs, self.acs, self.rets
@@ -58,13 +58,6 @@ class ExpertDataset(Mujoco_Dset):
 
     def get_next_batch(self, split: str | None = None) -> tuple[np.ndarray, Any]:  # type: ignore[override]
         return self.get_next_batch_of(self.batch_size, split)
-
-    def epoch(self) -> Iterator[tuple[np.ndarray, Any]]:
-        """The split "train" once, in batches of which the last may be smaller."""
-        observations, actions = self.get_next_batch_of(-1, "train")
-        order = np.random.permutation(len(actions)) if self._randomize else np.arange(len(actions))
-        for rows in np.split(order, range(self.batch_size, len(order), self.batch_size)):
-            yield observations[rows], actions[rows]
 
 
 def generate_expert_traj(

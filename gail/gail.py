@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable
 from typing import Any
 
+from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.starting import begin_run
 from baselines_repro.core.checkpoints.archive import Location
@@ -62,12 +63,20 @@ def learn(
         check.number("total_timesteps", total_timesteps, 0),
     )
     own = {name: value for name, value in settings.items() if name in _OF_GENERATORS and value is not None}
-    check.refuse_unknown(
-        own, inspect.signature(module.learn).parameters if module else ["seed"], f"the generator {generator}"
-    )
+    unused = [name for name in own if not (module and name in inspect.signature(module.learn).parameters)]
+    if module is None:
+        of_discriminator = {
+            "state_only": state_only,
+            "adversary_hidden_size": adversary_hidden_size != _HIDDEN,
+            "adversary_entcoeff": adversary_entcoeff != 1e-3,
+        }
+        unused += [name for name, is_changed in of_discriminator.items() if is_changed]
+    if unused:  # Not refused, since gail-tf's scripts pass one set of flags whatever the algorithm.
+        logger.warn(f"With the generator {generator}, these have no effect: {', '.join(unused)}.")
+        own = {name: value for name, value in own.items() if name not in unused}
     network_kwargs = {name: value for name, value in settings.items() if name not in _OF_GENERATORS}
     policy_fn = ppo1._policy_fn(
-        network, ({"hid_size": _HIDDEN} if network == "mlp" else {}) | network_kwargs, list(_OF_GENERATORS)
+        network, ({"hid_size": _HIDDEN} if str(network).lower() == "mlp" else {}) | network_kwargs, list(_OF_GENERATORS)
     )
     if expert_path is None and steps:
         raise UsageError("Imitation needs --expert_path. To record demonstrations: python -m gail --task sample")
@@ -80,7 +89,7 @@ def learn(
         clone = imitation.build_model(env, policy_fn, seed, None, Ranks.join())
         if load_path is not None:
             clone.load(load_path)
-        if steps:
+        if dataset is not None:
             behavior_clone._clone(clone, dataset, bc_iters)
         if module is None:
             return clone.pi

@@ -7,18 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.common.segment_model import MakeImprover, SegmentModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import segments
 from baselines_repro.core.algorithms.starting import begin_run, check_env
-from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.checkpoints.archive import Location, check_writable
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.mpi import Ranks, abort_on_exit, launched_rank
-from baselines_repro.core.runtime.session import building
+from baselines_repro.core.runtime.devices import session_config
+from baselines_repro.core.runtime.session import Session, building
 from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds
 from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.ledger import Budget
@@ -32,23 +34,40 @@ PolicyFn = Callable[..., Any]
 
 
 def build_model(
-    env: Any, policy_fn: PolicyFn, seed: int | None, make_improver: MakeImprover | None, ranks: Ranks
+    env: Any,
+    policy_fn: PolicyFn,
+    seed: int | None,
+    make_improver: MakeImprover | None,
+    ranks: Ranks,
+    is_warm: bool = False,
 ) -> SegmentModel:
-    """Rank r is seeded with `seed + 10000 r`, and all start from the weights of rank 0."""
+    """Rank r is seeded with `seed + 10000 r`, and all start from the weights of rank 0.
+
+    A warm start takes over the policy that was cloned in this graph, since scripts look for the result under its name.
+    """
     venv = as_vec_env(env)
     check_env(venv, "gail")
     session = begin_run(venv, seed)
     if seed is not None and launched_rank():
         with building(session):
             set_global_seeds((check_seed(seed) + RANK_STRIDE * launched_rank()) % 2**32)
-    return SegmentModel(
-        "gail",
-        session,
-        venv,
-        lambda scope: policy_fn(scope, env.observation_space, env.action_space),
-        make_improver,
-        ranks,
-    )
+
+    def make_policy(scope: str) -> Any:
+        return policy_fn(scope, env.observation_space, env.action_space)
+
+    cloned_by, clone = getattr(session.graph, "baselines_repro_clone", (None, None))
+    earlier = clone if is_warm and cloned_by is policy_fn else None
+    model = SegmentModel("gail", session, venv, make_policy, make_improver, ranks, earlier)
+    session.graph.baselines_repro_clone = (None, None) if make_improver else (policy_fn, model)
+    return model
+
+
+def checkpoint_file(ckpt_dir: Any, log_dir: Folder, name: str) -> Path:
+    """`ckpt_dir/name`, or with ".zip" after it where the log takes that name. It is refused now if it is not writable."""
+    path = Path(ckpt_dir, name)
+    path = Path(f"{path}.zip") if log_dir is not None and Path(log_dir, name).resolve() == path.resolve() else path
+    check_writable(path, "ckpt_dir")
+    return path
 
 
 @contextlib.contextmanager
@@ -70,16 +89,18 @@ def imitate(collecting: segments.Config, make_improver: MakeImprover, given: Map
         raise UsageError("pretrained=True needs the pretrained_weight that behavior_clone.learn returns.")
     if given["pretrained_weight"] is not None and given["load_model_path"] is not None:
         raise UsageError("pretrained_weight and load_model_path are both places to start from. Give only one.")
-    model = build_model(given["env"], given["policy_fn"], given["seed"], make_improver, Ranks.join())
-    model.companions = given["discriminator"]._prepare(model.session, model.ranks)
-    if (start := given["load_model_path"] or given["pretrained_weight"]) and model.ranks.rank == 0:
+    start = given["load_model_path"] or given["pretrained_weight"]
+    model = build_model(given["env"], given["policy_fn"], given["seed"], make_improver, Ranks.join(), bool(start))
+    model.companions = given["discriminator"]._prepare(model.session, model.ranks, given["seed"])
+    if start and model.ranks.rank == 0:
         model.load(start)
     model.sync()
     if not budget:
+        logger.info("The budget is 0, so the policy is built but not trained.")
         return model.pi
 
-    file = None if given["ckpt_dir"] is None else Path(given["ckpt_dir"], given["task_name"] or "gail")
-    saves = file is not None and model.ranks.rank == 0
+    saves = given["ckpt_dir"] is not None and model.ranks.rank == 0
+    file = checkpoint_file(given["ckpt_dir"], given["log_dir"], given["task_name"] or "gail") if saves else None
 
     def save_numbered(loop: Loop, stats: Any) -> None:
         if loop.updates > 1 or agent.g_step == interval == 1:
@@ -90,7 +111,7 @@ def imitate(collecting: segments.Config, make_improver: MakeImprover, given: Map
         agent = model.agent(collecting, budget, Agent, **{name: given[name] for name in own})
         hooks = [Every(interval * agent.updates_per_iteration, save_numbered)] if saves and interval else []
         model.train(agent, given["callback"], hooks)
-    if file is not None and saves:
+    if file is not None:
         model.save(file)
     return model.pi
 
@@ -98,15 +119,16 @@ def imitate(collecting: segments.Config, make_improver: MakeImprover, given: Map
 def play(
     env: Any, policy_fn: PolicyFn, path: Location, most_steps: int | None, episodes: int, stochastic: bool
 ) -> list[Episode]:
-    model = build_model(env, policy_fn, None, None, Ranks())
-    model.load(path)
+    """In a graph of its own, so as to take no name in the default one."""
 
     def predict(observations: np.ndarray, state: None, starts: Any) -> tuple[np.ndarray, None]:
-        with model.session.as_default():
-            action = model.pi.act(stochastic, observations[0])[0]
+        action = model.pi.act(stochastic, observations[0])[0]
         return for_env(np.reshape(action, (1, *model.action_space.shape)), model.action_space), None
 
-    return record_episodes(model.env, predict, episodes, most_steps)
+    with Session(graph=tf.Graph(), config=session_config(env.observation_space)):
+        model = build_model(env, policy_fn, None, None, Ranks())
+        model.load(path)
+        return record_episodes(model.env, predict, episodes, most_steps)
 
 
 def evaluate(

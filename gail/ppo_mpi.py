@@ -5,13 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo_segments, segments
-from baselines_repro.core.checkpoints.archive import Location, replacing
+from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from gail.demonstrations import as_table
+from baselines_repro.core.mpi import launched_rank
+from gail.demonstrations import write_episodes
 from gail.imitation import Folder, PolicyFn, evaluate, imitate, play
 
 __all__ = ["evaluate", "learn"]
@@ -56,17 +55,21 @@ def learn(
 ) -> Any:
     """As `trpo_mpi.learn`, with the settings of `pposgd_simple.learn`.
 
-    With `task="sample_trajectory"` it instead plays `load_model_path` for `number_trajs` episodes, and returns the
-    path of the demonstrations: `deterministic.<task_name>.npz`, or with `sample_stochastic`, `stochastic.` and so on.
+    With `task="sample_trajectory"` it instead plays `load_model_path` for `number_trajs` episodes of at most
+    `timesteps_per_batch` steps, and returns the path of the demonstrations: `deterministic.<task_name>.npz`, or with
+    `sample_stochastic`, `stochastic.<task_name>.npz`.
     """
     given = dict(locals())
     if check.one_of("task", task, ("train", "sample_trajectory", "sample")) != "train":
         if load_model_path is None:
             raise UsageError("To sample, give the load_model_path of the policy to play.")
-        episodes = play(env, policy_fn, load_model_path, timesteps_per_batch, number_trajs, sample_stochastic)
-        path = Path(f"{'stochastic' if sample_stochastic else 'deterministic'}.{task_name or 'gail'}.npz")
-        with replacing(path) as file:
-            np.savez(file, **as_table(episodes))
+        kind, rank = "stochastic" if sample_stochastic else "deterministic", launched_rank()
+        path = Path(f"{kind}.{task_name or 'gail'}{f'-rank{rank:03d}' if rank else ''}.npz")
+        if path.exists():
+            raise UsageError(f"{path} is there already. Give another task_name for the new demonstrations.")
+        write_episodes(
+            path, play(env, policy_fn, load_model_path, timesteps_per_batch, number_trajs, sample_stochastic)
+        )
         return path
     config = ppo_segments.Config(
         clip_param=clip_param,

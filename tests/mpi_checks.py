@@ -106,7 +106,8 @@ def segment_algorithms_end_with_equal_weights():
         assert any(not np.array_equal(found[1][name], value) for name, value in found[0].items())
         assert len(set(WORLD.allgather(env.envs[0].generator.random()))) == 2
     for kind in (TRPO, PPO1):
-        assert_all_equal(*WORLD.allgather(kind("MlpPolicy", OldStyle()).learn(100).get_parameters()))
+        model = kind("MlpPolicy", OldStyle()).learn(10**9, lambda names, _: WORLD.rank or names["update"] < 2)
+        assert_all_equal(*WORLD.allgather(model.get_parameters()))
 
 
 def mpi_adam_averages_and_statistics_add_up():

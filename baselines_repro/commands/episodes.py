@@ -1,10 +1,12 @@
 """Playing a saved policy on its task, for `evaluate` and `run --play`."""
 
+import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.checkpoints.archive import blaming
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.spaces import check_spaces_fit
 
@@ -14,7 +16,11 @@ MAX_STEPS = 27_000
 
 def policy_file(path: str) -> Path:
     """A saved policy, given by its own path or by that of its log folder."""
-    return Path(path, "policy.zip") if Path(path, "policy.zip").is_file() else Path(path)
+    inside, result = Path(path, "policy.zip"), Path(path, "result.json")
+    if result.is_file() and not inside.is_file():  # It was saved elsewhere.
+        with blaming(result):
+            return Path(json.loads(result.read_bytes())["policy"])
+    return inside if inside.is_file() else Path(path)
 
 
 def make_env(policy: SavedPolicy, seed: int | None, **choices: Any) -> tuple[Any, Monitor]:

@@ -46,16 +46,6 @@ def claim(folder: Path) -> tuple[Path, bool]:
     return folder, is_new
 
 
-def check_writable(save_path: Path) -> None:
-    if save_path.is_dir():
-        raise UsageError(f"{save_path} is a folder. Give --save_path the name of the file to write.")
-    try:
-        save_path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=save_path.parent).close()
-    except OSError as error:
-        raise UsageError(f"Cannot write {save_path}: {error.strerror}. Give --save_path another place.") from error
-
-
 def write_json(path: Path, record: Mapping[str, Any]) -> None:
     path.write_text(json.dumps(record, indent=2, default=_as_text) + "\n", encoding="utf-8")
 

@@ -14,6 +14,7 @@ from baselines_repro.commands.console import import_tensorflow
 from baselines_repro.commands.run_arguments import RECORDED_FLAGS, make_parser
 from baselines_repro.core import registry
 from baselines_repro.core import settings as check
+from baselines_repro.core.checkpoints.archive import check_writable
 from baselines_repro.core.envs import catalogue, video
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks, abort_on_exit, alone
@@ -81,7 +82,7 @@ def _train(
 
     with outcome.removing_if_refused(folder if job.is_new and ranks.rank == 0 else None):
         if ranks.rank == 0:
-            run_folder.check_writable(save_path)
+            check_writable(save_path, "--save_path")
         _configure_logger(job, args.tensorboard, ranks)
         for note in notes:
             logger.info(note)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro import logger
 from baselines_repro.core.algorithms import segments
 from baselines_repro.core.algorithms.actor_critic import ActorCritic, live_policy
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
@@ -29,8 +30,11 @@ MakeImprover = Callable[[segments.Subject, Ranks], segments.Improver]
 class SegmentModel:
     """`make_policy(scope)` builds a policy, which has `pd` and either `X` and `vf`, or `vpred` and `act`.
 
-    The policy is `pi`, which is given this model's `save` and `load`, and a `step` if it has none.
+    The policy is `pi`, which is given this model's `save` and `load`, and a `step` if it has none. A
+    `successor_to` another model takes over its policy.
     """
+
+    pi: Any
 
     def __init__(
         self,
@@ -40,11 +44,13 @@ class SegmentModel:
         make_policy: Callable[[str], Any],
         make_improver: MakeImprover | None,
         ranks: Ranks,
+        successor_to: "SegmentModel | None" = None,
     ) -> None:
         self.session, self.env, self.ranks, self._algorithm = session, env, ranks, algorithm
         self._surroundings, self.action_space = Surroundings.of(env), as_gymnasium(env.action_space)
         with building(session):
-            self.pi, variables = _built_in("pi", make_policy)
+            taken_over = successor_to and (successor_to.pi, successor_to.subject.variables)
+            self.pi, variables = taken_over or _built_in("pi", make_policy)
             old_variables = _built_in("oldpi", make_policy)[1] if make_improver else {}
             network, statistics = _network_of(self.pi), getattr(self.pi, "ob_rms", None)
             self.subject = segments.Subject(
@@ -105,6 +111,8 @@ class SegmentModel:
         own = [segments.CallEachIteration(callback, agent, pi=self.pi, env=self.env)] if callback else []
         if agent.budget:
             segments.train(agent, Stream(self.env), [*own, *hooks])
+        else:
+            logger.info("The budget is 0, so the policy is built but not trained.")
 
     def state_dict(self) -> dict[str, Any]:
         return self.core.state_dict() | {"variables": self._everything().get()}

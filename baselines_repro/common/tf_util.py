@@ -34,12 +34,15 @@ __all__ = [
     "in_session",
     "initialize",
     "intprod",
+    "load_state",
     "load_variables",
     "make_session",
     "normc_initializer",
     "numel",
+    "save_state",
     "save_variables",
     "single_threaded_session",
+    "switch",
     "var_shape",
 ]
 
@@ -115,6 +118,19 @@ def load_variables(load_path: Location, variables: Sequence[Any] | None = None, 
     weights = _weights(variables, sess)
     names = list(weights.variables)
     weights.set(read_checkpoint(load_path, names).variables, required=names, source=load_path)
+
+
+def save_state(fname: Location, sess: Any = None) -> None:
+    """`save_variables` for the whole graph. Baselines wrote a Saver's files here."""
+    save_variables(fname, sess=sess)
+
+
+def load_state(fname: Location, sess: Any = None) -> None:
+    load_variables(fname, sess=sess)
+
+
+def switch(condition: Tensor, then_expression: Tensor, else_expression: Tensor) -> Tensor:
+    return tf.cond(tf.cast(condition, tf.bool), lambda: then_expression, lambda: else_expression)
 
 
 def function(

@@ -53,8 +53,10 @@ def test_every_layout_gives_the_same_steps(write):
         np.testing.assert_allclose(dataset.rets, [RETURNS[index] for index in kept])
 
 
-def test_episodes_of_equal_length_splits_and_subsampling():
-    np.savez("file", obs=np.arange(40.0).reshape(2, 10, 2), acs=np.arange(20).reshape(2, 10, 1), ep_rets=[1, 2])
+@pytest.mark.parametrize("kind", [float, object])
+def test_episodes_of_equal_length_splits_and_subsampling(kind):
+    steps = {"obs": np.arange(40.0).reshape(2, 10, 2).astype(kind), "acs": np.arange(20).reshape(2, 10, 1).astype(kind)}
+    np.savez("file", **steps, ep_rets=[1, 2], rews=[], infos=[{}, {}])
     dataset = Mujoco_Dset("file.npz")
     assert sorted(dataset.get_next_batch(-1, "val")[1][:, 0]) == list(range(14, 20))
     batches = [dataset.get_next_batch(4, "train") for _ in range(30)]
@@ -79,14 +81,14 @@ def test_a_file_that_does_not_fit_is_refused(change, message):
 
 def test_bad_files_are_refused():
     WRITERS[0]("file")
-    save_demonstrations("nan", [np.full((2, 2), np.nan)], [[0, 0]])
+    np.savez("nan", obs=np.full((1, 2, 2), np.nan), acs=[[0, 0]])
     np.savez("other", weights=np.zeros(2))
     Path("cut").write_bytes(Path("file").read_bytes()[:200])
     Path("text").write_text("obs,actions\n1,2\n")
     for arguments, message in (
         (("file", 0), "leaves no episodes.*none above -5"),
         (("file", None, 0), "leaves no episodes"),
-        (("nan",), "NaN"),
+        (("nan.npz",), "NaN"),
         (("other.npz",), "It has weights"),
         (("cut",), "damaged"),
         (("text",), "something else"),

@@ -9,7 +9,6 @@ from gymnasium import spaces
 import baselines_repro
 import gail
 from baselines_repro import DQN, GAIL, PPO2, SAC, UsageError, evaluate, run
-from baselines_repro.common import set_global_seeds
 from baselines_repro.common.vec_env import VecNormalize
 from baselines_repro.core.checkpoints.archive import read_archive
 from baselines_repro.gail import adversary, behavior_clone, mlp_policy, trpo_mpi
@@ -31,7 +30,6 @@ def echo_expert(space):
 
 def imitate(generator, env, dataset, steps, state_only=False, **settings):
     session = new_default_graph()
-    set_global_seeds(0)
     classifier = gail.TransitionClassifier(env, 16, lr_rate=1e-2, state_only=state_only)
     common = {"max_timesteps": steps, "timesteps_per_batch": 200, "g_step": 1, "d_step": 2, "seed": 0}
     return generator.learn(env, policy_fn, classifier, dataset, **common | settings), session
@@ -101,6 +99,8 @@ def test_cloning_alone_and_as_a_warm_start(space):
     files = {"ckpt_dir": "ckpt", "log_dir": "log", "task_name": "t400", "save_per_iter": 1}
     imitate(gail.trpo_mpi, Echo(space), dataset, 400, pretrained=True, pretrained_weight=paths[1], **files)
     assert sorted(path.name for path in Path("ckpt").glob("t400*")) == ["t400", "t400-1", "t400-2", "t400.pretrained"]
+    with pytest.raises(UsageError, match="Cannot write"):
+        imitate(gail.trpo_mpi, Echo(space), dataset, 10**9, ckpt_dir="expert.npz")
     assert Path("log/t400/progress.csv").read_text().count("\n") == 3
     assert mean_return(baselines_repro.load("ckpt/t400").predict, Echo(space), 10) > 9
     sampled = gail.ppo_mpi.learn(Echo(space), policy_fn, None, None, task="sample_trajectory", load_model_path=paths[1])
@@ -117,7 +117,10 @@ def test_baselines_own_signatures():
     env, dataset = Echo(BOX()), Mujoco_Dset("expert.npz", 0.5, 3)
     start = behavior_clone.learn(env, old_policy_fn, dataset, max_iters=5)
     settings = {"g_step": 2, "timesteps_per_batch": 50, "max_iters": 1, "ckpt_dir": "ckpt", "task_name": "old"}
-    trpo_mpi.learn(env, old_policy_fn, adversary.TransitionClassifier(env, 8), dataset, 0, True, start, **settings)
+    pi = trpo_mpi.learn(env, old_policy_fn, adversary.TransitionClassifier(env, 8), dataset, 0, True, start, **settings)
+    assert old_policy_fn("pi", env.observation_space, env.action_space, reuse=True).act(False, [1]) == pi.act(
+        False, [1]
+    )
     saved = read_archive("ckpt/old")["variables"]
     assert {"pi/polfinal/w:0", "pi/logstd:0", "adversary/fully_connected_2/weights:0"} <= saved.keys()
     assert saved["adversary/obfilter/count:0"] == pytest.approx(50 + 30, abs=0.1)
@@ -136,7 +139,7 @@ def test_three_commands_from_nothing():
     saved = sorted(path.name for path in Path("checkpoint").iterdir())
     assert saved == [f"{name}.Pendulum-v0.seed_0{end}" for name, end in (("bc", ""), ("ppo", ""), ("ppo", ".1"))]
     assert all(evaluate.main([f"checkpoint/{name}", "--episodes=1"])["lengths"] == [200] for name in saved)
-    main(["--task=evaluate", f"--load_model_path=checkpoint/{saved[0]}", "--episodes=1"])
+    main(["--task=evaluate", f"--load_model_path=log/{saved[0]}", "--episodes=1"])
 
 
 @pytest.mark.parametrize(
@@ -145,10 +148,7 @@ def test_three_commands_from_nothing():
         (["--env=CartPole-v1", "--expert_path=expert.npz"], r"shape \(1,\), but the task's have shape \(4,\)"),
         (["--env=Pendulum-v1"], "needs --expert_path"),
         (["--env=Pendulum-v1", "--expert_path=expert.npz", "--normalize"], "without VecNormalize"),
-        (
-            ["--expert_path=expert.npz", "--generator=ppo", "--max_kl=0.1"],
-            "max_kl is not a setting of the generator ppo",
-        ),
+        (["--expert_path=expert.npz", "--max_lk=0.1"], "Did you mean max_kl"),
     ],
 )
 def test_bad_commands(flags, message):

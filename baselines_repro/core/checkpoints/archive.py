@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import tempfile
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -55,6 +56,17 @@ def replacing(target: Location) -> Iterator[IO[bytes]]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_writable(path: Path, setting: str) -> None:
+    """For before a long run. `setting` is the one that chose the path."""
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder. Change {setting} so that it names the file to write.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Give {setting} another place.") from error
 
 
 def _encode(value: Any, arrays: list[np.ndarray]) -> Any:

@@ -85,8 +85,9 @@ def as_items(value: Any) -> list[Any] | None:
         case list() | tuple():
             return list(value)
         case StandIn(name="_reconstruct", state=(_, (rows, *inner), _, _, list(items))):
-            width = math.prod(inner)
-            return [items[row * width : (row + 1) * width] for row in range(min(rows, len(items)))] if inner else items
+            for size in reversed(inner):
+                items = [items[start : start + size] for start in range(0, len(items), size)]
+            return items[:rows]
     return None
 
 

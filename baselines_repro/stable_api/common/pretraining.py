@@ -5,6 +5,7 @@ from typing import Any
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.cloning import Cloning
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 
@@ -14,6 +15,8 @@ def pretrain(
 ) -> None:
     epochs, variables = check.count("n_epochs", epochs), model._weights().variables
     interval = check.period("val_interval", interval) or max(1, epochs // 10)
+    if not hasattr(dataset, "epoch"):
+        raise UsageError(f"pretrain takes a data set, such as ExpertDataset(path), not {dataset!r}.")
     dataset.fit(model, needs_actions=True)
     observations, predicted = model._get_pretrain_placeholders()
     cloning = Cloning(model.sess, variables, observations, predicted, model.action_space, Ranks(), adam_epsilon)

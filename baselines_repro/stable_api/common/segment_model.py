@@ -113,9 +113,18 @@ class SegmentRLModel(ActorCriticRLModel):
             if callback is not None:
                 seen = {"total_timesteps": total_timesteps, "writer": writer, "log_interval": log_interval}
                 hooks.append(DriveCallback(self._init_callback(callback), self, agent.collector, **seen))
+            hooks.append(_StopTogether())
             if budget:
                 segments.train(agent, stream, hooks, self._renamed_in_log)
         return self
+
+
+class _StopTogether(Hook):
+    """A callback may stop one rank only, for which the others would then wait."""
+
+    def on_rollout_end(self, loop: Loop) -> None:
+        if any(loop.agent.ranks.gather(loop.stopped)):
+            loop.stop()
 
 
 class _WriteStats(Hook):
