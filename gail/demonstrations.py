@@ -120,8 +120,8 @@ def episodes_of(table: Mapping[str, Any], folder: Path = Path()) -> list[Episode
     if "obs" not in table or not table.keys() & {"episode_starts", "acs", "ep_rets"}:
         raise UsageError(f"It has {', '.join(table) or 'nothing'}. {_LAYOUTS}")
     if "episode_starts" not in table:
-        rewards = table.get("rews")
-        fits = rewards is not None and np.iterable(rewards) and len(rewards) == len(table["obs"])
+        rewards: Any = table.get("rews")
+        fits = np.shape(rewards)[:1] == (len(table["obs"]),) if isinstance(rewards, np.ndarray) else bool(rewards)
         return _by_episode(table["obs"], table.get("acs"), rewards if fits else None, table.get("ep_rets"))
     observations, starts = np.asarray(table["obs"]), np.ravel(table["episode_starts"])
     if len(starts) != len(observations):

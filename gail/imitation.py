@@ -63,7 +63,7 @@ def build_model(
 
 
 def checkpoint_file(ckpt_dir: Any, log_dir: Folder, name: str) -> Path:
-    """`ckpt_dir/name`, or with ".zip" after it where the log takes that name. It is refused now if it is not writable."""
+    """`ckpt_dir/name`, or with ".zip" after it where the log takes that name. It must be writable."""
     path = Path(ckpt_dir, name)
     path = Path(f"{path}.zip") if log_dir is not None and Path(log_dir, name).resolve() == path.resolve() else path
     check_writable(path, "ckpt_dir")

@@ -35,6 +35,7 @@ class SegmentModel:
     """
 
     pi: Any
+    subject: segments.Subject
 
     def __init__(
         self,
