@@ -36,27 +36,28 @@ SAC = {"learning_starts": 100, "buffer_size": 50_000, "learning_rate": 3e-4, "tr
 DQN = dict(SAC, learning_rate=5e-4, batch_size=32, gamma=0.99, target_update_interval=500, net_arch=[64, 64])
 DQN |= {"n_steps": 2000, "exploration_fraction": 0.01, "exploration_final_eps": 0.02}
 DQN_FLAGS = ("--activation=relu", "--hiddens=[]", "--dueling=False", "--gamma=0.99", "--exploration_fraction=0.01")
-# A run of any real length is compiled, which these short ones would not be.
-AS_A_LONG_RUN = ("--learning_starts=100", "--compile_updates=True")
+EARLY = "--learning_starts=100"
+# A small network's run of any real length is compiled, which these short ones would not be.
+COMPILED = "--compile_updates=True"
 
 
 def against_both_peers(title: str, job: Job, flags: tuple[str, ...], updates: tuple[int, int, int], note: str) -> Case:
     ours, sb3, sbx = updates
     contestants = (
-        Ours("baselines-repro", ours, flags=(*flags, *AS_A_LONG_RUN), note=note),
+        Ours("baselines-repro", ours, flags=(*flags, EARLY), note=note),
         Peer("Stable-Baselines3", sb3, "off_policy", ("sb3",), "fused Adam, distribution checks off; no log files."),
         Peer("SBX", sbx, "off_policy", ("sbx",), "synchronous dispatch; no log files."),
     )
     return Case(f"{title}, one core", job, cores=1, threads=1, contestants=contestants)
 
 
-def sac_case(width: int, stretch: int, updates: tuple[int, int, int]) -> Case:
+def sac_case(width: int, stretch: int, updates: tuple[int, int, int], more: tuple[str, ...] = ()) -> Case:
     """Our clock is the monitor file, so an episode is as long as a stretch."""
     settings = dict(SAC, n_steps=stretch, batch_size=width, net_arch=[width, width])
     job = Job("sac", "HalfCheetah-v4", 1, settings, {"max_episode_steps": stretch})
     title, flags = f"SAC on HalfCheetah-v4, {width}x{width}, batch {width}", (f"--layers=[{width},{width}]",)
     note = "also trains the original's value network, which the peers lack."
-    return against_both_peers(title, job, (*flags, f"--batch_size={width}"), updates, note)
+    return against_both_peers(title, job, (*flags, f"--batch_size={width}", *more), updates, note)
 
 
 TRPO = {
@@ -74,7 +75,6 @@ TRPO |= {
     "sub_sampling_factor": 5,
     "line_search_shrinking_factor": 0.5,
 }
-COMPILED = "--compile_updates=True"
 
 
 def gail_case(generator: str, alone: tuple[str, ...]) -> Case:
@@ -89,7 +89,7 @@ def gail_case(generator: str, alone: tuple[str, ...]) -> Case:
     )
 
 
-BDQ_FLAGS = (*AS_A_LONG_RUN, "--eval_freq=None", "--buffer_size=10000")
+BDQ_FLAGS = (EARLY, "--eval_freq=None", "--buffer_size=10000")
 
 CASES = {
     "ppo-halfcheetah": Case(
@@ -150,12 +150,12 @@ CASES = {
     ),
     "gail-trpo": gail_case("trpo", ("--alg=trpo_mpi", "--num_hidden=100", "--normalize=False")),
     "gail-ppo": gail_case("ppo", ("--alg=ppo1", "--hid_size=100", "--timesteps_per_actorbatch=1024")),
-    "sac-small": sac_case(64, stretch=1000, updates=(8, 3, 4)),
+    "sac-small": sac_case(64, stretch=1000, updates=(8, 3, 4), more=(COMPILED,)),
     "sac-large": sac_case(256, stretch=200, updates=(4, 3, 4)),
     "dqn-cartpole": against_both_peers(
         "DQN on CartPole-v1, 64x64, batch 32, training at every step",
         Job("deepq", "CartPole-v1", 1, DQN),
-        DQN_FLAGS,
+        (*DQN_FLAGS, COMPILED),
         updates=(10, 3, 4),
         note="with double Q, which takes one more forward pass than the peers make.",
     ),
