@@ -9,8 +9,7 @@ from typing import Any
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.dqn import Agent
-from baselines_repro.core.envs.adapter import layers
-from baselines_repro.core.envs.wrappers.monitor import Monitor
+from baselines_repro.core.envs.wrappers.monitor import pause_monitors
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Bins
 from baselines_repro.core.training.loop import Loop, Stream
@@ -88,15 +87,9 @@ def _unrecorded(venv: Any, normalizer: Any) -> Iterator[None]:
     """These episodes are not training, so they stay out of its monitor files and its statistics."""
     with contextlib.ExitStack() as undo:
         if hasattr(venv, "map_envs"):
-            venv.map_envs(functools.partial(_pause_monitors, paused=True))
-            undo.callback(venv.map_envs, functools.partial(_pause_monitors, paused=False))
+            venv.map_envs(functools.partial(pause_monitors, paused=True))
+            undo.callback(venv.map_envs, functools.partial(pause_monitors, paused=False))
         if normalizer:
             undo.callback(setattr, normalizer, "training", normalizer.training)
             normalizer.training = False
         yield
-
-
-def _pause_monitors(env: Any, paused: bool) -> None:
-    for layer in layers(env):
-        if isinstance(layer, Monitor):
-            layer.paused = paused

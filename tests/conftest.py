@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -6,6 +7,8 @@ import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Building graphs makes many objects, and each full collection would go through all of TensorFlow's.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

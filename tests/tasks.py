@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from baselines_repro.common.atari_wrappers import make_atari, wrap_deepmind
 from baselines_repro.common.vec_env import VecEnv
 
 
@@ -166,6 +167,10 @@ class Faulty(Echo):
 class DoubleReward(gymnasium.RewardWrapper):
     def reward(self, reward):
         return 2 * reward
+
+
+def pong():
+    return wrap_deepmind(make_atari("PongNoFrameskip-v4"))
 
 
 if "Echo-v0" not in gymnasium.registry:

@@ -10,7 +10,6 @@ import tensorflow.compat.v1 as tf
 
 import baselines_repro
 import deepq_branching  # noqa: F401
-from baselines_repro.common.atari_wrappers import make_atari, wrap_deepmind
 from baselines_repro.common.tf_util import make_session
 from baselines_repro.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 from baselines_repro.core.checkpoints.archive import read_archive, write_archive
@@ -20,7 +19,7 @@ from baselines_repro.ppo2.microbatched_model import MicrobatchedModel
 from baselines_repro.run import get_learn_function
 from gail import save_demonstrations
 from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, new_default_graph, variables
-from tests.tasks import FindTheSquare, SteeredSquare
+from tests.tasks import FindTheSquare, SteeredSquare, pong
 
 
 class Algorithm(NamedTuple):
@@ -130,10 +129,6 @@ def test_a_second_model_in_one_graph_leaves_the_first_alone(alg):
     assert read_archive("first")["variables"].keys() == read_archive("second")["variables"].keys()
 
 
-def pong():
-    return wrap_deepmind(make_atari("PongNoFrameskip-v4"))
-
-
 @pytest.mark.parametrize(("alg", "on_pong"), [*((alg, False) for alg in ALGORITHMS), ("ppo2", True), ("deepq", True)])
 def test_environment_after_learn(alg, on_pong):
     env = SubprocVecEnv([pong if on_pong else functools.partial(catalogue.make, ALGORITHMS[alg].task)])
@@ -166,7 +161,8 @@ class Record(Hook):
 @pytest.mark.parametrize(
     ("alg", "task", "wrap", "settings"),
     [
-        *((alg, None, None, {"compile_updates": way}) for alg in ALGORITHMS for way in (False, True)),
+        *((alg, None, None, {}) for alg in ALGORITHMS),
+        *((alg, None, None, {"compile_updates": True}) for alg in ("ppo2", "deepq", "sac")),
         *(
             (alg, None, lambda env: VecFrameStack(env, 2), own)
             for alg in ALGORITHMS

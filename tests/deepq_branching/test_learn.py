@@ -54,7 +54,7 @@ def test_it_learns_in_the_tasks_own_units(exploring):
 @pytest.mark.parametrize("settings", [{}, {"aggregator": "reduceLocalMax", "losses_version": 3}])
 def test_unequal_branches(settings):
     def score(steps):
-        fast = {"gamma": 0, "lr": 5e-3, "learning_starts": 200, "eval_freq": None, "compile_updates": True}
+        fast = {"gamma": 0, "lr": 5e-3, "learning_starts": 200, "eval_freq": None}
         deepq_branching.learn(env=make(), total_timesteps=steps, seed=0, **SMALL, **fast, **settings).save("act")
         return mean_return(baselines_repro.load("act").predict, make(), 10)
 

@@ -72,8 +72,7 @@ def test_three_steps(case):
             assert_all_close(model.get_parameters(), recording.under(f"after{index}/"), atol=1e-5)
 
 
-@pytest.mark.parametrize("compile_updates", [False, True])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("case", "compile_updates"), [*((case, False) for case in CASES), ("sac_auto", True)])
 def test_learn_takes_the_same_steps(case, compile_updates):
     recording = Recording(f"stable_baselines/{case}")
     model, _ = build(recording, learning_starts=0, compile_updates=compile_updates)

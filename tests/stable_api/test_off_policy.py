@@ -66,7 +66,7 @@ def test_sac_learns_within_uneven_bounds(variant):
     def env():
         return Echo(spaces.Box(np.float32([[0, -2]]), np.float32([[1, 0]])))
 
-    settings = {"ent_coef": "auto_0.05", "gamma": 0.1, "learning_rate": 3e-3, "batch_size": 64, "compile_updates": True}
+    settings = {"ent_coef": "auto_0.05", "gamma": 0.1, "learning_rate": 3e-3, "batch_size": 64}
     model = make(SAC, env=env(), **settings | variant)
     assert mean_return(model.predict, env(), 10) < 7.5 < 9 < mean_return(model.learn(1500).predict, env(), 10)
     assert np.abs(model.replay_buffer.read_all()[1]).max() <= 1

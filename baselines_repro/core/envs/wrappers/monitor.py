@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines_repro.core.envs.adapter import Reset, Step, Wrapper
+from baselines_repro.core.envs.adapter import Reset, Step, Wrapper, layers
 from baselines_repro.core.log_formats import spreadsheet_safe
 
 _SUFFIX = "monitor.csv"
@@ -133,3 +133,9 @@ class Monitor(Wrapper):
 
     def get_episode_times(self) -> list[float]:
         return self.episode_times
+
+
+def pause_monitors(env: Any, paused: bool) -> None:
+    for layer in layers(env):
+        if isinstance(layer, Monitor):
+            layer.paused = paused
