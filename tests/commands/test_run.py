@@ -73,13 +73,13 @@ def test_where_things_go(monkeypatch, capsys):
 
 def test_users_code_must_be_named_again():
     own, wrapper = ["--env", "tests.tasks:Echo-v0"], ["--wrapper", "tests.tasks:DoubleReward"]
-    train(*own, *wrapper, "--env_kwargs", '{"length": 3}', "--num_env", 2)
+    train(*own, *wrapper, "--env_kwargs", '{"length": 3}', "--num_env", 2, "--seed", 0)
     for flags, missing in (([], "--env tests.tasks:Echo-v0"), (own, "--wrapper tests.tasks:DoubleReward")):
         with pytest.raises(UsageError, match=missing):
             evaluate.main(["log", *flags])
         with pytest.raises(UsageError, match=missing):
             run.main(["--config", "log", *flags])
-    result = evaluate.main(["log", *own, *wrapper, "--episodes", "20"])
+    result = evaluate.main(["log", *own, *wrapper, "--episodes", "20", "--stochastic"])
     assert set(result["lengths"]) == {3}
     assert {2} <= set(result["returns"]) <= {0, 2, 4, 6}
 
