@@ -25,7 +25,11 @@ def _parser() -> Parser:
     add("--stochastic", action="store_true", help="sample actions, as in training, instead of taking the likeliest")
     add("--max_steps", type=int, help="cut an episode short after this many steps (default: 27000)")
     add("--video", type=Path, metavar="OUT", help="record the first episode as OUT.mp4 or OUT.gif")
-    add("--json", action="store_true", help="print mean_return, std_return, returns and lengths as JSON")
+    add(
+        "--json",
+        action="store_true",
+        help="print mean_return, std_return, returns, lengths and any success_rate as JSON",
+    )
     return parser
 
 
@@ -42,6 +46,7 @@ def main(argv: Sequence[str]) -> dict[str, Any]:
         f"{result['env']}: mean return {result['mean_return']:.2f} +/- {result['std_return']:.2f} over {len(returns)} "
         f"{'stochastic' if args.stochastic else 'deterministic'} episodes "
         f"(from {min(returns):.2f} to {max(returns):.2f})"
+        + (f", success rate {result['success_rate']:.2f}" if "success_rate" in result else "")
     )
     return result
 
@@ -89,6 +94,8 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
         "std_return": float(np.std(returns)),
         "returns": returns,
         "lengths": lengths,
+        # Some tasks speak of success only when it comes.
+        **({"success_rate": sum(monitor.episode_successes) / len(returns)} if monitor.episode_successes else {}),
     }
 
 

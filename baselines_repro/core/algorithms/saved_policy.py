@@ -9,6 +9,7 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
+from baselines_repro.core.envs.goals import GoalLayout
 from baselines_repro.core.envs.recipe import Recipe, follow, recipe_of
 from baselines_repro.core.envs.running_stats import standardize
 from baselines_repro.core.envs.vector.normalize import VecNormalize, find_normalizer
@@ -71,6 +72,8 @@ class SavedPolicy:
         self.observation_space = space_from_description(contents["observation_space"])
         self.action_space = space_from_description(contents["action_space"])
         self._recipe = contents["task"]
+        # The class HER trains on vectors, into which its task's observations are joined.
+        self._goals = GoalLayout(space_from_description(contents["goal_space"])) if "goal_space" in contents else None
         normalizer = contents["normalizer"]
         self._normalizer = normalizer if normalizer and normalizer["norm_obs"] and normalizer["observations"] else None
         forward, choice = _forward(contents["acting"], contents["variables"], threads), contents["acting"].get("choice")
@@ -90,6 +93,8 @@ class SavedPolicy:
         A recurrent policy takes back the `state` that it returned (None to begin), and a `mask` that is true for each
         observation that starts an episode. For others the state is None.
         """
+        if self._goals:
+            observation = self._goals.as_vectors(observation)
         return self._policy.predict(self._normalized(observation), state, mask, deterministic)
 
     def _make_env(self, **choices: Any) -> tuple[Any, Monitor]:

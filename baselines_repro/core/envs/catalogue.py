@@ -127,8 +127,10 @@ def find_spec(env_id: str) -> EnvSpec:
 
 def family_of(spec: Any) -> str | None:
     """The kind of a stock task (mujoco, classic_control, atari, ...), or None for a user's own."""
-    package, *rest = _module_of(spec).split(".")
-    return rest[1] if package in ("gymnasium", "gym") and len(rest) > 1 else _FAMILIES.get(package)
+    package, *rest = (module := _module_of(spec)).split(".")
+    if package in ("gymnasium", "gym") and len(rest) > 1:
+        return rest[1]
+    return next((kind for own, kind in _FAMILIES.items() if f"{module}.".startswith(f"{own}.")), None)
 
 
 def full_id(spec: Any) -> str:

@@ -1,10 +1,10 @@
-"""Taking and restoring an environment in mid-episode, for the tasks where that is exact: classic control and MuJoCo."""
+"""Taking and restoring an environment in mid-episode, where that is exact: classic control, MuJoCo and our own."""
 
 from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.envs.adapter import Wrapper, layers
+from baselines_repro.core.envs.adapter import layers
 
 
 def env_state(env: Any) -> dict[str, Any] | None:
@@ -15,6 +15,8 @@ def env_state(env: Any) -> dict[str, Any] | None:
         physics = _mujoco_state(task)
     elif family.startswith(("gymnasium.envs.classic_control.", "gym.envs.classic_control.")):
         physics = {"state": np.array(task.state)}
+    elif hasattr(type(task), "saved_attributes"):
+        physics = {}
     else:
         return None
     return {
@@ -29,7 +31,7 @@ def restore_env(env: Any, state: dict[str, Any]) -> None:
     task = env.unwrapped
     if "state" in state["physics"]:
         task.state = state["physics"]["state"].copy()
-    else:
+    elif state["physics"]:
         _restore_mujoco(task, state["physics"])
     task.np_random.bit_generator.state = state["generator"]
     for layer, attributes in zip(layers(env), state["wrappers"], strict=True):
@@ -38,13 +40,13 @@ def restore_env(env: Any, state: dict[str, Any]) -> None:
 
 
 def _changing(layer: Any) -> tuple[str, ...]:
-    if isinstance(layer, Wrapper):
+    if hasattr(type(layer), "saved_attributes"):
         return layer.saved_attributes
     return ("_elapsed_steps",) if "_elapsed_steps" in vars(layer) else ()
 
 
 def _copy(value: Any) -> Any:
-    return list(value) if isinstance(value, list) else value
+    return value.copy() if isinstance(value, list | np.ndarray) else value
 
 
 def _mujoco_state(task: Any) -> dict[str, np.ndarray]:

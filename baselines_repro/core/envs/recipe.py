@@ -13,6 +13,7 @@ import gymnasium
 from baselines_repro.core.checkpoints.archive import was_not_saved
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.envs.goals import JoinGoals, VecJoinGoals
 from baselines_repro.core.envs.vector.base import vec_layers
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.envs.vector.normalize import VecNormalize, frozen_normalizer
@@ -39,8 +40,10 @@ _OUR_WRAPPERS = {
         basic.ClipActionsWrapper,
         basic.FlattenObservation,
         basic.TimeLimit,
+        JoinGoals,
     )
 }
+_OUR_VECTOR_WRAPPERS = {wrapper.__name__: wrapper for wrapper in (VecFrameStack, VecExtractDictObs, VecJoinGoals)}
 _WITHOUT_EFFECT = {
     "Adapter",
     "Monitor",
@@ -68,7 +71,7 @@ def _vector_entry(wrapper: Any) -> dict[str, Any]:
         return {"name": "VecFrameStack", "settings": {"nstack": wrapper.nstack}}
     if isinstance(wrapper, VecExtractDictObs):
         return {"name": "VecExtractDictObs", "settings": {"key": wrapper.key}}
-    return {"name": _reference(wrapper), "settings": {}}
+    return {"name": "VecJoinGoals" if isinstance(wrapper, VecJoinGoals) else _reference(wrapper), "settings": {}}
 
 
 def _env_recipe(env: Any) -> Recipe:
@@ -85,6 +88,8 @@ def _env_recipe(env: Any) -> Recipe:
             }
         if _OUR_WRAPPERS.get(name) is type(layer):
             wrappers.insert(0, {"name": name, "settings": layer.settings})
+        elif isinstance(layer, JoinGoals):
+            wrappers.insert(0, {"name": "JoinGoals", "settings": {}})
         elif name == "TimeLimit" and hasattr(layer, "_max_episode_steps"):
             wrappers.insert(0, {"name": name, "settings": {"max_episode_steps": layer._max_episode_steps}})
         elif layer is not task and name not in _WITHOUT_EFFECT:
@@ -167,7 +172,7 @@ def _follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normal
                 "Evaluate it in Python, with baselines_repro.load(path).predict."
             )
         if entry["name"] != "VecNormalize":
-            wrapper = _known(entry["name"], {"VecFrameStack": VecFrameStack, "VecExtractDictObs": VecExtractDictObs})
+            wrapper = _known(entry["name"], _OUR_VECTOR_WRAPPERS)
             venv = wrapper(venv, **_bounded(entry["settings"]))
         elif normalizer is not None:
             venv = frozen_normalizer(venv, normalizer)

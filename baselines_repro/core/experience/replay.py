@@ -87,8 +87,8 @@ class ReplayBuffer:
 
     def sample(self, batch_size: int) -> tuple:
         """Steps drawn uniformly, with replacement."""
-        self._refuse_if_empty()
-        return self._read(_draw_below(self._filled, batch_size))
+        self.refuse_if_empty()
+        return self.read(_draw_below(self._filled, batch_size))
 
     def sample_sequences(self, batch_size: int, length: int, within_episodes: bool = False) -> tuple:
         """Runs of `length` steps in the order they were added, as [batch, time, ...].
@@ -100,13 +100,13 @@ class ReplayBuffer:
             raise UsageError(f"The replay buffer has {self._filled} steps, too few for a run of {length}. Add more.")
         candidates, offsets = self._filled - length + 1, np.arange(length)
         if not within_episodes:
-            return self._read(self._slots(_draw_below(candidates, batch_size)[:, None] + offsets))
+            return self.read(self._slots(_draw_below(candidates, batch_size)[:, None] + offsets))
         starts = _draw_below(candidates, _CANDIDATES_PER_RUN * batch_size)
         starts = starts[~self._dones(starts[:, None] + offsets[:-1]).any(axis=1)][:batch_size]
         if len(starts) < batch_size:  # Whole runs are rare, so they are worth a pass over the buffer.
             whole = self._starts_of_whole_runs(length)
             starts = whole[_draw_below(len(whole), batch_size)]
-        return self._read(self._slots(starts[:, None] + offsets))
+        return self.read(self._slots(starts[:, None] + offsets))
 
     def _dones(self, ages: np.ndarray) -> np.ndarray:
         return self._columns[-1].read(self._slots(ages)).reshape(ages.shape).astype(bool)
@@ -120,19 +120,24 @@ class ReplayBuffer:
 
     def read_all(self) -> tuple:
         """Every step, oldest first."""
-        self._refuse_if_empty()
-        return self._read(self._slots(np.arange(self._filled)))
+        self.refuse_if_empty()
+        return self.read(self._slots(np.arange(self._filled)))
 
     def _slots(self, ages: np.ndarray) -> np.ndarray:
         """Where the steps are that come so many after the oldest."""
         return (ages + self._cursor) % self._filled
 
-    def _read(self, slots: np.ndarray) -> tuple:
+    def read(self, slots: np.ndarray) -> tuple:
+        """The steps in these slots, which are filled in turn from 0 and then again."""
         if self._is_nested:
             return map_nest(lambda column: column.read(slots), self._columns)
         return tuple([column.read(slots) for column in self._columns])
 
-    def _refuse_if_empty(self) -> None:
+    def read_next(self, slots: np.ndarray, key: str) -> np.ndarray:
+        """Only one part of their next observations."""
+        return self._columns[3][key].read(slots)
+
+    def refuse_if_empty(self) -> None:
         if not self._filled:
             raise UsageError("The replay buffer is empty. Add steps before reading any.")
 
@@ -142,7 +147,7 @@ class ReplayBuffer:
         return {
             "filled": self._filled,
             "cursor": self._cursor,
-            "example": self._read(np.zeros(1, int)),
+            "example": self.read(np.zeros(1, int)),
             "columns": [column.state_dict(self._filled) for column in self._leaves],
         }
 
@@ -188,11 +193,11 @@ class PrioritizedReplayBuffer(ReplayBuffer):
 
         With `beta` at 1 the weights undo the bias of the priorities, and at 0 they are all 1.
         """
-        self._refuse_if_empty()
+        self.refuse_if_empty()
         if not beta >= 0:
             raise UsageError(f"beta must be a number of at least 0, not {beta!r}.")
         slots = self._tree.find(self._shares(batch_size), max(1, self._filled - (not self._sample_last_slot)))
-        return *self._read(slots), (self._tree[slots] / self._tree.smallest) ** -beta, slots
+        return *self.read(slots), (self._tree[slots] / self._tree.smallest) ** -beta, slots
 
     def _shares(self, batch_size: int) -> np.ndarray:
         """Where in the total mass to look: once in each of equal parts."""

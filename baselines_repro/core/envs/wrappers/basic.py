@@ -28,6 +28,10 @@ class RewardScaler(RewardWrapper):
     def reward(self, reward: float) -> float:
         return reward * self.scale
 
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
+        """A goal task's, so that hindsight's rewards are on the same scale."""
+        return self.reward(self.__getattr__("compute_reward")(achieved_goal, desired_goal, info))
+
 
 class TimeLimit(Wrapper):
     saved_attributes = ("_elapsed_steps",)

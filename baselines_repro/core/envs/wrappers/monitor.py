@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from baselines_repro.core.envs.adapter import Reset, Step, Wrapper, layers
 from baselines_repro.core.log_formats import spreadsheet_safe
 
@@ -47,7 +49,10 @@ class Monitor(Wrapper):
 
     EXT = _SUFFIX
     paused = False  # While it is, episodes pass unrecorded.
-    saved_attributes = ("rewards", "needs_reset", "total_steps", "episode_rewards", "episode_lengths", "episode_times")
+    saved_attributes = (
+        *("rewards", "needs_reset", "total_steps"),
+        *("episode_rewards", "episode_lengths", "episode_times", "episode_successes"),
+    )
 
     def __init__(
         self,
@@ -71,6 +76,7 @@ class Monitor(Wrapper):
         self.episode_rewards: list[float] = []
         self.episode_lengths: list[int] = []
         self.episode_times: list[float] = []
+        self.episode_successes: list[bool] = []  # of those whose last info has "is_success"
 
     def _reset(self, **kwargs: Any) -> Reset:
         self.reset_state()
@@ -82,7 +88,7 @@ class Monitor(Wrapper):
 
     def reset_state(self) -> None:
         # Resetting again before any step loses nothing, and is how Gymnasium's environments are seeded.
-        if self.rewards and not self.needs_reset and not self.allow_early_resets:
+        if self.rewards and not (self.needs_reset or self.allow_early_resets or self.paused):
             raise RuntimeError("Reset before the episode ended. To allow that: Monitor(..., allow_early_resets=True)")
         self.rewards = []
         self.needs_reset = False
@@ -107,6 +113,8 @@ class Monitor(Wrapper):
         self.episode_rewards.append(score)
         self.episode_lengths.append(length)
         self.episode_times.append(seconds)
+        if info.get("is_success") is not None:
+            self.episode_successes.append(bool(np.all(info["is_success"])))
         info["episode"] = {
             "r": round(score, 6),
             "l": length,

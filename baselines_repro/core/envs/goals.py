@@ -1,0 +1,164 @@
+"""Goal tasks: those with an observation, an achieved goal and a desired goal, and a `compute_reward` for any goal."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro.core.envs.adapter import ObservationWrapper, Step, layers
+from baselines_repro.core.envs.vector.base import VecEnvObservationWrapper, VecStep
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.registry import algorithms_for
+from baselines_repro.core.spaces import as_batch, as_gymnasium, short_name
+
+KEYS = ("observation", "achieved_goal", "desired_goal")
+
+
+def check_goal_task(env: Any) -> None:
+    """Refuse an adapted environment, or a batch, that hindsight cannot work on."""
+    space = as_gymnasium(env.observation_space)
+    if not (
+        isinstance(space, spaces.Dict) and all(key in space.spaces and space[key].shape is not None for key in KEYS)
+    ):
+        fault = f"its observations are {short_name(space)}"
+    elif space["achieved_goal"].shape != space["desired_goal"].shape:
+        fault = f"its two goals differ in shape: {short_name(space)}"
+    elif not _can_compute_reward(env):
+        fault = "it has no compute_reward"
+    else:
+        return
+    others = [name for name in algorithms_for(as_gymnasium(env.action_space)) if name != "her"]
+    raise UsageError(
+        f"HER needs a goal task, such as BitFlippingContinuous-v0: Dict observations of {', '.join(KEYS)}, and "
+        f"compute_reward(achieved_goal, desired_goal, info). {getattr(getattr(env, 'spec', None), 'id', 'This task')} "
+        f"is not one, since {fault}. These algorithms need no goals: {', '.join(others)}."
+    )
+
+
+def _can_compute_reward(env: Any) -> bool:
+    if hasattr(env, "map_envs"):
+        return env.map_envs(lambda first: hasattr(first, "compute_reward"), 0)[0]
+    return hasattr(env, "num_envs") or hasattr(env, "compute_reward")  # A user's own batch cannot be looked into.
+
+
+def longest_episode(venv: Any) -> int | None:
+    """The task's time limit, if it has one."""
+
+    def limit_of(env: Any) -> int | None:
+        limits = filter(None, (getattr(layer, "_max_episode_steps", None) for layer in layers(env)))
+        return min(limits, default=getattr(env.spec, "max_episode_steps", None))
+
+    return venv.map_envs(limit_of, 0)[0] if hasattr(venv, "map_envs") else venv.get_attr("_max_episode_steps", 0)[0]
+
+
+def batched_rewards(venv: Any) -> Callable[[np.ndarray, np.ndarray, Mapping[str, np.ndarray]], np.ndarray]:
+    """The task's `compute_reward` for a batch of steps, even if it was written for one."""
+    compute, takes_batches = functools.partial(_compute_reward, venv), True
+
+    def rewards(achieved: np.ndarray, desired: np.ndarray, infos: Mapping[str, np.ndarray]) -> np.ndarray:
+        nonlocal takes_batches
+        if takes_batches:
+            try:
+                return np.reshape(compute(achieved, desired, infos), len(achieved))
+            except (ValueError, TypeError, RuntimeError):  # A fault of another kind is raised again below.
+                takes_batches = False
+        each = ({name: column[row] for name, column in infos.items()} for row in range(len(achieved)))
+        return np.reshape(list(map(compute, achieved, desired, each)), len(achieved))
+
+    return rewards
+
+
+def _compute_reward(venv: Any, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
+    return venv.env_method("compute_reward", achieved_goal, desired_goal, info, indices=0)[0]
+
+
+class GoalLayout:
+    """A goal observation as one vector: its three parts, in the order of KEYS. Both ways take one, or a batch."""
+
+    def __init__(self, space: Any) -> None:
+        self.parts = spaces.Dict([(key, as_gymnasium(space)[key]) for key in KEYS])
+        self.sizes = [math.prod(part.shape or ()) for part in self.parts.values()]
+        self.space = _joined_space(list(self.parts.values()), sum(self.sizes))
+
+    def join(self, observations: Mapping[str, Any]) -> np.ndarray:
+        if missing := [key for key in KEYS if key not in observations]:
+            raise UsageError(f"A goal observation has {', '.join(KEYS)}, but this one lacks {missing[0]}.")
+        batch, single = as_batch(self.parts, observations)
+        columns = [batch[key].reshape(-1, size) for key, size in zip(KEYS, self.sizes, strict=True)]
+        vectors = np.concatenate(columns, axis=1).astype(self.space.dtype)
+        return vectors[0] if single else vectors
+
+    def split(self, vectors: Any) -> dict[str, np.ndarray]:
+        columns = np.split(np.asarray(vectors), np.cumsum(self.sizes)[:-1], axis=-1)
+        return {
+            key: column.reshape(column.shape[:-1] + (part.shape or ())).astype(part.dtype)
+            for (key, part), column in zip(self.parts.items(), columns, strict=True)
+        }
+
+    def as_vectors(self, observations: Any) -> Any:
+        """Observations that may have been joined already."""
+        return self.join(observations) if isinstance(observations, Mapping) else observations
+
+
+def _joined_space(parts: list[Any], size: int) -> Any:
+    if all(isinstance(part, spaces.MultiBinary) for part in parts):
+        return spaces.MultiBinary(size)
+    low, high = (np.concatenate(bounds, axis=None) for bounds in zip(*map(_bounds, parts), strict=True))
+    if all(isinstance(part, spaces.Discrete | spaces.MultiDiscrete) for part in parts):
+        return spaces.MultiDiscrete(high - low + 1, start=low)
+    return spaces.Box(low.astype(np.float32), high.astype(np.float32))
+
+
+def _bounds(part: Any) -> tuple[Any, Any]:
+    if isinstance(part, spaces.Box):
+        return part.low, part.high
+    if isinstance(part, spaces.MultiBinary):
+        return np.zeros(part.shape), np.ones(part.shape)
+    return part.start, part.start + (part.n if isinstance(part, spaces.Discrete) else part.nvec) - 1
+
+
+class JoinGoals(ObservationWrapper):
+    """Shows a goal task's observations as vectors, and says in `info` when an episode was cut short."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        check_goal_task(self)
+        self.layout = GoalLayout(self.observation_space)
+        self.observation_space = self.layout.space
+
+    def observation(self, observation: Any) -> Any:
+        return self.layout.join(observation)
+
+    def _step(self, action: Any) -> Step:
+        observation, reward, terminated, truncated, info = super()._step(action)
+        cut_short = {"TimeLimit.truncated": True} if truncated and not terminated else {}
+        return observation, reward, terminated, truncated, {**info, **cut_short}
+
+
+class VecJoinGoals(VecEnvObservationWrapper):
+    """`JoinGoals` for a batch."""
+
+    def __init__(self, venv: Any) -> None:
+        check_goal_task(venv)
+        self.layout = GoalLayout(venv.observation_space)
+        super().__init__(venv, self.layout.space)
+
+    def process(self, obs: Any) -> np.ndarray:
+        return self.layout.join(obs)
+
+    def step_wait(self) -> VecStep:
+        observations, rewards, dones, infos = super().step_wait()
+        infos = [dict(info) for info in infos]
+        for index in np.flatnonzero(getattr(self.venv, "truncated", ())):
+            infos[index]["TimeLimit.truncated"] = True
+        return observations, rewards, dones, infos
+
+    @property
+    def final_observations(self) -> dict[int, np.ndarray]:
+        return {index: self.process(final) for index, final in self.venv.final_observations.items()}
+
+    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
+        return _compute_reward(self.venv, achieved_goal, desired_goal, info)

@@ -1,0 +1,75 @@
+"""Hindsight with Stable Baselines' names."""
+
+from enum import Enum
+from typing import Any
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.hindsight import HindsightCopies
+
+__all__ = ["KEY_TO_GOAL_STRATEGY", "GoalSelectionStrategy", "HindsightExperienceReplayWrapper"]
+
+
+class GoalSelectionStrategy(Enum):
+    """Where a step's new goal was achieved."""
+
+    FUTURE = 0  # later in its episode
+    FINAL = 1  # at the last step of its episode
+    EPISODE = 2  # anywhere in its episode
+    RANDOM = 3  # anywhere in the replay buffer
+
+
+KEY_TO_GOAL_STRATEGY = {strategy.name.lower(): strategy for strategy in GoalSelectionStrategy}
+
+
+def _as_strategy(strategy: Any) -> GoalSelectionStrategy:
+    name = strategy.name if isinstance(strategy, GoalSelectionStrategy) else strategy
+    return KEY_TO_GOAL_STRATEGY[check.one_of("goal_selection_strategy", name, KEY_TO_GOAL_STRATEGY)]
+
+
+def _unwrapped(buffer: Any) -> Any:
+    """The buffer behind one that an earlier `learn` wrapped, with the steps of the episode that it left unfinished."""
+    if not isinstance(buffer, HindsightCopies):
+        return buffer
+    buffer.end_episode()
+    return buffer.replay_buffer
+
+
+class HindsightExperienceReplayWrapper(HindsightCopies):
+    """When an episode ends, stores each of its steps in `replay_buffer` with `n_sampled_goal` relabelled copies.
+
+    `wrapped_env` is the task in a HERGoalEnvWrapper. Everything but `add` is passed on to the buffer.
+    """
+
+    def __init__(
+        self,
+        replay_buffer: Any,
+        n_sampled_goal: int,
+        goal_selection_strategy: GoalSelectionStrategy | str,
+        wrapped_env: Any,
+        *,
+        use_last_observation: bool = False,
+    ) -> None:
+        if not hasattr(wrapped_env, "layout"):
+            raise UsageError("wrapped_env must be a goal task in its wrapper: HERGoalEnvWrapper(env).")
+        self.n_sampled_goal = check.count("n_sampled_goal", n_sampled_goal, least=0)
+        self.goal_selection_strategy, self.env = _as_strategy(goal_selection_strategy), wrapped_env
+        super().__init__(
+            _unwrapped(replay_buffer),
+            self.goal_selection_strategy.name,
+            self.n_sampled_goal,
+            wrapped_env.layout,
+            wrapped_env.compute_reward,
+            use_last_observation,
+        )
+
+    def sample(self, *args: Any, **kwargs: Any) -> tuple:
+        return self.replay_buffer.sample(*args, **kwargs)
+
+    def can_sample(self, n_samples: int) -> bool:
+        return len(self) >= n_samples
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "replay_buffer":
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return getattr(self.replay_buffer, name)
