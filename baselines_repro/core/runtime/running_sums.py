@@ -34,6 +34,11 @@ class RunningMeanStd:
             self._more = [tf.placeholder(tf.float64, variable.shape) for variable in self.variables]
             self._add = tf.group(list(map(tf.assign_add, self.variables, self._more)))
 
+    def pin(self, session: Any) -> None:
+        """Use this session from now on, whichever is the default."""
+        with session.graph.as_default():
+            self._find_session = SessionFinder(session)
+
     @functools.cached_property
     def _ranks(self) -> Ranks:
         return Ranks.join()

@@ -26,12 +26,17 @@ class TrainingStep:
 
     `acting` is the network's placeholders and outputs. A compiled step goes on to evaluate those for the observations
     that come next, with the new weights, which saves the call that acting would take.
+    `lesser` is the fetches and targets of another step on the same feeds, which writes only some of the same variables.
     """
 
     def __init__(
-        self, fetches: Sequence[Tensor], targets: Sequence[Any], acting: tuple[Nest, Sequence[Tensor]] | None = None
+        self,
+        fetches: Sequence[Tensor],
+        targets: Sequence[Any],
+        acting: tuple[Nest, Sequence[Tensor]] | None = None,
+        lesser: tuple[Sequence[Tensor], Sequence[Any]] | None = None,
     ) -> None:
-        self._fetches, self._targets, self._acting = list(fetches), list(targets), acting
+        self._kinds, self._acting = [(fetches, targets), *([lesser] if lesser else [])], acting
         self._to_compile = False
         self._compiled: _Compiled | None = None
         self._restored: Any = None
@@ -55,18 +60,20 @@ class TrainingStep:
             pieces = self._pieces(feeds)
         except NotPureError as error:
             return f"the network uses {error}, which is not compiled"
-        changing, constant = _variables_of(session, pieces)
-        if any(each.dtype.base_dtype != tf.float32 for each in (*changing.values(), *constant.values())):
-            return "the network has variables that are not float32"
+        changing = _variables_of(session, pieces)[0]
+        if not all(map(_is_float32, changing.values())):
+            return "the step changes variables that are not float32"
         if wanted is None and sum(each.shape.num_elements() for each in changing.values()) > _MOST_NUMBERS_TO_COMPILE:
             return "the network is too large to gain by compiling"
         return None
 
-    def _pieces(self, feeds: Collection[Tensor]) -> list[Piece]:
+    def _pieces(self, feeds: Collection[Tensor], lesser: bool = False) -> list[Piece]:
         acting = [Piece(leaves(self._acting[0]), self._acting[1])] if self._acting else []
-        return [Piece(feeds, self._fetches, self._targets), *acting]
+        return [Piece(feeds, *self._kinds[lesser]), *acting]
 
-    def run(self, session: Any, feed: Mapping[Tensor, Any], next_observations: Nest = None) -> list[np.ndarray]:
+    def run(
+        self, session: Any, feed: Mapping[Tensor, Any], next_observations: Nest = None, lesser: bool = False
+    ) -> list[np.ndarray]:
         self._restored = None
         if self._to_compile and next_observations is not None:
             upcoming = leaves(next_observations) if self._acting else []
@@ -75,8 +82,10 @@ class TrainingStep:
             if self._compiled is None:
                 self._compiled = _Compiled(session, self._pieces(feed), len(feed), shapes)
             if shapes == self._compiled.shapes:
-                return self._compiled(arrays)
-        return calls_of(session).run(feed, self._fetches, self._targets)
+                if lesser not in self._compiled.steps:
+                    self._compiled.add(lesser, self._pieces(feed, lesser))
+                return self._compiled(lesser, arrays)
+        return calls_of(session).run(feed, *self._kinds[lesser])
 
     def foreseen(self, observations: Nest) -> list[np.ndarray] | None:
         """The acting outputs, if the last step computed them and nobody can have set the weights since."""
@@ -94,6 +103,10 @@ class TrainingStep:
         self._restored = state
 
 
+def _is_float32(variable: Any) -> bool:
+    return variable.dtype.base_dtype == tf.float32
+
+
 def _variables_of(session: Any, pieces: Sequence[Piece]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Those that the pieces write, and those that they only read."""
     every = {variable.name: variable for variable in session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)}
@@ -109,44 +122,53 @@ class _Compiled:
     """
 
     def __init__(self, session: Session, pieces: Sequence[Piece], fed: int, shapes: list[tuple[int, ...]]) -> None:
-        self.shapes, self._session = shapes, session
+        self.shapes, self._session, self._fed = shapes, session, fed
+        self.steps: dict[bool, tuple[Call, int]] = {}  # Each with the number of its fetches.
         self.foreseen: tuple[np.ndarray, list[np.ndarray]] | None = None
         self._is_ahead = False
-        sizes, groups = [math.prod(shape) for shape in shapes], list(filter(None, _variables_of(session, pieces)))
-        self._fed_numbers = sum(sizes[:fed])
-
-        @tf2.function(jit_compile=True, autograph=False)
-        def step(packed: Tensor) -> list[list[Tensor]]:
-            parts = list(map(tf.reshape, tf.split(packed, sizes), shapes))
-            values: dict[str, Tensor] = {}
-            for group, vector in zip(groups, vectors, strict=True):
-                values |= dict(zip(group, unflat(vector.read_value(), list(group.values())), strict=True))
-            results = [piece.build(own, values) for piece, own in zip(pieces, (parts[:fed], parts[fed:]), strict=False)]
-            vectors[0].assign(flat([values[name] for name in groups[0]]))
-            return results
-
+        self._sizes = [math.prod(shape) for shape in shapes]
+        self._fed_numbers = sum(self._sizes[:fed])
+        written, read = _variables_of(session, pieces)
+        # Such as running sums, which are few and are read where they are.
+        self._unpacked = {name: read.pop(name) for name in list(read) if not _is_float32(read[name])}
+        self._groups = list(filter(None, (written, read)))
         with session.graph.as_default():
-            vectors = [
+            self._vectors = vectors = [
                 tf.Variable(flat(list(group.values())), trainable=False, collections=[], use_resource=True)
-                for group in groups
+                for group in self._groups
             ]
-            packed = tf.placeholder(tf.float32, [sum(sizes)])
-            fetches, *acting = step(packed)
-            self._count, changing = len(fetches), list(groups[0].values())
-            self._step = Call(session, [packed], [*fetches, *(acting[0] if acting else [])], aside=True)
+            changing = list(self._groups[0].values())
             self._borrow = Call(session, [], [], [vector.initializer for vector in vectors])
             assignments = map(tf.assign, changing, unflat(vectors[0].read_value(), changing))
             self._give_back = Call(session, [], [], [tf.group(list(assignments))], aside=True)
 
-    def __call__(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def add(self, lesser: bool, pieces: Sequence[Piece]) -> None:
+        @tf2.function(jit_compile=True, autograph=False)
+        def step(packed: Tensor) -> list[list[Tensor]]:
+            parts, fed = list(map(tf.reshape, tf.split(packed, self._sizes), self.shapes)), self._fed
+            values = {name: variable.read_value() for name, variable in self._unpacked.items()}
+            for group, vector in zip(self._groups, self._vectors, strict=True):
+                values |= dict(zip(group, unflat(vector.read_value(), list(group.values())), strict=True))
+            results = [piece.build(own, values) for piece, own in zip(pieces, (parts[:fed], parts[fed:]), strict=False)]
+            self._vectors[0].assign(flat([values[name] for name in self._groups[0]]))
+            return results
+
+        with self._session.graph.as_default():
+            packed = tf.placeholder(tf.float32, [sum(self._sizes)])
+            fetches, *acting = step(packed)
+            call = Call(self._session, [packed], [*fetches, *(acting[0] if acting else [])], aside=True)
+        self.steps[lesser] = call, len(fetches)
+
+    def __call__(self, lesser: bool, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        step, count = self.steps[lesser]
         if self._session.borrower is not self:
             self._borrow()
             self._session.borrower = self
         packed = np.concatenate(arrays, axis=None, dtype=np.float32)
-        results, self._is_ahead = self._step(packed), True
-        ahead = results[self._count :]
+        results, self._is_ahead = step(packed), True
+        ahead = results[count:]
         self.foreseen = (packed[self._fed_numbers :], ahead) if ahead else None
-        return results[: self._count]
+        return results[:count]
 
     def settle(self, may_write: bool) -> None:
         """Bring the variables up to date, for something that is about to read them or that `may_write` them."""
