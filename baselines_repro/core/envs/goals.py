@@ -15,6 +15,7 @@ from baselines_repro.core.registry import algorithms_for
 from baselines_repro.core.spaces import as_batch, as_gymnasium, short_name
 
 KEYS = ("observation", "achieved_goal", "desired_goal")
+_STEPS_TO_COMPARE = 1000
 
 
 def check_goal_task(env: Any) -> None:
@@ -54,21 +55,37 @@ def longest_episode(venv: Any) -> int | None:
     return venv.map_envs(limit_of, 0)[0] if hasattr(venv, "map_envs") else venv.get_attr("_max_episode_steps", 0)[0]
 
 
-def batched_rewards(venv: Any) -> Callable[[np.ndarray, np.ndarray, Mapping[str, np.ndarray]], np.ndarray]:
-    """The task's `compute_reward` for a batch of steps, even if it was written for one."""
-    compute, takes_batches = functools.partial(_compute_reward, venv), True
+class BatchedRewards:
+    """The task's `compute_reward` for a batch of steps, even if it was written for one.
 
-    def rewards(achieved: np.ndarray, desired: np.ndarray, infos: Mapping[str, np.ndarray]) -> np.ndarray:
-        nonlocal takes_batches
-        if takes_batches:
-            try:
-                return np.reshape(compute(achieved, desired, infos), len(achieved))
-            except (ValueError, TypeError, RuntimeError):  # A fault of another kind is raised again below.
-                takes_batches = False
+    Such a function may answer for a batch too, and wrongly, so its first answers are held against those for each step.
+    """
+
+    def __init__(self, venv: Any) -> None:
+        self._compute = functools.partial(_compute_reward, venv)
+        self._takes_batches, self._to_compare = True, _STEPS_TO_COMPARE
+
+    def __call__(self, *batch: Any) -> np.ndarray:
+        """(achieved goals, desired goals, a dictionary of arrays) -> [B]."""
+        if self._takes_batches and self._to_compare > 0:
+            self._to_compare -= len(batch[0])
+            together, apart = (_unless_it_fails(way, batch) for way in (self._together, self._apart))
+            self._takes_batches = together is not None and (apart is None or np.allclose(together, apart, atol=1e-6))
+        return self._together(*batch) if self._takes_batches else self._apart(*batch)
+
+    def _together(self, achieved: np.ndarray, desired: np.ndarray, infos: Mapping[str, np.ndarray]) -> np.ndarray:
+        return np.reshape(self._compute(achieved, desired, infos), len(achieved))
+
+    def _apart(self, achieved: np.ndarray, desired: np.ndarray, infos: Mapping[str, np.ndarray]) -> np.ndarray:
         each = ({name: column[row] for name, column in infos.items()} for row in range(len(achieved)))
-        return np.reshape(list(map(compute, achieved, desired, each)), len(achieved))
+        return np.concatenate(list(map(self._compute, achieved, desired, each)), axis=None).reshape(len(achieved))
 
-    return rewards
+
+def _unless_it_fails(function: Callable[..., np.ndarray], arguments: tuple) -> np.ndarray | None:
+    try:
+        return function(*arguments)
+    except Exception:  # If both ways fail, the call that follows raises it again.
+        return None
 
 
 def _compute_reward(venv: Any, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:

@@ -1,10 +1,12 @@
 """Recording each episode's return, length and time, in the originals' monitor files."""
 
+import contextlib
 import csv
+import functools
 import json
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -147,3 +149,13 @@ def pause_monitors(env: Any, paused: bool) -> None:
     for layer in layers(env):
         if isinstance(layer, Monitor):
             layer.paused = paused
+
+
+@contextlib.contextmanager
+def monitors_paused(venv: Any) -> Iterator[None]:
+    """Episodes played inside stay out of a batch's monitors."""
+    with contextlib.ExitStack() as undo:
+        if hasattr(venv, "map_envs"):
+            venv.map_envs(functools.partial(pause_monitors, paused=True))
+            undo.callback(venv.map_envs, functools.partial(pause_monitors, paused=False))
+        yield

@@ -1,0 +1,104 @@
+"""Internal: after each epoch, test the policy, write a row of the log, and save."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines_repro import logger
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.her import Agent, was_success
+from baselines_repro.core.envs.wrappers.monitor import monitors_paused
+from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.her.model import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    n_cycles: int
+    n_test_rollouts: int
+    test_with_polyak: bool
+    policy_save_interval: int
+
+    def __post_init__(self) -> None:
+        for name, least in (("n_cycles", 1), ("n_test_rollouts", 0), ("policy_save_interval", 0)):
+            object.__setattr__(self, name, check.count(name, getattr(self, name), least))
+        check.switch("test_with_polyak", self.test_with_polyak)
+
+
+def _mean(values: Any) -> float:
+    return float(np.mean(values)) if len(values) else math.nan
+
+
+class Epochs(Hook):
+    """Without an `eval_env`, it tests on the environments that train, and their monitors leave those episodes out."""
+
+    def __init__(self, config: Config, agent: Agent, model: Model, eval_env: Any, folder: Path | None) -> None:
+        self._config, self._agent, self._model, self._folder = config, agent, model, folder
+        self._own_stream = None if eval_env is None else Stream(eval_env)
+        self._tested, self._best = 0, -1.0
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        if loop.updates % self._config.n_cycles and loop.updates < loop.total_updates:
+            return
+        agent, epoch = self._agent, (loop.updates - 1) // self._config.n_cycles
+        row = self._test(loop.stream) if self._config.n_test_rollouts else {}
+        row |= {"train/success_rate": _mean(agent.successes), "train/episode": agent.episodes}
+        for name, statistics in agent.learner.statistics.items():
+            moments = agent.learner.session.run({part: statistics.variables[part] for part in ("mean", "std")})
+            row |= {f"stats_{name[0]}/{part}": _mean(values) for part, values in moments.items()}
+        row = dict(zip(row, np.mean(agent.ranks.gather(list(row.values())), axis=0).tolist(), strict=True))
+        agent.successes.clear()
+        if agent.ranks.rank == 0:
+            logger.logkvs({"epoch": epoch, **row})
+            logger.dumpkvs()
+            self._save(epoch, row.get("test/success_rate", math.nan))
+
+    def _test(self, training: Stream) -> dict[str, float]:
+        stream = self._own_stream or training
+        with monitors_paused(stream.env):  # Or one might refuse an early reset.
+            stream.restart()
+        if stream is not training:
+            return self._play(stream)
+        self._agent.end_episodes()
+        with monitors_paused(stream.env):
+            row = self._play(stream)
+            stream.restart()
+        return row
+
+    def _play(self, stream: Stream) -> dict[str, float]:
+        """The first so many episodes of each environment, since the first to end of them all would be the shortest."""
+        config, learner = self._config, self._agent.learner
+        left, successes, values = np.full(stream.env.num_envs, config.n_test_rollouts), [], []
+        for _ in range(config.n_test_rollouts * self._agent.config.horizon):
+            actions, q = learner.actions_and_values(stream.observations, config.test_with_polyak)
+            stream.observations, _, dones, infos = stream.env.step(learner.for_task(actions))
+            values += q[left > 0, 0].tolist()
+            successes += [was_success(infos[index]) for index in np.flatnonzero(dones * (left > 0))]
+            left -= np.asarray(dones, bool)
+            if left.max() <= 0:
+                break
+        self._tested += len(successes)
+        return {"test/success_rate": _mean(successes), "test/mean_Q": _mean(values), "test/episode": self._tested}
+
+    def _save(self, epoch: int, success_rate: float) -> None:
+        names, interval = ["latest"], self._config.policy_save_interval
+        if success_rate >= self._best:
+            self._best, names = success_rate, [*names, "best"]
+        if interval and epoch % interval == 0:
+            names.append(str(epoch))
+        if self._folder:
+            for name in names:
+                self._model.save(self._folder / f"policy_{name}.pkl")
+
+    def state_dict(self) -> dict[str, Any]:
+        stream = self._own_stream and self._own_stream.state_dict()
+        return {"tested": self._tested, "best": self._best, "stream": stream}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._tested, self._best = state["tested"], state["best"]
+        if self._own_stream:
+            self._own_stream.load_state_dict(state["stream"])

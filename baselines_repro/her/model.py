@@ -1,0 +1,44 @@
+"""What `her.learn` returns."""
+
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.algorithms.her_graph import GoalLearner
+from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.spaces import as_batch, as_gymnasium
+
+__all__ = ["Model"]
+
+
+class Model:
+    """Acts on the task's own dictionaries."""
+
+    initial_state = None
+
+    def __init__(self, learner: GoalLearner, env: Any, noise: float) -> None:
+        self.sess, self._learner, self._noise, self._surroundings = (
+            learner.session,
+            learner,
+            noise,
+            Surroundings.of(env),
+        )
+        self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
+
+    def step(self, obs: Nest, **state: Any) -> tuple[np.ndarray, None, None, None]:
+        """A batch of the actor's own actions, for one observation or a batch."""
+        return self._learner.for_task(self._learner.actions(as_batch(self.observation_space, obs)[0])), None, None, None
+
+    def save(self, save_path: Location) -> None:
+        variables, acting = self._learner.weights.get(), self._learner.describe_acting(self._noise)
+        both = self.observation_space, self.action_space
+        save_policy(save_path, "her", self._surroundings, *both, variables=variables, acting=acting)
+
+    def load(self, load_path: Location) -> None:
+        """One of our files, or a checkpoint from Baselines' `save`."""
+        weights, variables = self._learner.weights, read_checkpoint(load_path, []).variables
+        weights.refuse_leftovers(variables, load_path)
+        weights.set(variables, self._learner.parameters, load_path)
