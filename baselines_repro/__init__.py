@@ -8,15 +8,37 @@ from baselines_repro.core.registry import EXPORTS
 if TYPE_CHECKING:
     from baselines_repro.core.algorithms.saved_policy import SavedPolicy, load
     from baselines_repro.core.errors import UsageError
+    from baselines_repro.stable_api.a2c import A2C
+    from baselines_repro.stable_api.acer import ACER
+    from baselines_repro.stable_api.acktr import ACKTR
+    from baselines_repro.stable_api.ddpg.ddpg import DDPG
     from baselines_repro.stable_api.deepq.dqn import DQN
+    from baselines_repro.stable_api.her.her import HER
     from baselines_repro.stable_api.ppo1 import PPO1
     from baselines_repro.stable_api.ppo2 import PPO2
     from baselines_repro.stable_api.sac.sac import SAC
+    from baselines_repro.stable_api.td3.td3 import TD3
     from baselines_repro.stable_api.trpo_mpi import TRPO
     from gail.model import GAIL
 
 __version__ = "0.1.0"
-__all__ = ["DQN", "GAIL", "PPO1", "PPO2", "SAC", "TRPO", "SavedPolicy", "UsageError", "load"]
+__all__ = [
+    "A2C",
+    "ACER",
+    "ACKTR",
+    "DDPG",
+    "DQN",
+    "GAIL",
+    "HER",
+    "PPO1",
+    "PPO2",
+    "SAC",
+    "TD3",
+    "TRPO",
+    "SavedPolicy",
+    "UsageError",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

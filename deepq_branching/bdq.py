@@ -9,7 +9,7 @@ from baselines_repro.common.models import _settings_of, get_network_builder
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
-from baselines_repro.core.errors import UsageError
+from baselines_repro.core.registry import no_recurrence
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.deepq.act_wrapper import ActWrapper
 from baselines_repro.deepq.deepq import _is_q_func
@@ -109,7 +109,7 @@ def _q_function(network: Any, settings: Mapping[str, Any], **fixed: Any) -> QFun
     others = {name: value for name, value in settings.items() if name not in own}
     features = network if callable(network) else get_network_builder(network)(**others)
     if "nenv" in inspect.signature(features).parameters:
-        raise UsageError("Branching DQN has no recurrent form. Use another network, or ppo2.")
+        raise no_recurrence("bdq")
     return mlp_branching(**own, **fixed, features=features)
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from baselines_repro import run
 from baselines_repro.core.checkpoints.archive import read_archive
 from tests.support import DATA, assert_all_close, python
 
@@ -61,9 +60,10 @@ def test_an_algorithm_that_shares_nothing_runs_a_seed_on_each_rank():
     assert (job.returncode, job.stderr) == (0, "")
     assert job.stdout.count("sac shares nothing between ranks, so each runs a seed of its own: 5 to 6") == 1
     assert all(Path("log", folder, "progress.csv").read_text().count("\n") == 2 for folder in (".", "rank001"))
-    run.main(["--config", "log/rank001/config.json", "--log_path", "again"])
+    # In a process of its own, since `run` chooses TensorFlow's kernels before importing it.
+    assert python(*RUN, "--config", "log/rank001/config.json", "--log_path", "again").returncode == 0
     first, second, again = (
         read_archive(path)["variables"] for path in ("policy.zip", "policy-rank001.zip", "again/policy.zip")
     )
-    assert_all_close(again, second, atol=1e-5)
+    assert_all_close(again, second, atol=0)
     assert not np.allclose(first["model/pi/fc0/kernel:0"], second["model/pi/fc0/kernel:0"], atol=1e-2)

@@ -31,6 +31,7 @@ class Algorithm(NamedTuple):
     variants: tuple = ()  # more settings under which a run must resume
 
 
+SMALL_LSTM = {"network": "lstm", "nlstm": 8}
 REPLAY = {"learning_starts": 10, "batch_size": 8, "buffer_size": 40}
 BRANCHING = {"hiddens_common": [8], "hiddens_actions": [8], "hiddens_value": [8], "eval_freq": 1, "n_eval_episodes": 1}
 ALGORITHMS = {
@@ -38,8 +39,17 @@ ALGORITHMS = {
         {"nsteps": 16, "nminibatches": 1, "noptepochs": 2, "lr": 1e-3, "log_interval": 1},
         ("mlp", "cnn", "lstm", "cnn_lnlstm"),
         envs=2,
-        variants=({"network": "lstm", "nlstm": 8},),
+        variants=(SMALL_LSTM,),
     ),
+    "a2c": Algorithm({"nsteps": 8}, ("mlp", "cnn", "lstm", "cnn_lnlstm"), envs=2, variants=(SMALL_LSTM,)),
+    "acktr": Algorithm({"nsteps": 2}, ("mlp", "cnn_small", "lstm", "cnn_lnlstm"), envs=2, variants=(SMALL_LSTM,)),
+    "acer": Algorithm(
+        {"nsteps": 4, "replay_start": 8, "buffer_size": 40, "replay_ratio": 1},
+        ("mlp", "cnn", "lstm", "cnn_lnlstm"),
+        envs=2,
+        variants=({**SMALL_LSTM, "true_states": True},),
+    ),
+    "reinforce": Algorithm({"episodes_per_update": 1}, ("mlp", "cnn_small")),
     "trpo_mpi": Algorithm({"timesteps_per_batch": 16, "max_kl": 0.01}, ("mlp", "cnn_small")),
     "ppo1": Algorithm({"timesteps_per_actorbatch": 16, "optim_batchsize": 8, "optim_epochs": 2}, ("mlp", "cnn")),
     "gail": Algorithm({"timesteps_per_batch": 16, "g_step": 2, "expert_path": "expert.npz"}, ("mlp",)),
@@ -162,13 +172,13 @@ class Record(Hook):
     ("alg", "task", "wrap", "settings"),
     [
         *((alg, None, None, {}) for alg in ALGORITHMS),
-        *((alg, None, None, {"compile_updates": True}) for alg in ("ppo2", "deepq", "sac")),
+        *((alg, None, None, {"compile_updates": True}) for alg in ("ppo2", "a2c", "acer", "deepq", "sac")),
         *(
             (alg, None, lambda env: VecFrameStack(env, 2), own)
             for alg in ALGORITHMS
             for own in ALGORITHMS[alg].variants
         ),
-        *((alg, "Reacher-v4", VecNormalize, {}) for alg in ALGORITHMS if alg not in ("deepq", "gail")),
+        *((alg, "Reacher-v4", VecNormalize, {}) for alg in ALGORITHMS if alg not in ("acer", "deepq", "gail")),
     ],
 )
 def test_resume(alg, task, wrap, settings):

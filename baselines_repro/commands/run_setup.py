@@ -73,7 +73,7 @@ def build_env(args: argparse.Namespace) -> Any:
         env_kwargs=getattr(args, "env_kwargs", None),
         initializer=None if args.seed is None else functools.partial(_seed_worker, args.seed),
         reward_scale=args.reward_scale,
-        flatten_dict_observations=getattr(args, "flatten_dict_observations", True),
+        flatten_dict_observations=getattr(args, "flatten_dict_observations", True) and not algorithm_of(args).goals,
         wrappers=getattr(args, "wrapper", ()),
         # Apart from Atari's, a stock task's step is shorter than a message to a worker. A user's task may be slow, or
         # need a process to itself.

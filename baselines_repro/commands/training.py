@@ -34,7 +34,7 @@ def train_and_save(args: argparse.Namespace, given: Mapping[str, Any]) -> tuple[
     job = _Job(
         folder, is_new, save_path, on_screen=ranks.rank == 0, has_bar=ranks.rank == 0 and run_hooks.on_terminal()
     )
-    if ranks.size > 1 and run_setup.algorithm_of(args).off_policy:
+    if ranks.size > 1 and not run_setup.algorithm_of(args).shares:
         notes.append(
             f"{args.alg} shares nothing between ranks, so each runs a seed of its own: {args.seed} to "
             f"{args.seed + ranks.size - 1}. Rank 0's files are in {folder}, and rank N's in its folder rankNNN."
@@ -138,7 +138,7 @@ def _complete(args: argparse.Namespace, ranks: Ranks) -> list[str]:
     args.num_env = run_setup.num_env_of(args)
     args.normalize = run_setup.normalizes(args)
     args.seed = ranks.broadcast(secrets.randbelow(2**31) if args.seed is None else check_seed(args.seed))
-    if args.recorded_ranks not in (None, ranks.size) and not run_setup.algorithm_of(args).off_policy:
+    if args.recorded_ranks not in (None, ranks.size) and run_setup.algorithm_of(args).shares:
         notes.append(
             f"That config ran on {args.recorded_ranks} ranks and this is {ranks.size}, so results will differ."
         )

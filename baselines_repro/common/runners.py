@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.experience.rollout import Rollout, StepCollector
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.training.loop import Stream
 
 __all__ = ["AbstractEnvRunner"]
+
+
+def _stepping(model: Any) -> StepCollector:
+    """Collects through the model's own `step` and `value`."""
+    return StepCollector(
+        lambda obs, state, starts: model.step(obs, S=state, M=starts),
+        lambda obs, state, starts: model.value(obs, S=state, M=starts),
+        model.initial_state,
+    )
 
 
 class AbstractEnvRunner(ABC):
@@ -28,3 +38,10 @@ class AbstractEnvRunner(ABC):
 
     @abstractmethod
     def run(self) -> Any: ...
+
+    def _roll_out(self) -> Rollout:
+        stream, collector = self._stream, _stepping(self.model)
+        stream.observations, stream.starts, collector.state = self.obs, self.dones, self.states
+        stream.run(collector, self.nsteps)
+        self.obs, self.dones, self.states = stream.observations, stream.starts, collector.state
+        return collector.finish(self.obs, self.dones)

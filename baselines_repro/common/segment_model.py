@@ -18,6 +18,7 @@ from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network
+from baselines_repro.core.registry import no_recurrence
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import Weights, free_scope
 from baselines_repro.core.spaces import as_gymnasium
@@ -53,7 +54,7 @@ class SegmentModel:
             taken_over = successor_to and (successor_to.pi, successor_to.subject.variables)
             self.pi, variables = taken_over or _built_in("pi", make_policy)
             old_variables = _built_in("oldpi", make_policy)[1] if make_improver else {}
-            network, statistics = _network_of(self.pi), getattr(self.pi, "ob_rms", None)
+            network, statistics = _network_of(self.pi, algorithm), getattr(self.pi, "ob_rms", None)
             self.subject = segments.Subject(
                 session, network, self.action_space, variables, list(old_variables.values()), statistics
             )
@@ -133,9 +134,9 @@ def _built_in(name: str, make_policy: Callable[[str], Any]) -> tuple[Any, dict[s
     return policy, {variable.name.replace(f"{scope}/", f"{name}/", 1): variable for variable in made}
 
 
-def _network_of(policy: Any) -> Network:
+def _network_of(policy: Any, algorithm: str) -> Network:
     if getattr(policy, "recurrent", False) or getattr(policy, "initial_state", None) is not None:
-        raise UsageError("TRPO and PPO1 have no recurrent form. Use another network, or ppo2.")
+        raise no_recurrence(algorithm)
     if hasattr(policy, "X"):
         return Network(policy.X, policy.pd, policy.vf)
     if missing := [name for name in ("pd", "vpred", "act") if not hasattr(policy, name)]:

@@ -2,7 +2,7 @@
 
 import importlib
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from baselines_repro.core.errors import UsageError, suggestion
 
@@ -10,7 +10,10 @@ from baselines_repro.core.errors import UsageError, suggestion
 class Algorithm(NamedTuple):
     package: str  # It has `learn` in a module named after the algorithm, and a `defaults` module.
     actions: tuple[str, ...]  # the kinds of action space that it takes
-    off_policy: bool = False  # If so, its ranks share nothing.
+    off_policy: bool = False  # whether it learns from replay, and so needs finite bounds on a Box of actions
+    recurrent: bool = False  # whether it trains recurrent networks
+    shares: bool = False  # whether its ranks train one model together, rather than one each
+    goals: bool = False  # whether it takes only tasks with goals, whose observations `run` then leaves as dictionaries
     one_env: bool = True  # whether each rank steps only one
     normalizes: bool = False  # whether `run` puts MuJoCo and dm_control behind VecNormalize
     # How `run` stacks Atari's frames: an episode begins with "blanks" or with "copies" of the first. None for no stack.
@@ -18,19 +21,34 @@ class Algorithm(NamedTuple):
 
 
 _ANY = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
+_BATCHED: dict[str, Any] = {"recurrent": True, "one_env": False, "normalizes": True, "frame_stack": "blanks"}
+_FROM_REPLAY: dict[str, Any] = {"off_policy": True, "frame_stack": "copies"}
 ALGORITHMS = {
-    "ppo2": Algorithm("baselines_repro.ppo2", _ANY, one_env=False, normalizes=True, frame_stack="blanks"),
-    "trpo_mpi": Algorithm("baselines_repro.trpo_mpi", _ANY, normalizes=True),
-    "ppo1": Algorithm("baselines_repro.ppo1", _ANY),
-    "gail": Algorithm("gail", _ANY),
-    "deepq": Algorithm("baselines_repro.deepq", ("Discrete",), off_policy=True, frame_stack="copies"),
-    "sac": Algorithm("baselines_repro.sac", ("Box",), off_policy=True, frame_stack="copies"),
-    "bdq": Algorithm("deepq_branching", ("Box", "MultiDiscrete"), off_policy=True, frame_stack="copies"),
+    "ppo2": Algorithm("baselines_repro.ppo2", _ANY, shares=True, **_BATCHED),
+    "a2c": Algorithm("baselines_repro.a2c", _ANY, **_BATCHED),
+    "acktr": Algorithm("baselines_repro.acktr", _ANY, **_BATCHED),
+    "acer": Algorithm("baselines_repro.acer", ("Discrete",), **_BATCHED),
+    "reinforce": Algorithm("baselines_repro.reinforce", _ANY, normalizes=True, frame_stack="blanks"),
+    "trpo_mpi": Algorithm("baselines_repro.trpo_mpi", _ANY, shares=True, normalizes=True),
+    "ppo1": Algorithm("baselines_repro.ppo1", _ANY, shares=True),
+    "gail": Algorithm("gail", _ANY, shares=True),
+    "deepq": Algorithm("baselines_repro.deepq", ("Discrete",), **_FROM_REPLAY),
+    "sac": Algorithm("baselines_repro.sac", ("Box",), **_FROM_REPLAY),
+    "td3": Algorithm("baselines_repro.td3", ("Box",), **_FROM_REPLAY),
+    "ddpg": Algorithm("baselines_repro.ddpg", ("Box",), shares=True, one_env=False, normalizes=True, **_FROM_REPLAY),
+    "her": Algorithm("baselines_repro.her", ("Box",), off_policy=True, shares=True, goals=True, one_env=False),
+    "bdq": Algorithm("deepq_branching", ("Box", "MultiDiscrete"), **_FROM_REPLAY),
 }
 _OTHER_NAMES = {"dqn": "deepq", "ppo": "ppo2", "trpo": "trpo_mpi"}
 
 # Top-level export -> the module that defines it.
 EXPORTS = {
+    "A2C": "baselines_repro.stable_api.a2c",
+    "ACER": "baselines_repro.stable_api.acer",
+    "ACKTR": "baselines_repro.stable_api.acktr",
+    "DDPG": "baselines_repro.stable_api.ddpg.ddpg",
+    "HER": "baselines_repro.stable_api.her.her",
+    "TD3": "baselines_repro.stable_api.td3.td3",
     "DQN": "baselines_repro.stable_api.deepq.dqn",
     "GAIL": "gail.model",
     "PPO1": "baselines_repro.stable_api.ppo1",
@@ -43,7 +61,10 @@ EXPORTS = {
 }
 
 # A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
-TASKS = {"deepq_branching": (r"Reacher\dDOF-v\d", "mujoco")}
+TASKS = {
+    "deepq_branching": (r"Reacher\dDOF-v\d", "mujoco"),
+    "baselines_repro.core.envs.tasks": (r"BitFlipping\w*-v\d", "toy_text"),
+}
 
 
 def algorithm_name(name: str) -> str:
@@ -60,6 +81,15 @@ def algorithm_module(name: str, submodule: str | None = None) -> ModuleType:
     return importlib.import_module(f"{ALGORITHMS[name].package}.{submodule or name}")
 
 
+def no_recurrence(name: str) -> UsageError:
+    able = ", ".join(other for other, algorithm in ALGORITHMS.items() if algorithm.recurrent)
+    return UsageError(f"{name} has no recurrent form. Use another network, or one of {able}.")
+
+
+def takes(name: str, action_space: object) -> bool:
+    return any(kind.__name__ in ALGORITHMS[name].actions for kind in type(action_space).__mro__)
+
+
 def algorithms_for(action_space: object) -> list[str]:
-    kinds = {kind.__name__ for kind in type(action_space).__mro__}
-    return [name for name, algorithm in ALGORITHMS.items() if kinds.intersection(algorithm.actions)]
+    """Those that need nothing else of the task."""
+    return [name for name, algorithm in ALGORITHMS.items() if takes(name, action_space) and not algorithm.goals]

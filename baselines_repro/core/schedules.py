@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselines_repro.core.errors import UsageError
+from baselines_repro.core.errors import UsageError, suggestion
 
 Schedule = float | Callable[[float], float]
 
@@ -104,3 +104,48 @@ class PiecewiseSchedule(StepSchedule):
         if self._outside_value is None:
             raise UsageError(f"Step {t} is outside the schedule's endpoints. Give it an outside_value.")
         return self._outside_value
+
+
+def constant(p: float) -> float:
+    return 1.0
+
+
+def linear(p: float) -> float:
+    return 1.0 - p
+
+
+def middle_drop(p: float) -> float:
+    return 1.0 - p if p <= 0.25 else 0.075
+
+
+def double_linear_con(p: float) -> float:
+    return max(1.0 - 2 * p, 0.125)
+
+
+def double_middle_drop(p: float) -> float:
+    return middle_drop(p) if p <= 0.75 else 0.125
+
+
+# A2C's schedules. Each maps the share of the run that is done to a factor.
+SHAPES = {shape.__name__: shape for shape in (constant, linear, middle_drop, double_linear_con, double_middle_drop)}
+
+
+class Scheduler:
+    """`v` times a shape, over `nvalues` steps. If `v` is a function of the share that remains, it needs no shape."""
+
+    def __init__(self, v: Schedule, nvalues: float, schedule: str | Callable[[float], float]) -> None:
+        if not callable(schedule) and str(schedule).lower() not in SHAPES:
+            raise UsageError(f"There is no schedule called {schedule!r}. {suggestion(str(schedule), SHAPES)}")
+        self.n, self.v, self.nvalues = 0, v, nvalues
+        self.schedule = schedule if callable(schedule) else SHAPES[schedule.lower()]
+        if callable(v) and self.schedule not in (constant, linear):
+            raise UsageError("The learning rate is a schedule already. Give a number, or leave the other schedule out.")
+
+    def value(self, steps: int = 1) -> float:
+        """Count so many steps, and give the value at the last of them."""
+        self.n += steps
+        return self.value_steps(self.n - 1)
+
+    def value_steps(self, steps: float) -> float:
+        done = min(steps / self.nvalues, 1.0) if self.nvalues else 0.0
+        return float(self.v(1.0 - done) if callable(self.v) else self.v * self.schedule(done))

@@ -6,28 +6,24 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.common.policies import _network_of
+from baselines_repro.common.policy_model import PolicyModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
-from baselines_repro.core.algorithms.actor_critic import ActorCritic
-from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
-from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.runtime.optimizer import Adam
-from baselines_repro.core.runtime.session import building, calls_of, default_session
-from baselines_repro.core.runtime.weights import model_scope
+from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.spaces import as_gymnasium
 
 __all__ = ["Model"]
 
 
-class Model:
+class Model(PolicyModel):
     """Built in the default graph and session. Every rank of `comm` starts with rank 0's weights."""
 
+    _algorithm = "ppo2"
     _microbatch_size: int | None = None
-    _surroundings = Surroundings()  # `learn` replaces it with its environment's.
 
     def __init__(
         self,
@@ -48,25 +44,23 @@ class Model:
         if microbatch_size is not None and nbatch_train % check.count("microbatch_size", microbatch_size):
             raise UsageError(f"microbatch_size={microbatch_size} must divide the minibatch of {nbatch_train} steps.")
         self._microbatch_size = microbatch_size
-        self._spaces = ob_space, ac_space
         ranks = Ranks.join(comm, mpi_rank_weight)
-        self.sess = default_session(observation_space=ob_space)
-        with building(self.sess):
-            with model_scope("ppo2_model") as variables:
-                self.act_model = policy(nbatch_act, 1, self.sess)
-                if microbatch_size and self.act_model.initial_state is not None:
-                    raise UsageError("Microbatches would cut a recurrent network's sequences. Use more minibatches.")
-                self.train_model = policy(microbatch_size or nbatch_train, nsteps, self.sess)
+
+        def checked_policy(*arguments: Any) -> Any:
+            built = policy(*arguments)
+            if microbatch_size and built.initial_state is not None:
+                raise UsageError("Microbatches would cut a recurrent network's sequences. Use more minibatches.")
+            return built
+
+        with self._building(ob_space, ac_space):
+            variables = self._build_policies(checked_policy, nbatch_act, microbatch_size or nbatch_train, nsteps)
             objective = ppo.Objective(_network_of(self.train_model), as_gymnasium(ac_space), ent_coef, vf_coef)
             optimizer = Adam(ppo.ADAM_EPSILON)
             self._learner = objective.learner(self.sess, variables, optimizer, ranks, max_grad_norm)
-        acting = getattr(self.act_model, "_policy", None)
-        self._core = ActorCritic(self.sess, _network_of(self.act_model), acting, variables, optimizer.variables)
-        self._core.everything.initialize()
+        self._initialize(variables, optimizer.variables)
         if ranks.size > 1:
             self._core.weights.set(ranks.broadcast(self._core.weights.get()))
 
-        self.initial_state = self.act_model.initial_state
         self.A, self.ADV, self.R = objective.actions, objective.advantages, objective.returns
         self.OLDNEGLOGPAC, self.OLDVPRED = objective.old_neglogp, objective.old_values
         self.LR, self.CLIPRANGE = optimizer.learning_rate, objective.settings["cliprange"]
@@ -74,16 +68,6 @@ class Model:
         self.grads, self.var = self._learner.clipped, list(self._learner.trained.values())
         self.loss_names, self.stats_list = list(ppo.STAT_NAMES), list(objective.stats)
         self._more_scalars: dict[Any, float] = {}
-
-    def step(self, observation: Nest, **extra_feed: Any) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
-        """Batches of actions, values, next states and negative log-probabilities, for one observation or a batch.
-
-        A recurrent policy takes its state as `S` and the episode starts as `M`.
-        """
-        return self.act_model.step(observation, **extra_feed)
-
-    def value(self, ob: Nest, **extra_feed: Any) -> np.ndarray:
-        return self.act_model.value(ob, **extra_feed)
 
     def train(
         self,
@@ -107,16 +91,3 @@ class Model:
         if self._microbatch_size:
             return list(self._learner.train_in_parts(rows, scalars, len(returns) // self._microbatch_size))
         return calls_of(self.sess).run(rows | scalars, self.stats_list, [self._train_op])
-
-    def save(self, save_path: Location) -> None:
-        """Save the weights, the optimiser, and the task and normaliser that `learn` was given."""
-        variables, acting = self._core.everything.get(), self._core.acting
-        save_policy(save_path, "ppo2", self._surroundings, *self._spaces, variables=variables, acting=acting)
-
-    def load(self, load_path: Location) -> None:
-        """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
-        core = self._core
-        variables, statistics = read_checkpoint(load_path, list(core.weights.variables))
-        core.everything.refuse_leftovers(variables, load_path)
-        core.everything.set(variables, required=core.weights.variables, source=load_path)
-        self._surroundings.load_statistics(statistics, load_path)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from baselines_repro import logger
-from baselines_repro.common.policies import PolicyWithValue, _refuse_unknown_settings, build_policy
 from baselines_repro.common.policies import _network_settings as _network_settings
+from baselines_repro.common.policies import _refuse_unknown_settings, build_policy
+from baselines_repro.common.policy_model import attach, fastest_collector
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
-from baselines_repro.core.algorithms.saved_policy import Surroundings
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded
 from baselines_repro.core.errors import UsageError
@@ -27,7 +27,7 @@ from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.core.training.hooks import AnnouncePlan, Every
 from baselines_repro.core.training.loop import Hook, Loop, Stream
 from baselines_repro.ppo2.model import Model
-from baselines_repro.ppo2.runner import Runner, _stepping
+from baselines_repro.ppo2.runner import Runner
 
 __all__ = ["Model", "Runner", "constfn", "learn", "safemean"]
 
@@ -124,9 +124,7 @@ def learn(
             comm=comm,
             mpi_rank_weight=mpi_rank_weight,
         )
-        model._surroundings = Surroundings.of(env)
-        if load_path is not None:
-            model.load(load_path)
+        attach(model, env, load_path)
         if updates == 0:
             return model
     stream = Stream(env)
@@ -135,9 +133,9 @@ def learn(
 
     train_epochs, method = _way_to_train(model, config, env, minibatch_rows, updates)
     agent = ppo.Agent(
-        config, env, _collector(model), train_epochs, ranks, getattr(model, "_core", None), model.loss_names
+        config, env, fastest_collector(model), train_epochs, ranks, getattr(model, "_core", None), model.loss_names
     )
-    evaluation = None if eval_env is None else _Evaluation(as_vec_env(eval_env), _collector(model))
+    evaluation = None if eval_env is None else _Evaluation(as_vec_env(eval_env), fastest_collector(model))
     hooks: list[Hook] = [AnnouncePlan(f"Updates are {method}."), *filter(None, [evaluation])]
     if update_fn is not None:
         hooks.append(Every(1, lambda loop, _: building(session)(update_fn)(loop.updates)))
@@ -148,11 +146,6 @@ def learn(
         )
     Loop(stream, agent, updates, hooks).run()
     return model
-
-
-def _collector(model: Any) -> Collector:
-    stock = is_stock(model, Model, "step", "value") and is_stock(model.act_model, PolicyWithValue, "step", "value")
-    return (stock and hasattr(model, "_core") and model._core.snapshot_collector()) or _stepping(model)
 
 
 def _way_to_train(

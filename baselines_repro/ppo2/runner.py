@@ -5,18 +5,8 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.common.runners import AbstractEnvRunner
-from baselines_repro.core.experience.rollout import StepCollector
 
 __all__ = ["Runner", "sf01"]
-
-
-def _stepping(model: Any) -> StepCollector:
-    """Collects through the model's own `step` and `value`."""
-    return StepCollector(
-        lambda obs, state, starts: model.step(obs, S=state, M=starts),
-        lambda obs, state, starts: model.value(obs, S=state, M=starts),
-        model.initial_state,
-    )
 
 
 class Runner(AbstractEnvRunner):
@@ -26,11 +16,7 @@ class Runner(AbstractEnvRunner):
 
     def run(self) -> tuple[Any, ...]:
         """`(obs, returns, masks, actions, values, neglogpacs, states, epinfos)`, environment by environment."""
-        stream, collector = self._stream, _stepping(self.model)
-        stream.observations, stream.starts, collector.state = self.obs, self.dones, self.states
-        stream.run(collector, self.nsteps)
-        self.obs, self.dones, self.states = stream.observations, stream.starts, collector.state
-        return *collector.finish(self.obs, self.dones).as_tuple(self.gamma, self.lam), stream.new_episodes
+        return *self._roll_out().as_tuple(self.gamma, self.lam), self._stream.new_episodes
 
 
 def sf01(arr: np.ndarray) -> np.ndarray:

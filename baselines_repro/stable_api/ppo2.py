@@ -11,28 +11,22 @@ import tensorflow.compat.v1 as tf
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
-from baselines_repro.core.algorithms.actor_critic import ActorCritic
-from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.learner import Batch, Settings, TrainEpochs, minibatches, one_by_one
 from baselines_repro.core.runtime.optimizer import Adam
-from baselines_repro.core.runtime.session import building, calls_of
+from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import space_nest
 from baselines_repro.core.training.hooks import Every
-from baselines_repro.core.training.loop import Hook, Loop
-from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
-from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
-from baselines_repro.stable_api.common.misc_util import SetVerbosity
-from baselines_repro.stable_api.common.policies import ActorCriticPolicy
-from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
+from baselines_repro.core.training.loop import Loop
+from baselines_repro.stable_api.common.rollout_model import RolloutRLModel
 
 __all__ = ["PPO2"]
 
 
-class PPO2(ActorCriticRLModel):
+class PPO2(RolloutRLModel):
     """Proximal policy optimisation in a graph of its own, in one process.
 
     policy: a class from `stable_api.common.policies` or its name; `policy_kwargs` are its arguments.
@@ -101,10 +95,7 @@ class PPO2(ActorCriticRLModel):
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.device, self.bootstrap_time_limits, self.compile_updates = device, bootstrap_time_limits, compile_updates
         self.loss_names = list(ppo.STAT_NAMES)
-        self.summary: Any = None
         self._learner: Any = None
-        self._recurrent_state: Any = None
-        self._built_for: tuple[int, ...] | None = None
         super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
         if _init_setup_model and env is not None:
             self.setup_model()
@@ -125,35 +116,19 @@ class PPO2(ActorCriticRLModel):
             **{name: getattr(self, name) for name in same},
         )
 
-    def _fixed_sizes(self) -> tuple[int, ...] | None:
-        """The sizes that a recurrent policy's graph is built for."""
-        return (self.n_envs, self.n_steps, self.nminibatches) if self.policy.recurrent else None
+    def _structure(self) -> tuple:
+        return (self.n_envs, self.n_steps, self.nminibatches) if self.policy.recurrent else ()
 
     def setup_model(self) -> None:
-        if not (isinstance(self.policy, type) and issubclass(self.policy, ActorCriticPolicy)):
-            raise UsageError(f"PPO2's policy is a subclass of ActorCriticPolicy or its name, not {self.policy!r}.")
-        config, recurrent = self._config(), self.policy.recurrent
-        self.n_batch, self._built_for = self.n_envs * config.nsteps, self._fixed_sizes()
-        rows = (self.n_envs, config.minibatch_rows(self.n_envs, recurrent)) if recurrent else (None, None)
-        self._open_session()
-        with building(self.sess):
-            self.set_random_seed(self.seed)
-            common, kwargs = (self.sess, self.observation_space, self.action_space), self.policy_kwargs
-            self.act_model = self.policy(*common, self.n_envs, 1, rows[0], reuse=False, **kwargs)
-            with tf.variable_scope(tf.get_variable_scope(), reuse=True), tf.name_scope("train_model"):
-                envs = self.n_envs // config.nminibatches
-                self.train_model: Any = self.policy(*common, envs, config.nsteps, rows[1], reuse=True, **kwargs)
-            self.params = tf.trainable_variables()
-            variables = {variable.name: variable for variable in tf.global_variables()}
-            optimizer = self._setup_training(config, variables)
-            self.summary = self._setup_summaries()
-        acting = getattr(self.act_model, "_acting", None)
-        self._core = ActorCritic(self.sess, self.act_model._network(), acting, variables, optimizer.variables)
-        self._core.everything.initialize()
-        self.step, self.proba_step, self.value = self.act_model.step, self.act_model.proba_step, self.act_model.value
-        self.initial_state = self.act_model.initial_state
+        self._check_policy()
+        config = self._config()
+        self.n_batch = self.n_envs * config.nsteps
+        if self.policy.recurrent:
+            config.minibatch_rows(self.n_envs, recurrent=True)
+        envs = self.n_envs // config.nminibatches
+        self._build(envs, config.nsteps, lambda variables: self._setup_training(config, variables))
 
-    def _setup_training(self, config: ppo.Config, variables: Mapping[str, Any]) -> Adam:
+    def _setup_training(self, config: ppo.Config, variables: Mapping[str, Any]) -> Mapping[str, Any]:
         """The loss and optimiser, under the names that users' own `_train_step` feeds and fetches."""
         clip_values = config.cliprange_vf is None or callable(config.cliprange_vf) or config.cliprange_vf >= 0
         with tf.name_scope("loss"):
@@ -167,9 +142,10 @@ class PPO2(ActorCriticRLModel):
         self.clip_range_ph, self.clip_range_vf_ph = objective.settings["cliprange"], objective.settings["cliprange_vf"]
         self.pg_loss, self.vf_loss, self.entropy, self.approxkl, self.clipfrac = objective.stats
         self.loss = objective.loss
-        return optimizer
+        self._setup_summaries()
+        return optimizer.variables
 
-    def _setup_summaries(self) -> Any:
+    def _setup_summaries(self) -> None:
         inputs = {
             "discounted_rewards": self.rewards_ph,
             "learning_rate": self.learning_rate_ph,
@@ -179,23 +155,15 @@ class PPO2(ActorCriticRLModel):
             "old_neglog_action_probability": self.old_neglog_pac_ph,
             "old_value_pred": self.old_vpred_ph,
         }
-        scalars = {f"input_info/{name}": tf.reduce_mean(tensor) for name, tensor in inputs.items()} | {
-            "loss/entropy_loss": self.entropy,
-            "loss/policy_gradient_loss": self.pg_loss,
-            "loss/value_function_loss": self.vf_loss,
-            "loss/approximate_kullback-leibler": self.approxkl,
-            "loss/clip_factor": self.clipfrac,
-            "loss/loss": self.loss,
+        losses = {
+            "entropy_loss": self.entropy,
+            "policy_gradient_loss": self.pg_loss,
+            "value_function_loss": self.vf_loss,
+            "approximate_kullback-leibler": self.approxkl,
+            "clip_factor": self.clipfrac,
+            "loss": self.loss,
         }
-        # A policy's own summaries exist twice, and only the training copy's inputs are fed with a minibatch.
-        summaries = tf.get_collection_ref(tf.GraphKeys.SUMMARIES)
-        summaries[:] = [summary for summary in summaries if summary.name.startswith("train_model/")]
-        for tag, tensor in scalars.items():
-            tf.summary.scalar(tag, tensor)
-        if self.full_tensorboard_log:
-            for name, tensor in (inputs | {variable.op.name: variable for variable in self.params}).items():
-                tf.summary.histogram(f"histograms/{name}", tensor)
-        return tf.summary.merge_all()
+        self._summarize(inputs, losses)
 
     def _train_step(
         self,
@@ -244,38 +212,23 @@ class PPO2(ActorCriticRLModel):
         reset_num_timesteps: bool = True,
     ) -> Self:
         """Train for whole updates, up to `total_timesteps` more steps. `log_interval` is in updates."""
-        config, previous_stream = self._config(), self._stream
-        batch_size = self.n_envs * config.nsteps
-        updates = int(check.number("total_timesteps", total_timesteps, 0)) // batch_size
-        stream = self._begin_learning(reset_num_timesteps)
-        rows = config.minibatch_rows(self.n_envs, self.policy.recurrent)
-        if self._built_for not in (None, self._fixed_sizes()):
-            self._rebuild()
-        self.n_batch, collector = batch_size, self._make_collector()
-        if stream is previous_stream and self._recurrent_state is not None:
-            collector.state = self._recurrent_state
-
-        tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
-        with SetVerbosity(self.verbose), tensorboard as writer:
-            hooks: list[Hook] = [CountSteps(self), Every(check.count("log_interval", log_interval), self._log)]
-            if writer is not None:
-                hooks.append(WriteEpisodeRewards(writer, self))
-            if callback is not None:
-                seen = {"total_timesteps": total_timesteps, "writer": writer, "log_interval": log_interval}
-                hooks.append(DriveCallback(self._init_callback(callback), self, collector, **seen))
+        config, log = self._config(), Every(check.count("log_interval", log_interval), self._log)
+        self.n_batch = self.n_envs * config.nsteps
+        updates = int(check.number("total_timesteps", total_timesteps, 0)) // self.n_batch
+        with self._learning(tb_log_name, reset_num_timesteps) as (collector, writer):
+            rows = config.minibatch_rows(self.n_envs, self.policy.recurrent)
             train_epochs = self._way_to_train(config, rows, updates, writer)
             agent = ppo.Agent(config, self.env, collector, train_epochs, Ranks(), self._core, self.loss_names)
-            try:
-                Loop(stream, agent, updates, hooks).run()
-            finally:
-                self._recurrent_state = collector.state
+            self._run(
+                agent,
+                updates,
+                [log],
+                callback,
+                total_timesteps=total_timesteps,
+                writer=writer,
+                log_interval=log_interval,
+            )
         return self
-
-    def _rebuild(self) -> None:
-        state, seed, self.seed = self._core.state_dict(), self.seed, None
-        self.setup_model()
-        self._core.load_state_dict(state)
-        self.seed = seed
 
     def _way_to_train(self, config: ppo.Config, rows: int, updates: int, writer: Any) -> TrainEpochs:
         learner = self._learner

@@ -10,6 +10,7 @@ import baselines_repro
 from baselines_repro.common.vec_env import VecNormalize
 from baselines_repro.ppo2.ppo2 import learn
 from baselines_repro.ppo2.runner import Runner
+from baselines_repro.run import get_learn_function
 from tests.support import DATA, Recording, Rows, assert_all_close, variables
 from tests.tasks import ReplayEnv
 
@@ -60,7 +61,8 @@ def whole_run(case, rank_prefix="", **overrides):
     }
     env, log = ReplayEnv(recording.under(f"{rank_prefix}env/"), *recording.spaces), Rows()
     joblib.dump(recording.under("init/"), f"initial{rank_prefix[:-1]}")
-    model = learn(env=env, load_path=f"initial{rank_prefix[:-1]}", **kwargs, **overrides)
+    own_learn = get_learn_function(recording.config["alg"])
+    model = own_learn(env=env, load_path=f"initial{rank_prefix[:-1]}", **kwargs, **overrides)
 
     assert_all_close(variables(model.sess), recording.under("final/"), atol=5e-5)
     assert env.cursor == recording["env_steps"]

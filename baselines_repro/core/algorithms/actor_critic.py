@@ -1,9 +1,11 @@
 """An actor-critic that has been built: its weights, its way of acting, and what it saves."""
 
+import copy
 import functools
 from collections.abc import Mapping
 from typing import Any
 
+from baselines_repro.core.experience.dense import DenseNetwork
 from baselines_repro.core.experience.policy import Policy
 from baselines_repro.core.experience.rollout import SnapshotCollector
 from baselines_repro.core.experience.sampling import noise_generator
@@ -40,8 +42,18 @@ class ActorCritic:
 
     def snapshot_collector(self) -> SnapshotCollector | None:
         """The fast way to collect rollouts, if this network allows it."""
-        layout = dense_layout(self.network, self.weights)
+        layout = self._layout
         return SnapshotCollector(self.policy, layout, self.weights.get) if layout and self.policy else None
+
+    def snapshot_policy(self) -> Any:
+        """The fastest way to act until the weights next change."""
+        policy: Any = copy.copy(self.policy)
+        policy.forward = DenseNetwork(self._layout, self.weights.get()) if self._layout else policy.forward
+        return policy
+
+    @functools.cached_property
+    def _layout(self) -> dict[str, Any] | None:
+        return dense_layout(self.network, self.weights)
 
     @functools.cached_property
     def acting(self) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def check_env(env: Any, name: str) -> None:
     if algorithm.one_env and env.num_envs != 1:
         raise UsageError(f"{name} steps one environment, not a batch of {env.num_envs}. Give it only one.")
     task, able = getattr(getattr(env, "spec", None), "id", "this task"), registry.algorithms_for(space)
-    if name not in able:
+    if not registry.takes(name, space):
         alike = [other for other in able if registry.ALGORITHMS[other].off_policy == algorithm.off_policy] or able
         way_out = "Use --alg " + " or --alg ".join(alike) if able else "Wrap it so that it takes one"
         kinds = " or ".join(algorithm.actions)

@@ -32,6 +32,8 @@ class _Reader(pickle._Unpickler):
         self._stream = stream
 
     def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("collections", "OrderedDict"):
+            return dict
         members: dict[str, Any] = {"name": name}
         if name == "NumpyArrayWrapper":
             members["__setstate__"] = lambda wrapper, state: setattr(wrapper, "state", self._joblib_array(state))

@@ -14,7 +14,7 @@ from baselines_repro.core.networks.layers import numbered
 from baselines_repro.core.runtime.session import Call
 
 # Optimiser slots, and the statistics that Baselines' `normalize_observations` made but never updated.
-_NOT_WEIGHTS = re.compile(r"/(Adam|RMSProp|running|count)")
+_NOT_WEIGHTS = re.compile(r"/(Adam|RMSProp|Momentum|ExponentialMovingAverage|running|count)|^KFAC")
 
 
 class Weights:

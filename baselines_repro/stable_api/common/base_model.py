@@ -38,7 +38,7 @@ from baselines_repro.stable_api.common.vec_env import DummyVecEnv
 
 # Variables that come and go with a setting, which `load` may be asked to change.
 _OF_A_SWITCH = re.compile(r"log_ent_coef|param_noise_|(perturbed|adaptive)_model/")
-_OF_AN_OPTIMIZER = re.compile(r"/(Adam|RMSProp)|beta[12]_power")
+_OF_AN_OPTIMIZER = re.compile(r"/(Adam|RMSProp|ExponentialMovingAverage)|beta[12]_power|^KFAC/")
 
 
 class _ParameterError(UsageError, RuntimeError, KeyError):

@@ -1,0 +1,5 @@
+"""Baselines' ACER."""
+
+from baselines_repro.acer.acer import learn
+
+__all__ = ["learn"]

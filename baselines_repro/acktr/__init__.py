@@ -1,0 +1,5 @@
+"""Baselines' ACKTR."""
+
+from baselines_repro.acktr.acktr import learn
+
+__all__ = ["learn"]

@@ -1,0 +1,130 @@
+"""Baselines' `acktr.learn` and its Model: their arguments and log keys, translated for the core."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from baselines_repro import logger
+from baselines_repro.a2c.a2c import _AdvantageModel, _Shape
+from baselines_repro.common.policies import _network_settings as _network_settings
+from baselines_repro.common.policies import build_policy
+from baselines_repro.common.policy_model import attach, prepare
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import acktr
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.spaces import as_gymnasium, is_image
+from baselines_repro.core.training.hooks import Every
+
+__all__ = ["Model", "learn"]
+
+
+class Model(_AdvantageModel):
+    """It is built in the default session, so `nprocs` counts only in `learn`, which may make that."""
+
+    _algorithm, _logged = "acktr", ("policy_loss", *_AdvantageModel._logged)
+
+    def __init__(
+        self,
+        policy: Callable[..., Any],
+        ob_space: Any,
+        ac_space: Any,
+        nenvs: int,
+        total_timesteps: float,
+        nprocs: int = 32,
+        nsteps: int = 20,
+        ent_coef: float = 0.01,
+        vf_coef: float = 0.5,
+        vf_fisher_coef: float = 1.0,
+        lr: Schedule = 0.25,
+        max_grad_norm: float | None = 0.5,
+        kfac_clip: float = 0.001,
+        lrschedule: _Shape = "linear",
+        is_async: bool = True,
+        *,
+        gamma: float = 0.99,
+        **more: Any,
+    ) -> None:
+        check.count("nprocs", nprocs)
+        check.switch("is_async", is_async)
+        config = acktr.Config(
+            nsteps=nsteps,
+            gamma=gamma,
+            ent_coef=ent_coef,
+            vf_coef=vf_coef,
+            vf_fisher_coef=vf_fisher_coef,
+            max_grad_norm=max_grad_norm,
+            kfac_clip=kfac_clip,
+            lr=lr,
+            lrschedule=lrschedule,
+            total_timesteps=total_timesteps,
+            **more,
+        )
+        self._build(acktr.Update, policy, (ob_space, ac_space), nenvs, nenvs * config.nsteps, config)
+
+
+def learn(
+    network: str | Callable[..., Any],
+    env: Any,
+    seed: int | None = None,
+    total_timesteps: float = 40_000_000,
+    gamma: float = 0.99,
+    log_interval: int = 100,
+    nprocs: int = 32,
+    nsteps: int = 20,
+    ent_coef: float = 0.01,
+    vf_coef: float = 0.5,
+    vf_fisher_coef: float = 1.0,
+    lr: Schedule = 0.25,
+    max_grad_norm: float | None = 0.5,
+    kfac_clip: float = 0.001,
+    save_interval: int | None = None,
+    lrschedule: _Shape = "linear",
+    load_path: Location | None = None,
+    is_async: bool = True,
+    *,
+    kfac_update: int = 1,
+    clean_start: bool = False,
+    bootstrap_time_limits: bool = False,
+    **network_kwargs: Any,
+) -> Model:
+    """Train with ACKTR in the default graph and session, and return the Model. Ranks share nothing.
+
+    vf_fisher_coef: the value function's weight in the Fisher matrix.
+    kfac_clip: the trust region. `max_grad_norm` limits only the plain steps that a run begins with.
+    kfac_update: updates between eigendecompositions, which take seconds for a large layer.
+    is_async: either way they are computed in step, so that a run repeats.
+    clean_start: end the plain steps where the natural ones begin. In Baselines, updates 10 and 11 took both.
+    nprocs: the most threads, for images. Other observations get one.
+    save_interval: in updates, to `checkpointNNNNN` in the log folder.
+    The others are as in `a2c.learn`.
+    """
+    threads = check.count("nprocs", nprocs) if is_image(as_gymnasium(env.observation_space)) else None
+    env = prepare("acktr", learn, network, network_kwargs, env, seed, threads)
+    model = Model(
+        build_policy(env, network, **network_kwargs),
+        env.observation_space,
+        env.action_space,
+        env.num_envs,
+        total_timesteps,
+        nprocs=nprocs,
+        nsteps=nsteps,
+        ent_coef=ent_coef,
+        vf_coef=vf_coef,
+        vf_fisher_coef=vf_fisher_coef,
+        lr=lr,
+        max_grad_norm=max_grad_norm,
+        kfac_clip=kfac_clip,
+        lrschedule=lrschedule,
+        is_async=is_async,
+        gamma=gamma,
+        kfac_update=kfac_update,
+        clean_start=clean_start,
+        bootstrap_time_limits=bootstrap_time_limits,
+    )
+    attach(model, env, load_path)
+    saving = []
+    if (interval := check.count("save_interval", save_interval or 0, least=0)) and (folder := logger.get_dir()):
+        saving.append(Every(interval, lambda loop, _: model.save(Path(folder, f"checkpoint{loop.updates:05d}"))))
+    model._learn(env, log_interval, saving)
+    return model

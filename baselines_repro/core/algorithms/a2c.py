@@ -1,0 +1,87 @@
+"""Advantage actor-critic (Mnih et al. 2016, algorithm S3, with all environments in step)."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import single_step
+from baselines_repro.core.algorithms.on_policy import RolloutAgent
+from baselines_repro.core.experience.returns import explained_variance
+from baselines_repro.core.experience.rollout import Collector
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.nests import Nest, named_leaves
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.networks.network import Network
+from baselines_repro.core.runtime.descent import assign_all, gradients_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(single_step.Config):
+    vf_coef: float
+    lam: float = 1.0  # GAE's lambda; at 1 the returns are the plain n-step ones
+
+    fed = (*single_step.Config.fed, "vf_coef")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check.number("vf_coef", self.vf_coef)
+        check.number("gae_lambda", self.lam, 0, 1)
+
+
+class Update(single_step.Update):
+    def __init__(self, session: Any, network: Network, action_space: Any, variables: Mapping[str, Any], config: Config):
+        super().__init__(session, network, action_space, variables, config)
+        self.returns, self.advantages = (tf.placeholder(tf.float32, [None], name) for name in ("returns", "advantages"))
+        self.rows |= {"returns": self.returns, "advantages": self.advantages}
+
+        self._network, self._neglogp = network, network.distribution.neglogp(self._taken)
+        policy_loss = tf.reduce_mean(self.advantages * self._neglogp)
+        value_loss = tf.reduce_mean(tf.square(network.values - self.returns))
+        entropy = tf.reduce_mean(network.distribution.entropy())
+        self.loss = policy_loss - self.scalars["ent_coef"] * entropy + self.scalars["vf_coef"] * value_loss
+        stats = {"policy_loss": policy_loss, "value_loss": value_loss, "policy_entropy": entropy}
+        self._finish(stats, self._minimize(gradients_of(self.loss, variables)))
+
+    def _minimize(self, gradients: Mapping[str, Tensor]) -> Any:
+        return assign_all(self._descend(gradients))
+
+    def train(
+        self, observations: Nest, state: Any, returns: Any, starts: Any, actions: Any, values: Any
+    ) -> dict[str, float]:
+        """One step on a batch, whose arrays come in the order in which both originals pass them."""
+        batch = {"state": state, "episode_starts": starts, "actions": actions, "returns": returns}
+        batch |= named_leaves(observations, "observations") | {"advantages": np.subtract(returns, values)}
+        return self.run(batch, self.scheduler.value(len(returns)))
+
+
+@dataclass
+class Agent(RolloutAgent):
+    env: Any
+    collector: Collector
+    learner: Update
+    model: Any  # with `state_dict` and `load_state_dict`
+    train: Callable[..., dict[str, float]]  # the learner's, or a user's in its place
+    ranks: Ranks = field(default_factory=Ranks)
+
+    def __post_init__(self) -> None:
+        self.config = self.learner.config
+        super().__post_init__()
+
+    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
+        rollout = self.collector.finish(observations, starts)
+        returns = rollout.returns(self.config.gamma, self.config.lam)
+        arrays = (returns, rollout.episode_starts, rollout.actions, rollout.values)
+        stats = self.train(rollout.observations, rollout.initial_state, *arrays)
+        return stats | {"explained_variance": explained_variance(rollout.values, returns)}
+
+    def state_dict(self) -> dict[str, Any]:
+        scheduled = self.learner.scheduler.n
+        return {"model": self.model.state_dict(), "recurrent_state": self.collector.state, "scheduled": scheduled}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.model.load_state_dict(state["model"])
+        self.collector.state, self.learner.scheduler.n = state["recurrent_state"], state["scheduled"]

@@ -1,0 +1,156 @@
+"""ACER's losses for discrete actions (Wang et al. 2017, section 3), and the step that minimises them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core.algorithms import single_step
+from baselines_repro.core.nests import Nest, named_leaves
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.networks.network import Network
+from baselines_repro.core.runtime.descent import assign_all, gradients_of
+from baselines_repro.core.runtime.session import calls_of
+
+_EPSILON = 1e-6
+
+
+def retrace(rewards: Tensor, dones: Tensor, q: Tensor, values: Tensor, ratios: Tensor, gamma: Tensor) -> Tensor:
+    """The targets for the Q-values of the actions taken (eq. 5). All are [N, T], but `values` is [N, T + 1]."""
+    steps = zip(*(tf.unstack(each, axis=1) for each in (rewards, dones, q, values[:, :-1], ratios)), strict=True)
+    later, targets = values[:, -1], []
+    for reward, done, estimate, value, ratio in reversed(list(steps)):
+        targets.append(reward + gamma * (1.0 - done) * later)
+        later = tf.minimum(1.0, ratio) * (targets[-1] - estimate) + value
+    return tf.stack(targets[::-1], axis=1)
+
+
+def trust_region(ascent: Tensor, kl_gradient: Tensor, delta: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's direction, less as much of the KL's gradient as keeps their product within `delta`; and how much.
+
+    Eq. 12. [..., A], [..., A], [] -> [..., A], [...].
+    """
+    excess = tf.reduce_sum(kl_gradient * ascent, axis=-1) - delta
+    amount = tf.maximum(0.0, excess / (tf.reduce_sum(tf.square(kl_gradient), axis=-1) + _EPSILON))
+    return ascent - amount[..., None] * kl_gradient, amount
+
+
+def _mean_norm(rows: Tensor) -> Tensor:
+    return tf.reduce_mean(tf.sqrt(tf.reduce_sum(tf.square(rows), axis=-1)))
+
+
+class Update(single_step.Update):
+    """`network` and its Q-values `q` take T + 1 steps of each environment.
+
+    `rebuild(getter)` builds that network again, with variables from a custom getter, on placeholders of its own.
+    """
+
+    def __init__(
+        self,
+        session: Any,
+        network: Network,
+        q: Tensor,
+        action_space: Any,
+        variables: Mapping[str, Any],
+        config: Any,
+        rebuild: Callable[[Callable[..., Any]], Network],
+    ) -> None:
+        super().__init__(session, network, action_space, variables, config)
+        self._shape = (-1, config.nsteps + 1, int(action_space.n))
+        self.rows |= {name: tf.placeholder(tf.float32, [None], name) for name in ("rewards", "dones")}
+        self.rows["probabilities"] = tf.placeholder(tf.float32, [None, action_space.n], "probabilities")
+        trainable = {name: variable for name, variable in variables.items() if variable.trainable}
+        averages = {
+            name: self.slots.beside(name, "ExponentialMovingAverage", tf.zeros(variable.shape))
+            for name, variable in trainable.items()
+        }
+        self._start_averages = tf.group([averages[name].assign(variable) for name, variable in trainable.items()])
+
+        self._inputs, self._probabilities = network.inputs, tf.nn.softmax(network.distribution.flatparam())
+        policy, stats = self._losses(self._by_step(self._probabilities), self._by_step(q))
+        if config.trust_region:
+            by_own_name = {variable.name: averages[name] for name, variable in trainable.items()}
+            average = rebuild(lambda getter, **kwargs: by_own_name.get((own := getter(**kwargs)).name, own))
+            self.rows |= {f"average/{name}": placeholder for name, placeholder in average.inputs.items()}
+            average_policy = self._by_step(tf.nn.softmax(average.distribution.flatparam()))[:, :-1]
+            gradients, more = self._trusted_gradients(policy, average_policy, stats)
+        else:
+            gradients, more = gradients_of(stats["loss"], variables), {}
+        # The originals left the order open. Their averages mostly took in the weights from before the step.
+        keep = self.scalars["average_decay"]
+        averaging = [(mean, keep * mean + (1 - keep) * trainable[name]) for name, mean in averages.items()]
+        stats |= {"norm_grads": tf.global_norm(list(gradients.values())), **more}
+        self._finish(stats, assign_all(self._descend(gradients) + averaging))
+
+    def start_averages(self) -> None:
+        """Call it when the weights have been initialised, or loaded without their averages."""
+        self._session.run(self._start_averages)
+
+    def probabilities_of(self, observations: Nest, state: Any, starts: Any) -> np.ndarray:
+        """The policy at the T steps that were taken, from the T + 1 observations of each environment."""
+        given = named_leaves(observations, "observations") | {"state": state, "episode_starts": starts}
+        feed = {placeholder: given[name] for name, placeholder in self._inputs.items()}
+        found = calls_of(self._session).run(feed, [self._probabilities])[0]
+        return found.reshape(self._shape)[:, :-1].reshape(-1, self._shape[2])
+
+    def train(
+        self, observations: Nest, actions: Any, rewards: Any, dones: Any, mus: Any, state: Any, starts: Any, steps: int
+    ) -> dict[str, float]:
+        """One step on a batch, whose arrays come in the order in which both originals pass them."""
+        inputs = named_leaves(observations, "observations") | {"state": state, "episode_starts": starts}
+        batch = {"actions": actions, "rewards": rewards, "dones": dones, "probabilities": mus, **inputs}
+        batch |= {f"average/{name}": value for name, value in inputs.items()}
+        return self.run(batch, self.scheduler.value_steps(steps))
+
+    def _by_step(self, rows: Tensor) -> Tensor:
+        return tf.reshape(rows, self._shape)
+
+    def _losses(self, all_policies: Tensor, all_q: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """[N, T + 1, A] twice -> the policy at the T steps that were taken, and the statistics."""
+        steps, limit = self._shape[1] - 1, self.scalars["c"]
+        policy, q, all_values = all_policies[:, :-1], all_q[:, :-1], tf.reduce_sum(all_policies * all_q, axis=-1)
+        rewards, dones, taken = (
+            tf.reshape(each, [-1, steps]) for each in (self.rows["rewards"], self.rows["dones"], self._taken)
+        )
+        ratios = policy / (tf.reshape(self.rows["probabilities"], [-1, steps, self._shape[2]]) + _EPSILON)
+        log_policy, values, chosen = tf.log(policy + _EPSILON), all_values[:, :-1], tf.one_hot(taken, self._shape[2])
+        log_taken, q_taken, ratio_taken = (tf.reduce_sum(each * chosen, axis=-1) for each in (log_policy, q, ratios))
+        targets = tf.stop_gradient(retrace(rewards, dones, q_taken, all_values, ratio_taken, self.scalars["gamma"]))
+
+        # Eq. 9: the importance weight is truncated, and the expectation over all actions makes up for what that cuts.
+        truncated = -tf.reduce_mean(log_taken * tf.stop_gradient((targets - values) * tf.minimum(limit, ratio_taken)))
+        cut = (q - values[..., None]) * policy * tf.nn.relu(1.0 - limit / (ratios + _EPSILON))
+        correction = -tf.reduce_mean(tf.reduce_sum(log_policy * tf.stop_gradient(cut), axis=-1))
+        entropy = -tf.reduce_mean(tf.reduce_sum(policy * log_policy, axis=-1))
+        q_loss = 0.5 * tf.reduce_mean(tf.square(targets - q_taken))
+        return policy, {
+            "loss": truncated + correction + self.scalars["q_coef"] * q_loss - self.scalars["ent_coef"] * entropy,
+            "loss_q": q_loss,
+            "entropy": entropy,
+            "loss_policy": truncated + correction,
+            "loss_f": truncated,
+            "loss_bc": correction,
+            "explained_variance": 1 - tf.math.reduce_variance(targets - q_taken) / tf.math.reduce_variance(targets),
+        }
+
+    def _trusted_gradients(
+        self, policy: Tensor, average_policy: Tensor, stats: Mapping[str, Tensor]
+    ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """The policy's gradient is bent at its probabilities, sample by sample, and only then taken to the weights."""
+        samples = tf.cast(tf.size(self.rows["rewards"]), tf.float32)
+        (ascent,) = tf.gradients(samples * (self.scalars["ent_coef"] * stats["entropy"] - stats["loss_policy"]), policy)
+        kl_gradient = -average_policy / (policy + _EPSILON)
+        trusted, amount = trust_region(ascent, kl_gradient, self.scalars["delta"])
+        of_policy = gradients_of(-tf.reduce_sum(policy * tf.stop_gradient(trusted)) / samples, self._variables)
+        of_q = gradients_of(self.scalars["q_coef"] * stats["loss_q"], self._variables)
+        both = {name: [part[name] for part in (of_policy, of_q) if name in part] for name in self._variables}
+        return {name: tf.add_n(parts) for name, parts in both.items() if parts}, {
+            "norm_grads_q": tf.global_norm(list(of_q.values())),
+            "norm_grads_policy": tf.global_norm(list(of_policy.values())),
+            "avg_norm_grads_f": _mean_norm(trusted),
+            "avg_norm_k": _mean_norm(kl_gradient),
+            "avg_norm_g": _mean_norm(ascent),
+            "avg_norm_k_dot_g": tf.reduce_mean(tf.abs(tf.reduce_sum(kl_gradient * ascent, axis=-1))),
+            "avg_norm_adj": tf.reduce_mean(amount),
+        }

@@ -1,0 +1,54 @@
+"""ACKTR (Wu et al. 2017): A2C's loss and agent, with natural gradients by K-FAC."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro import logger
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import a2c
+from baselines_repro.core.algorithms.single_step import Batch
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.runtime.descent import assign_all
+from baselines_repro.core.runtime.fisher_factors import fisher_factors
+from baselines_repro.core.runtime.kfac import kfac
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(a2c.Config):
+    vf_fisher_coef: float  # the value function's weight in the Fisher matrix
+    kfac_clip: float  # the trust region: about twice the KL divergence that one step may make
+    kfac_update: int = 1  # updates between eigendecompositions
+    clean_start: bool = False  # whether plain steps end where natural ones begin
+
+    fed = ("ent_coef", "vf_coef", "vf_fisher_coef", "kfac_clip", "kfac_update", "clean_start")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check.number("vf_fisher_coef", self.vf_fisher_coef, 0)
+        check.number("kfac_clip", self.kfac_clip, 1e-30)
+        check.count("kfac_update", self.kfac_update)
+        check.switch("clean_start", self.clean_start)
+
+
+class Update(a2c.Update):
+    def _minimize(self, gradients: Mapping[str, Tensor]) -> Any:
+        # The policy's samples are the actions taken. The value function counts as a Gaussian, and is sampled here.
+        values, self.rows["value_noise"] = self._network.values, tf.placeholder(tf.float32, [None], "value_noise")
+        misfit = tf.square(values - tf.stop_gradient(values + self.rows["value_noise"]))
+        log_likelihood = -tf.reduce_mean(self._neglogp + self.scalars["vf_fisher_coef"] * misfit)
+        factors = fisher_factors(log_likelihood, {name: self._variables[name] for name in gradients})
+        if unknown := [name for name, own in factors.items() if not own]:
+            logger.warn(f"K-FAC finds no dense or convolutional layer for {', '.join(unknown)}: plain gradients there.")
+        return assign_all(kfac(gradients, factors, self._variables, self.slots, self.scalars))
+
+    def plan(self, steps: float) -> str:
+        return "natural gradients by K-FAC, on the plain graph"
+
+    def run(self, batch: Batch, learning_rate: float) -> dict[str, float]:
+        stats = super().run({**batch, "value_noise": np.random.standard_normal(len(batch["returns"]))}, learning_rate)
+        # As in the originals, the loss that is reported has the entropy bonus in it.
+        return stats | {"policy_loss": stats["policy_loss"] - self.config.ent_coef * stats["policy_entropy"]}

@@ -1,0 +1,108 @@
+"""REINFORCE (Williams 1992): A2C's loss on whole episodes, with their actual returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import a2c
+from baselines_repro.core.algorithms.actor_critic import ActorCritic
+from baselines_repro.core.algorithms.ppo import standardized
+from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.experience.policy import for_env
+from baselines_repro.core.experience.returns import generalized_advantages
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.nests import Nest, map_nest, named_leaves
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.runtime.optimizer import Adam
+from baselines_repro.core.training.loop import Stream
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(a2c.Config):
+    episodes_per_update: int
+    baseline: bool  # whether a learnt value is taken off each return
+    standardize: bool  # whether each batch's advantages are brought to mean 0 and deviation 1
+
+    fed = ("ent_coef", "vf_coef")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check.count("episodes_per_update", self.episodes_per_update)
+        for name in ("baseline", "standardize"):
+            check.switch(name, getattr(self, name))
+
+    def scalars(self) -> dict[str, float]:
+        return super().scalars() | {"vf_coef": self.vf_coef * self.baseline}
+
+
+class Update(a2c.Update):
+    def _minimize(self, gradients: Mapping[str, Tensor]) -> Any:
+        adam = Adam(epsilon=1e-8)
+        step = adam.apply(list(self._clipped(gradients).values()), {name: self._variables[name] for name in gradients})
+        self.scalars["lr"] = adam.learning_rate
+        self.slots.update(adam.variables)
+        return step
+
+
+class Agent:
+    """Episodes have no set length, so for the loop each step of the one environment is an update."""
+
+    steps_per_update = 1
+
+    def __init__(self, learner: a2c.Update, model: ActorCritic) -> None:
+        self.ranks, self.config, self._learner, self._model = Ranks(), learner.config, learner, model
+        self._policy = model.snapshot_policy()
+        self._steps: list[list[Any]] = []  # [observations, actions, reward, done] of each step since it last trained
+        self._episodes = 0  # that have ended among those
+        self.training_steps, self.has_just_trained = 0, False
+        self._stats: dict[str, float] = {}
+
+    def begin(self, steps: int, num_envs: int) -> None:
+        pass
+
+    def hurry(self, stream: Stream, steps: int) -> int:
+        return 0
+
+    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
+        actions = self._policy.sampler.sample(self._policy.generator, *self._policy.evaluate(observations)[:2])
+        self._steps.append([map_nest(np.array, observations), actions])
+        return for_env(actions, self._policy.action_space)
+
+    def observe(self, step: VecStep) -> None:
+        self._steps[-1] += [np.array(step[1], float), np.array(step[2], bool)]
+        self._episodes += bool(step[2][0])
+
+    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
+        self.has_just_trained = self._episodes == self.config.episodes_per_update
+        if self.has_just_trained:
+            self._stats = self._learner.run(self._batch(), self._learner.scheduler.value(len(self._steps)))
+            self._policy, self._steps, self._episodes = self._model.snapshot_policy(), [], 0
+            self.training_steps += 1
+        return self._stats
+
+    def _pending(self) -> tuple:
+        return map_nest(lambda *parts: np.concatenate(parts), *map(tuple, self._steps))
+
+    def _batch(self) -> dict[str, Any]:
+        observations, actions, rewards, dones = self._pending()
+        no_values = np.zeros((1, len(rewards) + 1))
+        returns = generalized_advantages(rewards[None], no_values, dones[None], self.config.gamma, lam=1.0)[0]
+        advantages = returns - self._policy.value(observations) if self.config.baseline else returns
+        advantages = standardized(advantages) if self.config.standardize else advantages
+        batch = {"actions": actions, "returns": returns, "advantages": advantages}
+        return named_leaves(observations, "observations") | batch
+
+    def state_dict(self) -> dict[str, Any]:
+        counts = [self._episodes, self.training_steps, self._learner.scheduler.n]
+        pending = self._pending() if self._steps else None
+        return {"model": self._model.state_dict(), "pending": pending, "counts": counts, "stats": self._stats}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._model.load_state_dict(state["model"])
+        self._episodes, self.training_steps, self._learner.scheduler.n = state["counts"]
+        self._policy, self._stats, pending = self._model.snapshot_policy(), state["stats"], state["pending"]
+        rows = range(len(pending[-1]) if pending else 0)
+        self._steps = [list(map_nest(lambda part, row=row: part[row : row + 1], pending)) for row in rows]

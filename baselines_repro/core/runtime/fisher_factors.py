@@ -1,0 +1,81 @@
+"""The Kronecker factors of each variable's block of the Fisher matrix, read off the graph, whoever built it.
+
+Martens and Grosse 2015 for dense layers, and Grosse and Martens 2016 for convolutions.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core.networks.layers import Tensor
+
+_PASSING_ON = ("ReadVariableOp", "Identity", "Reshape")
+_ADDING = ("Add", "AddV2", "BiasAdd", "Sub")
+
+
+def fisher_factors(log_likelihood: Tensor, variables: Mapping[str, Any]) -> dict[str, list[Tensor]]:
+    """[inputs' factor, outputs' factor] for a kernel, and [outputs' factor] for a bias or gain, from one batch.
+
+    `log_likelihood` is a mean over the batch. A variable that is used in any other way has no factors.
+    """
+    involved = _ancestors(log_likelihood)
+    uses = {name: list(_uses(variable.op.outputs[0], involved)) for name, variable in variables.items()}
+    outputs = list(dict.fromkeys(operation.outputs[0] for own in uses.values() for operation, _ in own))
+    slopes = dict(zip(outputs, tf.gradients(log_likelihood, outputs), strict=True))
+    factors = {}
+    for name, own in uses.items():
+        # A recurrent layer is used once for each step, and each use adds its rows to the batch.
+        live = [(operation, read) for operation, read in own if slopes[operation.outputs[0]] is not None]
+        samples = [_samples(operation, read, slopes[operation.outputs[0]]) for operation, read in live]
+        is_known = all(samples) and len(set(map(len, samples))) == 1
+        factors[name] = _moments([tf.concat(rows, 0) for rows in zip(*samples, strict=True)]) if is_known else []
+    return factors
+
+
+def _ancestors(tensor: Tensor) -> set[Any]:
+    found, waiting = set(), [tensor.op]
+    while waiting:
+        if (operation := waiting.pop()) not in found:
+            found.add(operation)
+            waiting += [source.op for source in operation.inputs]
+    return found
+
+
+def _uses(tensor: Tensor, involved: set[Any]) -> Iterator[tuple[Any, Tensor]]:
+    """Each operation that computes with a variable, and the variable as it arrives there."""
+    for operation in sorted(involved.intersection(tensor.consumers()), key=lambda each: each.name):
+        if operation.type in _PASSING_ON:
+            yield from _uses(operation.outputs[0], involved)
+        elif operation.outputs[0].dtype == tf.float32:
+            yield operation, tensor
+
+
+def _samples(operation: Any, read: Tensor, slope: Tensor) -> list[Tensor]:
+    """What each factor is the second moment of, as [batch, places in an image, width]."""
+    if len(operation.inputs) != 2 or not read.shape.is_fully_defined():
+        return []
+    is_second, slope = read is operation.inputs[1], tf.convert_to_tensor(slope)
+    other, width = operation.inputs[0 if is_second else 1], read.shape.num_elements()
+    if operation.type == "MatMul" and is_second and not any(map(operation.get_attr, ("transpose_a", "transpose_b"))):
+        return [_by_place(other, read.shape[0]), _by_place(slope, read.shape[1])]
+    if operation.type == "Conv2D" and is_second and operation.get_attr("data_format") == b"NHWC":
+        layout = map(operation.get_attr, ("strides", "dilations", "padding"))
+        patches = tf.extract_image_patches(other, [1, *read.shape[:2], 1], *layout)
+        return [_by_place(patches, width // read.shape[3]), _by_place(slope, read.shape[3])]
+    if operation.type in (*_ADDING, "Mul") and operation.outputs[0].shape[1:][-1:] == [width]:
+        per_place = _by_place(slope * other if operation.type == "Mul" else slope, width)
+        return [tf.reduce_sum(per_place, axis=1, keepdims=True)]
+    return []
+
+
+def _by_place(tensor: Tensor, width: int) -> Tensor:
+    return tf.reshape(tensor, [tf.shape(tensor)[0], -1, width])
+
+
+def _moments(samples: list[Tensor]) -> list[Tensor]:
+    """The last is of slopes, which the mean over the batch has divided by its size, and which add up over places."""
+    batch, places = (tf.cast(tf.shape(samples[0])[axis], tf.float32) for axis in (0, 1))
+    rows = [tf.reshape(each, [-1, each.shape[-1]]) for each in samples]
+    *of_inputs, of_slopes = (tf.matmul(each, each, transpose_a=True) for each in rows)
+    return [*(each / (batch * places) for each in of_inputs), of_slopes * batch]

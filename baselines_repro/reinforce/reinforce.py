@@ -1,0 +1,88 @@
+"""`reinforce.learn`: its arguments and log keys, translated for the core."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from baselines_repro import logger
+from baselines_repro.a2c.a2c import _AdvantageModel, _Shape
+from baselines_repro.common.policies import _network_settings as _network_settings
+from baselines_repro.common.policies import build_policy
+from baselines_repro.common.policy_model import attach, prepare
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import reinforce
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.registry import no_recurrence
+from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.training.hooks import Every
+from baselines_repro.core.training.loop import Loop, Stream
+
+__all__ = ["Model", "learn"]
+
+
+class Model(_AdvantageModel):
+    _algorithm, _logged = "reinforce", ("policy_loss", "value_loss", "policy_entropy")
+
+    def __init__(self, policy: Callable[..., Any], env: Any, config: reinforce.Config) -> None:
+        def any_rows(nbatch: Any, nsteps: int, sess: Any) -> Any:
+            built = policy(None, None, sess)
+            if built.initial_state is not None:
+                raise no_recurrence("reinforce")
+            return built
+
+        self._build(reinforce.Update, any_rows, (env.observation_space, env.action_space), 1, None, config)
+
+
+def learn(
+    *,
+    network: str | Callable[..., Any],
+    env: Any,
+    total_timesteps: float,
+    seed: int | None = None,
+    episodes_per_update: int = 4,
+    gamma: float = 0.99,
+    lr: Schedule = 3e-3,
+    lrschedule: _Shape = "linear",
+    baseline: bool = True,
+    standardize: bool = True,
+    vf_coef: float = 0.5,
+    ent_coef: float = 0.0,
+    max_grad_norm: float | None = None,
+    log_interval: int = 10,
+    load_path: Location | None = None,
+    **network_kwargs: Any,
+) -> Model:
+    """Train with REINFORCE and Adam in the default graph and session, and return the Model. Ranks share nothing.
+
+    total_timesteps: the steps after the last whole batch of `episodes_per_update` are not learnt from.
+    baseline: take a learnt value, whose loss has the weight `vf_coef`, off each return.
+    standardize: bring each batch's advantages to mean 0 and deviation 1.
+    The others are as in `a2c.learn`.
+    """
+    config = reinforce.Config(
+        nsteps=1,
+        episodes_per_update=episodes_per_update,
+        gamma=gamma,
+        lr=lr,
+        lrschedule=lrschedule,
+        total_timesteps=total_timesteps,
+        baseline=baseline,
+        standardize=standardize,
+        vf_coef=vf_coef,
+        ent_coef=ent_coef,
+        max_grad_norm=max_grad_norm,
+    )
+    log_interval = check.count("log_interval", log_interval)
+    env = prepare("reinforce", learn, network, network_kwargs, env, seed)
+    model = Model(build_policy(env, network, **network_kwargs), env, config)
+    attach(model, env, load_path)
+    agent = reinforce.Agent(model._update, model._core)
+
+    def log(loop: Loop, stats: Mapping[str, float]) -> None:
+        if agent.has_just_trained and (agent.training_steps == 1 or agent.training_steps % log_interval == 0):
+            model._log_row(loop, agent.training_steps, stats)
+
+    if total_timesteps:
+        Loop(Stream(env), agent, int(total_timesteps), [Every(1, log)]).run()
+        if not agent.training_steps:
+            logger.warn(f"Nothing was learnt, since {episodes_per_update} episodes did not end. Give more steps.")
+    return model

@@ -1,0 +1,110 @@
+"""Internal: what the classes A2C and ACKTR share, which is all but their optimisers."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro import logger
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import a2c
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.training.hooks import Every
+from baselines_repro.core.training.loop import Loop
+from baselines_repro.stable_api.common.rollout_model import RolloutRLModel
+from baselines_repro.stable_api.common.tensorboard import WriteSummaries
+
+
+class AdvantageRLModel(RolloutRLModel):
+    _kind: ClassVar[type[a2c.Update]]
+    _logged: ClassVar[tuple[str, ...]] = ("policy_entropy", "value_loss", "explained_variance")
+    loss_names = ("policy_loss", "value_loss", "policy_entropy")
+    n_steps: int
+
+    @abstractmethod
+    def _config(self, total_timesteps: float) -> a2c.Config: ...
+
+    def _structure(self) -> tuple:
+        return (self.n_envs, self.n_steps) if self.policy.recurrent else ()
+
+    def setup_model(self) -> None:
+        self._check_policy()
+        config = self._config(total_timesteps=0)
+        self.n_batch = self.n_envs * config.nsteps
+        self._build(self.n_envs, config.nsteps, lambda variables: self._setup_training(config, variables))
+
+    def _setup_training(self, config: a2c.Config, variables: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The loss and optimiser, under the names that users' own `_train_step` feeds and fetches."""
+        with tf.name_scope("objective"):
+            update = self._kind(self.sess, self.train_model._network(), self.action_space, variables, config)
+        self._update, self.learning_rate_schedule = update, update.scheduler
+        self.actions_ph, self.advs_ph, self.rewards_ph = update.actions, update.advantages, update.returns
+        self.learning_rate_ph = update.scalars["lr"]
+        self.pg_loss, self.vf_loss, self.entropy = update.stats.values()
+        self.apply_backprop = self.train_op = update.train_op
+        inputs = {
+            "discounted_rewards": self.rewards_ph,
+            "learning_rate": self.learning_rate_ph,
+            "advantage": self.advs_ph,
+        }
+        losses = {
+            "entropy_loss": self.entropy,
+            "policy_gradient_loss": self.pg_loss,
+            "value_function_loss": self.vf_loss,
+        }
+        self._summarize(inputs, losses | {"loss": update.loss})
+        return update.slots
+
+    def _train_step(
+        self,
+        obs: Nest,
+        states: Any,
+        rewards: np.ndarray,
+        masks: np.ndarray,
+        actions: np.ndarray,
+        values: np.ndarray,
+        update: int,
+        writer: Any = None,
+    ) -> tuple[float, ...]:
+        """One step towards the returns in `rewards`. Gives the statistics in `loss_names`, from before the step."""
+        self._update.scheduler = self.learning_rate_schedule  # Callbacks replace it.
+        return tuple(self._update.train(obs, states, rewards, masks, actions, values).values())
+
+    def _learn(
+        self, total_timesteps: float, callback: Any, log_interval: int, tb_log_name: str, reset_num_timesteps: bool
+    ) -> Self:
+        config, log = self._config(total_timesteps), Every(check.count("log_interval", log_interval), self._log)
+        with self._learning(tb_log_name, reset_num_timesteps) as (collector, writer):
+            update, self.n_batch = self._update, self.n_envs * config.nsteps
+            update.configure(config)
+            self.learning_rate_schedule, updates = update.scheduler, int(total_timesteps) // self.n_batch
+            logger.info(f"Updates are {update.plan(updates)}.")
+
+            def train(*batch: Any) -> dict[str, float]:
+                stats = self._train_step(*[*batch, self.num_timesteps // self.n_batch, writer])
+                return dict(zip(self.loss_names, map(float, stats), strict=False))
+
+            hooks = [log, *([WriteSummaries(writer, self, lambda: update.last_feed)] if writer else [])]
+            agent = a2c.Agent(self.env, collector, update, self._core, train)
+            self._run(
+                agent,
+                updates,
+                hooks,
+                callback,
+                total_timesteps=total_timesteps,
+                writer=writer,
+                log_interval=log_interval,
+            )
+        return self
+
+    def _log(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        if self.verbose < 1:
+            return
+        logger.logkvs({"nupdates": loop.updates, "total_timesteps": self.num_timesteps})
+        logger.logkvs({"fps": int(loop.updates * loop.batch_size / loop.elapsed)})
+        logger.logkvs({name: stats[name] for name in self._logged})
+        if loop.stream.episodes:
+            logger.logkvs({"ep_reward_mean": loop.stream.recent_mean("r"), "ep_len_mean": loop.stream.recent_mean("l")})
+        logger.dumpkvs()
