@@ -57,8 +57,6 @@ class HER:
             raise UsageError(f"HER's model_class learns from replay: DQN, SAC, DDPG or TD3, not {model_class!r}.")
         self._set_hindsight(n_sampled_goal, goal_selection_strategy, use_last_observation)
         env = _wrapped(env, None)
-        if "eval_env" in kwargs:  # DDPG's.
-            kwargs["eval_env"] = _wrapped(kwargs["eval_env"], None)
         self._adopt(model_class(policy, env, *args, **kwargs), None if env is None else env.layout)
 
     def _set_hindsight(self, n_sampled_goal: int, goal_selection_strategy: Any, use_last_observation: bool) -> None:
