@@ -21,7 +21,7 @@ from baselines_repro.core.algorithms.return_scale import (
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
-from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.networks.layers import LAYERS_NAMES, Tensor, glorot_dense
 from baselines_repro.core.runtime.optimizer import Adam, flat, unflat
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import calls_of
@@ -66,6 +66,19 @@ class Networks(NamedTuple):
     critic_scope: str
 
 
+def output_layer(x: Tensor, scope: str, units: int) -> Tensor:
+    """It starts near zero, so that the first actions and values do too (section 7 of Lillicrap et al.)."""
+    with tf.variable_scope(tf.get_variable_scope(), initializer=tf.random_uniform_initializer(-3e-3, 3e-3)):
+        return glorot_dense(x, scope, units, LAYERS_NAMES)
+
+
+def blend(copies: Sequence[Any], sources: Sequence[Any], tau: Any) -> Any:
+    """Move each copy that share of the way to its source."""
+    return tf.group(
+        [copy.assign((1 - tau) * copy + tau * source) for copy, source in zip(copies, sources, strict=True)]
+    )
+
+
 class _Update(NamedTuple):
     stats: dict[str, Tensor]
     stacked: Tensor  # those in one vector
@@ -79,6 +92,8 @@ class DdpgGraph:
     returns: statistics by which the critics' outputs are normalised. Only Pop-Art updates them.
     decays: whether `critic_l2_reg` applies to a variable.
     ranks: those that train together. By default, this one alone.
+
+    `loss` may be replaced by one that differs only in `gamma` and `tau`, which are fed.
     """
 
     def __init__(
@@ -91,7 +106,7 @@ class DdpgGraph:
         decays: Callable[[Any], bool] = lambda variable: variable.shape.rank > 1,
         ranks: Ranks | None = None,
     ) -> None:
-        self.loss, self.ranks, self._returns = loss, ranks or Ranks(), returns
+        self.loss, self.ranks, self.returns = loss, ranks or Ranks(), returns
         self.before, self.after = online.observations, target.observations
         self.gamma, self.tau = (tf.placeholder_with_default(float(value), []) for value in (loss.gamma, loss.tau))
         self.policy = online.actor(self.before)
@@ -113,8 +128,9 @@ class DdpgGraph:
             )
         self.sources, self.copies = self.actor_variables + self.critic_variables, copies[0] + copies[1]
         self._pop_art = PopArt(returns, [self.critic_variables, copies[1]]) if returns and loss.popart else None
-        self.copy_to_target, self.move_target = self._blend(1.0), self._blend(self.tau)
-        self._minimize(decays)
+        self.copy_to_target, self.move_target = (blend(self.copies, self.sources, tau) for tau in (1.0, self.tau))
+        with tf.variable_scope("optimizer"):  # Or its variables would be found among the networks' own.
+            self._minimize(decays)
 
     def _targets(self, target: Networks) -> Tensor:
         """The reward plus the least of the target critics' values. With noise, that is TD3's algorithm 1."""
@@ -125,11 +141,11 @@ class DdpgGraph:
             noise = within(loss.target_policy_noise * self.noise, (-loss.target_noise_clip, loss.target_noise_clip))
             actions = within(actions + noise, (-1.0, 1.0))
         least = tf.reduce_min(tf.stack(list(target.critics(self.after, actions))), axis=0)
-        targets = self.rewards + (1 - self.dones) * self.gamma * denormalize(least, self._returns)
+        targets = self.rewards + (1 - self.dones) * self.gamma * denormalize(least, self.returns)
         return tf.stop_gradient(within(targets, loss.target_range))
 
     def _minimize(self, decays: Callable[[Any], bool]) -> None:
-        loss, wanted = self.loss, within(normalize(self.targets, self._returns), self.loss.return_range)
+        loss, wanted = self.loss, within(normalize(self.targets, self.returns), self.loss.return_range)
         errors = [tf.reduce_mean(tf.square(values - wanted)) for values in self.critics]
         self.critic_loss, self.actor_loss = tf.add_n(errors), -tf.reduce_mean(self.q_of_policy)
         if loss.critic_l2_reg:
@@ -149,7 +165,7 @@ class DdpgGraph:
         }
         self._whole = self._update(self.stats, gradients)
         with tf.control_dependencies([self._whole.step]):
-            self._whole = self._whole._replace(step=self._blend(self.tau))
+            self._whole = self._whole._replace(step=blend(self.copies, self.sources, self.tau))
         self._critics_only = self._update(of_critics, {"critic": gradients["critic"]})
         whole, lesser = (([update.stacked], [update.step]) for update in (self._whole, self._critics_only))
         self.step = TrainingStep(*whole, lesser=lesser)
@@ -172,10 +188,6 @@ class DdpgGraph:
             again = zip(mine, variables.values(), strict=True)
             steps.append(adam.trainer.apply_gradients(list(again)) if adam.trained else adam.apply(mine, variables))
         return _Update(stats, stacked, gradient, tf.group(steps))
-
-    def _blend(self, tau: Any) -> Any:
-        pairs = zip(self.copies, self.sources, strict=True)
-        return tf.group([copy.assign((1 - tau) * copy + tau * source) for copy, source in pairs])
 
     @property
     def optimizer_variables(self) -> dict[str, Any]:
@@ -203,7 +215,9 @@ class DdpgGraph:
             return f"on the plain graph ({'Pop-Art' if self._pop_art else 'each gradient goes between the ranks'})"
         batch = [*leaves((self.before, self.after)), self.actions, self.rewards, self.dones]
         noise = [] if self.noise is None else [self.noise]
-        return self.step.plan(session, [*batch, *noise, self.actor_lr, self.critic_lr, self.tau], steps, wanted)
+        return self.step.plan(
+            session, [*batch, *noise, self.gamma, self.actor_lr, self.critic_lr, self.tau], steps, wanted
+        )
 
     def feed(self, batch: Sequence[Nest], generator: np.random.Generator | None = None) -> dict[Tensor, Any]:
         """`batch` is (observations, actions, rewards, next observations, dones)."""
@@ -213,7 +227,7 @@ class DdpgGraph:
             feed[placeholder] = np.asarray(values).reshape(len(actions), -1)
         if self.noise is not None and generator is not None:
             feed[self.noise] = generator.standard_normal(feed[self.actions].shape, np.float32)
-        return feed
+        return feed | {self.gamma: self.loss.gamma}
 
     def train(
         self,

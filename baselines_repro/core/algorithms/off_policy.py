@@ -1,4 +1,4 @@
-"""What the agents that learn from replay share. For the loop, each of their updates is one step of one environment."""
+"""What the agents that learn from replay share. For the loop, an update is as a rule one step of one environment."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -33,10 +33,14 @@ class Memory:
         return self.buffer.sample(batch_size, **settings)
 
 
-def _only_row(batch: Any) -> np.ndarray:
+def row_of(batch: Nest, index: int = 0) -> Nest:
     """A copy, in no more precision than a network takes."""
-    row = np.asarray(batch)[0]
-    return np.array(row, np.float32 if row.dtype == float else None)
+
+    def copied(part: Any) -> np.ndarray:
+        row = np.asarray(part)[index]
+        return np.array(row, np.float32 if row.dtype == float else None)
+
+    return map_nest(copied, batch)
 
 
 def _keeps_final_observations(env: Any) -> bool:
@@ -48,6 +52,7 @@ class ReplayAgent(ABC):
     """Stores every step. A subclass chooses the actions, and learns in `update`."""
 
     steps_per_update = 1
+    reward_scale = 1.0  # of what is stored
 
     def __init__(self, env: Any, memory: Memory, bootstrap_time_limits: bool, steps_before: int = 0) -> None:
         self.ranks, self.memory = Ranks(), memory
@@ -85,20 +90,27 @@ class ReplayAgent(ABC):
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         normalizer = self.memory.normalizer
-        self.before = map_nest(_only_row, normalizer.old_obs if normalizer else observations)
+        self.before = row_of(normalizer.old_obs if normalizer else observations)
         self.action, actions = self.choose(observations)
         return actions
 
-    def observe(self, step: VecStep) -> None:
-        observations, rewards, dones, (self.info,) = step
+    def _store(self, step: VecStep, index: int) -> None:
+        """One environment's part of the step, which followed `before` and `action`."""
+        observations, rewards, dones, infos = step
         if normalizer := self.memory.normalizer:
             observations, rewards = normalizer.old_obs, normalizer.old_rews
-        self.reward, self.done = float(rewards[0]), bool(dones[0])
+        self.reward, self.done, self.info = float(rewards[index]), bool(dones[index]), infos[index]
         if self.done and self._has_finals:
-            observations = map_nest(lambda part: np.asarray(part)[None], self._source.final_observations[0])
-        self.after = map_nest(_only_row, observations)
-        is_over = self.done and not (self._bootstrap and self._source.truncated[0])
-        self.memory.add(self.before, self.action, self.reward, self.after, float(is_over), self.info)
+            self.after = row_of(map_nest(lambda part: np.asarray(part)[None], self._source.final_observations[index]))
+        else:
+            self.after = row_of(observations, index)
+        is_over = self.done and not (self._bootstrap and self._source.truncated[index])
+        self.memory.add(
+            self.before, self.action, self.reward * self.reward_scale, self.after, float(is_over), self.info
+        )
+
+    def observe(self, step: VecStep) -> None:
+        self._store(step, 0)
         self.steps += 1
         self.episode_rewards[-1] += self.reward
         if self.done:
@@ -149,7 +161,8 @@ class EveryEpisodes(Hook):
             self._function(loop)
 
 
-def announce(method: str) -> None:
-    if launched_size() > 1:
+def announce(method: str, ranks: Ranks | None = None) -> None:
+    """`ranks` are those that train together, if any do."""
+    if launched_size() > 1 and (ranks is None or ranks.size == 1):
         logger.info("This algorithm shares nothing between ranks, so each trains a model of its own.")
     logger.info(f"Training steps are {method}.")

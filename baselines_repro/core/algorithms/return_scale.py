@@ -1,6 +1,7 @@
 """Normalising by running statistics inside a graph, and Pop-Art (van Hasselt et al. 2016)."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,12 @@ def checked_range(name: str, value: Any) -> Range:
         raise UsageError(f"{name} must be a lowest and a highest value, such as (-5, 5), not {value!r}.")
     low = check.number(f"The start of {name}", value[0])
     return low, check.number(f"The end of {name}", value[1], low)
+
+
+def check_pop_art(normalize_returns: bool, popart: bool, name: str) -> None:
+    """The originals took either without the other, and then did nothing with it. `name` is that of the second."""
+    if check.switch("normalize_returns", normalize_returns) != check.switch(name, popart):
+        warnings.warn(f"normalize_returns and {name} have an effect only together. Set both.", stacklevel=3)
 
 
 def within(x: Tensor, bounds: Range) -> Tensor:

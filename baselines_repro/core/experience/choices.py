@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.noise import describe_noise, noise_from_description, with_noise
 from baselines_repro.core.experience.sampling import Categorical
 
 _NORMAL = NormalDist()
@@ -98,6 +99,32 @@ class Squashed:
         return {"kind": "squashed", "gaussian": self.gaussian}
 
 
+class Deterministic:
+    """The head is actions from -1 to 1, perhaps followed by those of a perturbed actor, which are then for exploring.
+
+    A batch takes one draw of the noise after another. `noise` is False for any that a file could not hold.
+    """
+
+    def __init__(self, space: Any, noise: Any) -> None:
+        self.space, self._noise, self._squashed = space, noise, Squashed(space)
+
+    def choose(self, head: np.ndarray) -> np.ndarray:
+        return self._squashed.stretch(head[:, : self.space.low.size])
+
+    def sample(self, generator: np.random.Generator, head: np.ndarray, logstd: None = None) -> np.ndarray:
+        if self._noise is False:
+            raise UsageError(
+                "This policy explores with noise whose code its file does not hold. Act deterministically."
+            )
+        if self._noise is not None:
+            self._noise._generator = generator
+        rows = head[:, None, -self.space.low.size :]
+        return self._squashed.stretch(np.concatenate([with_noise(row, self._noise) for row in rows]))
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "deterministic", "noise": self._noise and (describe_noise(self._noise) or False)}
+
+
 def squashed_draw(generator: np.random.Generator, mean: np.ndarray, logstd: np.ndarray) -> np.ndarray:
     return np.tanh(mean + np.exp(logstd) * generator.standard_normal(mean.shape, np.float32))
 
@@ -110,4 +137,6 @@ def choice_from_description(description: Mapping[str, Any], space: Any) -> Any:
             return Bins(space, count, float(epsilon), float(std))
         case {"kind": "squashed", "gaussian": gaussian}:
             return Squashed(space, gaussian)
+        case {"kind": "deterministic", "noise": noise}:
+            return Deterministic(space, noise and noise_from_description(noise))
     raise ValueError("an unknown way of choosing actions")

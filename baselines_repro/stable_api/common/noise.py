@@ -1,5 +1,10 @@
-"""Noise for SAC's `action_noise`."""
+"""Noise for the `action_noise` of SAC, DDPG and TD3, and for DDPG's `param_noise`."""
 
-from baselines_repro.core.experience.noise import ActionNoise, NormalActionNoise, OrnsteinUhlenbeckActionNoise
+from baselines_repro.core.experience.noise import (
+    ActionNoise,
+    AdaptiveParamNoiseSpec,
+    NormalActionNoise,
+    OrnsteinUhlenbeckActionNoise,
+)
 
-__all__ = ["ActionNoise", "NormalActionNoise", "OrnsteinUhlenbeckActionNoise"]
+__all__ = ["ActionNoise", "AdaptiveParamNoiseSpec", "NormalActionNoise", "OrnsteinUhlenbeckActionNoise"]

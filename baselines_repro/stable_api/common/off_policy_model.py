@@ -11,6 +11,7 @@ from baselines_repro.core.envs.vector.base import vec_layers
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import VecObserver
+from baselines_repro.core.experience.hindsight import HindsightCopies
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.training.loop import Hook, Loop, Stream
 from baselines_repro.stable_api.bench import Monitor
@@ -44,7 +45,7 @@ class OffPolicyRLModel(BaseRLModel):
         self.env, self._given, self._batch = given, given, batch
 
     def is_using_her(self) -> bool:
-        return False
+        return isinstance(self.replay_buffer, HindsightCopies)
 
     def replay_buffer_add(
         self, obs_t: Nest, action: Any, reward: float, obs_tp1: Nest, done: float, info: dict[str, Any]

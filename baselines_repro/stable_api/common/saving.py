@@ -9,7 +9,7 @@ import cloudpickle
 
 from baselines_repro.core.checkpoints.archive import was_not_saved
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.noise import NOISES, ActionNoise, describe_noise
+from baselines_repro.core.experience.noise import ActionNoise, describe_noise, noise_from_description
 from baselines_repro.core.networks.layers import ACTIVATIONS
 from baselines_repro.core.schedules import Tabulated
 from baselines_repro.stable_api.common import policies
@@ -18,7 +18,7 @@ from baselines_repro.stable_api.common import policies
 def stored_setting(value: Any) -> Any:
     """A setting that can be called is action noise, or else a schedule."""
     if not callable(value):
-        return value
+        return describe_noise(value) or value
     if isinstance(value, ActionNoise) or hasattr(value, "reset"):
         return describe_noise(value) or value
     # A schedule may count its calls, so a copy is asked. One that refers to the model cannot be copied.
@@ -31,8 +31,8 @@ def restored_setting(value: Any) -> Any:
     match value:
         case {"schedule": values}:
             return Tabulated(values)
-        case {"noise": kind, "arguments": arguments}:
-            return NOISES[kind](*arguments)
+        case {"noise": _}:
+            return noise_from_description(value)
         case {"not saved": name}:
             warnings.warn(f"The file does not hold your {name}. To train with it, pass it to load.", stacklevel=4)
             return None

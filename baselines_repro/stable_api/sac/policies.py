@@ -7,20 +7,16 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from gymnasium import spaces
 
 from baselines_repro.core.algorithms.sac_graph import LOG_STD_RANGE, gaussian_entropy, squashed_gaussian
-from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import squashed_draw
 from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.mpi import launched_rank
-from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn
 from baselines_repro.core.networks.layers import Activation, Tensor
 from baselines_repro.core.overrides import is_stock
-from baselines_repro.core.runtime.session import calls_of
-from baselines_repro.core.spaces import short_name
-from baselines_repro.stable_api.common.features import Features
+from baselines_repro.stable_api.common.features import Features, check_box, dense_layers, evaluate, value_head
 from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn, register_policy
 
 __all__ = ["CnnPolicy", "FeedForwardPolicy", "LnCnnPolicy", "LnMlpPolicy", "MlpPolicy", "SACPolicy"]
@@ -41,8 +37,7 @@ class SACPolicy(BasePolicy):
         scale: bool = False,
     ) -> None:
         super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale)
-        if not isinstance(self.ac_space, spaces.Box):
-            raise UsageError(f"A SAC policy needs a Box action space, not {short_name(self.ac_space)}.")
+        check_box(self, "SAC")
         self.qf1 = self.qf2 = self.value_fn = self.policy = self.deterministic_policy = None
         self.act_mu: Tensor = None
         self.std: Tensor = None
@@ -64,19 +59,17 @@ class SACPolicy(BasePolicy):
         """Q1, Q2 and V, as columns."""
 
     def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> np.ndarray:
-        return self._evaluate(obs, self.deterministic_policy if deterministic else self.policy)[0]
+        return evaluate(self, obs, self.deterministic_policy if deterministic else self.policy)[0]
 
     def proba_step(self, obs: Nest, state: Any = None, mask: Any = None) -> list[np.ndarray]:
         """The mean and standard deviation of the Gaussian, before tanh."""
-        return self._evaluate(obs, self.act_mu, self.std)
-
-    def _evaluate(self, obs: Nest, *tensors: Tensor) -> list[np.ndarray]:
-        return calls_of(self.sess).run(dict(zip(leaves(self.obs_ph), leaves(obs), strict=True)), tensors)
+        return evaluate(self, obs, self.act_mu, self.std)
 
 
 class FeedForwardPolicy(SACPolicy):
     """`layers` are the widths of each network's hidden layers. `kwargs` go to `cnn_extractor`."""
 
+    layers: list[int]
     noise: Tensor = None  # The standard normal draws behind `policy`, which can be fed.
 
     def __init__(
@@ -100,21 +93,14 @@ class FeedForwardPolicy(SACPolicy):
         super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale=features.kind == "cnn")
         if reg_weight:
             warnings.warn("reg_weight has no effect, and had none in Stable Baselines. Leave it out.", stacklevel=2)
-        self.layers, self.layer_norm, self.activ_fn = features.layers, features.layer_norm, features.activation
-        self.feature_extraction, self.cnn_extractor, self.cnn_kwargs = features.kind, cnn_extractor, kwargs
+        vars(self).update(features.attributes)
         self.generator = noise_generator(launched_rank())
         self._drawn: Tensor = None
-
-    def _hidden(self, x: Tensor) -> Tensor:
-        for index, width in enumerate(self.layers):
-            x = nn.glorot_dense(x, f"fc{index}", width, nn.LAYERS_NAMES)
-            x = self.activ_fn(nn.layer_normalization(x, nn.numbered("LayerNorm", index)) if self.layer_norm else x)
-        return x
 
     def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> tuple[Tensor, Tensor, Tensor]:
         with tf.variable_scope(scope, reuse=reuse):
             hidden, width = (
-                self._hidden(self._features(self.processed_obs if obs is None else obs)),
+                dense_layers(self, self._features(self.processed_obs if obs is None else obs)),
                 self.ac_space.low.size,
             )
             self.act_mu = nn.glorot_dense(hidden, "dense", width, nn.LAYERS_NAMES)
@@ -134,17 +120,13 @@ class FeedForwardPolicy(SACPolicy):
         create_vf: bool = True,
         create_qf: bool = True,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        def critic(name: str, inputs: Tensor) -> Tensor:
-            with tf.variable_scope(name):
-                return nn.glorot_dense(self._hidden(inputs), name, 1, nn.LAYERS_NAMES)
-
         with tf.variable_scope(scope, reuse=reuse):
             features = self._features(self.processed_obs if obs is None else obs)
             if create_vf:
-                self.value_fn = critic("vf", features)
+                self.value_fn = value_head(self, "vf", features)
             if create_qf:
                 joined = tf.concat([features, action], axis=-1)
-                self.qf1, self.qf2 = critic("qf1", joined), critic("qf2", joined)
+                self.qf1, self.qf2 = value_head(self, "qf1", joined), value_head(self, "qf2", joined)
         return self.qf1, self.qf2, self.value_fn
 
     @property
@@ -155,7 +137,7 @@ class FeedForwardPolicy(SACPolicy):
     def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> np.ndarray:
         if deterministic or not self.is_gaussian:
             return super().step(obs, state, mask, deterministic)
-        return squashed_draw(self.generator, *self._evaluate(obs, self.act_mu, self.log_std))
+        return squashed_draw(self.generator, *evaluate(self, obs, self.act_mu, self.log_std))
 
     def _stock_description(self) -> dict[str, Any] | None:
         unchanged = is_stock(self, FeedForwardPolicy, "make_actor", "make_critics", "step")

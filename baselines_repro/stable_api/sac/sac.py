@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import re
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -12,24 +11,18 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import sac
-from baselines_repro.core.algorithms.off_policy import EveryEpisodes
 from baselines_repro.core.algorithms.sac_graph import SacGraph
-from baselines_repro.core.algorithms.saved_policy import SavedPolicy
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Squashed
-from baselines_repro.core.experience.policy import for_env
-from baselines_repro.core.experience.sampling import noise_generator
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.experience.noise import check_noises
 from baselines_repro.core.nests import Nest, leaves, named_leaves
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.acting import describe_graph
 from baselines_repro.core.runtime.session import building
-from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.schedules import Schedule, value_at
-from baselines_repro.core.spaces import as_batch
-from baselines_repro.stable_api.common.buffers import ReplayBuffer
+from baselines_repro.stable_api.common.continuous_model import ContinuousModel
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
-from baselines_repro.stable_api.common.off_policy_model import ModelMemory, OffPolicyRLModel
+from baselines_repro.stable_api.common.off_policy_model import ModelMemory
 from baselines_repro.stable_api.common.tensorboard import TensorboardWriter
 from baselines_repro.stable_api.sac.policies import FeedForwardPolicy, SACPolicy
 from baselines_repro.stable_api.sac.training import Training
@@ -48,7 +41,7 @@ def _parse_ent_coef(text: str) -> tuple[float, bool]:
     return float(match[2] or 1), bool(match[1])
 
 
-class SAC(OffPolicyRLModel):
+class SAC(ContinuousModel):
     """Soft actor-critic with a value network, in a graph of its own.
 
     policy: a class from `stable_api.sac.policies` or its name; `policy_kwargs` are its arguments.
@@ -66,6 +59,7 @@ class SAC(OffPolicyRLModel):
     """
 
     _algorithm, _policy_base, _stock_policies = "sac", SACPolicy, (FeedForwardPolicy,)
+    _no_probability = "policy_tf.proba_step gives the mean and deviation before tanh."
     _saved_settings = (
         *(name for name in _SETTINGS if name != "compile_updates"),
         *("ent_coef", "target_entropy", "action_noise", "rowwise_value_loss", "use_value_network"),
@@ -112,18 +106,13 @@ class SAC(OffPolicyRLModel):
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.rowwise_value_loss, self.use_value_network = rowwise_value_loss, use_value_network
         self.bootstrap_time_limits, self.compile_updates, self.device = bootstrap_time_limits, compile_updates, device
-        self.policy_tf: Any = None
-        self._graph: Any = None
-        self._from_file: Any = None
-        self._generator = noise_generator(launched_rank())
-        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
-        if _init_setup_model and env is not None:
-            self.setup_model()
+        super().__init__(
+            policy, env, verbose, _init_setup_model, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess
+        )
 
     def _config(self) -> sac.Config:
         check.schedule("learning_rate", self.learning_rate)
-        if self.action_noise is not None and not (callable(self.action_noise) and hasattr(self.action_noise, "reset")):
-            raise UsageError(f"action_noise is one from stable_api.common.noise, not {self.action_noise!r}.")
+        check_noises(self.action_noise)
         rate: dict[str, Any] = {
             "learning_rate": lambda remaining: value_at(self.learning_rate, remaining)
         }  # Callbacks adapt it.
@@ -149,14 +138,8 @@ class SAC(OffPolicyRLModel):
             "rowwise_value_loss": self.rowwise_value_loss,
         }
 
-    def set_random_seed(self, seed: int | None) -> None:
-        super().set_random_seed(seed)
-        if seed is not None:
-            self._generator.bit_generator.state = noise_generator(launched_rank()).bit_generator.state
-
     def setup_model(self) -> None:
-        if not (isinstance(self.policy, type) and issubclass(self.policy, SACPolicy)):
-            raise UsageError(f"SAC's policy is one from stable_api.sac.policies or its name, not {self.policy!r}.")
+        self._check_policy()
         config, (first_ent_coef, learns) = self._config(), _parse_ent_coef(str(self._setting("ent_coef")))
         if self.target_entropy != "auto":
             check.number("target_entropy, unless it is 'auto',", self.target_entropy)
@@ -171,11 +154,11 @@ class SAC(OffPolicyRLModel):
             settings = self._scalars() | {"ent_coef": first_ent_coef}
             with_v = check.switch("use_value_network", self.use_value_network)
             self._graph = SacGraph(self.policy_tf, self.target_policy, settings, learns, with_v)
-            self._built_for, self._built_buffer_size = self._structure(), config.buffer_size
+            self._built_for = self._structure()
             self._name_the_parts(self._graph)
-        Weights(self.sess, self._own_variables()).initialize()
+        self._everything().initialize()
         self.sess.run(self._graph.copy_to_target)
-        self.replay_buffer = ReplayBuffer(config.buffer_size)
+        self._new_replay(config.buffer_size)
 
     def _name_the_parts(self, graph: SacGraph) -> None:
         """The attributes that code which reaches inside feeds and fetches."""
@@ -192,11 +175,7 @@ class SAC(OffPolicyRLModel):
         self._built_ops = list(self.step_ops)
         if graph.log_ent_coef is not None:
             self._auto_ent_coef, self.ent_coef = self._setting("ent_coef"), graph.ent_coef
-        for name, tensor in (graph.stats | {"learning_rate": self.learning_rate_ph}).items():
-            tf.summary.scalar(f"loss/{name}", tensor)
-        for variable in self.params if self.full_tensorboard_log else ():
-            tf.summary.histogram(f"histograms/{variable.op.name}", variable)
-        self.summary = tf.summary.merge_all()
+        self._summarize(graph.stats | {"learning_rate": self.learning_rate_ph})
 
     def _train_step(self, step: int, writer: Any, learning_rate: float) -> tuple[float, ...]:
         """One step on a batch from the buffer, which leaves the target. Returns the statistics in `infos_names`."""
@@ -223,55 +202,19 @@ class SAC(OffPolicyRLModel):
         """Train for so many more steps, going on with the same replay buffer. `log_interval` is in episodes."""
         config, steps = self._config(), int(check.number("total_timesteps", total_timesteps, 0))
         log_interval = check.period("log_interval", log_interval)
-        if getattr(self, "_built_buffer_size", config.buffer_size) != config.buffer_size:
-            self._resize_replay(config.buffer_size)
-        self._begin_learning(reset_num_timesteps)
-        if replay_wrapper is not None:
-            self.replay_buffer = replay_wrapper(self.replay_buffer)
+        self._prepare(config.buffer_size, reset_num_timesteps, replay_wrapper)
         as_built = self._graph and self.step_ops == self._built_ops and is_stock(self, SAC, "_train_step")
         tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
         with SetVerbosity(self.verbose), tensorboard as writer:
             training = Training(self, config, self._graph if as_built else None, steps, writer)
-            log = [EveryEpisodes(training.agent, log_interval, training.log)] if self.verbose and log_interval else []
+            log = self._log_by_episodes(training.agent, log_interval)
             self._run(
                 training.agent, steps, log, callback, lambda: training.feed, writer=writer, log_interval=log_interval
             )
         return self
 
-    def _resize_replay(self, size: int) -> None:
-        steps, self.replay_buffer, self._built_buffer_size = self.replay_buffer.storage, ReplayBuffer(size), size
-        for step in steps:
-            self.replay_buffer.add(*step)
-
-    def predict(
-        self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = True
-    ) -> tuple[np.ndarray, None]:
-        """`(actions, None)` for one observation or a batch, in the task's own units."""
-        if self._from_file:
-            return self._from_file.predict(observation, deterministic=deterministic)
-        self._refuse_if_unbuilt()
-        batch, single = as_batch(self.observation_space, observation)
-        actions = np.asarray(self.policy_tf.step(batch, deterministic=deterministic))
-        return for_env(
-            Squashed(self.action_space).stretch(actions.reshape(len(actions), -1)), self.action_space, single
-        ), None
-
-    def action_probability(
-        self, observation: Nest, state: Any = None, mask: Any = None, actions: Any = None, logp: bool = False
-    ) -> None:
-        """The original had no answer either."""
-        message = "SAC has no action_probability. policy_tf.proba_step gives the mean and deviation before tanh."
-        if actions is not None:
-            raise UsageError(message)
-        warnings.warn(message, stacklevel=2)
-
-    def get_parameter_list(self) -> list[Any]:
-        return [*self.params, *self.target_params]
-
-    def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
-        low, high = (bound.ravel().astype(np.float32) for bound in (self.action_space.low, self.action_space.high))
-        with building(self.sess):
-            return self.policy_tf.obs_ph, self.deterministic_action * ((high - low) / 2) + (high + low) / 2
+    def _act(self, observations: Nest, deterministic: bool) -> np.ndarray:
+        return self.policy_tf.step(observations, deterministic=deterministic)
 
     def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
         policy = self.policy_tf
@@ -280,6 +223,3 @@ class SAC(OffPolicyRLModel):
         acting = describe_graph(named_leaves(policy.obs_ph, "observations"), outputs, self._weights())
         stock = policy._stock_description() if isinstance(policy, FeedForwardPolicy) else None
         return acting | {"choice": Squashed(self.action_space, gaussian).describe()}, stock
-
-    def _act_from_file(self, contents: dict[str, Any]) -> None:
-        self._file_without_policy, self._from_file = contents, SavedPolicy(contents, self.seed)._policy

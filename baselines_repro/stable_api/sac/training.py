@@ -1,17 +1,14 @@
-"""Internal: how one `SAC.learn` acts, trains and logs, giving way to whatever the user has overridden."""
+"""Internal: how one `SAC.learn` acts and trains, giving way to whatever the user has overridden."""
 
 from typing import Any
 
 import numpy as np
 
-from baselines_repro import logger
 from baselines_repro.core.algorithms import sac
 from baselines_repro.core.algorithms.off_policy import announce
 from baselines_repro.core.experience.choices import squashed_draw
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import is_stock
-from baselines_repro.core.runtime.weights import Weights
-from baselines_repro.core.training.loop import Loop
 from baselines_repro.stable_api.common.off_policy_model import ModelMemory
 from baselines_repro.stable_api.sac.policies import FeedForwardPolicy
 
@@ -34,9 +31,8 @@ class Training:
             model=self,
             steps_before=model.num_timesteps,
         )
-        training_steps = min(steps, steps + model.num_timesteps - config.learning_starts) / config.train_freq
         if graph:
-            announce(graph.plan(training_steps * config.gradient_steps, config.compile_updates))
+            announce(graph.plan(config.training_steps(steps, model.num_timesteps), config.compile_updates))
         else:
             announce("through the model's own _train_step")
 
@@ -60,26 +56,12 @@ class Training:
             model.sess.run(model.target_update_op, model._graph and {model._graph.scalars["tau"]: model.tau})
         return {name: float(np.mean(value)) for name, value in zip(model.infos_names, stats or (), strict=False)}
 
-    def log(self, loop: Loop) -> None:
-        agent = self.agent
-        agent.log_returns()
-        if loop.stream.episodes:
-            logger.logkvs({"ep_rewmean": loop.stream.recent_mean("r"), "eplenmean": loop.stream.recent_mean("l")})
-        logger.logkvs({"episodes": agent.episodes, "n_updates": agent.training_steps, "total timesteps": agent.steps})
-        logger.logkvs({"fps": int(loop.updates / loop.elapsed), "time_elapsed": int(loop.elapsed), **agent.stats})
-        if agent.learning_rate is not None:
-            logger.logkv("current_lr", agent.learning_rate)
-        logger.dumpkvs()
-
-    def _everything(self) -> Weights:
-        return Weights(self._model.sess, self._model._own_variables())
-
     def state_dict(self) -> dict[str, Any]:
         foreseen = self._graph and self._graph.step.state_dict()
-        return {"variables": self._everything().get(), "foreseen": foreseen}
+        return {"variables": self._model._everything().get(), "foreseen": foreseen}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        everything = self._everything()
+        everything = self._model._everything()
         everything.set(state["variables"], required=everything.variables)
         if self._graph:
             self._graph.step.load_state_dict(state["foreseen"])

@@ -1,0 +1,186 @@
+"""Baselines' `ddpg.learn`: its arguments, translated for the core."""
+
+import inspect
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+from gymnasium import spaces
+
+from baselines_repro import logger
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import ddpg, off_policy
+from baselines_repro.core.algorithms.ddpg_hooks import Epochs
+from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.noise import parse_noise
+from baselines_repro.core.runtime.session import building
+from baselines_repro.core.runtime.weights import free_scope, variables_under
+from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.spaces import as_gymnasium, short_name
+from baselines_repro.core.training.hooks import AnnouncePlan
+from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.ddpg.memory import Memory, _as_batch
+from baselines_repro.ddpg.model import Model
+from baselines_repro.ddpg.models import Actor, Critic
+from baselines_repro.ddpg.models import _settings_of as _network_settings
+
+__all__ = ["learn"]
+
+_DEFAULT_EPOCHS = 500
+
+
+class _Memory(off_policy.Memory):
+    def add(self, before: Any, action: Any, reward: float, after: Any, done: float, info: dict[str, Any]) -> None:
+        self.buffer.append(before, action, reward, after, done)
+
+    def sample(self, batch_size: int, **settings: Any) -> tuple:
+        return _as_batch(self.buffer.sample(batch_size))
+
+
+def learn(
+    network: Any,
+    env: Any,
+    seed: int | None = None,
+    total_timesteps: float | None = None,
+    nb_epochs: int | None = None,
+    nb_epoch_cycles: int = 20,
+    nb_rollout_steps: int = 100,
+    reward_scale: float = 1.0,
+    render: bool = False,
+    render_eval: bool = False,
+    noise_type: str | None = "adaptive-param_0.2",
+    normalize_returns: bool = False,
+    normalize_observations: bool = True,
+    critic_l2_reg: float = 1e-2,
+    actor_lr: Schedule = 1e-4,
+    critic_lr: Schedule = 1e-3,
+    popart: bool = False,
+    gamma: float = 0.99,
+    clip_norm: float | None = None,
+    nb_train_steps: int = 50,
+    nb_eval_steps: int = 100,
+    batch_size: int = 64,
+    tau: float = 0.01,
+    eval_env: Any = None,
+    param_noise_adaption_interval: int = 50,
+    *,
+    load_path: Location | None = None,
+    buffer_size: int = 1_000_000,
+    sample_newest: bool = False,
+    noise_for_each_env: bool = False,
+    step_in_task_units: bool = False,
+    bootstrap_time_limits: bool = False,
+    compile_updates: bool | None = None,
+    **network_kwargs: Any,
+) -> Model:
+    """Train with DDPG in the default graph and session, and return the Model. Under MPI, all ranks train it together.
+
+    network: "mlp", or a dense network of your own. `network_kwargs` are its settings.
+    total_timesteps, nb_epochs: the length, in steps of each environment (rounded down to whole epochs) or in epochs.
+        With neither it is 500 epochs, and with 0 the model is only built.
+    nb_epoch_cycles: cycles in an epoch, after which it logs.
+    nb_rollout_steps, nb_train_steps, nb_eval_steps: a cycle's steps of `env`, of training, and of any `eval_env`.
+    noise_type: "adaptive-param_0.2" on the weights, "normal_0.1" or "ou_0.2" on the actions, one of each with a comma
+        between, or "none". The number is the deviation, for actions from -1 to 1.
+    param_noise_adaption_interval: in training steps.
+    normalize_observations: by their running mean and deviation. Either way they are clipped to ±5.
+    normalize_returns, popart: together, have the critic learn values normalised by those of its targets.
+    critic_l2_reg: weight decay on the critic's hidden layers.
+    actor_lr, critic_lr: numbers, or functions of the share of the run that remains.
+    clip_norm: the longest that each variable's gradient may be.
+    load_path: a file that `model.save` or `tf_util.save_variables` wrote, to start from.
+    sample_newest: let replay draw the newest two steps, which Baselines left out.
+    noise_for_each_env: draw action noise for each environment. Baselines gave them all the same.
+    step_in_task_units: have `model.step` give actions as the task takes them. Baselines' gave them from -1 to 1.
+    bootstrap_time_limits, compile_updates: as in `ppo2.learn`.
+    """
+    config = ddpg.Config(
+        buffer_size=buffer_size,
+        batch_size=batch_size,
+        train_freq=check.count("nb_rollout_steps", nb_rollout_steps),
+        gradient_steps=check.count("nb_train_steps", nb_train_steps, least=0),
+        actor_lr=check.schedule("actor_lr", actor_lr),
+        critic_lr=critic_lr,
+        reward_scale=reward_scale,
+        param_noise_adaption_interval=param_noise_adaption_interval,
+        waits_for_a_batch=False,
+        whole_bouts=True,
+        bootstrap_time_limits=bootstrap_time_limits,
+        compile_updates=compile_updates,
+    )
+    cycles = check.count("nb_epoch_cycles", nb_epoch_cycles)
+    epochs = _epochs(total_timesteps, nb_epochs, cycles * config.train_freq)
+    if (known := _network_settings(network)) is not None:
+        check.refuse_unknown(network_kwargs, known, "ddpg or of its network", inspect.signature(learn).parameters)
+    venv = as_vec_env(env)
+    check_env(venv, "ddpg")
+    if not isinstance(space := as_gymnasium(venv.observation_space), spaces.Box):
+        raise UsageError(f"ddpg needs Box observations, not {short_name(space)}. Flatten them, or use --alg td3.")
+    width = venv.action_space.low.size
+    shape = (venv.num_envs, width) if check.switch("noise_for_each_env", noise_for_each_env) else (width,)
+    noises = _noises(noise_type, shape)
+
+    session = begin_run(venv, seed)
+    with building(session):
+        is_taken = any(
+            map(variables_under, ("actor", "critic", "obs_rms", "ret_rms"))
+        )  # The first keeps the old names.
+        with tf.variable_scope(free_scope("ddpg") if is_taken else tf.get_variable_scope()):
+            model = Model(
+                Actor(width, network=network, **network_kwargs),
+                Critic(network=network, **network_kwargs),
+                Memory(config.buffer_size, venv.action_space.shape, space.shape, sample_newest=sample_newest),
+                venv,
+                check.switch("step_in_task_units", step_in_task_units),
+                gamma=gamma,
+                tau=tau,
+                normalize_returns=normalize_returns,
+                enable_popart=popart,
+                normalize_observations=normalize_observations,
+                batch_size=batch_size,
+                critic_l2_reg=critic_l2_reg,
+                actor_lr=actor_lr,
+                critic_lr=critic_lr,
+                clip_norm=clip_norm,
+                reward_scale=reward_scale,
+                **noises,
+            )
+    model.initialize(session)
+    if load_path is not None:
+        model.load(load_path)
+    if epochs:
+        agent = ddpg.Agent(config, venv, _Memory(model.memory), model._explorer, model._weights)
+        log = Epochs(
+            agent, venv, cycles, eval_env=eval_env, nb_eval_steps=nb_eval_steps, render=render, render_eval=render_eval
+        )
+        plan = AnnouncePlan(f"Training steps are {agent.plan(epochs * cycles * config.train_freq)}.")
+        Loop(Stream(venv), agent, epochs * cycles, [plan, log]).run()
+    return model
+
+
+def _epochs(total_timesteps: float | None, nb_epochs: int | None, steps_in_one: int) -> int:
+    if total_timesteps is None:
+        return _DEFAULT_EPOCHS if nb_epochs is None else check.count("nb_epochs", nb_epochs, least=0)
+    if nb_epochs is not None:
+        raise UsageError("Give the length as total_timesteps or as nb_epochs, not both.")
+    if 0 < check.number("total_timesteps", total_timesteps, 0) < steps_in_one:
+        logger.warn(
+            f"{total_timesteps:g} steps are less than one epoch, so nothing is learnt. Give {steps_in_one} or more, "
+            "or lower nb_epoch_cycles or nb_rollout_steps."
+        )
+    return int(total_timesteps) // steps_in_one
+
+
+def _noises(noise_type: str | None, shape: tuple[int, ...]) -> dict[str, Any]:
+    try:
+        noises = [parse_noise(part, shape) for part in str(noise_type).split(",") if part.strip().lower() != "none"]
+    except ValueError as error:
+        raise UsageError(
+            f"noise_type is none, or such as adaptive-param_0.2, normal_0.1 or ou_0.2, not {noise_type!r}."
+        ) from error
+    by_role = {"action_noise" if callable(noise) else "param_noise": noise for noise in noises}
+    if len(by_role) < len(noises):
+        raise UsageError(f"noise_type may have one noise on the weights and one on the actions, not {noise_type!r}.")
+    return by_role

@@ -1,0 +1,72 @@
+"""What `ddpg.learn` returns."""
+
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.choices import Squashed
+from baselines_repro.core.experience.policy import for_env
+from baselines_repro.core.spaces import as_batch, as_gymnasium
+from baselines_repro.ddpg.ddpg_learner import DDPG
+
+__all__ = ["Model"]
+
+_DEVIATION = "param_noise_stddev:0"  # It is saved beside the variables.
+
+
+class Model(DDPG):
+    """A DDPG that knows its task, and so can be saved and can act in that task's units."""
+
+    initial_state = None
+
+    def __init__(
+        self, actor: Any, critic: Any, memory: Any, env: Any, step_in_task_units: bool, **settings: Any
+    ) -> None:
+        self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
+        super().__init__(actor, critic, memory, self.observation_space.shape, self.action_space.shape, **settings)
+        self.step_in_task_units, self._surroundings = step_in_task_units, Surroundings.of(env)
+
+    def _stretched(self, actions: np.ndarray) -> np.ndarray:
+        return Squashed(self.action_space).stretch(actions.reshape(len(actions), -1))
+
+    def step(
+        self, obs: Any, apply_noise: bool = True, compute_Q: bool = True, S: None = None, M: Any = None
+    ) -> tuple[np.ndarray, Any, None, None]:
+        """As in Baselines the actions are from -1 to 1, unless `step_in_task_units`. `S` and `M` are for recurrence."""
+        actions, values, _, _ = super().step(obs, apply_noise, compute_Q)
+        return self._stretched(actions) if self.step_in_task_units else actions, values, None, None
+
+    def predict(
+        self, observation: Any, state: None = None, mask: Any = None, deterministic: bool = True
+    ) -> tuple[np.ndarray, None]:
+        """`(actions, None)` for one observation or a batch, in the task's own units."""
+        batch, single = as_batch(self.observation_space, observation)
+        return for_env(self._stretched(self._explorer.act(batch, not deterministic)), self.action_space, single), None
+
+    def save(self, save_path: Location) -> None:
+        variables, acting = self._weights.get(), self._explorer.describe(self._weights, self.action_space)
+        if self.param_noise is not None:
+            variables[_DEVIATION] = np.array(self.param_noise.current_stddev)
+        both = self.observation_space, self.action_space
+        save_policy(save_path, "ddpg", self._surroundings, *both, variables=variables, acting=acting)
+
+    def load(self, load_path: Location) -> None:
+        """One of our files, or what `tf_util.save_variables` wrote. It must have the actor and the critic."""
+        (variables, statistics), own = read_checkpoint(load_path, []), self._weights.variables
+        for scope, setting in (("obs_rms", "normalize_observations"), ("ret_rms", "normalize_returns")):
+            if (saved := f"{scope}/runningsum:0" in variables) != (f"{scope}/runningsum:0" in own):
+                raise UsageError(f"{load_path} was trained with {setting}={saved}. Give that again.")
+        self._weights.refuse_leftovers(variables, load_path)
+        self._weights.set(variables, [name for name in own if name.startswith(("actor/", "critic/"))], load_path)
+        self._surroundings.load_statistics(statistics, load_path)
+        lacking = {name.split("/")[0] for name in own.keys() - variables.keys()}
+        if lacking & {"target_actor", "target_critic"}:
+            self.sess.run(self._graph.copy_to_target)
+        if self.param_noise is not None and _DEVIATION in variables:
+            self.param_noise.current_stddev = float(variables[_DEVIATION])
+        if "param_noise_actor" in lacking:
+            self._explorer.perturb()

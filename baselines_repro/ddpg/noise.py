@@ -1,0 +1,27 @@
+"""Noise on actions and on weights, with Baselines' names for the arguments."""
+
+from typing import Any
+
+from baselines_repro.core.experience import noise
+from baselines_repro.core.experience.noise import ActionNoise, AdaptiveParamNoiseSpec
+
+__all__ = ["ActionNoise", "AdaptiveParamNoiseSpec", "NormalActionNoise", "OrnsteinUhlenbeckActionNoise"]
+
+
+def _alias(name: str) -> Any:
+    return property(lambda self: getattr(self, name), lambda self, value: setattr(self, name, value))
+
+
+class NormalActionNoise(noise.NormalActionNoise):
+    mu, sigma = _alias("_mu"), _alias("_sigma")
+
+    def __init__(self, mu: Any, sigma: Any) -> None:
+        super().__init__(mu, sigma)
+
+
+class OrnsteinUhlenbeckActionNoise(noise.OrnsteinUhlenbeckActionNoise):
+    mu, sigma, theta, dt = map(_alias, ("_mu", "_sigma", "_theta", "_dt"))
+    x0, x_prev = _alias("initial_noise"), _alias("noise_prev")
+
+    def __init__(self, mu: Any, sigma: Any, theta: float = 0.15, dt: float = 1e-2, x0: Any = None) -> None:
+        super().__init__(mu, sigma, theta, dt, x0)

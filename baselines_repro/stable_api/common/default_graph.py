@@ -1,0 +1,103 @@
+"""Internal: SAC and TD3 behind `learn` functions in the style of Baselines, which had neither."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.noise import parse_noise
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.runtime.session import building
+from baselines_repro.core.runtime.weights import free_scope, variables_under
+from baselines_repro.core.spaces import as_batch
+from baselines_repro.stable_api.common.continuous_model import ContinuousModel
+from baselines_repro.stable_api.common.policies import get_policy_from_name
+
+_NETWORKS = {"mlp": "MlpPolicy", "cnn": "CnnPolicy"}
+
+
+class InDefaultGraph(ContinuousModel):
+    """Put before a class, this builds it in the default graph and session, with the `step` of Baselines' models."""
+
+    initial_state = None
+
+    def _open_session(self) -> None:
+        self.sess = self.sess or begin_run(self._venv, seed=None)
+        self.graph = self.sess.graph
+
+    def setup_model(self) -> None:
+        self._open_session()
+        with building(self.sess):
+            # The first keeps the original's names.
+            self._scope = free_scope(self._algorithm) if variables_under("model") else ""
+            self._first_variable = len(tf.global_variables())
+            with tf.variable_scope(self._scope or tf.get_variable_scope()):
+                super().setup_model()  # type: ignore[safe-super]
+
+    def _own_variables(self) -> dict[str, Any]:
+        if getattr(self, "_variables_of", None) is not self._graph:
+            made = self.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)[self._first_variable :]
+            names = (variable.name.removeprefix(f"{self._scope}/") for variable in made)
+            self._variables, self._variables_of = dict(zip(names, made, strict=True)), self._graph
+        return self._variables
+
+    def step(self, observation: Nest, deterministic: bool = False, **state: Any) -> tuple[np.ndarray, None, None, None]:
+        """A batch of actions, for one observation or a batch."""
+        batch = as_batch(self.observation_space, observation)[0]
+        return self.predict(batch, deterministic=deterministic)[0], None, None, None
+
+    def _file_name(self, path: Path, cloudpickle: bool) -> Path:
+        return path
+
+    @classmethod
+    def _policy_for(cls, network: Any) -> Any:
+        if isinstance(network, type):
+            return network
+        name = check.one_of(f"{cls._algorithm.upper()}'s network", network, _NETWORKS)
+        return get_policy_from_name(cls._policy_base, _NETWORKS[name])
+
+    @classmethod
+    def _network_settings(cls, network: Any) -> dict[str, Any] | None:
+        """What `network_kwargs` can be, with their defaults; None if anything."""
+        stock = {"layers": [64, 64], "layer_norm": False, "act_fun": "relu"}
+        return None if cls._policy_for(network) is network else stock
+
+
+_Model = TypeVar("_Model", bound=InDefaultGraph)
+
+
+def learn_with(kind: type[_Model], learn: Callable[..., Any], given: Mapping[str, Any]) -> _Model:
+    """Do what `learn` was asked to. `given` is its arguments."""
+    settings = {name: value for name, value in given.items() if name in inspect.signature(kind).parameters}
+    steps = check.number("total_timesteps", given["total_timesteps"], 0)
+    network, load_path = given["network"], given["load_path"]
+    if (known := kind._network_settings(network)) is not None:
+        owner = f"{kind._algorithm} or of its network"
+        check.refuse_unknown(given["network_kwargs"], known, owner, inspect.signature(learn).parameters)
+    venv = as_vec_env(given["env"])
+    check_env(venv, kind._algorithm)
+    begin_run(venv, given["seed"])
+    settings |= {"env": venv, "seed": None, "action_noise": _noise(given["action_noise"], venv.action_space.low.size)}
+    model: Any = kind(kind._policy_for(network), verbose=1, policy_kwargs=given["network_kwargs"], **settings)
+    if load_path is not None:
+        variables, statistics = read_checkpoint(load_path, [])
+        model._set_parameters(variables, load_path)
+        model._surroundings.load_statistics(statistics, load_path)
+    return model.learn(steps, given["callback"], given["log_interval"]) if steps else model
+
+
+def _noise(noise: Any, width: int) -> Any:
+    if not isinstance(noise, str):
+        return noise
+    try:
+        return parse_noise(noise, (width,))
+    except ValueError as error:
+        raise UsageError(f"action_noise is written as normal_0.1 or ou_0.5, not {noise!r}.") from error

@@ -1,0 +1,10 @@
+"""The earlier path of `common.noise`."""
+
+from baselines_repro.core.experience.noise import (
+    ActionNoise,
+    AdaptiveParamNoiseSpec,
+    NormalActionNoise,
+    OrnsteinUhlenbeckActionNoise,
+)
+
+__all__ = ["ActionNoise", "AdaptiveParamNoiseSpec", "NormalActionNoise", "OrnsteinUhlenbeckActionNoise"]
