@@ -8,11 +8,11 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.common.models import get_network_builder
 from baselines_repro.core import settings as check
-from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import q_values, trunks
 from baselines_repro.core.networks.inputs import as_vector
 from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.registry import no_recurrence
 
 __all__ = ["build_q_func", "cnn_to_mlp", "mlp"]
 
@@ -43,7 +43,7 @@ def build_q_func(
         check.refuse_unknown(network_kwargs, ["hiddens", "dueling", "layer_norm"], "a network given as a function")
     trunk = network if callable(network) else get_network_builder(network)(**network_kwargs)
     if "nenv" in inspect.signature(trunk).parameters:
-        raise UsageError("DQN has no recurrent form. Use another network, or ppo2.")
+        raise no_recurrence("deepq")
 
     def with_heads(observations: Nest, num_actions: int) -> Tensor:
         features = trunk(observations)

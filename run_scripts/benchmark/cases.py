@@ -148,6 +148,16 @@ CASES = {
             ),
         ),
     ),
+    "a2c-halfcheetah": Case(
+        "A2C on HalfCheetah-v4, 64x64, an update every 5 steps, one core",
+        Job("a2c", "HalfCheetah-v4", 1, {"n_steps": 1000, "learning_rate": 7e-4, "ent_coef": 0.01}),
+        cores=1,
+        threads=1,
+        contestants=(
+            Ours("baselines-repro", updates=40, flags=("--value_network=copy", "--lrschedule=constant", COMPILED)),
+            Peer("Stable-Baselines3", updates=12, program="sb3_a2c", note="distribution checks off; no log files."),
+        ),
+    ),
     "gail-trpo": gail_case("trpo", ("--alg=trpo_mpi", "--num_hidden=100", "--normalize=False")),
     "gail-ppo": gail_case("ppo", ("--alg=ppo1", "--hid_size=100", "--timesteps_per_actorbatch=1024")),
     "sac-small": sac_case(64, stretch=1000, updates=(8, 3, 4), more=(COMPILED,)),

@@ -83,8 +83,8 @@ class AdvantageRLModel(RolloutRLModel):
             logger.info(f"Updates are {update.plan(updates)}.")
 
             def train(*batch: Any) -> dict[str, float]:
-                stats = self._train_step(*[*batch, self.num_timesteps // self.n_batch, writer])
-                return dict(zip(self.loss_names, map(float, stats), strict=False))
+                arguments: Any = (*batch, self.num_timesteps // self.n_batch, writer)
+                return dict(zip(self.loss_names, map(float, self._train_step(*arguments)), strict=False))
 
             hooks = [log, *([WriteSummaries(writer, self, lambda: update.last_feed)] if writer else [])]
             agent = a2c.Agent(self.env, collector, update, self._core, train)

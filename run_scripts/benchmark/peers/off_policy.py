@@ -4,21 +4,10 @@ import importlib
 import sys
 from typing import Any
 
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 
-from ..protocol import Job, Trace
-
-
-class Stopwatch(BaseCallback):
-    def __init__(self, interval: int) -> None:
-        super().__init__()
-        self.interval, self.trace = interval, Trace()
-
-    def _on_step(self) -> bool:
-        if self.num_timesteps % self.interval == 0:
-            self.trace.mark(self.num_timesteps)
-        return True
+from ..protocol import Job
+from .sb3_common import StepStopwatch
 
 
 def main(job: Job, library: str) -> None:
@@ -37,7 +26,7 @@ def main(job: Job, library: str) -> None:
     env = make_vec_env(job.env_id, 1, job.seed, env_kwargs=job.env_kwargs)
     algorithm = {"sac": peer.SAC, "deepq": peer.DQN}[job.algorithm]
     model = algorithm("MlpPolicy", env, policy_kwargs=policy_kwargs, seed=job.seed, device="cpu", **settings)
-    model.learn(job.steps, callback=(stopwatch := Stopwatch(job.steps_per_update)))
+    model.learn(job.steps, callback=(stopwatch := StepStopwatch(job.steps_per_update)))
     stopwatch.trace.save()
 
 

@@ -26,6 +26,19 @@ class Stopwatch(BaseCallback):
         self.trace.mark(self.model.num_timesteps)
 
 
+class StepStopwatch(BaseCallback):
+    """For updates that are too short to time one by one."""
+
+    def __init__(self, interval: int) -> None:
+        super().__init__()
+        self.interval, self.trace = interval, Trace()
+
+    def _on_step(self) -> bool:
+        if self.num_timesteps % self.interval == 0:
+            self.trace.mark(self.num_timesteps)
+        return True
+
+
 def normalised_env(job: Job) -> VecEnv:
     return VecNormalize(make_vec_env(job.env_id, job.num_envs, job.seed))  # make_vec_env adds the Monitor
 
