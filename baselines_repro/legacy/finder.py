@@ -1,0 +1,125 @@
+"""Serves the old packages' module paths from tables, without loading any of our modules a second time.
+
+A table maps an old path to its sources, which are looked at in order, and imported only when a name needs them:
+
+    "package.module"              every name of that module
+    "package.module:one,two=own"  only `one`, and `own` under the name `two`
+
+A path that is the start of another is a package, and needs no entry of its own.
+"""
+
+import importlib
+import importlib.abc
+import importlib.machinery
+import importlib.util
+from collections.abc import Iterator, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+from baselines_repro.core.errors import suggestion
+
+Table = Mapping[str, Sequence[str]]
+
+# An old top-level package -> the module that has its table as PATHS. Its LACKING, if it has one, maps the paths and
+# dotted names that are left out on purpose to the reason.
+TABLES = {
+    "baselines": "baselines_repro.legacy.openai.paths",
+    "bdq": "baselines_repro.legacy.openai.paths",
+    "gailtf": "baselines_repro.legacy.openai.paths",
+    "stable_baselines": "baselines_repro.legacy.stable.paths",
+    "gym": "baselines_repro.legacy.gym.paths",
+}
+
+
+def _tables(path: str) -> Any:
+    return importlib.import_module(TABLES[path.partition(".")[0]])
+
+
+def _children(path: str) -> set[str]:
+    below = (known.removeprefix(f"{path}.") for known in _tables(path).PATHS if known.startswith(f"{path}."))
+    return {rest.partition(".")[0] for rest in below}
+
+
+def not_offered(path: str) -> str:
+    """What to say of a module or a dotted name that is not there: why, or else the nearest thing."""
+    tables, (parent, _, name) = _tables(path), path.rpartition(".")
+    reasons = (why for known, why in getattr(tables, "LACKING", {}).items() if f"{path}.".startswith(f"{known}."))
+    nearest = next(reasons, None) or suggestion(name, importlib.import_module(parent).__all__ + [*_children(parent)])
+    return f"baselines-repro does not offer {path}. {nearest}"
+
+
+class OldModule(ModuleType):
+    """Looks each name up in its sources every time, and assigns there too, so that patching one takes effect."""
+
+    def _sources(self) -> Iterator[tuple[str, dict[str, str] | None]]:
+        for source in _tables(self.__name__).PATHS.get(self.__name__, ()):
+            module, _, names = source.partition(":")
+            pairs = (pair.strip().partition("=") for pair in names.split(","))
+            yield module, {name: own or name for name, _, own in pairs} if names else None
+
+    def _home_of(self, name: str) -> tuple[ModuleType, str] | None:
+        for source, names in self._sources():
+            if names and name in names:
+                return importlib.import_module(source), names[name]
+        if name not in _children(self.__name__):
+            for source, names in self._sources():
+                if names is None and hasattr(module := importlib.import_module(source), name):
+                    return module, name
+        return None
+
+    def _public_names(self) -> list[str]:
+        found: list[str] = []
+        for source, names in self._sources():
+            module = None if names else importlib.import_module(source)
+            found += names or getattr(module, "__all__", [name for name in vars(module) if name[0] != "_"])
+        return list(dict.fromkeys(found))
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__all__":
+            return self._public_names()
+        if name.startswith("__") and name != "__version__":
+            raise AttributeError(name)
+        if home := self._home_of(name):
+            return getattr(*home)
+        if name in _children(self.__name__):
+            return importlib.import_module(f"{self.__name__}.{name}")
+        raise AttributeError(not_offered(f"{self.__name__}.{name}"))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_own = name.startswith("__") or isinstance(value, OldModule)
+        if not is_own and (home := self._home_of(name)):
+            setattr(*home, value)
+        elif not (isinstance(value, OldModule) and any(name in (names or ()) for _, names in self._sources())):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return [*self._public_names(), *_children(self.__name__)]
+
+    def _require(self, names: Sequence[str]) -> None:
+        """`from ... import` would drop the message of an AttributeError."""
+        for name in names:
+            if name != "*" and not hasattr(self, name):
+                raise ImportError(not_offered(f"{self.__name__}.{name}"), name=self.__name__)
+
+
+class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        if fullname.partition(".")[0] not in TABLES:
+            return None
+        if fullname not in _tables(fullname).PATHS and not _children(fullname):
+            raise ModuleNotFoundError(not_offered(fullname), name=fullname)
+        return importlib.util.spec_from_loader(fullname, self, is_package=self.is_package(fullname))
+
+    def is_package(self, fullname: str) -> bool:
+        return bool(_children(fullname))
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> ModuleType:
+        return OldModule(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
+    def get_source(self, fullname: str) -> str:
+        """What `python -m` runs: the first source, as a command."""
+        first = _tables(fullname).PATHS[fullname][0].partition(":")[0]
+        return f"import runpy; runpy.run_module({first!r}, run_name='__main__', alter_sys=True)"

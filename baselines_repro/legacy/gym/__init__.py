@@ -1,0 +1,1 @@
+"""The gym of 2017 to 2020, on Gymnasium's tasks."""

@@ -1,0 +1,1 @@
+"""What Stable Baselines had beyond our own interface, and the table of its paths."""

@@ -1,0 +1,1 @@
+"""TensorFlow 1's names, on TensorFlow 2."""
