@@ -15,7 +15,7 @@ EXTRAS = {
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 EXTRAS["cuda"] = ["tensorflow[and-cuda]"]
-EXTRAS["dev"] = ["import-linter>=2.18", "joblib", "mypy", "pytest", "pytest-xdist", "ruff"]
+EXTRAS["dev"] = ["import-linter>=2.18", "joblib", "mypy", "pytest", "pytest-xdist", "ruff", "types-PyYAML"]
 
 setup(
     name="baselines-repro",
@@ -35,8 +35,10 @@ setup(
         "mpich>=5; sys_platform != 'win32'",
         "numba>=0.68",
         "numpy>=2",
+        "pandas>=2.2",
         "pillow>=10",
         "psutil>=6",
+        "pyyaml>=6",
         "tensorflow>=2.22,<2.23",
         "tqdm>=4.66",
     ],

@@ -1,4 +1,7 @@
-"""The properties that every algorithm must have. A new algorithm joins by a line in ALGORITHMS."""
+"""The properties that every algorithm must have. A new algorithm joins by a line in ALGORITHMS.
+
+HER needs a task with goals, so it has them in tests/her.
+"""
 
 import functools
 from collections.abc import Callable
@@ -33,6 +36,7 @@ class Algorithm(NamedTuple):
 
 SMALL_LSTM = {"network": "lstm", "nlstm": 8}
 REPLAY = {"learning_starts": 10, "batch_size": 8, "buffer_size": 40}
+CYCLES = {"nb_epoch_cycles": 2, "nb_rollout_steps": 8, "nb_train_steps": 3}
 BRANCHING = {"hiddens_common": [8], "hiddens_actions": [8], "hiddens_value": [8], "eval_freq": 1, "n_eval_episodes": 1}
 ALGORITHMS = {
     "ppo2": Algorithm(
@@ -60,6 +64,21 @@ ALGORITHMS = {
     ),
     "sac": Algorithm(
         {**REPLAY, "layers": [8]}, ("mlp", "cnn"), "Pendulum-v1", SteeredSquare, variants=({"action_noise": "ou_0.3"},)
+    ),
+    "td3": Algorithm(
+        {**REPLAY, "layers": [8], "train_freq": 4, "gradient_steps": 3, "action_noise": "normal_0.1"},
+        ("mlp", "cnn"),
+        "Pendulum-v1",
+        SteeredSquare,
+        variants=({"action_noise": "ou_0.3"},),
+    ),
+    "ddpg": Algorithm(
+        {**CYCLES, "batch_size": 8, "buffer_size": 40, "num_hidden": 8, "step_in_task_units": True},
+        ("mlp",),
+        "Pendulum-v1",
+        SteeredSquare,
+        envs=2,
+        variants=({"noise_type": "ou_0.3", "normalize_returns": True, "popart": True},),
     ),
     "bdq": Algorithm({**REPLAY, **BRANCHING}, ("mlp", "cnn_small"), "Reacher3DOF-v0", SteeredSquare),
 }
@@ -106,8 +125,8 @@ def test_serialization(alg, network):
             model.save("model")
             recurrent = {} if model.initial_state is None else {"S": model.initial_state, "M": [False]}
             actions = [model.step(observation, **recurrent)[0] for _ in range(400)]
-            # Like its original, SAC saves no optimiser.
-            return variables(session, trainable=alg == "sac"), [np.mean(actions), np.std(actions)]
+            # Like their originals, these two save no optimiser.
+            return variables(session, trainable=alg in ("sac", "td3")), [np.mean(actions), np.std(actions)]
 
     saved = train_and_describe(total_timesteps=64)
     policy = baselines_repro.load("model")
@@ -172,7 +191,10 @@ class Record(Hook):
     ("alg", "task", "wrap", "settings"),
     [
         *((alg, None, None, {}) for alg in ALGORITHMS),
-        *((alg, None, None, {"compile_updates": True}) for alg in ("ppo2", "a2c", "acer", "deepq", "sac")),
+        *(
+            (alg, None, None, {"compile_updates": True})
+            for alg in ("ppo2", "a2c", "acer", "deepq", "sac", "td3", "ddpg")
+        ),
         *(
             (alg, None, lambda env: VecFrameStack(env, 2), own)
             for alg in ALGORITHMS

@@ -22,6 +22,8 @@ from baselines_repro.core.seeding import check_seed
 from baselines_repro.core.training.loop import attached
 from baselines_repro.core.versions import installed_versions
 
+_UPDATE_SIZES = {"nsteps", "nb_epoch_cycles", "nb_rollout_steps"}
+
 
 def train_and_save(args: argparse.Namespace, given: Mapping[str, Any]) -> tuple[Any, Path]:
     """Returns the model and its file. Fills in the flags that were left to their defaults."""
@@ -97,10 +99,11 @@ def _train(
                 stack.callback(part.close)
             model = learn(args, settings, env)
         result = outcome.summary(ranks)
-        if args.num_timesteps and not result["total_timesteps"] and "nsteps" in settings:
+        if args.num_timesteps and not result["total_timesteps"] and (sizes := settings.keys() & _UPDATE_SIZES):
             raise UsageError(
-                f"--num_timesteps {args.num_timesteps} is less than one update, which takes --nsteps steps of each "
-                "environment. Give more, or 0 to save the policy untrained."
+                f"--num_timesteps {args.num_timesteps} is less than one update, which takes "
+                f"{' x '.join(f'--{name}' for name in sorted(sizes))} steps of each environment. "
+                "Give more, or 0 to save the policy untrained."
             )
 
     if ranks.rank == 0:

@@ -3,25 +3,60 @@
 import io
 import math
 import pickle
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
+_TUPLE_CODES = (pickle.TUPLE, pickle.TUPLE1, pickle.TUPLE2, pickle.TUPLE3)
+
 
 class StandIn:
-    """Takes the place of any class or function that a pickle names, and remembers what it was given."""
+    """Takes the place of any class or function that a pickle names, and remembers what it was given.
 
-    name: ClassVar[str]
+    The class stands for the name, and an instance for the result of calling it, which may be called in its turn.
+    """
+
+    module: ClassVar[str] = ""
+    name: ClassVar[str] = ""
     arguments: tuple = ()
     state: Any = None
 
-    def __new__(cls, *arguments: Any) -> "StandIn":
+    def __new__(cls, *arguments: Any, **named: Any) -> "StandIn":
         made = super().__new__(cls)
         made.arguments = arguments
         return made
 
+    def __call__(self, *arguments: Any) -> "StandIn":
+        return StandIn(*arguments)
+
     def __setstate__(self, state: Any) -> None:
         self.state = state
+
+    def _drop(self, *items: Any) -> None:
+        """The items of a container that is not one of Python's plain ones."""
+
+    extend = add = __setitem__ = _drop
+
+
+class _Tuple(tuple):
+    """Hashed without its items. Tuples that share their items can be tiny in a file, and take years to hash."""
+
+    __hash__ = object.__hash__
+
+
+def _sealing(load: Callable[[Any], None]) -> Callable[[Any], None]:
+    def load_and_seal(reader: Any) -> None:
+        load(reader)
+        reader.stack[-1] = _Tuple(reader.stack[-1])
+
+    return load_and_seal
+
+
+def _fill(cell: Any, attribute: Any, value: Any) -> None:
+    """dill makes a function's cells empty, and fills them afterwards through `setattr`."""
+    if isinstance(cell, StandIn) and attribute == "cell_contents":
+        cell.arguments = (value,)
 
 
 class _Reader(pickle._Unpickler):
@@ -29,20 +64,27 @@ class _Reader(pickle._Unpickler):
 
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream, encoding="latin1")
-        self._stream = stream
+        self._stream, self._named = stream, dict[tuple[str, str], Any]()
 
     def find_class(self, module: str, name: str) -> Any:
+        """These are all that a pickle can call. Each is made afresh for each file, since a pickle can alter them."""
         if (module, name) == ("collections", "OrderedDict"):
             return dict
-        members: dict[str, Any] = {"name": name}
+        if name == "setattr":
+            return lambda *arguments: _fill(*arguments)
+        if name == "getattr":  # That is how dill finds `setattr`, which it gives as the default.
+            return lambda *arguments: arguments[2] if arguments[2:] else StandIn(*arguments)
+        members: dict[str, Any] = {"module": module, "name": name}
         if name == "NumpyArrayWrapper":
             members["__setstate__"] = lambda wrapper, state: setattr(wrapper, "state", self._joblib_array(state))
-        return type("StandIn", (StandIn,), members)
+        if (module, name) not in self._named:
+            self._named[module, name] = type("StandIn", (StandIn,), members)
+        return self._named[module, name]
 
     def _joblib_array(self, layout: dict[str, Any]) -> np.ndarray:
         if layout.get("numpy_array_alignment_bytes") is not None:
             self._stream.read(self._stream.read(1)[0])
-        dtype = _dtype(layout["dtype"])
+        dtype = as_dtype(layout["dtype"])
         data = self._stream.read(math.prod(map(int, layout["shape"])) * dtype.itemsize)
         return np.frombuffer(data, dtype).reshape(layout["shape"], order=layout["order"])
 
@@ -50,7 +92,11 @@ class _Reader(pickle._Unpickler):
         """Python's own allocates whatever length the file claims, before reading."""
         self.append(self.read(int.from_bytes(self.read(8), "little")))
 
-    dispatch: ClassVar = {**pickle._Unpickler.dispatch, pickle.BYTEARRAY8[0]: _load_bytearray}
+    dispatch: ClassVar = {
+        **pickle._Unpickler.dispatch,
+        **{code[0]: _sealing(pickle._Unpickler.dispatch[code[0]]) for code in _TUPLE_CODES},
+        pickle.BYTEARRAY8[0]: _load_bytearray,
+    }
 
 
 def read_pickle(data: bytes) -> Any:
@@ -58,8 +104,8 @@ def read_pickle(data: bytes) -> Any:
     return _Reader(io.BytesIO(data)).load()
 
 
-def _dtype(stand_in: StandIn) -> np.dtype:
-    dtype = np.dtype(str(stand_in.arguments[0])).newbyteorder(stand_in.state[1])
+def as_dtype(stand_in: StandIn) -> np.dtype:
+    dtype = np.dtype(as_bytes(stand_in.arguments[0])).newbyteorder(stand_in.state[1])
     if dtype.kind not in "biuf":
         raise ValueError(f"an array of {dtype}, which are not numbers")
     return dtype
@@ -71,11 +117,11 @@ def as_array(value: Any) -> np.ndarray:
         case StandIn(name="NumpyArrayWrapper", state=np.ndarray() as array):
             return array
         case StandIn(name="scalar", arguments=(dtype, data)):
-            return np.frombuffer(as_bytes(data), _dtype(dtype)).reshape(())
+            return np.frombuffer(as_bytes(data), as_dtype(dtype)).reshape(())
         case StandIn(name="_reconstruct", state=(_, shape, dtype, fortran_order, data)):
-            return np.frombuffer(as_bytes(data), _dtype(dtype)).reshape(shape, order="F" if fortran_order else "C")
+            return np.frombuffer(as_bytes(data), as_dtype(dtype)).reshape(shape, order="F" if fortran_order else "C")
         case StandIn(name="_frombuffer", arguments=(data, dtype, shape, order)):
-            return np.frombuffer(data, _dtype(dtype)).reshape(shape, order=order)
+            return np.frombuffer(data, as_dtype(dtype)).reshape(shape, order=order)
         case int() | float():
             return np.asarray(value)
     raise ValueError("something other than an array where a variable should be")

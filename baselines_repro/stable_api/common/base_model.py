@@ -17,9 +17,8 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
-from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive
-from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.algorithms.saved_policy import Surroundings
+from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError, suggestion
@@ -28,9 +27,9 @@ from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.session import Session
 from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.seeding import check_seed, set_global_seeds
-from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit, space_from_description
+from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit
 from baselines_repro.core.training.loop import Stream
-from baselines_repro.stable_api.common import policies, saving
+from baselines_repro.stable_api.common import model_files, policies
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
 from baselines_repro.stable_api.common.pretraining import pretrain
@@ -221,7 +220,7 @@ class BaseRLModel(ABC):
         elif isinstance(load_path_or_dict, list | tuple):
             values = dict(zip(weights.variables, load_path_or_dict, strict=False))
         else:
-            values = read_checkpoint(load_path_or_dict, list(weights.variables)).variables  # type: ignore[arg-type]
+            values = model_files.read_parameters(self, load_path_or_dict)  # type: ignore[arg-type]
         if unknown := [name for name in values if name not in weights.variables]:
             raise _ParameterError(
                 f"This model has no parameter {unknown[0]}. {suggestion(unknown[0], weights.variables)}"
@@ -238,25 +237,7 @@ class BaseRLModel(ABC):
         """A path with no ending gets ".zip", or with `cloudpickle` ".pkl". Either way the file holds no code."""
         if isinstance(save_path, str | os.PathLike):
             save_path = self._file_name(Path(save_path), cloudpickle)
-        variables = dict(self.get_parameters())
-        file = self._file_without_policy
-        acting, stock_policy = (file["acting"], None) if file else self._describe_policy()
-        settings = {name: saving.stored_setting(self._setting(name)) for name in self._saved_settings}
-        policy = (
-            file["stable_api"]["policy"]
-            if file
-            else saving.stored_policy(self.policy, self.policy_kwargs, stock_policy)
-        )
-        save_policy(
-            save_path,
-            self._algorithm,
-            self._surroundings,
-            self.observation_space,
-            self.action_space,
-            variables=variables,
-            acting=acting,
-            stable_api={"settings": settings, "policy": policy},
-        )
+        model_files.save(self, save_path)
 
     def _file_name(self, path: Path, cloudpickle: bool) -> Path:
         return path if path.suffix else Path(f"{path}{'.pkl' if cloudpickle else '.zip'}")
@@ -273,35 +254,11 @@ class BaseRLModel(ABC):
     def load(
         cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> Self:
-        """`custom_objects` and `kwargs` replace saved settings. A policy class of your own is given as `policy=`."""
-        contents = read_archive(load_path)
-        if "stable_api" not in contents or contents["algorithm"] != cls._algorithm:
-            raise UsageError(f"{load_path} was not saved by {cls.__name__}. To act with it, use baselines_repro.load.")
-        changes = {**(custom_objects or {}), **kwargs}
-        given = changes.pop("policy", None), changes.pop("policy_kwargs", None)
-        with blaming(load_path):
-            policy, policy_kwargs = saving.restored_policy(
-                contents["stable_api"]["policy"], cls._stock_policies, *given
-            )
-            saved = {
-                name: saving.restored_setting(contents["stable_api"]["settings"][name]) for name in cls._saved_settings
-            }
-            both = [space_from_description(contents[f"{role}_space"]) for role in ("observation", "action")]
-            surroundings = Surroundings(contents["task"], loaded_statistics=contents["normalizer"])
-        model = cls(policy=policy, env=None, _init_setup_model=False)  # type: ignore[call-arg]
-        for name in changes.keys() - vars(model):
-            raise UsageError(f"{cls.__name__} has no setting {name}. {suggestion(name, cls._saved_settings)}")
-        model.observation_space, model.action_space = both
-        vars(model).update(saved | changes, policy_kwargs=policy_kwargs, _surroundings=surroundings)
-        if env is not None:
-            model.set_env(env)
-        if policy is None:
-            with blaming(load_path):
-                model._act_from_file(contents)
-        else:
-            model.setup_model()
-            model._set_parameters(contents["variables"], load_path)
-        return model
+        """Open one of our files, or one that Stable Baselines saved. No code from it runs.
+
+        `custom_objects` and `kwargs` replace saved settings. A policy class of your own is given as `policy=`.
+        """
+        return model_files.load(cls, load_path, env, {**(custom_objects or {}), **kwargs})
 
     @abstractmethod
     def _act_from_file(self, contents: dict[str, Any]) -> None:
