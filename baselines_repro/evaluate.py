@@ -17,9 +17,10 @@ __all__ = ["main"]
 def _parser() -> Parser:
     parser = Parser("evaluate", "Play a saved policy on its task, and report the task's own returns.")
     add = parser.add_argument
-    add("file", metavar="FILE", help="a saved policy, or the log folder that has one")
+    add("file", metavar="FILE", help="a saved policy, ours or an old one, or the log folder that has one")
     add("--env", help="the task (default: the one in the file; a module:Id task must be named here)")
     parser.add_task_flags()
+    parser.add_old_file_flags()
     add("--episodes", type=int, default=10, help="how many (default: 10)")
     add("--seed", type=int, default=0, help="for the task, and for --stochastic (default: 0)")
     add("--stochastic", action="store_true", help="sample actions, as in training, instead of taking the likeliest")
@@ -54,9 +55,10 @@ def main(argv: Sequence[str]) -> dict[str, Any]:
 def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
     import numpy as np
 
-    from baselines_repro import load
     from baselines_repro.commands import episodes
     from baselines_repro.core import settings as check
+    from baselines_repro.core.algorithms.saved_policy import as_ours, open_policy
+    from baselines_repro.core.checkpoints.reading import read_any
     from baselines_repro.core.envs import catalogue, video
     from baselines_repro.core.seeding import check_seed, set_global_seeds
 
@@ -65,7 +67,10 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
     if args.video:
         video.prepare_to_render()
     with hushed():
-        policy = load(episodes.policy_file(args.file), seed=check_seed(args.seed))
+        path = episodes.policy_file(args.file)
+        policy = open_policy(
+            path, as_ours(path, read_any(path), episodes.given_by(args), quietly=True), check_seed(args.seed)
+        )
     set_global_seeds(args.seed)
     env_id = args.env and catalogue.current_id(args.env, print)
     choices = {"env_id": env_id, "env_kwargs": args.env_kwargs, "wrappers": args.wrapper, "max_steps": max_steps}

@@ -34,6 +34,12 @@ class Parser(argparse.ArgumentParser):
             "--wrapper", action="append", default=[], metavar="module:Class", help="wrap the task; may be repeated"
         )
 
+    def add_old_file_flags(self) -> None:
+        self.add_argument("--activation", help="for an old file that does not record it: that of its dense layers")
+        self.add_argument(
+            "--network", metavar="module:name", help="for an old file: your own network, Q-function or policy"
+        )
+
     def flag_names(self) -> list[str]:
         return [name for action in self._actions for name in action.option_strings if name.startswith("--")]
 

@@ -1,12 +1,14 @@
 """Playing a saved policy on its task, for `evaluate` and `run --play`."""
 
+import argparse
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.algorithms.saved_policy import Given, SavedPolicy
 from baselines_repro.core.checkpoints.archive import blaming
+from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.spaces import check_spaces_fit
 
@@ -21,6 +23,12 @@ def policy_file(path: str) -> Path:
         with blaming(result):
             return Path(json.loads(result.read_bytes())["policy"])
     return inside if inside.is_file() else Path(path)
+
+
+def given_by(args: argparse.Namespace) -> Given:
+    """What a command line says of an old file."""
+    network = args.network and catalogue.import_named(args.network)
+    return Given(args.env, args.activation, network, args.env_kwargs, args.wrapper)
 
 
 def make_env(policy: SavedPolicy, seed: int | None, **choices: Any) -> tuple[Any, Monitor]:

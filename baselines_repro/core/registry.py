@@ -60,6 +60,10 @@ EXPORTS = {
     "load": "baselines_repro.core.algorithms.saved_policy",
 }
 
+# An algorithm -> Stable Baselines' class for it.
+CLASSES = {name: name.upper() for name in ALGORITHMS if name.upper() in EXPORTS} | {"deepq": "DQN", "trpo_mpi": "TRPO"}
+CONVERSION = "baselines_repro.conversion"  # It turns the originals' files into ours.
+
 # A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
 TASKS = {
     "deepq_branching": (r"Reacher\dDOF-v\d", "mujoco"),

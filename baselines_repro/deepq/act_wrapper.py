@@ -10,6 +10,7 @@ import numpy as np
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.q_actor import QActor, SavedQActor
+from baselines_repro.core.algorithms.saved_policy import Given
 from baselines_repro.core.checkpoints.archive import Location, write_archive
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Bins
@@ -55,16 +56,17 @@ class ActWrapper:
         self.save(Path(logger.get_dir() or ".", "model.pkl") if path is None else path)
 
     @classmethod
-    def load(cls, path: Location, num_cpu: int | None = None) -> Self:
+    def load(cls, path: Location, num_cpu: int | None = None, *, q_func: Any = None, env: Any = None) -> Self:
         """Open a saved or pickled act function, without running code from it. It uses no default graph or session.
 
         `num_cpu` is the most threads for a network that needs TensorFlow to run. Most run in NumPy.
+        One of the originals' pickles needs its `q_func` again if that was your own, and says if it needs `env`.
         """
-        return cls(SavedQActor(path, None if num_cpu is None else check.count("num_cpu", num_cpu)))
+        return cls(SavedQActor(path, check.period("num_cpu", num_cpu), Given(env, network=q_func)))
 
     @classmethod
-    def load_act(cls, path: Location) -> Self:
-        return cls.load(path)
+    def load_act(cls, path: Location, *, q_func: Any = None, env: Any = None) -> Self:
+        return cls.load(path, q_func=q_func, env=env)
 
     def __getstate__(self) -> bytes:
         self.save(file := io.BytesIO())

@@ -11,8 +11,9 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
-from baselines_repro.core.algorithms.saved_policy import Surroundings, describe_policy, open_policy
-from baselines_repro.core.checkpoints.archive import Location, read_archive
+from baselines_repro.core.algorithms.saved_policy import Given, Surroundings, as_ours, describe_policy, open_policy
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Bins, EpsilonGreedy
 from baselines_repro.core.experience.sampling import noise_generator
@@ -86,8 +87,8 @@ class QActor(ABC):
 
 
 class SavedQActor(QActor):
-    def __init__(self, source: Location, threads: int | None = None) -> None:
-        self._contents = read_archive(source)
+    def __init__(self, source: Location, threads: int | None = None, given: Given | None = None) -> None:
+        self._contents = as_ours(source, read_any(source), given or Given(), quietly=True)
         policy = open_policy(source, self._contents, threads=threads)._policy
         if not isinstance(policy.sampler, EpsilonGreedy | Bins):
             raise UsageError(

@@ -1,14 +1,17 @@
 """The file that every algorithm saves, and the policy that comes out of it."""
 
+import contextlib
+import importlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from baselines_repro import logger
-from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
+from baselines_repro.core.checkpoints.archive import Location, blaming, write_archive
+from baselines_repro.core.checkpoints.reading import NotCarriedOver, read_any
 from baselines_repro.core.envs.goals import GoalLayout
 from baselines_repro.core.envs.recipe import Recipe, follow, recipe_of
 from baselines_repro.core.envs.running_stats import standardize
@@ -19,6 +22,7 @@ from baselines_repro.core.experience.choices import choice_from_description
 from baselines_repro.core.experience.dense import DenseNetwork
 from baselines_repro.core.experience.policy import Forward, Policy
 from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.registry import CONVERSION
 from baselines_repro.core.spaces import as_batch, as_gymnasium, describe_space, space_from_description, space_nest
 from baselines_repro.core.versions import installed_versions
 
@@ -126,9 +130,41 @@ def _forward(acting: Mapping[str, Any], variables: Mapping[str, np.ndarray], thr
     )
 
 
-def load(path: Location, *, seed: int | None = None) -> SavedPolicy:
-    """Open a policy that any algorithm saved. No code from the file runs. `seed` fixes its stochastic actions."""
-    return open_policy(path, read_archive(path), seed)
+class Given(NamedTuple):
+    """What the user says of an old file, which does not record it. See `load`."""
+
+    env: Any = None
+    activation: Any = None
+    network: Any = None
+    env_kwargs: dict[str, Any] | None = None
+    wrappers: Sequence[str] = ()
+
+
+def load(
+    path: Location, *, seed: int | None = None, env: Any = None, activation: Any = None, network: Any = None
+) -> SavedPolicy:
+    """Open a policy that any algorithm saved, here or in the originals. No code from the file runs.
+
+    seed: fixes its stochastic actions.
+    The others are for an old file, which asks for them if it needs them:
+    env: the task, as an id or an environment.
+    activation: that of the dense layers, such as "tanh".
+    network: your own network, Q-function or policy class.
+    """
+    contents = read_any(path)
+    if env is not None and "old" not in contents:
+        raise UsageError(f"{path} is in our own format, which records its spaces. Leave env out.")
+    return open_policy(path, as_ours(path, contents, Given(env, activation, network), quietly=True), seed)
+
+
+def as_ours(path: Location, contents: dict[str, Any], given: Given, quietly: bool = False) -> dict[str, Any]:
+    """Contents from `read_any`, converted if they are old. For acting, what that leaves behind does not matter."""
+    if "old" not in contents:
+        if given.activation or given.network:
+            raise UsageError(f"{path} is in our own format, which records its network. Leave that out.")
+        return contents
+    with warnings.catch_warnings(action="ignore", category=NotCarriedOver) if quietly else contextlib.nullcontext():
+        return importlib.import_module(CONVERSION).converted(path, contents, given)
 
 
 def open_policy(

@@ -20,6 +20,7 @@ FORMAT, VERSION = "baselines-repro", 1
 MOST_BYTES = 8 * 2**30
 MOST_MEMBERS = 100_000
 _MOST_JSON_BYTES = 64 * 2**20
+_MOST_SWELLING = 20  # Weights hardly compress.
 _CONTENTS = "contents.json"
 _PICKLE_HEAD = 256  # A pickle names the class of its object within this many bytes.
 
@@ -103,10 +104,14 @@ def read_bytes(source: Location) -> bytes:
     return data
 
 
-def _read_file(source: str | os.PathLike[str]) -> bytes:
+def find_file(source: str | os.PathLike[str]) -> Path:
+    """Stable Baselines' classes add an ending when they save, which loading may leave out."""
     path = Path(source).expanduser()
-    # Stable Baselines' classes add one of these endings when they save.
-    path = next((found for end in ("", ".zip", ".pkl") if (found := Path(f"{path}{end}")).is_file()), path)
+    return next((found for end in ("", ".zip", ".pkl") if (found := Path(f"{path}{end}")).is_file()), path)
+
+
+def _read_file(source: str | os.PathLike[str]) -> bytes:
+    path = find_file(source)
     if not path.is_file():
         raise UsageError(f"{source} is {'a folder' if path.is_dir() else 'not there'}. Give the path of a saved file.")
     if path.stat().st_size > MOST_BYTES:
@@ -132,24 +137,29 @@ def blaming(source: Location) -> Iterator[None]:
         ) from error
 
 
-def read_archive(source: Location, data: bytes | None = None) -> dict[str, Any]:
-    data = read_bytes(source) if data is None else data
-    if data.startswith(b"\x80"):
+def open_zip(source: Location, data: bytes) -> zipfile.ZipFile:
+    """Members are only ever read into memory, and no more of them than the limits allow."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    members = archive.infolist()
+    if (
+        len(members) > MOST_MEMBERS
+        or sum(member.file_size for member in members) > min(MOST_BYTES, _MOST_SWELLING * len(data) + _MOST_JSON_BYTES)
+        or any(member.filename in (_CONTENTS, "data") and member.file_size > _MOST_JSON_BYTES for member in members)
+    ):
         raise UsageError(
-            f"{source} is a pickle, not a file that baselines-repro saved. The originals' act files and Stable "
-            "Baselines' models do not open. If it is a joblib checkpoint of Baselines, which records neither its task "
-            "nor its network, pass it to run as --load_path with those, and --num_timesteps 0."
+            f"{source} is past a limit: {MOST_MEMBERS:,} arrays, 64 MB of JSON, 8 GB in all, "
+            f"or {_MOST_SWELLING} times its own size."
         )
-    with blaming(source), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    return archive
+
+
+def read_archive(source: Location, data: bytes | None = None) -> dict[str, Any]:
+    """One of our own files. `reading.read_any` takes the originals' too."""
+    data = read_bytes(source) if data is None else data
+    with blaming(source), open_zip(source, data) as archive:
         members = archive.infolist()
         if _CONTENTS not in archive.namelist():
-            raise UsageError(f"{source} is a zip, but not one that baselines-repro saved: it has no {_CONTENTS}.")
-        if (
-            len(members) > MOST_MEMBERS
-            or sum(member.file_size for member in members) > MOST_BYTES
-            or archive.getinfo(_CONTENTS).file_size > _MOST_JSON_BYTES
-        ):
-            raise UsageError(f"{source} is past a limit: {MOST_MEMBERS:,} arrays, 8 GB in all, or 64 MB of JSON.")
+            raise UsageError(f"{source} is a zip, but not of a saved model: it has no {_CONTENTS}. Unpack it first.")
         unread = {member.filename: member for member in members}
 
         def decode(item: dict[str, Any]) -> Any:

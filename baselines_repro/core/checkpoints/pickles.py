@@ -104,8 +104,8 @@ def read_pickle(data: bytes) -> Any:
     return _Reader(io.BytesIO(data)).load()
 
 
-def as_dtype(stand_in: StandIn) -> np.dtype:
-    dtype = np.dtype(as_bytes(stand_in.arguments[0])).newbyteorder(stand_in.state[1])
+def as_dtype(stand_in: Any) -> np.dtype:
+    dtype = np.dtype(as_bytes(stand_in.arguments[0]).decode()).newbyteorder(stand_in.state[1])
     if dtype.kind not in "biuf":
         raise ValueError(f"an array of {dtype}, which are not numbers")
     return dtype
@@ -118,7 +118,10 @@ def as_array(value: Any) -> np.ndarray:
             return array
         case StandIn(name="scalar", arguments=(dtype, data)):
             return np.frombuffer(as_bytes(data), as_dtype(dtype)).reshape(())
-        case StandIn(name="_reconstruct", state=(_, shape, dtype, fortran_order, data)):
+        case (
+            StandIn(name="_reconstruct", state=(_, shape, dtype, fortran_order, data))
+            | StandIn(name="_create_array", arguments=(_, _, (_, shape, dtype, fortran_order, data), *_))  # dill's
+        ):
             return np.frombuffer(as_bytes(data), as_dtype(dtype)).reshape(shape, order="F" if fortran_order else "C")
         case StandIn(name="_frombuffer", arguments=(data, dtype, shape, order)):
             return np.frombuffer(data, as_dtype(dtype)).reshape(shape, order=order)

@@ -9,10 +9,12 @@ from typing import Any, Self
 import baselines_repro
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
+from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.goals import GoalLayout
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.registry import CLASSES
 from baselines_repro.core.spaces import describe_space, short_name, space_from_description
 from baselines_repro.stable_api.bench import Monitor
 from baselines_repro.stable_api.common.base_model import BaseRLModel
@@ -28,7 +30,6 @@ from baselines_repro.stable_api.her.utils import HERGoalEnvWrapper
 
 __all__ = ["HER"]
 
-_CLASSES = {"deepq": "DQN", "sac": "SAC", "ddpg": "DDPG", "td3": "TD3"}
 _SETTINGS = ("n_sampled_goal", "goal_selection_strategy", "use_last_observation")
 
 
@@ -143,13 +144,13 @@ class HER:
         cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> Self:
         """As the model's own `load`. A model class of your own is given again as `model_class=`."""
-        contents, changes = read_archive(load_path), {**(custom_objects or {}), **kwargs}
+        contents, changes = read_any(load_path), {**(custom_objects or {}), **kwargs}
         if "hindsight" not in contents:
             raise UsageError(f"{load_path} was not saved by the class HER. To act with it, use baselines_repro.load.")
         with blaming(load_path):
             layout = GoalLayout(space_from_description(contents["goal_space"]))
             settings = {name: changes.pop(name, contents["hindsight"][name]) for name in _SETTINGS}
-            model_class = changes.pop("model_class", None) or getattr(baselines_repro, _CLASSES[contents["algorithm"]])
+            model_class = changes.pop("model_class", None) or getattr(baselines_repro, CLASSES[contents["algorithm"]])
         her = cls.__new__(cls)
         her._set_hindsight(**settings)
         if not isinstance(load_path, str | os.PathLike):

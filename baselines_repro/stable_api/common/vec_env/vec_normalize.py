@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
+from baselines_repro.core.checkpoints.archive import Location, blaming, write_archive
+from baselines_repro.core.checkpoints.normalizers import DEFAULTS, running_averages
+from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs.running_stats import RunningMeanStd
 from baselines_repro.core.envs.vector import normalize
 from baselines_repro.core.envs.vector.normalize import find_normalizer
@@ -61,8 +63,7 @@ class VecNormalize(normalize.VecNormalize):
         """Wrap `venv` as a saved VecNormalize, or the one in a saved model, wrapped its own."""
         saved = _read(load_path)
         with blaming(load_path):
-            names = ("training", "norm_obs", "norm_reward", "clip_obs", "clip_reward", "gamma", "epsilon")
-            loaded = cls(venv, **{name: saved[name] for name in names})
+            loaded = cls(venv, **{name: saved[name] for name in DEFAULTS})
             loaded.load_statistics(saved)
         return loaded
 
@@ -70,11 +71,13 @@ class VecNormalize(normalize.VecNormalize):
         self.save(Path(path, _STATISTICS_FILE))
 
     def load_running_average(self, path: str | os.PathLike[str]) -> None:
-        self.load_statistics(_read(Path(path, _STATISTICS_FILE)))
+        """From our file in that folder, or else from Stable Baselines' obs_rms.pkl and ret_rms.pkl."""
+        own = Path(path, _STATISTICS_FILE)
+        self.load_statistics(_read(own) if own.exists() else running_averages(Path(path)))
 
 
 def _read(source: Location) -> dict[str, Any]:
-    saved = read_archive(source).get("normalizer")
+    saved = read_any(source).get("normalizer")
     if saved is None:
         raise UsageError(f"{source} has no VecNormalize statistics: its model was trained without them.")
     return saved

@@ -1,0 +1,97 @@
+"""The models that Stable Baselines 2 saved, as `.zip` or `.pkl`, in the terms of our own files."""
+
+import base64
+import io
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.checkpoints.archive import Location, open_zip
+from baselines_repro.core.checkpoints.pickles import StandIn, as_array, read_pickle
+from baselines_repro.core.checkpoints.unpickled import as_function, as_plain, as_space, name_of
+from baselines_repro.core.spaces import describe_space
+
+MEMBERS = {"data", "parameters"}
+# The algorithm is not recorded. The first of these settings that a file has tells it.
+_TELLING = {
+    "noptepochs": "ppo2",
+    "kfac_clip": "acktr",
+    "q_coef": "acer",
+    "lr_schedule": "a2c",
+    "clip_param": "ppo1",
+    "max_kl": "trpo_mpi",
+    "exploration_fraction": "deepq",
+    "actor_lr": "ddpg",
+    "policy_delay": "td3",
+    "target_entropy": "sac",
+}
+_EARLIER_NAMES = {"memory_limit": "buffer_size", "nprocs": "n_cpu_tf_sess", "num_procs": "n_cpu_tf_sess"}
+_STRATEGIES = ("future", "final", "episode", "random")
+
+
+def from_zip(source: Location, data: bytes) -> dict[str, Any]:
+    with open_zip(source, data) as archive:
+        settings, parameters = json.loads(archive.read("data")), archive.read("parameters")
+        listed = json.loads(archive.read("parameter_list")) if "parameter_list" in archive.namelist() else None
+    with open_zip(source, parameters) as arrays:
+        names = listed or [name.removesuffix(".npy") for name in arrays.namelist()]
+        stored = {name: io.BytesIO(arrays.read(f"{name}.npy")) for name in dict.fromkeys(names)}
+    return _contents(
+        {name: _unpickled(value) for name, value in settings.items()},
+        {name: np.lib.format.read_array(file, allow_pickle=False) for name, file in stored.items()},
+    )
+
+
+def _unpickled(value: Any) -> Any:
+    is_pickled = isinstance(value, dict) and ":serialized:" in value
+    return read_pickle(base64.b64decode(value[":serialized:"])) if is_pickled else value
+
+
+def from_pickle(settings: Mapping[str, Any], weights: Any) -> dict[str, Any]:
+    """The weights are a list without names in the earliest files, and stay one."""
+    if isinstance(weights, dict):
+        return _contents(settings, {name: as_array(value) for name, value in weights.items()})
+    return _contents(settings, list(map(as_array, weights)))
+
+
+def _contents(saved: Mapping[str, Any], variables: Any) -> dict[str, Any]:
+    algorithm = next(algorithm for setting, algorithm in _TELLING.items() if setting in saved)
+    module, name = name_of(saved["policy"])
+    policy = {"module": module, "name": name, "kwargs": as_plain(saved.get("policy_kwargs") or {})}
+    settings = {_EARLIER_NAMES.get(key, key): _setting(value) for key, value in saved.items() if value is not None}
+    contents = {
+        "old": "stable",
+        "algorithm": "gail" if saved.get("using_gail") else algorithm,
+        **{role: describe_space(as_space(saved[role])) for role in ("observation_space", "action_space")},
+        "task": None,
+        "variables": variables,
+        "stable_api": {
+            "settings": {key: None for key, own in saved.items() if own is None} | settings,
+            "policy": policy,
+        },
+    }
+    if "her_obs_space" in saved:
+        strategy = saved["goal_selection_strategy"]
+        own = {"n_sampled_goal": saved["n_sampled_goal"], "use_last_observation": False}
+        contents["hindsight"] = as_plain(own) | {"goal_selection_strategy": _STRATEGIES[strategy.arguments[0]]}
+        contents["goal_space"] = describe_space(as_space(saved["her_obs_space"]))
+    return contents
+
+
+def _setting(value: Any) -> Any:
+    """A constant that `learn` had turned into a schedule is a number again."""
+    if (function := as_function(value)) and list(function.closure) == ["val"]:
+        return as_plain(function.closure["val"])
+    match value:
+        case StandIn(name="NormalActionNoise", state={"_mu": mean, "_sigma": sigma}):
+            return {"noise": "normal", "arguments": as_plain([mean, sigma])}
+        case StandIn(name="OrnsteinUhlenbeckActionNoise", state=dict(state)):
+            names = ("_mu", "_sigma", "_theta", "_dt", "initial_noise")
+            return {"noise": "ou", "arguments": as_plain([state[name] for name in names])}
+        case StandIn(name="AdaptiveParamNoiseSpec", state=dict(state)):
+            own = ("initial_stddev", "desired_action_stddev", "adoption_coefficient", "current_stddev")
+            *arguments, current = as_plain([state[name] for name in own])
+            return {"noise": "adaptive-param", "arguments": arguments, "current": current}
+    return as_plain(value)
