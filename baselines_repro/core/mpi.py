@@ -90,8 +90,8 @@ class Ranks:
     def join(cls, comm: Any = None, weight: float = 1.0) -> "Ranks":
         """The ranks of `comm`, by default the whole job. From now on an uncaught error here ends them all."""
         ranks = cls(_world() if comm is None else comm, weight)
-        if ranks.size > 1 and not isinstance(sys.excepthook, _AbortAfter):
-            sys.excepthook = _AbortAfter(sys.excepthook)
+        if ranks.size > 1:
+            abort_on_error()
         return ranks
 
     def broadcast(self, value: Any) -> Any:
@@ -163,6 +163,12 @@ class _AbortAfter:
     def __call__(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         self._report(kind, error, trace)
         abort_job(1)
+
+
+def abort_on_error() -> None:
+    """From now on, an uncaught error in this rank ends the job."""
+    if not isinstance(sys.excepthook, _AbortAfter):
+        sys.excepthook = _AbortAfter(sys.excepthook)
 
 
 @contextlib.contextmanager

@@ -8,17 +8,22 @@ A table maps an old path to its sources, which are looked at in order, and impor
 A path that is the start of another is a package, and needs no entry of its own.
 """
 
+import functools
 import importlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from baselines_repro.core.errors import suggestion
+from baselines_repro.legacy.callers import PicklableModule, is_users
 
-Table = Mapping[str, Sequence[str]]
+_LONGEST_ADVICE = 400
 
 # An old top-level package -> the module that has its table as PATHS. Its LACKING, if it has one, maps the paths and
 # dotted names that are left out on purpose to the reason.
@@ -28,27 +33,49 @@ TABLES = {
     "gailtf": "baselines_repro.legacy.openai.paths",
     "stable_baselines": "baselines_repro.legacy.stable.paths",
     "gym": "baselines_repro.legacy.gym.paths",
+    "tensorflow": "baselines_repro.legacy.tensorflow1.paths",
 }
+
+
+def serves(path: str) -> bool:
+    """TensorFlow's table is served by `tensorflow1.views` instead, to old code alone."""
+    return path.partition(".")[0] in TABLES.keys() - {"tensorflow"}
 
 
 def _tables(path: str) -> Any:
     return importlib.import_module(TABLES[path.partition(".")[0]])
 
 
+@functools.cache
 def _children(path: str) -> set[str]:
     below = (known.removeprefix(f"{path}.") for known in _tables(path).PATHS if known.startswith(f"{path}."))
     return {rest.partition(".")[0] for rest in below}
 
 
-def not_offered(path: str) -> str:
-    """What to say of a module or a dotted name that is not there: why, or else the nearest thing."""
-    tables, (parent, _, name) = _tables(path), path.rpartition(".")
-    reasons = (why for known, why in getattr(tables, "LACKING", {}).items() if f"{path}.".startswith(f"{known}."))
-    nearest = next(reasons, None) or suggestion(name, importlib.import_module(parent).__all__ + [*_children(parent)])
-    return f"baselines-repro does not offer {path}. {nearest}"
+def is_listed(path: str) -> bool:
+    return path in _tables(path).PATHS or bool(_children(path))
 
 
-class OldModule(ModuleType):
+def _users_folders(path: str) -> list[str]:
+    """A project may have a folder of an old package's name, with modules of its own in it."""
+    folders = (Path(entry, *path.split(".")).absolute() for entry in sys.path)
+    return [str(folder) for folder in folders if is_users(str(folder)) and folder.is_dir()]
+
+
+def not_offered(parent: ModuleType, name: str) -> str:
+    """What to say of a module or a name that is not there: why, or else the nearest thing."""
+    path = f"{parent.__name__}.{name}"
+    lacking = getattr(_tables(path), "LACKING", {})
+    reasons = (why for known, why in lacking.items() if f"{path}.".startswith(f"{known}."))
+    nearest = next(reasons, None) or suggestion(name, dir(parent))
+    return f"baselines-repro does not offer {path}. {textwrap.shorten(nearest, _LONGEST_ADVICE, placeholder=' ...')}"
+
+
+def _exports(module: ModuleType) -> list[str]:
+    return getattr(module, "__all__", None) or [name for name in dir(module) if name[0] != "_"]
+
+
+class OldModule(PicklableModule):
     """Looks each name up in its sources every time, and assigns there too, so that patching one takes effect."""
 
     def _sources(self) -> Iterator[tuple[str, dict[str, str] | None]]:
@@ -70,8 +97,7 @@ class OldModule(ModuleType):
     def _public_names(self) -> list[str]:
         found: list[str] = []
         for source, names in self._sources():
-            module = None if names else importlib.import_module(source)
-            found += names or getattr(module, "__all__", [name for name in vars(module) if name[0] != "_"])
+            found += names or _exports(importlib.import_module(source))
         return list(dict.fromkeys(found))
 
     def __getattr__(self, name: str) -> Any:
@@ -82,8 +108,11 @@ class OldModule(ModuleType):
         if home := self._home_of(name):
             return getattr(*home)
         if name in _children(self.__name__):
-            return importlib.import_module(f"{self.__name__}.{name}")
-        raise AttributeError(not_offered(f"{self.__name__}.{name}"))
+            return self._child(name)
+        raise AttributeError(not_offered(self, name))
+
+    def _child(self, name: str) -> Any:
+        return importlib.import_module(f"{self.__name__}.{name}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_own = name.startswith("__") or isinstance(value, OldModule)
@@ -99,19 +128,22 @@ class OldModule(ModuleType):
         """`from ... import` would drop the message of an AttributeError."""
         for name in names:
             if name != "*" and not hasattr(self, name):
-                raise ImportError(not_offered(f"{self.__name__}.{name}"), name=self.__name__)
+                raise ImportError(not_offered(self, name), name=self.__name__)
 
 
 class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
-        if fullname.partition(".")[0] not in TABLES:
+        if not serves(fullname):
             return None
-        if fullname not in _tables(fullname).PATHS and not _children(fullname):
-            raise ModuleNotFoundError(not_offered(fullname), name=fullname)
-        return importlib.util.spec_from_loader(fullname, self, is_package=self.is_package(fullname))
+        if is_listed(fullname):
+            return importlib.util.spec_from_loader(fullname, self, is_package=self.is_package(fullname))
+        parent, _, name = fullname.rpartition(".")
+        if spec := importlib.machinery.PathFinder.find_spec(fullname, _users_folders(parent)):
+            return spec
+        raise ModuleNotFoundError(not_offered(sys.modules[parent], name), name=fullname)
 
     def is_package(self, fullname: str) -> bool:
-        return bool(_children(fullname))
+        return bool(_children(fullname) or _users_folders(fullname))
 
     def create_module(self, spec: importlib.machinery.ModuleSpec) -> ModuleType:
         return OldModule(spec.name)
@@ -122,4 +154,4 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
     def get_source(self, fullname: str) -> str:
         """What `python -m` runs: the first source, as a command."""
         first = _tables(fullname).PATHS[fullname][0].partition(":")[0]
-        return f"import runpy; runpy.run_module({first!r}, run_name='__main__', alter_sys=True)"
+        return f"import runpy; runpy.run_module({first!r}, run_name=__name__, alter_sys=True)"

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from tensorflow.core.protobuf import config_pb2
+from tensorflow.python.framework.ops import has_default_graph
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.networks.layers import Tensor
@@ -50,7 +51,7 @@ def leave_defaults() -> None:
 def default_session(config: Any = None, observation_space: Any = None) -> Any:
     """The session of the default graph. If it has none, one is made, by `config` or else to suit the observations."""
     graph, current = tf.get_default_graph(), tf.get_default_session()
-    no_graph_entered = tf.executing_eagerly()
+    no_graph_entered = not has_default_graph()
     # One that we made for the global graph has had its day once the user resets that.
     outlived = current is not None and current.graph is not graph and current is _made_for(current.graph)
     usable = current is not None and not current._closed and not outlived

@@ -1,0 +1,99 @@
+"""What NumPy, PyYAML and the standard library had in 2020 and have since dropped."""
+
+import collections
+import collections.abc
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+from baselines_repro.legacy.callers import PicklableModule, caller, is_users
+
+_NUMPY_BUILTINS = {"float": float, "int": int, "complex": complex, "object": object, "str": str, "unicode": str}
+_NUMPY_RENAMED = {
+    **dict.fromkeys(("Inf", "Infinity", "infty", "PINF"), "inf"),
+    **dict.fromkeys(("NaN", "NAN"), "nan"),
+    **{"float_": "float64", "complex_": "complex128", "cfloat": "complex128", "longfloat": "longdouble"},
+    **{"bool8": "bool_", "int0": "intp", "uint0": "uintp", "string_": "bytes_", "unicode_": "str_"},
+    **{"product": "prod", "cumproduct": "cumprod", "alltrue": "all", "sometrue": "any", "round_": "round"},
+    **{"trapz": "trapezoid", "row_stack": "vstack", "mat": "asmatrix"},
+}
+_ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
+
+
+def _supply(module: Any, **names: Any) -> None:
+    for name, value in names.items():
+        vars(module).setdefault(name, value)
+
+
+def _forgiving(array: Callable[..., Any]) -> Callable[..., Any]:
+    """`np.array` as it was: `copy=False` copies if it must, and ragged rows make an array of objects."""
+
+    @functools.wraps(array)
+    def old_array(object: Any, dtype: Any = None, copy: bool | None = True, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return array(object, dtype, *args, copy=copy or None, **kwargs)
+        except ValueError as error:
+            if dtype is not None or "inhomogeneous" not in str(error):
+                raise
+        return array(object, "O", *args, **kwargs)
+
+    return old_array
+
+
+def _numpy(np: Any) -> None:
+    _supply(np, **_NUMPY_BUILTINS, **{old: getattr(np, new) for old, new in _NUMPY_RENAMED.items()})
+    _supply(np, NINF=-math.inf, PZERO=0.0, NZERO=-0.0, math=math, warnings=__import__("warnings"))
+    _supply(np, VisibleDeprecationWarning=np.exceptions.VisibleDeprecationWarning, AxisError=np.exceptions.AxisError)
+    _supply(
+        np,
+        asscalar=lambda a: a.item(),
+        alen=len,
+        asfarray=lambda a, dtype=float: np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else float),
+        in1d=lambda *args, **kwargs: np.isin(*args, **kwargs).ravel(),
+    )
+    old_array = _forgiving(np.array)
+    asarray = functools.wraps(np.asarray)(lambda a, dtype=None, order=None, **more: old_array(
+        a, dtype, **{"copy": None, "order": order or "K", **more}))  # fmt: skip
+    members = {"array": _for_users("array", old_array), "asarray": _for_users("asarray", asarray)}
+    np.__class__ = type("module", (PicklableModule,), members)
+
+
+def _for_users(name: str, old: Any) -> property:
+    """A module's attribute that libraries see as it is: they rely on its errors, and Numba on its identity."""
+
+    def get(module: Any) -> Any:
+        return old if is_users(caller().f_code.co_filename) else vars(module)[name]
+
+    return property(get, lambda module, value: vars(module).update({name: value}))
+
+
+def _inspect(inspect: Any) -> None:
+    _supply(inspect, getargspec=lambda func: _ArgSpec(*inspect.getfullargspec(func)[:4]))
+
+
+def _random(random: Any) -> None:
+    sample = random.Random.sample
+
+    @functools.wraps(sample)
+    def sample_sets_too(self: Any, population: Any, k: int, **options: Any) -> list[Any]:
+        is_set = isinstance(population, collections.abc.Set)
+        return sample(self, tuple(population) if is_set else population, k, **options)
+
+    random.Random.sample = sample_sets_too
+    random.sample = random.sample.__self__.sample
+
+
+def _yaml(yaml: Any) -> None:
+    yaml.load.__defaults__ = (yaml.FullLoader,)
+
+
+PATCHES: dict[str, Callable[[Any], None]] = {
+    "collections": lambda module: _supply(module, **{name: getattr(module.abc, name) for name in module.abc.__all__}),
+    "fractions": lambda module: _supply(module, gcd=math.gcd),
+    "inspect": _inspect,
+    "numpy": _numpy,
+    "random": _random,
+    "time": lambda module: _supply(module, clock=module.process_time),
+    "yaml": _yaml,
+}

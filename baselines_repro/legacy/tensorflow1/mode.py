@@ -1,0 +1,47 @@
+"""Which of TensorFlow's global switches are thrown, as soon as anybody has imported it."""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+
+from baselines_repro.legacy.callers import PicklableModule, caller, expects_tensorflow_1
+from baselines_repro.legacy.tensorflow1.paths import PATHS
+from baselines_repro.legacy.tensorflow1.views import view
+
+VERSION = "1.15.5"
+
+
+class _TwoFaced(PicklableModule):
+    """`tensorflow` itself, however it was come by: version 1 to old code, and version 2 to the rest."""
+
+    def __getattribute__(self, name: str) -> Any:
+        is_python = name.startswith("__") and name not in ("__version__", "__all__")
+        if not is_python and expects_tensorflow_1(caller()):
+            return getattr(view("tensorflow"), name)
+        return super().__getattribute__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not isinstance(value, ModuleType) and expects_tensorflow_1(caller()):
+            vars(view("tensorflow"))[name] = value
+        else:
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return dir(view("tensorflow")) if expects_tensorflow_1(caller()) else list(vars(self))
+
+
+def disable_v2_behavior() -> None:
+    """Graph mode and the old control flow. Variables stay resources, since nothing else can be compiled."""
+    tf.disable_v2_behavior()
+    tf.enable_resource_variables()
+
+
+def enter(tensorflow: ModuleType) -> None:
+    disable_v2_behavior()
+    # Indexing a shape gives old code a Dimension, with its `value`, and the rest a number.
+    tf.TensorShape._v2_behavior = property(lambda _: not expects_tensorflow_1(sys._getframe(2)))
+    tensorflow.__class__ = _TwoFaced
+    # For importlib.import_module, which goes round the import hook.
+    sys.modules.update({path: view(path) for path in PATHS if path.startswith("tensorflow.contrib")})

@@ -1,0 +1,57 @@
+"""The modules that old code gets in TensorFlow's place. They are not in sys.modules, which has the real ones."""
+
+import contextlib
+import functools
+import importlib
+from collections.abc import Sequence
+from typing import Any
+
+from baselines_repro.legacy import finder
+
+# Keras on its own had the names of the copy in TensorFlow.
+PACKAGES = frozenset({"tensorflow", "keras"})
+# Imported from TensorFlow 2 as they are, but for what the table adds.
+_INTERNALS = ("python", "core", "tools", "compiler", "lite", "security")
+
+
+class View(finder.OldModule):
+    def _child(self, name: str) -> Any:
+        return view(f"{self.__name__}.{name}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return view, (self.__name__,)
+
+
+@functools.cache
+def view(path: str) -> View:
+    importlib.import_module("tensorflow")
+    module = View(path)
+    module.__path__ = []
+    return module
+
+
+def imported(path: str, fromlist: Sequence[str]) -> Any:
+    """What `__import__` gives old code."""
+    top, *parts = path.split(".")
+    if top == "keras":
+        found = _walk(["keras", *parts])
+        return found if fromlist else view("tensorflow.keras")
+    found = _internal(path, fromlist) if parts and parts[0] in _INTERNALS else _walk(parts)
+    return found if fromlist else importlib.import_module("tensorflow")
+
+
+def _walk(parts: Sequence[str]) -> Any:
+    try:
+        return functools.reduce(getattr, parts, view("tensorflow"))
+    except AttributeError as error:
+        raise ModuleNotFoundError(str(error), name=".".join(["tensorflow", *parts])) from None
+
+
+def _internal(path: str, fromlist: Sequence[str]) -> Any:
+    with contextlib.suppress(ModuleNotFoundError):
+        real = importlib.__import__(path, fromlist=fromlist or ["__name__"])
+        if not finder.is_listed(path):
+            return real
+    if not finder.is_listed(path):
+        raise ModuleNotFoundError(f"baselines-repro does not offer {path}, an internal of TensorFlow 1.", name=path)
+    return view(path)
