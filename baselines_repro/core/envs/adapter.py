@@ -25,8 +25,17 @@ def layers(env: Any) -> Iterator[Any]:
         env = inner if is_wrapper else None
 
 
+def home_module(task: Any) -> str:
+    """The module of a task's class. The launcher's stock classes count as the ones of Gymnasium's that they extend."""
+    return vars(type(task)).get("_stands_for", type(task)).__module__
+
+
 class Adapter(gymnasium.Env):
     """Any environment behind Gymnasium's interface, with the old `seed`, `render(mode)` and attribute look-up."""
+
+    _next_seed: int | None = None
+    _seeded = _reset_takes_seed = False
+    _old_style = False  # Whether what is inside answers with four values. It is known after a reset or a step.
 
     def __init__(self, env: Any) -> None:
         self._given = env
@@ -44,23 +53,25 @@ class Adapter(gymnasium.Env):
         self.action_space = as_gymnasium(env.action_space)
         self.metadata = getattr(env, "metadata", {})
         self.render_mode = getattr(env, "render_mode", None)
-        self._reset_takes_seed = all(_takes(layer.reset, "seed") for layer in _foreign_layers(env))
-        self._next_seed: int | None = None
-        self._seeded = False
-        self._old_style = False
+        self._old_style = _has_old_gym(env)
+        takes_seed = (_takes(layer.reset, "seed") for layer in _foreign_layers(env))
+        self._reset_takes_seed = not self._old_style and all(takes_seed)
         _mend_gym(env)
 
     def step(self, action: Any) -> Step:
         result = self.env.step(action)
-        if len(result) == 5 and type(result[1]) is not np.ndarray:
+        if len(result) == 4:
+            observation, reward, terminated, info = result
+            self._old_style, info = True, {} if info is None else info
+            truncated = terminated and isinstance(info, dict) and info.get("TimeLimit.truncated")
+            terminated = terminated and not truncated
+        elif type(result[1]) is np.ndarray:
+            observation, reward, terminated, truncated, info = result
+        else:
             return result
-        observation, reward, *endings, info = result
-        if len(endings) == 1:
-            cut_short = bool(endings[0] and info.get("TimeLimit.truncated"))
-            endings = [endings[0] and not cut_short, cut_short]
         # NumPy 1 took an array of one number for that number, so old tasks often give their reward as one.
-        reward = reward.item() if isinstance(reward, np.ndarray) else reward
-        return observation, reward, bool(endings[0]), bool(endings[1]), info
+        reward = reward.item() if type(reward) is np.ndarray else reward
+        return observation, reward, bool(terminated), bool(truncated), info
 
     def reset(self, *, seed: int | None = None, **kwargs: Any) -> Reset:
         if seed is not None:
@@ -97,16 +108,17 @@ class Adapter(gymnasium.Env):
         if not any(map(_may_be_seeded, layers(self))):
             self.seed(seed)
 
-    def render(self, mode: str | None = None) -> Any:
+    def render(self, mode: str | None = None, **kwargs: Any) -> Any:
         task = self.unwrapped
-        if "mode" in inspect.signature(task.render).parameters:
-            return task.render(mode=mode or self.render_mode or "human")
+        drawer = self.env if _has_old_gym(self.env) else task  # The old gym's wrappers pass the mode on.
+        if "mode" in inspect.signature(drawer.render).parameters:
+            return drawer.render(mode=mode or self.render_mode or "human", **kwargs)
         made_with = getattr(task, "render_mode", None)
         if made_with is not None and mode in (None, made_with):
-            return self.env.render()
+            return self.env.render(**kwargs)
         task.render_mode = mode or "human"
         try:
-            return task.render()
+            return task.render(**kwargs)
         finally:
             task.render_mode = made_with
 
@@ -148,8 +160,10 @@ class Adapter(gymnasium.Env):
             setattr(self.unwrapped if owner is None else owner, name, value)
         return owner is not None or force
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return f"<{type(self).__name__}{self.env}>"
+
+    __str__ = __repr__
 
 
 class Wrapper(Adapter):
@@ -212,6 +226,11 @@ def _foreign_layers(env: Any) -> Iterator[Any]:
         yield layer
         if isinstance(layer, Adapter):
             return
+
+
+def _has_old_gym(env: Any) -> bool:
+    """Whether any layer derives from the launcher's `gym.Env`, other than our own wrappers, which all do there."""
+    return any(hasattr(type(layer), "_is_old_gym") and not isinstance(layer, Adapter) for layer in layers(env))
 
 
 def _may_be_seeded(layer: Any) -> bool:

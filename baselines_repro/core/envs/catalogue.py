@@ -99,8 +99,16 @@ def _register_family(env_id: str) -> None:
         ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
 
 
+def _old_gym() -> Any:
+    """The launcher's registry, if it is active: scripts then expect the old interface of whatever we make."""
+    launcher = "baselines_repro.legacy"
+    return importlib.import_module(f"{launcher}.gym.registration") if launcher in sys.modules else None
+
+
 def _gym_only_spec(env_id: str) -> Any:
-    """The entry of a task that a user registered with gym."""
+    """The entry of a task that a user registered with gym. Under the launcher, that of any task the old gym has."""
+    if old_gym := _old_gym():
+        return old_gym.registry.get(env_id)
     gym = sys.modules.get("gym")
     spec = gym.envs.registry.get(env_id) if gym and env_id not in gymnasium.registry else None
     return None if spec is None or _module_of(spec).startswith("gym.") else spec
@@ -141,28 +149,42 @@ def full_id(spec: Any) -> str:
 def make(env_id: str, env_kwargs: Mapping[str, Any] | None = None, wrappers: Sequence[str] = ()) -> Any:
     """Make a task inside the user's `module:Class` wrappers. It remembers these arguments, for saved policies."""
     spec = find_spec(env_id)
-    family = family_of(spec)
-    recorded_id = env_id if ":" in env_id else full_id(spec)
-    if family == "box2d":
-        import_extra("Box2D", "box2d", env_id)
-    elif family == "mujoco":
-        _quieten_mujoco()
-    elif family is None:
-        create: Any = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-        spec = dataclasses.replace(spec, entry_point=lambda **kwargs: Adapter(create(**kwargs)))
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", message=".*is out of date")  # The old versions are the point.
-            env: Any = gymnasium.make(spec, **{"disable_env_checker": True, **(env_kwargs or {})})
+        env = _make(spec, dict(env_kwargs or {}))
     except TypeError as error:
         if "keyword argument" not in str(error) and "required" not in str(error):
             raise
         cause = str(error).partition(" was raised from")[0]
         raise UsageError(f"{env_id} cannot be made with the env_kwargs {dict(env_kwargs or {})}: {cause}") from error
+    asked_for = {"env": env_id if ":" in env_id else full_id(spec), "env_kwargs": dict(env_kwargs or {})}
+    made_from = vars(env).get("_made_from", asked_for)  # The old gym knows which of today's tasks it has made.
     for reference in wrappers:
         env = wrap(env, reference)
-    env._made_from = {"env": recorded_id, "env_kwargs": dict(env_kwargs or {}), "wrappers": list(wrappers)}
+    env._made_from = made_from | {"wrappers": list(wrappers)}
     return env
+
+
+def _make(spec: EnvSpec, kwargs: dict[str, Any]) -> Any:
+    old_gym = _old_gym()
+    if old_gym and (old_spec := old_gym.registry.get(spec.id)):
+        return old_spec._make_limited(kwargs, kwargs.pop("max_episode_steps", None))
+    prepare_family(spec)
+    if family_of(spec) is None:
+        create: Any = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+        spec = dataclasses.replace(spec, entry_point=lambda **kwargs: Adapter(create(**kwargs)))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*is out of date")  # The old versions are the point.
+        env = gymnasium.make(spec, **{"disable_env_checker": True, **kwargs})
+    return old_gym.FromGymnasium(env) if old_gym else env
+
+
+def prepare_family(spec: Any) -> None:
+    """Do what must come before a task of this kind is made."""
+    family = family_of(spec)
+    if family == "box2d":
+        import_extra("Box2D", "box2d", spec.id)
+    elif family == "mujoco":
+        quieten_mujoco()
 
 
 def wrap(env: Any, reference: str, settings: Mapping[str, Any] | None = None) -> Any:
@@ -178,7 +200,7 @@ def wrap(env: Any, reference: str, settings: Mapping[str, Any] | None = None) ->
     return wrapper(env, **(settings or {}))
 
 
-def _quieten_mujoco() -> None:
+def quieten_mujoco() -> None:
     """Turn MuJoCo's warnings into Python's: by itself it prints them and leaves MUJOCO_LOG.TXT in the folder."""
     import mujoco
 

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from baselines_repro.core.envs import catalogue
-from baselines_repro.core.envs.adapter import ObservationWrapper, Reset, RewardWrapper, Step, Wrapper, layers
+from baselines_repro.core.envs.adapter import (ObservationWrapper, Reset, RewardWrapper, Step, Wrapper, home_module, layers)
 from baselines_repro.core.envs.wrappers.basic import TimeLimit
 from baselines_repro.core.errors import UsageError, import_extra
 
@@ -82,14 +82,15 @@ class MaxAndSkipEnv(Wrapper):
         super().__init__(env, skip=skip)
         self._skip = skip
         self._last_two = [np.zeros(self.observation_space.shape or (), np.uint8)] * 2
-        self._buttons = _buttons_of_bare_game(self.env)
+        self._limit = next(filter(_is_old_limit, layers(self.env)), None)
+        self._buttons = _buttons_of_bare_game(self.env, self._limit)
 
     def _step(self, action: Any) -> Step:
         total = 0.0
         for frames_left in reversed(range(self._skip)):
-            if frames_left >= 2 and self._buttons:  # Nobody sees this frame, so it need not be drawn.
-                game = self.unwrapped
-                total += game.ale.act(self._buttons[action])
+            if frames_left >= 2 and self._buttons is not None and self._count_unseen_frame():
+                game = self.unwrapped  # Nobody sees this frame, so it need not be drawn.
+                total += game.ale.act(self._buttons[np.asarray(action).item()])
                 if not game.ale.game_over():
                     continue
                 endings = game.ale.game_over(with_truncation=False), game.ale.game_truncated()
@@ -102,12 +103,24 @@ class MaxAndSkipEnv(Wrapper):
                 break
         return np.maximum(*self._last_two), total, terminated, truncated, info
 
+    def _count_unseen_frame(self) -> bool:
+        """Add a frame to the old gym's time limit. The last one is refused, so that the limit ends the game itself."""
+        if limit := self._limit:
+            if limit._elapsed_steps + 1 >= (limit._max_episode_steps or np.inf):
+                return False
+            limit._elapsed_steps += 1
+        return True
 
-def _buttons_of_bare_game(env: Any) -> list | None:
+
+def _is_old_limit(layer: Any) -> bool:
+    return type(layer).__module__ == "baselines_repro.legacy.gym.time_limit"
+
+
+def _buttons_of_bare_game(env: Any, limit: Any) -> list | None:
     """The emulator's action for each of ours, unless something in between would notice a frame being played."""
-    *wrappers, game = layers(env)
+    *wrappers, game = (layer for layer in layers(env) if layer is not limit)
     unobserved = all(type(wrapper) in (NoopResetEnv, OrderEnforcing, PassiveEnvChecker) for wrapper in wrappers)
-    is_stock = type(game).__module__ == "ale_py.env" and game._frameskip == 1 and not game.continuous
+    is_stock = home_module(game) == "ale_py.env" and game._frameskip == 1 and not game.continuous
     return list(game._action_set) if unobserved and is_stock else None
 
 
@@ -180,12 +193,16 @@ class FrameStack(Wrapper):
     def _step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = super()._step(action)
         self.frames.append(observation)
-        return LazyFrames(list(self.frames)), reward, terminated, truncated, info
+        return self._get_ob(), reward, terminated, truncated, info
 
     def _reset(self, **kwargs: Any) -> Reset:
         observation, info = super()._reset(**kwargs)
         self.frames.extend([observation] * self.k)
-        return LazyFrames(list(self.frames)), info
+        return self._get_ob(), info
+
+    def _get_ob(self) -> Any:
+        """Subclasses override this, to join the frames another way."""
+        return LazyFrames(list(self.frames))
 
 
 class ScaledFloatFrame(ObservationWrapper):

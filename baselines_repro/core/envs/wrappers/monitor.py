@@ -115,6 +115,7 @@ class Monitor(Wrapper):
         self.episode_rewards.append(score)
         self.episode_lengths.append(length)
         self.episode_times.append(seconds)
+        info = info if isinstance(info, dict) else {}  # Some old tasks give a list or a text.
         if info.get("is_success") is not None:
             self.episode_successes.append(bool(np.all(info["is_success"])))
         info["episode"] = {

@@ -1,0 +1,39 @@
+"""The wrapper that `gym.make` puts around a task."""
+
+import time
+from typing import Any
+
+from baselines_repro.legacy.gym.core import OldStep, Wrapper
+
+
+class TimeLimit(Wrapper):
+    """Ends an episode after `_max_episode_steps`, which scripts read and assign."""
+
+    def __init__(self, env: Any, max_episode_steps: int | None = None, max_episode_seconds: float | None = None) -> None:
+        super().__init__(env)
+        if max_episode_steps is None and max_episode_seconds is None:
+            max_episode_steps = getattr(self.spec, "max_episode_steps", None)
+        elif self.spec is not None:
+            self.spec.max_episode_steps = max_episode_steps
+        self._max_episode_steps, self._max_episode_seconds = max_episode_steps, max_episode_seconds
+        self._elapsed_steps, self._episode_started_at = 0, time.time()
+
+    def step(self, action: Any) -> OldStep:
+        result = self.env.step(action)
+        self._elapsed_steps += 1
+        if not self._past_limit():
+            return result
+        observation, reward, done, info = result
+        if isinstance(info, dict):
+            info["TimeLimit.truncated"] = not done
+        return observation, reward, True, info
+
+    def _past_limit(self) -> bool:
+        steps, seconds = self._max_episode_steps, self._max_episode_seconds
+        return (steps is not None and self._elapsed_steps >= steps) or (
+            seconds is not None and time.time() - self._episode_started_at >= seconds
+        )
+
+    def reset(self, **kwargs: Any) -> Any:
+        self._elapsed_steps, self._episode_started_at = 0, time.time()
+        return self.env.reset(**kwargs)
