@@ -42,6 +42,7 @@ def activate() -> None:
     for name, patch in _PATCHES.items():
         if name in sys.modules:
             patch(sys.modules[name])
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Python imports the `sitecustomize` in that folder as it starts, whoever starts it.
     others = [entry for entry in os.getenv("PYTHONPATH", "").split(os.pathsep) if entry and entry != _STARTUP]
     os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP, *others])

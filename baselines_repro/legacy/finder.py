@@ -62,12 +62,12 @@ def _users_folders(path: str) -> list[str]:
     return [str(folder) for folder in folders if is_users(str(folder)) and folder.is_dir()]
 
 
-def not_offered(parent: ModuleType, name: str) -> str:
+def not_offered(parent: ModuleType, name: str, known_as: str | None = None) -> str:
     """What to say of a module or a name that is not there: why, or else the nearest thing."""
-    path = f"{parent.__name__}.{name}"
-    lacking = getattr(_tables(path), "LACKING", {})
+    path = f"{known_as or parent.__name__}.{name}"
+    lacking = getattr(_tables(path), "LACKING", {}) if path.partition(".")[0] in TABLES else {}
     reasons = (why for known, why in lacking.items() if f"{path}.".startswith(f"{known}."))
-    nearest = next(reasons, None) or suggestion(name, dir(parent))
+    nearest = next(reasons, None) or suggestion(name, [known for known in dir(parent) if known[0] != "_"])
     return f"baselines-repro does not offer {path}. {textwrap.shorten(nearest, _LONGEST_ADVICE, placeholder=' ...')}"
 
 
@@ -149,7 +149,7 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
         return OldModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        pass
+        module.__file__ = _tables(module.__name__).__file__
 
     def get_source(self, fullname: str) -> str:
         """What `python -m` runs: the first source, as a command."""

@@ -1,16 +1,20 @@
 """Which of TensorFlow's global switches are thrown, as soon as anybody has imported it."""
 
 import sys
+import warnings
 from types import ModuleType
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow.python import keras
+from tensorflow.python.util import deprecation
 
 from baselines_repro.legacy.callers import PicklableModule, caller, expects_tensorflow_1
 from baselines_repro.legacy.tensorflow1.paths import PATHS
 from baselines_repro.legacy.tensorflow1.views import view
 
 VERSION = "1.15.5"
+v1 = view("tensorflow")
 
 
 class _TwoFaced(PicklableModule):
@@ -39,9 +43,13 @@ def disable_v2_behavior() -> None:
 
 
 def enter(tensorflow: ModuleType) -> None:
+    # Whoever uses the launcher knows that the names are old.
+    deprecation._PRINT_DEPRECATION_WARNINGS = False
+    warnings.filterwarnings("ignore", ".* is deprecated and will be removed", module="tensorflow")
     disable_v2_behavior()
     # Indexing a shape gives old code a Dimension, with its `value`, and the rest a number.
     tf.TensorShape._v2_behavior = property(lambda _: not expects_tensorflow_1(sys._getframe(2)))
+    keras.__version__ = "2.2.4-tf"  # It cannot write an HDF5 file without one.
     tensorflow.__class__ = _TwoFaced
     # For importlib.import_module, which goes round the import hook.
     sys.modules.update({path: view(path) for path in PATHS if path.startswith("tensorflow.contrib")})

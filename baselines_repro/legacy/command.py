@@ -1,0 +1,126 @@
+"""usage: python -m baselines_repro.legacy (SCRIPT | -m MODULE | -c CODE) [ARGS ...]
+       python -m baselines_repro.legacy --check PATH [PATH ...]
+
+Runs a program from 2017 to 2020 as `python` would, with baselines, stable_baselines, bdq, gailtf, the old gym and
+TensorFlow 1 there to import. So has every Python that it starts. In a notebook, begin with
+`import baselines_repro.legacy` instead.
+
+  SCRIPT        a file, or a folder with a __main__.py
+  -m MODULE     a module, such as baselines.run or pytest
+  -c CODE       a line of code
+  --check PATH  run nothing, but list what a script, notebook or folder uses that is not offered
+"""
+
+import builtins
+import functools
+import importlib
+import importlib.machinery
+import runpy
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType, TracebackType
+from typing import Any, NoReturn
+
+_HIDDEN_FILES = {"<frozen runpy>", runpy.__file__} | {
+    str(Path(__file__).with_name(name)) for name in ("__main__.py", "command.py", "activation.py")
+}
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["-h" | "--help", *_]:
+            print(__doc__, end="")
+        case []:
+            _refuse("name a script to run.")
+        case ["-m" | "-c" | "--check" as option]:
+            _refuse(f"{option} needs something after it.")
+        case ["--check", *paths]:
+            _check([Path(path) for path in paths])
+        case ["-m", module, *arguments]:
+            _run(["-m", *arguments], None, lambda _: runpy._run_module_as_main(module))  # type: ignore[attr-defined]
+        case ["-c", code, *arguments]:
+            _run(["-c", *arguments], "", lambda names: exec(code, names))
+        case [option, *_] if option.startswith("-"):
+            _refuse(f"there is no option {option}. Python's own go first, as in: python -u -m baselines_repro.legacy")
+        case arguments:
+            _run_path(Path(arguments[0]).absolute(), arguments)
+
+
+def _refuse(reason: str) -> NoReturn:
+    usage = str(__doc__).partition("\n\n")[0]
+    print(f"{usage}\nerror: {reason}", file=sys.stderr)
+    sys.exit(2)
+
+
+def _check(paths: list[Path]) -> None:
+    if absent := [str(path) for path in paths if not path.exists()]:
+        _refuse(f"there is no {', '.join(absent)}.")
+    _set_first_folder(
+        str(Path(__file__).parents[2])
+    )  # None of the user's modules may be imported in a library's place.
+    sys.exit(importlib.import_module("baselines_repro.legacy.check").report(paths))
+
+
+def _run_path(path: Path, argv: list[str]) -> None:
+    script = path / "__main__.py" if path.is_dir() else path
+    if not script.exists():
+        _refuse(f"there is no file {script}. For a module, use -m.")
+    if script.suffix == ".ipynb":
+        _refuse("open a notebook as usual, and begin it with `import baselines_repro.legacy`.")
+    try:
+        source = script.read_bytes()
+    except OSError as error:
+        _refuse(f"cannot read {script}: {error.strerror}.")
+
+    def execute(names: dict[str, Any]) -> None:
+        loader = importlib.machinery.SourceFileLoader("__main__", str(script))
+        names.update(__file__=str(script), __cached__=None, __loader__=loader)
+        exec(compile(source, script, "exec"), names)
+
+    _run(argv, str(script.resolve().parent), execute)
+
+
+def _set_first_folder(folder: str) -> None:
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+
+
+def _run(argv: list[str], folder: str | None, execute: Callable[[dict[str, Any]], object]) -> None:
+    """The program is `__main__` for good, unlike under runpy: exit handlers and threads may still pickle its classes."""
+    sys.argv[:] = argv
+    if folder is not None:
+        _set_first_folder(folder)
+    program = sys.modules["__main__"] = ModuleType("__main__")
+    vars(program).update(__builtins__=builtins, __annotations__={})
+    sys.excepthook = functools.partial(_without_our_frames, sys.excepthook)
+    try:
+        execute(vars(program))
+    except SystemExit as request:
+        if request.code and "mpi4py.MPI" in sys.modules:
+            _end_job(request)
+        raise
+
+
+def _end_job(request: SystemExit) -> None:
+    from baselines_repro.core import mpi
+
+    if mpi.launched_size() > 1:
+        print(f"Rank {mpi.launched_rank()} exited ({request.code}), so the job ends.", file=sys.stderr)
+        mpi.abort_job(request.code if isinstance(request.code, int) else 1)
+
+
+def _without_our_frames(report: Any, kind: type, error: BaseException, trace: TracebackType | None) -> None:
+    trace = _trimmed(trace)
+    report(kind, error.with_traceback(trace), trace)
+
+
+def _trimmed(trace: TracebackType | None) -> TracebackType | None:
+    kept = []
+    while trace:
+        if trace.tb_frame.f_code.co_filename not in _HIDDEN_FILES:
+            kept.append(trace)
+        trace = trace.tb_next
+    for step in reversed(kept):
+        step.tb_next, trace = trace, step
+    return trace

@@ -1,0 +1,274 @@
+"""tf.contrib.layers, which slim also offered, with its scopes, variable names and defaults."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+from tensorflow.python.layers import layers as tf_layers
+from tensorflow.python.layers.utils import deconv_output_length, normalize_tuple
+
+from baselines_repro.core.networks.layers import CONTRIB_NAMES, Activation, Tensor
+from baselines_repro.legacy.tensorflow1.contrib_framework import add_arg_scope, model_variable
+from baselines_repro.legacy.tensorflow1.contrib_weights import xavier_initializer
+from baselines_repro.legacy.tensorflow1.normalization import normalize_batch, normalize_layer
+
+Sizes = int | Sequence[int]
+
+_XAVIER, _ZEROS, _ONES = xavier_initializer(), tf.zeros_initializer(), tf.ones_initializer()
+
+
+def _variable(name: str, shape: Any, like: Tensor, collections: Any, **options: Any) -> Any:
+    """`collections` is a list, or a list for each name."""
+    chosen = collections.get(name) if isinstance(collections, Mapping) else collections
+    return model_variable(name, shape, like.dtype.base_dtype, collections=chosen, **options)
+
+
+def _finish(outputs: Tensor, activation_fn: Activation | None, collections: Any) -> Tensor:
+    outputs = activation_fn(outputs) if activation_fn else outputs
+    if collections:
+        tf.add_to_collections(collections, outputs)
+    return outputs
+
+
+def _channel_axis(data_format: str | None) -> int:
+    return 1 if data_format and data_format.startswith("NC") else -1
+
+
+def _weighted(
+    multiply: Callable[[Tensor, Tensor], Tensor],
+    inputs: Tensor,
+    shape: Sequence[int],
+    default_scope: str,
+    channels_first: bool,
+    /,
+    activation_fn: Activation | None = tf.nn.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: Mapping[str, Any] | None = None,
+    weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = _ZEROS,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:
+    """What dense and convolutional layers share, their last arguments included. A normaliser replaces the bias."""
+    variable = functools.partial(_variable, like=inputs, collections=variables_collections, trainable=trainable)
+    with tf.variable_scope(scope, default_scope, [inputs], reuse=reuse):
+        weights = variable(CONTRIB_NAMES[0], shape, initializer=weights_initializer, regularizer=weights_regularizer)
+        outputs = multiply(inputs, weights)
+        if normalizer_fn:
+            outputs = normalizer_fn(outputs, **(normalizer_params or {}))
+        elif biases_initializer is not None:
+            size = [outputs.shape[1 if channels_first else -1]]
+            biases = variable(CONTRIB_NAMES[1], size, initializer=biases_initializer, regularizer=biases_regularizer)
+            outputs = tf.nn.bias_add(outputs, biases, "NCHW" if channels_first else None)
+        return _finish(outputs, activation_fn, outputs_collections)
+
+
+@add_arg_scope
+def fully_connected(inputs: Tensor, num_outputs: int, *args: Any, **options: Any) -> Tensor:
+    inputs = tf.convert_to_tensor(inputs)
+    multiply = tf.matmul if inputs.shape.rank == 2 else functools.partial(tf.tensordot, axes=1)
+    return _weighted(multiply, inputs, [inputs.shape[-1], num_outputs], "fully_connected", False, *args, **options)
+
+
+def convolution(
+    inputs: Tensor,
+    num_outputs: int,
+    kernel_size: Sizes,
+    stride: Sizes = 1,
+    padding: str = "SAME",
+    data_format: str | None = None,
+    rate: Sizes = 1,
+    *args: Any,
+    **options: Any,
+) -> Tensor:
+    inputs = tf.convert_to_tensor(inputs)
+    axis, dimensions = _channel_axis(data_format), inputs.shape.rank - 2
+    window, strides, rates = (normalize_tuple(sizes, dimensions, "sizes") for sizes in (kernel_size, stride, rate))
+    multiply = functools.partial(
+        tf.nn.convolution, padding=padding.upper(), strides=strides, dilation_rate=rates, data_format=data_format
+    )
+    return _weighted(multiply, inputs, [*window, inputs.shape[axis], num_outputs], "Conv", axis == 1, *args, **options)
+
+
+# Each has its own defaults in an arg_scope.
+conv1d, conv2d, conv3d, convolution = (add_arg_scope(convolution) for _ in range(4))
+
+
+@add_arg_scope
+def conv2d_transpose(
+    inputs: Tensor,
+    num_outputs: int,
+    kernel_size: Sizes,
+    stride: Sizes = 1,
+    padding: str = "SAME",
+    data_format: str = "NHWC",
+    *args: Any,
+    **options: Any,
+) -> Tensor:
+    window, strides = normalize_tuple(kernel_size, 2, "kernel_size"), normalize_tuple(stride, 2, "stride")
+
+    def multiply(images: Tensor, weights: Tensor) -> Tensor:
+        sizes = {"N": tf.shape(images)[0], "C": int(num_outputs)}
+        for axis, size, step in zip("HW", window, strides, strict=True):
+            sizes[axis] = deconv_output_length(images.shape[data_format.index(axis)], size, padding.lower(), step)
+        shape = tf.stack([sizes[axis] for axis in data_format])
+        return tf.nn.conv2d_transpose(images, weights, shape, strides, padding.upper(), data_format)
+
+    inputs, axis = tf.convert_to_tensor(inputs), _channel_axis(data_format)
+    shape = [*window, num_outputs, inputs.shape[axis]]
+    return _weighted(multiply, inputs, shape, "Conv2d_transpose", axis == 1, *args, **options)
+
+
+def _pooling(pool: Callable[..., Tensor], default_scope: str) -> Callable[..., Tensor]:
+    @add_arg_scope
+    def pool2d(
+        inputs: Tensor,
+        kernel_size: Sizes,
+        stride: Sizes = 2,
+        padding: str = "VALID",
+        data_format: str = "NHWC",
+        outputs_collections: Any = None,
+        scope: str | None = None,
+    ) -> Tensor:
+        with tf.name_scope(scope, default_scope):
+            return _finish(pool(inputs, kernel_size, stride, padding.upper(), data_format), None, outputs_collections)
+
+    return pool2d
+
+
+max_pool2d, avg_pool2d = _pooling(tf.nn.max_pool2d, "MaxPool2D"), _pooling(tf.nn.avg_pool2d, "AvgPool2D")
+
+
+@add_arg_scope
+def flatten(inputs: Tensor, outputs_collections: Any = None, scope: str | None = None) -> Tensor:
+    with tf.name_scope(scope, "Flatten"):
+        inputs = tf.convert_to_tensor(inputs)
+        sizes = inputs.shape.as_list()[1:]
+        shape = [tf.shape(inputs)[0], -1] if None in sizes else [-1, math.prod(sizes)]
+        # Left as it is, a matrix still counts as plain dense layers, which act from a snapshot.
+        return _finish(inputs if len(sizes) == 1 else tf.reshape(inputs, shape), None, outputs_collections)
+
+
+@add_arg_scope
+def dropout(
+    inputs: Tensor,
+    keep_prob: Any = 0.5,
+    noise_shape: Any = None,
+    is_training: Any = True,
+    outputs_collections: Any = None,
+    scope: Any = None,
+    seed: int | None = None,
+) -> Tensor:
+    with tf.variable_scope(scope, "Dropout"):
+        dropped = tf_layers.Dropout(1 - keep_prob, noise_shape, seed)(inputs, training=is_training)
+        return _finish(dropped, None, outputs_collections)
+
+
+@add_arg_scope
+def softmax(logits: Tensor, scope: str | None = None) -> Tensor:
+    return tf.nn.softmax(logits, name=scope)
+
+
+@add_arg_scope
+def one_hot_encoding(
+    labels: Tensor,
+    num_classes: int,
+    on_value: Any = 1.0,
+    off_value: Any = 0.0,
+    outputs_collections: Any = None,
+    scope: str | None = None,
+) -> Tensor:
+    return _finish(tf.one_hot(labels, num_classes, on_value, off_value, name=scope), None, outputs_collections)
+
+
+@add_arg_scope
+def layer_norm(
+    inputs: Tensor,
+    center: bool = True,
+    scale: bool = True,
+    activation_fn: Activation | None = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    begin_norm_axis: int = 1,
+    begin_params_axis: int = -1,
+    scope: Any = None,
+) -> Tensor:
+    inputs = tf.convert_to_tensor(inputs)
+    shape, axes = inputs.shape[begin_params_axis:], list(range(inputs.shape.rank))[begin_norm_axis:]
+    variable = functools.partial(_variable, like=inputs, collections=variables_collections, trainable=trainable)
+    with tf.variable_scope(scope, "LayerNorm", [inputs], reuse=reuse):
+        beta = variable("beta", shape, initializer=_ZEROS) if center else None
+        gamma = variable("gamma", shape, initializer=_ONES) if scale else None
+        return _finish(normalize_layer(inputs, axes, gamma, beta, 1e-12), activation_fn, outputs_collections)
+
+
+@add_arg_scope
+def batch_norm(
+    inputs: Tensor,
+    decay: float = 0.999,
+    center: bool = True,
+    scale: bool = False,
+    epsilon: float = 0.001,
+    activation_fn: Activation | None = None,
+    param_initializers: Mapping[str, Any] | None = None,
+    param_regularizers: Mapping[str, Any] | None = None,
+    updates_collections: Any = tf.GraphKeys.UPDATE_OPS,
+    is_training: Any = True,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    *,
+    fused: bool | None = None,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Tensor:
+    """With `updates_collections=None`, computing the result also moves the statistics."""
+    inputs, axis = tf.convert_to_tensor(inputs), _channel_axis(data_format)
+
+    def variable(name: str, start: Any, trainable: bool) -> Any:
+        options = {"initializer": (param_initializers or {}).get(name, start), "trainable": trainable}
+        options["regularizer"] = (param_regularizers or {}).get(name)
+        return _variable(name, [inputs.shape[axis]], inputs, variables_collections, **options)
+
+    with tf.variable_scope(scope, "BatchNorm", [inputs], reuse=reuse):
+        beta = variable("beta", _ZEROS, trainable) if center else None
+        gamma = variable("gamma", _ONES, trainable) if scale else None
+        variables = gamma, beta, variable("moving_mean", _ZEROS, False), variable("moving_variance", _ONES, False)
+        unbiased = fused is not False and inputs.shape.rank in (2, 4)
+        outputs, updates = normalize_batch(inputs, axis, variables, is_training, decay, epsilon, unbiased)
+        for update in updates:
+            tf.add_to_collections(updates_collections or [], update)
+        with tf.control_dependencies(updates if updates_collections is None else []):
+            return _finish(tf.identity(outputs), activation_fn, outputs_collections)
+
+
+def _chain(inputs: Tensor, layer: Callable[..., Tensor], arguments: Any, default_scope: str, **options: Any) -> Tensor:
+    scope = options.pop("scope", None)
+    with tf.variable_scope(scope, default_scope):
+        name = scope or {conv2d: "convolution2d"}.get(layer) or getattr(layer, "__name__", default_scope.lower())
+        for number, args in enumerate(arguments, start=1):
+            inputs = layer(inputs, *args, scope=f"{name}_{number}", **options)
+    return inputs
+
+
+def repeat(inputs: Tensor, repetitions: int, layer: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
+    return _chain(inputs, layer, [args] * repetitions, "Repeat", **kwargs)
+
+
+def stack(inputs: Tensor, layer: Callable[..., Tensor], stack_args: Sequence[Any], **kwargs: Any) -> Tensor:
+    arguments = [args if isinstance(args, list | tuple) else [args] for args in stack_args]
+    return _chain(inputs, layer, arguments, "Stack", **kwargs)
+
+
+linear = functools.partial(fully_connected, activation_fn=None)
+relu = functools.partial(fully_connected, activation_fn=tf.nn.relu)
