@@ -49,5 +49,13 @@ class GAIL(TRPO):
         if self.expert_dataset is None:
             raise UsageError("GAIL needs demonstrations to learn. Pass expert_dataset=, to the class or to its load.")
         self.reward_giver._prepare(self.sess, self._ranks)
-        common = (self._collecting(), self.env, self._make_collector(), self._improver, self._ranks, self._core, budget)
+        common = (
+            self._collecting(),
+            self._venv,
+            self._make_collector(),
+            self._improver,
+            self._ranks,
+            self._core,
+            budget,
+        )
         return Agent(*common, self.reward_giver, self.expert_dataset, self.g_step, self.d_step, self.d_stepsize)

@@ -6,6 +6,7 @@ from typing import Any, Self
 from baselines_repro.core.algorithms import a2c
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.stable_api.common.advantage_model import AdvantageRLModel
+from baselines_repro.stable_api.common.own_models import takes_seed
 
 __all__ = ["A2C"]
 
@@ -19,6 +20,7 @@ class A2C(AdvantageRLModel):
     """
 
     _algorithm, _kind = "a2c", a2c.Update
+    _takes_own_graph = True
     _saved_settings = (
         *("gamma", "n_steps", "vf_coef", "ent_coef", "max_grad_norm", "learning_rate", "lr_schedule"),
         *("alpha", "momentum", "epsilon", "bootstrap_time_limits"),
@@ -56,7 +58,9 @@ class A2C(AdvantageRLModel):
         self.alpha, self.momentum, self.epsilon = alpha, momentum, epsilon
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.device, self.bootstrap_time_limits, self.compile_updates = device, bootstrap_time_limits, compile_updates
-        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
+        super().__init__(
+            policy, env, _init_setup_model, verbose, self._policy_base, True, policy_kwargs, seed, n_cpu_tf_sess
+        )
         if _init_setup_model and env is not None:
             self.setup_model()
 
@@ -64,6 +68,7 @@ class A2C(AdvantageRLModel):
         own = self._named("vf_coef", "momentum", "compile_updates", rms_decay="alpha", rms_epsilon="epsilon")
         return a2c.Config(**self._single_step_settings(total_timesteps), **own)
 
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,

@@ -15,6 +15,7 @@ from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.training.loop import Hook
+from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.rollout_model import RolloutRLModel
 from baselines_repro.stable_api.common.tensorboard import WriteSummaries
 
@@ -80,7 +81,7 @@ class ACER(RolloutRLModel):
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.device, self.bootstrap_time_limits, self.compile_updates = device, bootstrap_time_limits, compile_updates
         threads = num_procs or n_cpu_tf_sess
-        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=threads)
+        super().__init__(policy, env, _init_setup_model, verbose, self._policy_base, True, policy_kwargs, seed, threads)
         if _init_setup_model and env is not None:
             self.setup_model()
 
@@ -142,6 +143,7 @@ class ACER(RolloutRLModel):
         stats = self._update.train(obs, actions, rewards, dones, mus, states, masks, steps)
         return list(stats), list(stats.values())
 
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,

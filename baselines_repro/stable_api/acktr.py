@@ -7,6 +7,7 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import acktr
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.stable_api.common.advantage_model import AdvantageRLModel
+from baselines_repro.stable_api.common.own_models import takes_seed
 
 __all__ = ["ACKTR"]
 
@@ -63,7 +64,7 @@ class ACKTR(AdvantageRLModel):
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.device, self.clean_start, self.bootstrap_time_limits = device, clean_start, bootstrap_time_limits
         threads = nprocs or n_cpu_tf_sess
-        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=threads)
+        super().__init__(policy, env, _init_setup_model, verbose, self._policy_base, True, policy_kwargs, seed, threads)
         if _init_setup_model and env is not None:
             self.setup_model()
 
@@ -72,6 +73,7 @@ class ACKTR(AdvantageRLModel):
         lam = 1.0 if self.gae_lambda is None else self.gae_lambda
         return acktr.Config(**self._single_step_settings(total_timesteps), **own, lam=lam)
 
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,

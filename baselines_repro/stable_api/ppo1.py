@@ -61,10 +61,16 @@ class PPO1(SegmentRLModel):
         self.optim_epochs, self.optim_stepsize, self.optim_batchsize = optim_epochs, optim_stepsize, optim_batchsize
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.device, self.bootstrap_time_limits, self.compile_updates = device, bootstrap_time_limits, compile_updates
-        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
+        super().__init__(
+            policy, env, _init_setup_model, verbose, self._policy_base, False, policy_kwargs, seed, n_cpu_tf_sess
+        )
         self._config()
         if _init_setup_model and env is not None:
             self.setup_model()
+
+    def get_parameter_list(self) -> list[Any]:
+        """Unlike TRPO's, without the old policy."""
+        return [variable for variable in self.params if not variable.name.startswith("oldpi/")]
 
     def _collecting(self) -> segments.Config:
         return segments.Config(

@@ -21,7 +21,9 @@ from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import space_nest
 from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.loop import Loop
+from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.rollout_model import RolloutRLModel
+from baselines_repro.stable_api.common.runners import Runner
 
 __all__ = ["PPO2"]
 
@@ -40,7 +42,8 @@ class PPO2(RolloutRLModel):
     bootstrap_time_limits, compile_updates: as in `ppo2.ppo2.learn`.
     """
 
-    _algorithm = "ppo2"
+    _algorithm, _takes_own_graph = "ppo2", True
+    _learner: Any = None
     _saved_settings = (
         "gamma",
         "n_steps",
@@ -95,8 +98,9 @@ class PPO2(RolloutRLModel):
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.device, self.bootstrap_time_limits, self.compile_updates = device, bootstrap_time_limits, compile_updates
         self.loss_names = list(ppo.STAT_NAMES)
-        self._learner: Any = None
-        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
+        super().__init__(
+            policy, env, _init_setup_model, verbose, self._policy_base, True, policy_kwargs, seed, n_cpu_tf_sess
+        )
         if _init_setup_model and env is not None:
             self.setup_model()
 
@@ -115,6 +119,9 @@ class PPO2(RolloutRLModel):
             compile_updates=self.compile_updates,
             **{name: getattr(self, name) for name in same},
         )
+
+    def _make_runner(self) -> Runner:
+        return Runner(env=self.env, model=self, n_steps=self.n_steps, gamma=self.gamma, lam=self.lam)
 
     def _structure(self) -> tuple:
         return (self.n_envs, self.n_steps, self.nminibatches) if self.policy.recurrent else ()
@@ -203,6 +210,7 @@ class PPO2(RolloutRLModel):
         stats = [self.pg_loss, self.vf_loss, self.entropy, self.approxkl, self.clipfrac]
         return tuple(calls_of(self.sess).run(feed, stats, [self._train]))
 
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,

@@ -53,7 +53,9 @@ class TRPO(SegmentRLModel):
         self.vf_stepsize, self.vf_iters = vf_stepsize, vf_iters
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.device, self.bootstrap_time_limits, self.compile_updates = device, bootstrap_time_limits, compile_updates
-        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
+        super().__init__(
+            policy, env, _init_setup_model, verbose, self._policy_base, False, policy_kwargs, seed, n_cpu_tf_sess
+        )
         self._config()
         if _init_setup_model and env is not None:
             self.setup_model()

@@ -1,6 +1,6 @@
 """Acting with a model whose policy is an ActorCriticPolicy. `base_class` is the public path."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,55 @@ class ActorCriticRLModel(BaseRLModel):
     proba_step: Callable[..., Any]
     value: Callable[..., Any]
     _core: Any = None
+    _runner: Any = None
     _policy_base, _stock_policies = ActorCriticPolicy, (FeedForwardPolicy, LstmPolicy)
+
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        _init_setup_model: bool,
+        verbose: int = 0,
+        policy_base: type = ActorCriticPolicy,
+        requires_vec_env: bool = False,
+        policy_kwargs: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        n_cpu_tf_sess: int | None = None,
+    ) -> None:
+        """It is the subclass that acts on `_init_setup_model`, when it is ready."""
+        super().__init__(
+            policy,
+            env,
+            verbose,
+            requires_vec_env=requires_vec_env,
+            policy_base=policy_base,
+            policy_kwargs=policy_kwargs,
+            seed=seed,
+            n_cpu_tf_sess=n_cpu_tf_sess,
+        )
+
+    def _make_runner(self) -> Any:
+        raise UsageError(f"{type(self).__name__} has no runner. Give the class a _make_runner.")
+
+    @property
+    def runner(self) -> Any:
+        """It is kept from one `learn` to the next, until the environment changes."""
+        if self._runner is None:
+            self._runner = self._make_runner()
+        return self._runner
+
+    @runner.setter
+    def runner(self, runner: Any) -> None:
+        self._runner = runner
+
+    @property
+    def _acting_policy(self) -> Any:
+        """A user's `setup_model` has the name that the class in the original had for it."""
+        return self.act_model or getattr(self, "step_model", None) or getattr(self, "policy_pi", None)
 
     def set_random_seed(self, seed: int | None) -> None:
         super().set_random_seed(seed)
-        if seed is not None and (acting := getattr(self.act_model, "_acting", None)):
+        if seed is not None and (acting := getattr(self._acting_policy, "_acting", None)):
             acting.generator = noise_generator(launched_rank())
 
     def predict(
@@ -102,15 +146,15 @@ class ActorCriticRLModel(BaseRLModel):
     def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
         if self.initial_state is not None:
             raise UsageError("Cloning shuffles single steps, so it cannot train a recurrent policy. Use another.")
-        policy, is_box = self.act_model, isinstance(self.action_space, spaces.Box)
+        policy, is_box = self._acting_policy, isinstance(self.action_space, spaces.Box)
         return policy.obs_ph, policy.deterministic_action if is_box else policy.proba_distribution.flatparam()
 
     def _acts_as_built(self) -> bool:
         """False after a user's own `setup_model` has put another policy in place."""
-        return self._core is not None and self._core.network.distribution is self.act_model.proba_distribution
+        return self._core is not None and self._core.network.distribution is self._acting_policy.proba_distribution
 
     def _make_collector(self) -> Collector:
-        policy = self.act_model
+        policy = self._acting_policy
         untouched = self._acts_as_built() and (self.step, self.value) == (policy.step, policy.value)
         fast = untouched and is_stock(policy, _StockPolicy, "step", "value") and self._core.snapshot_collector()
         return fast or StepCollector(
@@ -118,10 +162,9 @@ class ActorCriticRLModel(BaseRLModel):
         )
 
     def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
-        stock = self.act_model._stock_description() if isinstance(self.act_model, _StockPolicy) else None
-        return self._core.acting if self._acts_as_built() else describe_acting(
-            self.act_model._network(), self._weights()
-        ), stock
+        policy = self._acting_policy
+        acting = self._core.acting if self._acts_as_built() else describe_acting(policy._network(), self._weights())
+        return acting, policy._stock_description() if isinstance(policy, _StockPolicy) else None
 
     def _act_from_file(self, contents: dict[str, Any]) -> None:
         self._file_without_policy = contents

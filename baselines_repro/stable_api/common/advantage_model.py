@@ -1,5 +1,6 @@
 """Internal: what the classes A2C and ACKTR share, which is all but their optimisers."""
 
+import functools
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
@@ -11,10 +12,33 @@ from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import a2c
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.schedules import Scheduler
 from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.loop import Loop
 from baselines_repro.stable_api.common.rollout_model import RolloutRLModel
+from baselines_repro.stable_api.common.runners import A2CRunner, AbstractEnvRunner, Runner
 from baselines_repro.stable_api.common.tensorboard import WriteSummaries
+
+
+class _UsersUpdate:
+    """Feeds and runs what a user's `setup_model` built under the original's names."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def configure(self, config: a2c.Config) -> None:
+        self.config, self.scheduler = config, Scheduler(config.lr, config.total_timesteps, config.lrschedule)
+
+    def plan(self, updates: int) -> str:
+        return "stepwise, on the model's own graph"
+
+    def train(self, obs: Nest, states: Any, returns: Any, masks: Any, actions: Any, values: Any) -> dict[str, float]:
+        model, policy = self._model, self._model.train_model
+        feed = {policy.obs_ph: obs, model.actions_ph: actions, model.advs_ph: returns - values}
+        feed |= {model.rewards_ph: returns, model.learning_rate_ph: self.scheduler.value(len(returns))}
+        self.last_feed = feed | ({} if states is None else {policy.states_ph: states, policy.dones_ph: masks})
+        stats = dict(zip(model.loss_names, (model.pg_loss, model.vf_loss, model.entropy), strict=True))
+        return model.sess.run([stats, model.apply_backprop], self.last_feed)[0]
 
 
 class AdvantageRLModel(RolloutRLModel):
@@ -22,9 +46,20 @@ class AdvantageRLModel(RolloutRLModel):
     _logged: ClassVar[tuple[str, ...]] = ("policy_entropy", "value_loss", "explained_variance")
     loss_names = ("policy_loss", "value_loss", "policy_entropy")
     n_steps: int
+    gamma: float
 
     @abstractmethod
     def _config(self, total_timesteps: float) -> a2c.Config: ...
+
+    def _make_runner(self) -> AbstractEnvRunner:
+        if (lam := getattr(self, "gae_lambda", None)) is None:
+            return A2CRunner(self.env, self, self.n_steps, self.gamma)
+        return Runner(env=self.env, model=self, n_steps=self.n_steps, gamma=self.gamma, lam=lam)
+
+    @functools.cached_property
+    def _update(self) -> Any:
+        """Our own `setup_model` sets another."""
+        return _UsersUpdate(self)
 
     def _structure(self) -> tuple:
         return (self.n_envs, self.n_steps) if self.policy.recurrent else ()

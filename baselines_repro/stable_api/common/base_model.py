@@ -18,7 +18,9 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.saved_policy import Surroundings
+from baselines_repro.core.algorithms.starting import check_env
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError, suggestion
@@ -29,9 +31,10 @@ from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.seeding import check_seed, set_global_seeds
 from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit
 from baselines_repro.core.training.loop import Stream
-from baselines_repro.stable_api.common import model_files, policies
+from baselines_repro.stable_api.common import model_files, own_files, policies
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
+from baselines_repro.stable_api.common.own_models import ForOwnModels, _UnvecWrapper, file_name, is_users
 from baselines_repro.stable_api.common.pretraining import pretrain
 from baselines_repro.stable_api.common.vec_env import DummyVecEnv
 
@@ -46,12 +49,13 @@ class _ParameterError(UsageError, RuntimeError, KeyError):
     __str__ = UsageError.__str__
 
 
-class BaseRLModel(ABC):
+class BaseRLModel(ForOwnModels, ABC):
     """Settings are attributes. One that is assigned between two calls of `learn` takes effect in the second."""
 
-    _algorithm: ClassVar[str]  # as `run --alg` calls it
+    _algorithm: ClassVar[str] = ""  # as `run --alg` calls it; a user's own has none
     _saved_settings: ClassVar[tuple[str, ...]]
-    _policy_base: ClassVar[type]
+    _policy_base: ClassVar[type] = policies.BasePolicy
+    _takes_own_graph: ClassVar[bool] = False  # whether `learn` can train what a user's `setup_model` builds
     device = "auto"
     _stock_policies: ClassVar[tuple[type, ...]]  # The classes by which a file can describe a policy.
 
@@ -61,6 +65,7 @@ class BaseRLModel(ABC):
         env: Any,
         verbose: int = 0,
         *,
+        requires_vec_env: bool = False,
         policy_base: type | None = None,
         policy_kwargs: Mapping[str, Any] | None = None,
         seed: int | None = None,
@@ -70,7 +75,11 @@ class BaseRLModel(ABC):
         self.policy = policies.get_policy_from_name(policy_base or self._policy_base, policy) if by_name else policy
         self.policy_kwargs = dict(policy_kwargs or {})
         self.verbose, self.seed, self.n_cpu_tf_sess = verbose, seed, n_cpu_tf_sess
+        self._requires_vec_env, self._vectorize_action = requires_vec_env, False
         self.env: Any = None
+        # What `env` was set to, what `get_env` returns, and the same as a batch.
+        self._shown = self._given = self._batch = None
+        self._opened: Any = None
         self.observation_space: Any = None
         self.action_space: Any = None
         self.n_envs = 1
@@ -93,22 +102,45 @@ class BaseRLModel(ABC):
     @abstractmethod
     def predict(self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> Any: ...
 
+    @abstractmethod
+    def learn(
+        self,
+        total_timesteps: float,
+        callback: Any = None,
+        log_interval: int = 100,
+        tb_log_name: str = "run",
+        reset_num_timesteps: bool = True,
+    ) -> Self: ...
+
+    @abstractmethod
+    def action_probability(
+        self, observation: Nest, state: Any = None, mask: Any = None, actions: Any = None, logp: bool = False
+    ) -> Any: ...
+
     @property
     def _venv(self) -> Any:
         """The environment as a batch."""
-        return self.env
+        if self.env is not None and self.env is not self._shown:  # A script has assigned it.
+            self.set_env(self.env)
+        return self._batch
 
     def get_env(self) -> Any:
-        return self.env
+        return self._given if self.env is self._shown else self.env
 
     def get_vec_normalize_env(self) -> Any:
         return find_normalizer(self._venv)
 
     def set_env(self, env: Any) -> None:
         """Train on this environment, id or batch from now on. Its spaces must be those that the model was made for."""
+        if env is None and self.env is None:
+            return
         if env is None:
             raise UsageError("set_env needs an environment.")
-        env = make_vec_env(env) if isinstance(env, str) else as_vec_env(env, DummyVecEnv)
+        if isinstance(env, str | _UnvecWrapper):
+            env = make_vec_env(env).envs[0] if isinstance(env, str) else env.venv  # type: ignore[attr-defined]
+        given, env = env, as_vec_env(env, DummyVecEnv)
+        if self._algorithm:
+            check_env(env, self._algorithm)
         if self.observation_space is None:
             self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
         check_spaces_fit(self, env, "this environment")
@@ -119,7 +151,16 @@ class BaseRLModel(ABC):
         elif loaded and loaded["norm_obs"] and not normalizer:
             message = "This model was trained behind VecNormalize. Wrap the environment: VecNormalize.load(path, env)."
             warnings.warn(message, stacklevel=2)
-        self.env, self.n_envs, self._stream = env, env.num_envs, None
+        self._given, self._shown = self._views(given, env)
+        self.env, self._batch, self.n_envs = self._shown, env, env.num_envs
+        self._stream = self._runner = self.episode_reward = None
+        self._vec_normalize_env, self._vectorize_action = normalizer, isinstance(self.env, _UnvecWrapper)
+
+    def _views(self, given: Any, batch: Any) -> tuple[Any, Any]:
+        """What `get_env` and `env` give. A user's own `learn` steps `env` in the way that its class asked for."""
+        if self._requires_vec_env:
+            return batch, batch
+        return given, _UnvecWrapper(batch) if given is batch and is_users(self, "learn") else given
 
     def set_random_seed(self, seed: int | None) -> None:
         """Seed the global generators, the graph, the environments and the action space."""
@@ -137,7 +178,7 @@ class BaseRLModel(ABC):
         threads = self.n_cpu_tf_sess and check.count("n_cpu_tf_sess", self.n_cpu_tf_sess)
         config = session_config(self.observation_space, device=self.device, threads=threads)
         self.graph = tf.Graph()
-        self.sess = Session(graph=self.graph, config=config)
+        self.sess = self._opened = Session(graph=self.graph, config=config)
 
     def _init_callback(self, callback: Any) -> BaseCallback:
         callback = _as_callback(callback)
@@ -148,12 +189,15 @@ class BaseRLModel(ABC):
         """The environments go on from where the last `learn` left them."""
         if self._file_without_policy:
             raise UsageError(self._without_policy("trained"))
-        if self.env is None:
-            raise UsageError("This model has no environment to learn in. Call set_env, or pass env= to load.")
+        self._setup_learn()
         if self.sess is None:
             self.setup_model()
-        if reset_num_timesteps:
-            self.num_timesteps = 0
+        if self._opened is None and is_users(self, "setup_model") and not self._takes_own_graph:
+            raise UsageError(
+                f"{type(self).__name__}'s setup_model builds a graph of its own, which only the learn of PPO2, A2C "
+                "and SAC can train. Give the class its own learn too, or call super().setup_model()."
+            )
+        self._init_num_timesteps(reset_num_timesteps)
         if self._stream is None or self._stream.env is not self._venv:
             self._stream, self._surroundings = Stream(self._venv), Surroundings.of(self._venv)
             self.episode_reward = np.zeros(self.n_envs)
@@ -225,22 +269,24 @@ class BaseRLModel(ABC):
             raise _ParameterError(
                 f"This model has no parameter {unknown[0]}. {suggestion(unknown[0], weights.variables)}"
             )
-        if exact_match and (missing := [name for name in weights.variables if name not in values]):
+        if exact_match and (missing := [own.name for own in self.get_parameter_list() if own.name not in values]):
             raise _ParameterError(f"No value was given for {missing[0]}. To set only some, pass exact_match=False.")
         weights.set(values, source="What was given")
 
-    @abstractmethod
     def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
         """How to act without the policy's code, and how to build it again if it is one of the stock ones."""
+        raise NotImplementedError
 
     def save(self, save_path: Location, cloudpickle: bool = False) -> None:
         """A path with no ending gets ".zip", or with `cloudpickle` ".pkl". Either way the file holds no code."""
+        if not self._algorithm:
+            raise UsageError(f"{type(self).__name__} needs a save of its own, which can call _save_to_file.")
         if isinstance(save_path, str | os.PathLike):
             save_path = self._file_name(Path(save_path), cloudpickle)
         model_files.save(self, save_path)
 
     def _file_name(self, path: Path, cloudpickle: bool) -> Path:
-        return path if path.suffix else Path(f"{path}{'.pkl' if cloudpickle else '.zip'}")
+        return file_name(path, cloudpickle)
 
     def _setting(self, name: str) -> Any:
         return getattr(self, name)
@@ -258,8 +304,10 @@ class BaseRLModel(ABC):
 
         `custom_objects` and `kwargs` replace saved settings. A policy class of your own is given as `policy=`.
         """
-        return model_files.load(cls, load_path, env, {**(custom_objects or {}), **kwargs})
+        contents, changes = read_any(load_path), {**(custom_objects or {}), **kwargs}
+        reader = model_files.from_contents if cls._algorithm and own_files.KEY not in contents else own_files.load
+        return reader(cls, contents, load_path, env, changes)
 
-    @abstractmethod
     def _act_from_file(self, contents: dict[str, Any]) -> None:
         """Act with the file's own graph, and set `_file_without_policy`."""
+        raise NotImplementedError

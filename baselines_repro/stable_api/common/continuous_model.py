@@ -38,7 +38,7 @@ class ContinuousModel(OffPolicyRLModel):
 
     def __init__(self, policy: Any, env: Any, verbose: int, _init_setup_model: bool, **settings: Any) -> None:
         self._generator = noise_generator(launched_rank())
-        super().__init__(policy, env, verbose, **settings)
+        super().__init__(policy, env, verbose=verbose, **settings)
         if _init_setup_model and env is not None:
             self.setup_model()
 

@@ -1,24 +1,19 @@
 """What the models that learn from replay have in common. `base_class` is the public path."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
 
 from baselines_repro.core.algorithms.off_policy import Memory, ReplayAgent
-from baselines_repro.core.algorithms.starting import check_env
-from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.vector.base import vec_layers
-from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.experience.hindsight import HindsightCopies
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.training.loop import Hook, Loop, Stream
-from baselines_repro.stable_api.bench import Monitor
 from baselines_repro.stable_api.common.base_model import BaseRLModel
 from baselines_repro.stable_api.common.hooks import DriveReplayCallback, FollowSteps
 from baselines_repro.stable_api.common.tensorboard import WriteEpisodeRewards, WriteSummaries
-from baselines_repro.stable_api.common.vec_env import DummyVecEnv
 
 
 class OffPolicyRLModel(BaseRLModel):
@@ -26,23 +21,37 @@ class OffPolicyRLModel(BaseRLModel):
 
     replay_buffer: Any = None
     summary: Any = None
-    _batch: Any = None
-    _given: Any = None
     _built_for: tuple | None = None
 
-    @property
-    def _venv(self) -> Any:
-        if self.env is not None and self.env is not self._given:
-            self.set_env(self.env)
-        return self._batch
+    def __init__(
+        self,
+        policy: Any,
+        env: Any,
+        replay_buffer: Any = None,
+        _init_setup_model: bool = False,
+        verbose: int = 0,
+        *,
+        requires_vec_env: bool = False,
+        policy_base: type | None = None,
+        policy_kwargs: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        n_cpu_tf_sess: int | None = None,
+    ) -> None:
+        """It is the subclass that acts on `_init_setup_model`, when it is ready."""
+        settings: dict[str, Any] = {"policy_kwargs": policy_kwargs, "seed": seed, "n_cpu_tf_sess": n_cpu_tf_sess}
+        super().__init__(policy, env, verbose, requires_vec_env=requires_vec_env, policy_base=policy_base, **settings)
+        self.replay_buffer = replay_buffer
 
-    def set_env(self, env: Any) -> None:
-        given = Monitor(catalogue.make(catalogue.current_id(env, print)), None) if isinstance(env, str) else env
-        batch = None if env is None else as_vec_env(given, DummyVecEnv)
-        if batch is not None:
-            check_env(batch, self._algorithm)
-        super().set_env(batch)
-        self.env, self._given, self._batch = given, given, batch
+    @abstractmethod
+    def learn(
+        self,
+        total_timesteps: float,
+        callback: Any = None,
+        log_interval: int = 100,
+        tb_log_name: str = "run",
+        reset_num_timesteps: bool = True,
+        replay_wrapper: Callable[[Any], Any] | None = None,
+    ) -> Self: ...
 
     def is_using_her(self) -> bool:
         return isinstance(self.replay_buffer, HindsightCopies)
@@ -52,9 +61,9 @@ class OffPolicyRLModel(BaseRLModel):
     ) -> None:
         self.replay_buffer.add(obs_t, action, reward, obs_tp1, done, **({"info": info} if self.is_using_her() else {}))
 
-    @abstractmethod
     def _structure(self) -> tuple:
         """The settings that decide what the graph holds."""
+        return ()
 
     def _begin_learning(self, reset_num_timesteps: bool) -> Stream:
         """As in the original, each `learn` begins with a reset, since scripts evaluate on the same environment."""

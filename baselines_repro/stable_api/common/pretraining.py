@@ -18,7 +18,7 @@ def pretrain(
     if not hasattr(dataset, "epoch"):
         raise UsageError(f"pretrain takes a data set, such as ExpertDataset(path), not {dataset!r}.")
     dataset.fit(model, needs_actions=True)
-    observations, predicted = model._get_pretrain_placeholders()
+    observations, *_, predicted = model._get_pretrain_placeholders()  # A user's has the actions' between them.
     cloning = Cloning(model.sess, variables, observations, predicted, model.action_space, Ranks(), adam_epsilon)
     normalizer = model.get_vec_normalize_env()
 

@@ -8,7 +8,6 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core.algorithms.actor_critic import ActorCritic
-from baselines_repro.core.algorithms.starting import check_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.runtime.session import building
@@ -16,7 +15,9 @@ from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
 from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
+from baselines_repro.stable_api.common.own_models import is_users
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
+from baselines_repro.stable_api.common.runners import ByOwnRunner
 from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
 
 
@@ -24,16 +25,14 @@ class RolloutRLModel(ActorCriticRLModel):
     tensorboard_log: str | None
     full_tensorboard_log: bool
     summary: Any = None
+    bootstrap_time_limits = False
+    compile_updates: bool | None = None
     _recurrent_state: Any = None
     _built_for: tuple | None = None
 
     @abstractmethod
     def _structure(self) -> tuple:
         """The settings that the graph is built for, such as a recurrent policy's sizes."""
-
-    def set_env(self, env: Any) -> None:
-        super().set_env(env)
-        check_env(self.env, self._algorithm)
 
     def _named(self, *same: str, **renamed: str) -> dict[str, Any]:
         """Attributes as a Config's fields: some under the `same` names, and some `renamed`."""
@@ -113,10 +112,14 @@ class RolloutRLModel(ActorCriticRLModel):
 
     def _run(self, agent: Any, updates: int, log: Sequence[Hook], callback: Any, **seen: Any) -> None:
         """`seen` is for the callback, and has the TensorBoard `writer`."""
+        assert self._stream is not None
+        if is_users(self, "_make_runner") or self._runner is not None:
+            own: Any = ByOwnRunner(agent, self.runner, self._init_callback(callback), {"self": self, **seen})
+            Loop(self._stream, own, updates, [own, *log]).run()
+            return
         hooks: list[Hook] = [CountSteps(self), *log]
         if seen["writer"] is not None:
             hooks.append(WriteEpisodeRewards(seen["writer"], self))
         if callback is not None:
             hooks.append(DriveCallback(self._init_callback(callback), self, agent.collector, **seen))
-        assert self._stream is not None
         Loop(self._stream, agent, updates, hooks).run()

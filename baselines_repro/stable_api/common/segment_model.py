@@ -9,7 +9,6 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import segments
 from baselines_repro.core.algorithms.actor_critic import ActorCritic
-from baselines_repro.core.algorithms.starting import check_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks, abort_on_exit, launched_rank
 from baselines_repro.core.runtime.session import building
@@ -20,6 +19,7 @@ from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
 from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
+from baselines_repro.stable_api.common.own_models import is_users, takes_seed
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
 from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
 
@@ -42,16 +42,15 @@ class SegmentRLModel(ActorCriticRLModel):
 
     def _make_agent(self, budget: Budget) -> segments.Agent:
         collector, improver = self._make_collector(), self._improver
-        return segments.Agent(self._collecting(), self.env, collector, improver, self._ranks, self._core, budget)
+        return segments.Agent(self._collecting(), self._venv, collector, improver, self._ranks, self._core, budget)
 
-    def set_env(self, env: Any) -> None:
-        super().set_env(env)
-        check_env(self.env, self._algorithm)
+    def _views(self, given: Any, batch: Any) -> tuple[Any, Any]:
+        return super()._views(given, batch) if is_users(self, "learn") else (batch, batch)
 
     def set_random_seed(self, seed: int | None) -> None:
         super().set_random_seed(seed)
         if seed is not None and launched_rank() and self.env is not None:
-            self.env.seed(seed + RANK_STRIDE * launched_rank())
+            self._venv.seed(seed + RANK_STRIDE * launched_rank())
 
     def setup_model(self) -> None:
         if not (isinstance(self.policy, type) and issubclass(self.policy, ActorCriticPolicy)) or self.policy.recurrent:
@@ -92,6 +91,7 @@ class SegmentRLModel(ActorCriticRLModel):
             self._weights().set(self._ranks.broadcast(self._weights().get()))
 
     @abort_on_exit()
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,

@@ -27,6 +27,7 @@ from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 from baselines_repro.core.training.loop import Hook
 from baselines_repro.stable_api.common.deterministic_model import DeterministicModel
+from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.ddpg.networks import NOISE_SCOPES, Side, decays
 from baselines_repro.stable_api.ddpg.policies import DDPGPolicy, FeedForwardPolicy
 
@@ -219,6 +220,7 @@ class DDPG(DeterministicModel):
         around = {name: getattr(self, name) for name in ("nb_eval_steps", "render", "render_eval")}
         return [Epochs(agent, self._venv, log_interval, eval_env=eval_env, **around)]
 
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,

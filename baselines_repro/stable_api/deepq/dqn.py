@@ -1,6 +1,6 @@
 """Stable Baselines' DQN: its arguments and attributes, translated for the core."""
 
-import contextlib
+import functools
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any, Self
@@ -8,18 +8,13 @@ from typing import Any, Self
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.common.tf_inputs import PlaceholderTfInput
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import dqn
-from baselines_repro.core.algorithms.parameter_noise import NoisyQActor
-from baselines_repro.core.algorithms.q_actor import LiveQActor, Scopes
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import EpsilonGreedy
 from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.mpi import launched_rank
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.schedules import Schedule, value_at
@@ -28,13 +23,14 @@ from baselines_repro.deepq.act_wrapper import ActWrapper
 from baselines_repro.stable_api.common.buffers import PrioritizedReplayBuffer, ReplayBuffer
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from baselines_repro.stable_api.common.off_policy_model import ModelMemory, OffPolicyRLModel
+from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.tensorboard import TensorboardWriter
+from baselines_repro.stable_api.deepq.networks import build_actor, summarize
 from baselines_repro.stable_api.deepq.policies import DQNPolicy, FeedForwardPolicy, _ByQValues
 
 __all__ = ["DQN"]
 
 _GRADIENT_LIMIT = 10
-_SCOPES = Scopes(online="model", perturbed="perturbed_model", adaptive="adaptive_model")
 _OF_THE_CONFIG = (
     *("buffer_size", "batch_size", "learning_starts", "train_freq", "target_network_update_freq"),
     *("prioritized_replay", "prioritized_replay_alpha", "prioritized_replay_beta0", "prioritized_replay_eps"),
@@ -107,7 +103,9 @@ class DQN(OffPolicyRLModel):
         self.step_model: Any = None
         self.exploration: Any = None
         self._learner: Any = None
-        super().__init__(policy, env, verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess)
+        super().__init__(
+            policy, env, verbose=verbose, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess
+        )
         if _init_setup_model and env is not None:
             self.setup_model()
 
@@ -136,47 +134,21 @@ class DQN(OffPolicyRLModel):
             raise UsageError(f"DQN's policy is one from stable_api.deepq.policies or its name, not {self.policy!r}.")
         self._config(steps=0)
         self._open_session()
-        self.step_model, self._built_for = None, self._structure()
+        self._built_for = self._structure()
         with building(self.sess), tf.variable_scope("deepq"):
             self.set_random_seed(self.seed)
-            actor = (NoisyQActor if self.param_noise else LiveQActor)(
-                lambda name: _PolicyInput(self.observation_space),
-                self._q_func,
-                EpsilonGreedy(self.action_space),
-                _SCOPES,
-                self.sess,
+            policy = functools.partial(self.policy, **self.policy_kwargs)
+            actor, self.step_model = build_actor(
+                policy, self.observation_space, self.action_space, self.sess, self.param_noise
             )
             self._rate_ph, self._gamma_ph = (tf.placeholder(tf.float32, [], name) for name in ("rate", "gamma"))
             adam = tf.train.AdamOptimizer(self._rate_ph)
             self._learner = dqn.build_learner(actor, adam, self._gamma_ph, self.double_q, _GRADIENT_LIMIT)
-            self.params, self.summary = tf.trainable_variables(), self._setup_summaries()
+            self.params, self.summary = tf.trainable_variables(), summarize(self._learner, self.full_tensorboard_log)
         actor.surroundings = self._surroundings
         self._learner.initialize()
         self.act, self.update_target = ActWrapper(actor), self._learner.update_target
         self.proba_step = self.step_model.proba_step
-
-    def _q_func(self, inputs: "_PolicyInput", scope: str, reuse: bool) -> Tensor:
-        """A policy makes its own placeholders and its own scope, "model"."""
-        with contextlib.nullcontext() if scope == _SCOPES.online else tf.variable_scope(scope):
-            given: dict[str, Any] = (
-                {"obs_phs": (inputs.placeholder, inputs.processed)} if inputs.processed is not None else {}
-            )
-            common = (self.sess, self.observation_space, self.action_space, 1, 1, None)
-            policy = self.policy(*common, reuse=reuse, **given, **self.policy_kwargs)
-        inputs.placeholder, inputs.processed = policy.obs_ph, policy.processed_obs
-        self.step_model = self.step_model or policy
-        return policy.q_values
-
-    def _setup_summaries(self) -> Any:
-        learner = self._learner
-        with tf.name_scope(None):
-            tf.summary.scalar("loss/loss", learner.loss)
-            tf.summary.scalar("loss/td_error", tf.reduce_mean(learner.errors))
-            tf.summary.scalar("input_info/rewards", tf.reduce_mean(learner.batch.rewards))
-            tf.summary.scalar("input_info/importance_weights", tf.reduce_mean(learner.batch.weights))
-            for variable in learner.actor.online if self.full_tensorboard_log else ():
-                tf.summary.histogram(f"histograms/{variable.op.name}", variable)
-        return tf.summary.merge_all()
 
     def _train_step(
         self, obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, _: Nest, done: Any, weight: Any, sess: Any = None
@@ -190,6 +162,7 @@ class DQN(OffPolicyRLModel):
         first, last = getattr(self, "_span", (0, np.inf))
         return 1 - max(self.num_timesteps - 1 - first, 0) / (last - first)
 
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,
@@ -280,12 +253,3 @@ class DQN(OffPolicyRLModel):
             self.action_space,
             lambda obs: forward(obs, None, None).head,
         )
-
-
-class _PolicyInput(PlaceholderTfInput):
-    """Empty until the first policy that is built on it has made its placeholders."""
-
-    space: Any = None
-
-    def __init__(self, space: Any) -> None:
-        self.space, self.placeholder, self.processed = space, None, None

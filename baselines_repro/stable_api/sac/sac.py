@@ -23,6 +23,7 @@ from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.stable_api.common.continuous_model import ContinuousModel
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from baselines_repro.stable_api.common.off_policy_model import ModelMemory
+from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.tensorboard import TensorboardWriter
 from baselines_repro.stable_api.sac.policies import FeedForwardPolicy, SACPolicy
 from baselines_repro.stable_api.sac.training import Training
@@ -59,6 +60,7 @@ class SAC(ContinuousModel):
     """
 
     _algorithm, _policy_base, _stock_policies = "sac", SACPolicy, (FeedForwardPolicy,)
+    _takes_own_graph = True
     _no_probability = "policy_tf.proba_step gives the mean and deviation before tanh."
     _saved_settings = (
         *(name for name in _SETTINGS if name != "compile_updates"),
@@ -190,6 +192,7 @@ class SAC(ContinuousModel):
         results = self.sess.run(self.step_ops, feed)
         return *results[:4], results[8], *(results[-2:] if getattr(self, "log_ent_coef", None) is not None else ())
 
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,

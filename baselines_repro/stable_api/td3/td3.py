@@ -16,6 +16,7 @@ from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.training.loop import Hook
 from baselines_repro.stable_api.common.deterministic_model import DeterministicModel
+from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.td3.policies import FeedForwardPolicy, TD3Policy
 
 __all__ = ["TD3"]
@@ -144,6 +145,7 @@ class TD3(DeterministicModel):
     def _hooks(self, agent: ddpg.Agent, log_interval: int | None) -> list[Hook]:
         return self._log_by_episodes(agent, log_interval)
 
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,

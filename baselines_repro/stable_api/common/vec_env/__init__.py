@@ -8,7 +8,7 @@ from typing import Any
 from baselines_repro.core.envs.vector import dummy, observations, observers, workers
 from baselines_repro.core.envs.vector.base import AlreadySteppingError, NotSteppingError, VecEnv, VecEnvWrapper
 from baselines_repro.core.envs.vector.observers import VecCheckNan
-from baselines_repro.core.envs.vector.workers import CloudpickleWrapper
+from baselines_repro.stable_api.common.aliases import alias
 from baselines_repro.stable_api.common.vec_env.vec_normalize import (
     VecNormalize,
     sync_envs_normalization,
@@ -30,6 +30,13 @@ __all__ = [
     "sync_envs_normalization",
     "unwrap_vec_normalize",
 ]
+
+
+class CloudpickleWrapper(workers.CloudpickleWrapper):
+    var = alias("x")
+
+    def __init__(self, var: Any) -> None:
+        super().__init__(var)
 
 
 class DummyVecEnv(dummy.DummyVecEnv):
