@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from baselines_repro.core import registry
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,3 +34,18 @@ def test_links_lead_somewhere():
         target = page.parent / path if path else page
         assert target.is_file(), f"{page.name}: {path}"
         assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
+
+
+def test_the_table_of_algorithms_is_that_of_the_code():
+    def row(name, algorithm):
+        return [
+            f"`{registry.CLASSES[name]}`" if name in registry.CLASSES else "",
+            "any" if len(algorithm.actions) == 4 else ", ".join(algorithm.actions),
+            "yes" if algorithm.recurrent else "no",
+            "one" if algorithm.one_env else "many",
+            "one model" if algorithm.shares else "a seed each",
+        ]
+
+    rows = re.findall(r"^\| \[`(\w+)`\]\S+ \|(.*)\|$", (ROOT / "docs/algorithms.md").read_text(), re.MULTILINE)
+    found = {name: [cell.strip() for cell in cells.split("|")] for name, cells in rows}
+    assert found == {name: row(name, algorithm) for name, algorithm in registry.ALGORITHMS.items()}

@@ -53,7 +53,7 @@ def make_parser() -> Parser:
         choices=(True, False),
         nargs="?",
         const=True,
-        help="whether to train behind VecNormalize (default: for ppo2 and trpo_mpi on MuJoCo and dm_control)",
+        help="whether to train behind VecNormalize (default: as Baselines did, on MuJoCo and dm_control)",
     )
     add("--config", help="run an earlier run's config.json again; other flags take precedence")
     add("--device", type=str.lower, choices=("auto", "cpu", "gpu"), default="auto", help="auto: a GPU for convolutions")

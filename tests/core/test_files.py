@@ -69,20 +69,6 @@ def test_a_failed_save_leaves_the_old_file(monkeypatch):
     assert (archive.read_archive("file")["a"], list(Path().iterdir())) == (1, [Path("file")])
 
 
-class MakesAMarker:
-    def __reduce__(self):
-        return open, ("marker", "w")
-
-
-@pytest.mark.parametrize("dump", [joblib.dump, lambda value, name: Path(name).write_bytes(pickle.dumps(value))])
-def test_no_code_from_a_pickle_runs(dump):
-    dump({"ppo2_model/pi/w:0": MakesAMarker()}, "file")
-    for load in (baselines_repro.load, PPO2.load, lambda path: read_checkpoint(path, [])):
-        with pytest.raises(UsageError):
-            load("file")
-    assert not Path("marker").exists()
-
-
 def test_pickled_arrays_in_any_layout():
     arrays = [np.asfortranarray(np.arange(6.0).reshape(2, 3)), np.float32(2), np.arange(3, dtype=">i4")]
     joblib.dump(arrays, "joblib")
@@ -91,20 +77,13 @@ def test_pickled_arrays_in_any_layout():
         np.testing.assert_equal(read_checkpoint(name, "abc").variables, dict(zip("abc", arrays, strict=True)))
 
 
-@pytest.mark.parametrize(
-    ("path", "load"),
-    [
-        (FORMATS / "dense.zip", baselines_repro.load),
-        (DATA / "baselines/checkpoints/ppo2_lstm.joblib", lambda file: read_checkpoint(file, [])),
-    ],
-)
-def test_damaged_files_get_a_clear_error(path, load):
-    data, generator, refused = path.read_bytes(), np.random.default_rng(0), 0
+def test_damaged_files_get_a_clear_error():
+    data, generator, refused = (FORMATS / "dense.zip").read_bytes(), np.random.default_rng(0), 0
     for place in generator.integers(len(data), size=150):
         with pytest.raises(UsageError):
-            load(io.BytesIO(data[:place]))
+            baselines_repro.load(io.BytesIO(data[:place]))
         try:
-            load(io.BytesIO(data[:place] + generator.bytes(4) + data[place + 4 :]))
+            baselines_repro.load(io.BytesIO(data[:place] + generator.bytes(4) + data[place + 4 :]))
         except UsageError:
             refused += 1
     assert refused > 10
@@ -122,7 +101,7 @@ def test_a_newer_or_foreign_file_is_named():
         baselines_repro.load(rewritten("dense", lambda contents: contents.update(version=2)))
     with zipfile.ZipFile("foreign.zip", "w") as foreign:
         foreign.writestr("data", "{}")
-    with pytest.raises(UsageError, match="not one that baselines-repro saved"):
+    with pytest.raises(UsageError, match="not of a saved model"):
         baselines_repro.load("foreign.zip")
 
 

@@ -141,6 +141,8 @@ def open_zip(source: Location, data: bytes) -> zipfile.ZipFile:
     """Members are only ever read into memory, and no more of them than the limits allow."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     members = archive.infolist()
+    if members and all(member.header_offset for member in members):
+        raise zipfile.BadZipFile("only a zip inside it is whole")
     if (
         len(members) > MOST_MEMBERS
         or sum(member.file_size for member in members) > min(MOST_BYTES, _MOST_SWELLING * len(data) + _MOST_JSON_BYTES)
