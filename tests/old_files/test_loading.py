@@ -52,7 +52,7 @@ def test_a_users_policy_class_is_asked_for():
         def __init__(self, *args, **kwargs):
             super().__init__(*args, **kwargs, net_arch=[4, {"pi": [3], "vf": [2]}], feature_extraction="mlp")
 
-    with pytest.raises(UsageError, match="policy class Narrow.*activation='tanh'"):
+    with pytest.raises(UsageError, match=r"policy class Narrow.*activation='tanh'"):
         baselines_repro.load(MODELS / "ppo2.zip")
     assert_acts_as("ppo2.zip", baselines_repro.load(MODELS / "ppo2.zip", activation="tanh").predict)
     assert_acts_as("ppo2.zip", PPO2.load(MODELS / "ppo2.zip", policy=Narrow).predict)
@@ -87,7 +87,7 @@ def test_a_checkpoint_asks_for_what_it_does_not_record(capsys):
         evaluate.main([old])
     with pytest.raises(UsageError, match="--activation tanh"):
         evaluate.main([old, "--env=CartPole-v0"])
-    with pytest.raises(UsageError, match="ppo2_cartpole.joblib.*shape"):
+    with pytest.raises(UsageError, match=r"ppo2_cartpole.joblib.*shape"):
         evaluate.main([old, "--env=Acrobot-v1", "--activation=tanh"])
 
     convert.main([old, "new.zip", "--env=CartPole-v0", "--activation=tanh"])
