@@ -101,6 +101,8 @@ class VecEnv(ABC):
             return list(every)
         return [every[index] for index in (indices if isinstance(indices, Iterable) else [indices])]
 
+    _get_indices = _indices  # as users' subclasses call it
+
 
 class VecEnvWrapper(VecEnv):
     def __init__(self, venv: Any, observation_space: Any = None, action_space: Any = None) -> None:

@@ -34,6 +34,16 @@ class DummyVecEnv(VecEnv):
         self._parts = space_nest(self.observation_space)
         self._action_shape = self.action_space.shape or ()
         self._takes_integers = isinstance(self.action_space, spaces.Discrete)
+        # These, `_save_obs` and `_obs_from_buf` are for users' subclasses that step `envs` themselves.
+        self.buf_rews, self.buf_dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, bool)
+        self.buf_infos: list[dict[str, Any]] = [{} for _ in self.envs]
+        self._saved: dict[int, Nest] = {}
+
+    def _save_obs(self, env_idx: int, obs: Nest) -> None:
+        self._saved[env_idx] = obs
+
+    def _obs_from_buf(self) -> Nest:
+        return self._batch([self._saved[index] for index in range(self.num_envs)])
 
     def reset(self) -> Nest:
         for index, env in enumerate(self.envs):  # Scripts put wrappers around the entries of `envs`.
