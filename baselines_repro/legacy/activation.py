@@ -15,6 +15,11 @@ from baselines_repro.legacy.callers import caller, expects_tensorflow_1
 from baselines_repro.legacy.tensorflow1 import views
 
 _STARTUP = str(Path(__file__).with_name("startup"))
+# As our commands have them: TensorFlow's C++ is quiet, and a compiled update runs on the calling thread.
+_DEFAULT_ENVIRONMENT = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "XLA_FLAGS": "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+}
 _plain_import = builtins.__import__
 
 
@@ -38,11 +43,12 @@ def activate() -> None:
     for name in [name for name in sys.modules if finder.serves(name)]:
         del sys.modules[name]
     sys.meta_path[:0] = [finder.Finder(), _Patcher()]
-    builtins.__import__ = _import  # type: ignore[assignment]
+    builtins.__import__ = _import
     for name, patch in _PATCHES.items():
         if name in sys.modules:
             patch(sys.modules[name])
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    for name, value in _DEFAULT_ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     # Python imports the `sitecustomize` in that folder as it starts, whoever starts it.
     others = [entry for entry in os.getenv("PYTHONPATH", "").split(os.pathsep) if entry and entry != _STARTUP]
     os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP, *others])

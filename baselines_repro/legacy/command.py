@@ -56,9 +56,7 @@ def _refuse(reason: str) -> NoReturn:
 def _check(paths: list[Path]) -> None:
     if absent := [str(path) for path in paths if not path.exists()]:
         _refuse(f"there is no {', '.join(absent)}.")
-    _set_first_folder(
-        str(Path(__file__).parents[2])
-    )  # None of the user's modules may be imported in a library's place.
+    _set_first_folder(str(Path(__file__).parents[2]))  # So that no module of the user's passes for a library.
     sys.exit(importlib.import_module("baselines_repro.legacy.check").report(paths))
 
 

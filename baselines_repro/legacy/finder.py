@@ -15,7 +15,7 @@ import importlib.machinery
 import importlib.util
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -52,8 +52,23 @@ def _children(path: str) -> set[str]:
     return {rest.partition(".")[0] for rest in below}
 
 
+@functools.cache
+def _sources(path: str) -> list[tuple[str, dict[str, str] | None]]:
+    """Each source's module, with the names that are taken from it, or None for all."""
+    sources = []
+    for source in _tables(path).PATHS.get(path, ()):
+        module, _, names = source.partition(":")
+        pairs = (pair.strip().partition("=") for pair in names.split(","))
+        sources.append((module, {name: own or name for name, _, own in pairs} if names else None))
+    return sources
+
+
 def is_listed(path: str) -> bool:
     return path in _tables(path).PATHS or bool(_children(path))
+
+
+def _is_users_file(file: Path) -> bool:
+    return is_users(str(file.absolute())) and file.is_file()
 
 
 def _users_folders(path: str) -> list[str]:
@@ -62,12 +77,18 @@ def _users_folders(path: str) -> list[str]:
     return [str(folder) for folder in folders if is_users(str(folder)) and folder.is_dir()]
 
 
+def _candidates(module: ModuleType, name: str) -> list[str]:
+    """Of `box` and `Box` the later is suggested, which should be the one that begins as `name` does."""
+    public = [known for known in dir(module) if known[0] != "_"]
+    return sorted(public, key=lambda known: known[0] == name[:1])
+
+
 def not_offered(parent: ModuleType, name: str, known_as: str | None = None) -> str:
     """What to say of a module or a name that is not there: why, or else the nearest thing."""
     path = f"{known_as or parent.__name__}.{name}"
     lacking = getattr(_tables(path), "LACKING", {}) if path.partition(".")[0] in TABLES else {}
     reasons = (why for known, why in lacking.items() if f"{path}.".startswith(f"{known}."))
-    nearest = next(reasons, None) or suggestion(name, [known for known in dir(parent) if known[0] != "_"])
+    nearest = next(reasons, None) or suggestion(name, _candidates(parent, name))
     return f"baselines-repro does not offer {path}. {textwrap.shorten(nearest, _LONGEST_ADVICE, placeholder=' ...')}"
 
 
@@ -78,25 +99,19 @@ def _exports(module: ModuleType) -> list[str]:
 class OldModule(PicklableModule):
     """Looks each name up in its sources every time, and assigns there too, so that patching one takes effect."""
 
-    def _sources(self) -> Iterator[tuple[str, dict[str, str] | None]]:
-        for source in _tables(self.__name__).PATHS.get(self.__name__, ()):
-            module, _, names = source.partition(":")
-            pairs = (pair.strip().partition("=") for pair in names.split(","))
-            yield module, {name: own or name for name, _, own in pairs} if names else None
-
     def _home_of(self, name: str) -> tuple[ModuleType, str] | None:
-        for source, names in self._sources():
+        for source, names in _sources(self.__name__):
             if names and name in names:
                 return importlib.import_module(source), names[name]
         if name not in _children(self.__name__):
-            for source, names in self._sources():
+            for source, names in _sources(self.__name__):
                 if names is None and hasattr(module := importlib.import_module(source), name):
                     return module, name
         return None
 
     def _public_names(self) -> list[str]:
         found: list[str] = []
-        for source, names in self._sources():
+        for source, names in _sources(self.__name__):
             found += names or _exports(importlib.import_module(source))
         return list(dict.fromkeys(found))
 
@@ -118,7 +133,7 @@ class OldModule(PicklableModule):
         is_own = name.startswith("__") or isinstance(value, OldModule)
         if not is_own and (home := self._home_of(name)):
             setattr(*home, value)
-        elif not (isinstance(value, OldModule) and any(name in (names or ()) for _, names in self._sources())):
+        elif not (isinstance(value, OldModule) and any(name in (names or ()) for _, names in _sources(self.__name__))):
             super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
@@ -135,6 +150,8 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
         if not serves(fullname):
             return None
+        if "." not in fullname and any(_is_users_file(Path(entry, f"{fullname}.py")) for entry in sys.path):
+            return None  # Not the old package at all, but a module that happens to have its name.
         if is_listed(fullname):
             return importlib.util.spec_from_loader(fullname, self, is_package=self.is_package(fullname))
         parent, _, name = fullname.rpartition(".")

@@ -4,6 +4,7 @@ import collections
 import collections.abc
 import functools
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -26,24 +27,32 @@ def _supply(module: Any, **names: Any) -> None:
         vars(module).setdefault(name, value)
 
 
-def _forgiving(array: Callable[..., Any]) -> Callable[..., Any]:
+def _forgiving(make: Callable[..., Any], copy: bool | None) -> Callable[..., Any]:
     """`np.array` as it was: `copy=False` copies if it must, and ragged rows make an array of objects."""
 
-    @functools.wraps(array)
-    def old_array(object: Any, dtype: Any = None, copy: bool | None = True, *args: Any, **kwargs: Any) -> Any:
+    @functools.wraps(make)
+    def old_array(object: Any, dtype: Any = None, *args: Any, copy: bool | None = copy, **kwargs: Any) -> Any:
         try:
-            return array(object, dtype, *args, copy=copy or None, **kwargs)
+            return make(object, dtype, *args, copy=copy or None, **kwargs)
         except ValueError as error:
             if dtype is not None or "inhomogeneous" not in str(error):
                 raise
-        return array(object, "O", *args, **kwargs)
+        return make(object, "O", *args, **kwargs)
 
     return old_array
 
 
+def _taking_iterators(join: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(join)
+    def old_join(arrays: Any, *args: Any, **kwargs: Any) -> Any:
+        return join(arrays if hasattr(arrays, "__getitem__") else list(arrays), *args, **kwargs)
+
+    return old_join
+
+
 def _numpy(np: Any) -> None:
     _supply(np, **_NUMPY_BUILTINS, **{old: getattr(np, new) for old, new in _NUMPY_RENAMED.items()})
-    _supply(np, NINF=-math.inf, PZERO=0.0, NZERO=-0.0, math=math, warnings=__import__("warnings"))
+    _supply(np, NINF=-math.inf, PZERO=0.0, NZERO=-0.0, math=math, warnings=warnings)
     _supply(np, VisibleDeprecationWarning=np.exceptions.VisibleDeprecationWarning, AxisError=np.exceptions.AxisError)
     _supply(
         np,
@@ -52,11 +61,12 @@ def _numpy(np: Any) -> None:
         asfarray=lambda a, dtype=float: np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else float),
         in1d=lambda *args, **kwargs: np.isin(*args, **kwargs).ravel(),
     )
-    old_array = _forgiving(np.array)
-    asarray = functools.wraps(np.asarray)(lambda a, dtype=None, order=None, **more: old_array(
-        a, dtype, **{"copy": None, "order": order or "K", **more}))  # fmt: skip
-    members = {"array": _for_users("array", old_array), "asarray": _for_users("asarray", asarray)}
-    np.__class__ = type("module", (PicklableModule,), members)
+    changed = {
+        "array": _forgiving(np.array, copy=True),
+        "asarray": _forgiving(np.asarray, copy=None),
+        **{name: _taking_iterators(getattr(np, name)) for name in ("stack", "vstack", "hstack")},
+    }
+    np.__class__ = type("module", (PicklableModule,), {name: _for_users(name, old) for name, old in changed.items()})
 
 
 def _for_users(name: str, old: Any) -> property:

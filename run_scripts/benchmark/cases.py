@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .contestants import DEMONSTRATIONS, Contestant, Ours, Peer
+from .contestants import DEMONSTRATIONS, Contestant, OldScript, Ours, Peer
 from .protocol import Job
 
 
@@ -133,6 +133,17 @@ CASES = {
             Ours("1 rank", updates=35, ranks=1),
             Ours("2 ranks", updates=25, ranks=2),
             Ours("8 ranks", updates=5, ranks=8),
+        ),
+        scaling=True,
+    ),
+    "launcher": Case(
+        "PPO on HalfCheetah-v4 from our command and from an old script, one core",
+        HALFCHEETAH,
+        cores=1,
+        threads=1,
+        contestants=(
+            Ours("Our command", updates=35),
+            OldScript("An old script through the launcher", updates=35, program="old_ppo2"),
         ),
         scaling=True,
     ),

@@ -84,4 +84,21 @@ class Peer:
         return Trace.load(folder)
 
 
-Contestant = Ours | Peer
+@dataclass(frozen=True)
+class OldScript:
+    """A program in this folder, run through the launcher and given the job."""
+
+    name: str
+    updates: int
+    program: str
+    note: str = ""
+
+    def command(self, job: Job, peers_python: Path) -> list[str]:
+        launcher = [sys.executable, "-m", "baselines_repro.legacy"]
+        return [*launcher, "-m", f"{__package__}.{self.program}", job.to_argument()]
+
+    def read(self, job: Job, folder: Path) -> Trace:
+        return Trace.load(folder)
+
+
+Contestant = Ours | Peer | OldScript

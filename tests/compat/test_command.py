@@ -137,6 +137,8 @@ def test_a_projects_own_modules_in_an_old_package_are_found():
     write("baselines/mine/agent.py", "NAME = 'mine'")
     code = "from baselines import logger; from baselines.mine import agent; print(agent.NAME, logger.INFO)"
     assert python(*LAUNCHER, "-c", code).stdout == "mine 20\n"
+    write("bdq.py", "NAME = 'unrelated'")
+    assert python(*LAUNCHER, "-c", "import bdq; print(bdq.NAME)").stdout == "unrelated\n"
 
 
 def test_checking_runs_nothing_and_lists_what_is_lacking():

@@ -99,7 +99,7 @@ def building(session: Any) -> Iterator[None]:
 
 def in_graph_mode() -> contextlib.AbstractContextManager:
     """The default graph for a while, even if none has been entered and so TensorFlow is eager."""
-    return building(default_session()) if tf.executing_eagerly() else contextlib.nullcontext()
+    return contextlib.nullcontext() if has_default_graph() else building(default_session())
 
 
 class Call:

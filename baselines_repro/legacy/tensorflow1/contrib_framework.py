@@ -29,7 +29,7 @@ def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
 
 @contextlib.contextmanager
 def arg_scope(list_ops_or_scope: Sequence[Callable[..., Any]] | Defaults, **kwargs: Any) -> Iterator[Defaults]:
-    """Inside, the listed functions have `kwargs` as defaults. What it yields can be entered again in the list's place."""
+    """Inside, the listed functions have `kwargs` as defaults. What it yields can take the list's place later."""
     if isinstance(list_ops_or_scope, Mapping):
         if kwargs:
             raise UsageError("A scope that is entered again takes no arguments. Nest another arg_scope inside it.")

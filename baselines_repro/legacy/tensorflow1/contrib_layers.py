@@ -241,9 +241,13 @@ def batch_norm(
         return _variable(name, [inputs.shape[axis]], inputs, variables_collections, **options)
 
     with tf.variable_scope(scope, "BatchNorm", [inputs], reuse=reuse):
-        beta = variable("beta", _ZEROS, trainable) if center else None
-        gamma = variable("gamma", _ONES, trainable) if scale else None
-        variables = gamma, beta, variable("moving_mean", _ZEROS, False), variable("moving_variance", _ONES, False)
+        wanted = [("gamma", _ONES)] * bool(scale) + [("beta", _ZEROS)] * bool(center)
+        # Old checkpoints are lists, and the order depended on which of two implementations was used.
+        if updates_collections != tf.GraphKeys.UPDATE_OPS or (fused is not False and inputs.shape.rank == 2):
+            wanted.reverse()
+        learnt = {name: variable(name, start, trainable) for name, start in wanted}
+        moving = variable("moving_mean", _ZEROS, False), variable("moving_variance", _ONES, False)
+        variables = learnt.get("gamma"), learnt.get("beta"), *moving
         unbiased = fused is not False and inputs.shape.rank in (2, 4)
         outputs, updates = normalize_batch(inputs, axis, variables, is_training, decay, epsilon, unbiased)
         for update in updates:

@@ -7,9 +7,11 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 from tensorflow.python import keras
+from tensorflow.python.keras.utils.generic_utils import get_custom_objects
 from tensorflow.python.util import deprecation
 
 from baselines_repro.legacy.callers import PicklableModule, caller, expects_tensorflow_1
+from baselines_repro.legacy.tensorflow1 import normalization
 from baselines_repro.legacy.tensorflow1.paths import PATHS
 from baselines_repro.legacy.tensorflow1.views import view
 
@@ -42,6 +44,13 @@ def disable_v2_behavior() -> None:
     tf.enable_resource_variables()
 
 
+def _complete_keras() -> None:
+    """It cannot save a model without a version, nor load one whose layers it does not know."""
+    keras.__version__ = "2.2.4-tf"
+    layers = normalization.BatchNormalization, normalization.LayerNormalization
+    get_custom_objects().update({layer.__name__: layer for layer in layers})
+
+
 def enter(tensorflow: ModuleType) -> None:
     # Whoever uses the launcher knows that the names are old.
     deprecation._PRINT_DEPRECATION_WARNINGS = False
@@ -49,7 +58,7 @@ def enter(tensorflow: ModuleType) -> None:
     disable_v2_behavior()
     # Indexing a shape gives old code a Dimension, with its `value`, and the rest a number.
     tf.TensorShape._v2_behavior = property(lambda _: not expects_tensorflow_1(sys._getframe(2)))
-    keras.__version__ = "2.2.4-tf"  # It cannot write an HDF5 file without one.
+    _complete_keras()
     tensorflow.__class__ = _TwoFaced
     # For importlib.import_module, which goes round the import hook.
     sys.modules.update({path: view(path) for path in PATHS if path.startswith("tensorflow.contrib")})

@@ -1,4 +1,4 @@
-"""Batch and layer normalisation, the only layers that TensorFlow's own copy of the old Keras has lost."""
+"""Batch and layer normalisation, which TensorFlow's own copy of the old Keras has lost."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,9 @@ import tensorflow.compat.v1 as tf
 from tensorflow.python.framework.smart_cond import smart_cond
 from tensorflow.python.keras import backend
 from tensorflow.python.keras.engine.base_layer import Layer
-from tensorflow.python.keras.legacy_tf_layers import base
 
-from baselines_repro.core.networks.layers import Tensor
+# Not imported from core.networks, which may be what is importing TensorFlow when this is loaded.
+Tensor = Any
 
 
 def _along(x: Tensor, axis: int, *vectors: Any) -> list[Any]:
@@ -80,7 +80,7 @@ class LayerNormalization(_Normalization):
         return normalize_layer(inputs, [self.axis], gamma, beta, self.epsilon)
 
 
-class KerasBatchNormalization(_Normalization):
+class BatchNormalization(_Normalization):
     def __init__(
         self,
         axis: int = -1,
@@ -109,16 +109,3 @@ class KerasBatchNormalization(_Normalization):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "momentum": self.momentum, "fused": self.fused}
-
-
-class BatchNormalization(KerasBatchNormalization, base.Layer):
-    """That of tf.layers, whose variables belong to a variable scope."""
-
-    def call(self, inputs: Tensor, training: Any = False) -> Tensor:
-        return super().call(inputs, training)
-
-
-def batch_normalization(
-    inputs: Tensor, *args: Any, training: Any = False, name: str | None = None, reuse: Any = None, **options: Any
-) -> Tensor:
-    return BatchNormalization(*args, name=name, _scope=name, _reuse=reuse, **options)(inputs, training=training)

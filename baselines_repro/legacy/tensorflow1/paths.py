@@ -7,7 +7,7 @@ _V1, _OWN = "tensorflow._api.v2.compat.v1", "baselines_repro.legacy.tensorflow1"
 _PYTHON = "tensorflow.python"
 _KERAS, _CELLS = f"{_PYTHON}.keras", f"{_PYTHON}.keras.layers.legacy_rnn.rnn_cell_impl"
 
-_BATCH_NORM = f"{_OWN}.normalization:BatchNormalization,batch_normalization"
+_BATCH_NORM = f"{_OWN}.layers:BatchNormalization,batch_normalization"
 _ARG_SCOPE = f"{_OWN}.contrib_framework:arg_scope,add_arg_scope"
 _INITIALIZERS = (
     f"{_OWN}.contrib_weights:xavier_initializer,xavier_initializer_conv2d=xavier_initializer,"
@@ -34,7 +34,7 @@ _KERAS_PARTS = {
     ".layers": [
         f"{_KERAS}.layers",
         f"{_KERAS}.layers.recurrent:GRU,GRUCell,LSTM,LSTMCell",
-        f"{_OWN}.normalization:BatchNormalization=KerasBatchNormalization,LayerNormalization",
+        f"{_OWN}.normalization:BatchNormalization,LayerNormalization",
     ],
     ".optimizers": [
         f"{_KERAS}.optimizers:get,serialize,deserialize",
@@ -62,6 +62,7 @@ PATHS = {
     "tensorflow.nn": [f"{_V1}.nn"],
     "tensorflow.nn.rnn_cell": [_CELLS],
     **{f"tensorflow.keras{part}": sources for part, sources in _KERAS_PARTS.items()},
+    "tensorflow.keras.layers.normalization": [f"{_OWN}.normalization:BatchNormalization"],
     "tensorflow.contrib.distributions": [
         f"{_V1}.distributions",
         f"{_OWN}.contrib_distributions:MultivariateNormalDiag",
@@ -96,6 +97,7 @@ PATHS = {
 
 LACKING = {
     "tensorflow.estimator": "TensorFlow has removed estimators.",
+    "tensorflow.keras.applications": "Its networks were downloads.",
     "tensorflow.examples": "Its data sets were downloads.",
     "tensorflow.contrib.eager": "Old scripts run in graph mode.",
     "tensorflow.contrib.cudnn_rnn": "Use tf.nn.rnn_cell.LSTMCell with tf.nn.dynamic_rnn.",

@@ -11,7 +11,7 @@ from baselines_repro.legacy import finder
 # Keras on its own had the names of the copy in TensorFlow.
 PACKAGES = frozenset({"tensorflow", "keras"})
 # Imported from TensorFlow 2 as they are, but for what the table adds.
-_INTERNALS = ("python", "core", "tools", "compiler", "lite", "security")
+_INTERNALS = ("python", "core", "tools", "compiler", "lite", "security", "_api")
 
 
 class View(finder.OldModule):

@@ -17,6 +17,7 @@ def test_arrays_are_copied_if_they_must_be_and_may_be_ragged():
     row = np.zeros(2)
     assert np.array(1, copy=False) == 1 and np.array(row, copy=False) is row is np.asarray(row) is not np.array(row)
     assert np.array([(row, 1, False)] * 4).shape == np.asarray([(row, 1, False)] * 4).shape == (4, 3)
+    assert np.stack(row for _ in range(3)).shape == np.vstack(map(np.array, [row] * 3)).shape == (3, 2)
     with pytest.raises(ValueError, match="inhomogeneous"):
         np.array([[1], [1, 2]], np.float32)
 

@@ -180,11 +180,8 @@ def test_keras_layers_join_the_graph_and_models_fit():
     model.compile(Adam(lr=0.05), "mse")
     losses = model.fit(ROWS, ROWS[:, :1], epochs=30, verbose=0).history["loss"]
     assert losses[-1] < losses[0] / 3 and model.predict(ROWS).shape == (8, 1)
-    model.save_weights("weights.h5")
-    expected = model.predict(ROWS)
-    model.set_weights([0 * weights for weights in model.get_weights()])
-    model.load_weights("weights.h5")
-    np.testing.assert_array_equal(model.predict(ROWS), expected)
+    model.save("model.h5")
+    np.testing.assert_array_equal(tf.keras.models.load_model("model.h5").predict(ROWS), model.predict(ROWS))
 
 
 def test_savers_and_summaries_work_at_the_top_level(tmp_path):
@@ -205,9 +202,9 @@ def test_savers_and_summaries_work_at_the_top_level(tmp_path):
     ("algorithm", "task", "settings"),
     [
         ("PPO2", "Pendulum-v1", {"n_steps": 32}),
-        ("TRPO", "Pendulum-v1", {"timesteps_per_batch": 64}),
+        pytest.param("TRPO", "Pendulum-v1", {"timesteps_per_batch": 64}, marks=pytest.mark.slow),
         ("DQN", "CartPole-v1", {"learning_starts": 40}),
-        ("SAC", "Pendulum-v1", {"learning_starts": 40, "batch_size": 16}),
+        pytest.param("SAC", "Pendulum-v1", {"learning_starts": 40, "batch_size": 16}, marks=pytest.mark.slow),
     ],
 )
 def test_our_compiled_updates_work_in_graph_mode(algorithm, task, settings):
