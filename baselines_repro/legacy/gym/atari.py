@@ -28,7 +28,7 @@ class _NoEmulator:
 _Game: Any = importlib.import_module("ale_py.env").AtariEnv if importlib.util.find_spec("ale_py") else _NoEmulator
 
 
-class AtariEnv(Task, _Game, Env):  # type: ignore[misc]
+class AtariEnv(Task, _Game, Env):
     _stands_for = _Game
     metadata = old_metadata(_Game)
 
@@ -47,7 +47,7 @@ class AtariEnv(Task, _Game, Env):  # type: ignore[misc]
             ale = importlib.import_module("ale_py")
             ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
         seen_as = "rgb" if obs_type == "image" else obs_type
-        super().__init__(  # type: ignore[call-arg]
+        super().__init__(
             game, mode, difficulty, seen_as, frameskip, repeat_action_probability, full_action_space, **kwargs
         )
         self.game, self._n_actions, self._np_random = game, len(self._action_set), None

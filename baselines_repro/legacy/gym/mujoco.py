@@ -133,5 +133,8 @@ mujoco.MjData.body_xpos, mujoco.MjData.body_xquat = mujoco.MjData.xpos, mujoco.M
 
 __getattr__ = classes_on_demand(
     __name__,
-    {f"{name}Env": (MujocoEnv, f"gymnasium.envs.mujoco.{module}_v{5 if name == 'Pusher' else 4}:{name}Env") for module, name in MUJOCO_TASKS.items()},
+    {
+        f"{name}Env": (MujocoEnv, f"gymnasium.envs.mujoco.{module}_v{5 if name == 'Pusher' else 4}:{name}Env")
+        for module, name in MUJOCO_TASKS.items()
+    },
 )

@@ -37,6 +37,11 @@ MUJOCO_TASKS = {
     "walker2d": "Walker2d",
 }
 _SPACES = ("box", "dict", "dict_space", "discrete", "multi_binary", "multi_discrete", "space", "tuple", "tuple_space")
+_WRAPPERS = (
+    *("clip_action", "dict", "filter_observation", "flatten_observation", "frame_skipping", "frame_stack"),
+    *("gray_scale_observation", "record_episode_statistics", "rescale_action", "resize_observation", "time_limit"),
+    *("transform_observation", "transform_reward"),
+)
 _CORE = f"{_OWN}.core:Env,GoalEnv,Wrapper,ObservationWrapper,RewardWrapper,ActionWrapper"
 
 PATHS = {
@@ -73,6 +78,19 @@ PATHS = {
         for module, name in MUJOCO_TASKS.items()
         for version in ("", "_v3")
     },
-    "gym.wrappers": [f"{_OWN}.time_limit:TimeLimit"],
-    "gym.wrappers.time_limit": [f"{_OWN}.time_limit:TimeLimit"],
+    "gym.envs.classic_control.rendering": [f"{_OWN}.rendering"],
+    "gym.wrappers": [f"{_OWN}.wrappers", f"{_OWN}.monitor:Monitor"],
+    **{f"gym.wrappers.{module}": [f"{_OWN}.wrappers"] for module in _WRAPPERS},
+    **{f"gym.{module}": [f"{_OWN}.monitor"] for module in ("wrappers.monitor", "wrappers.monitoring", "monitoring")},
+    **{f"gym.{home}.video_recorder": [f"{_OWN}.video_recorder"] for home in ("wrappers.monitoring", "monitoring")},
+}
+
+_SCOREBOARD = "OpenAI's scoreboard closed in 2017. Remove the call."
+LACKING = {
+    **dict.fromkeys(["gym.upload", "gym.scoreboard", "gym.benchmarks", "gym.benchmark_spec"], _SCOREBOARD),
+    "gym.envs.robotics": "The Fetch and Hand tasks are in gymnasium-robotics. Import that, and gym.make finds its ids.",
+    **dict.fromkeys(["gym.envs.algorithmic", "gym.envs.board_game"], "Gymnasium dropped these tasks."),
+    "gym.vector": "Use DummyVecEnv or SubprocVecEnv from baselines.common.vec_env.",
+    "gym.utils.play": "Use gymnasium.utils.play.",
+    "gym.wrappers.AtariPreprocessing": "Use make_atari and wrap_deepmind from baselines.common.atari_wrappers.",
 }

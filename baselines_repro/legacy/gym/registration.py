@@ -78,7 +78,7 @@ class EnvSpec:
             env = TimeLimit(task, limit, self.max_episode_seconds)
         if stock := self._stock:
             # A saved policy names today's task, so that it opens without the launcher. Scripts may drop the limit.
-            made_from = {"env": stock.todays_id, "env_kwargs": stock.changes | kwargs, "wrappers": []}
+            made_from: dict[str, Any] = {"env": stock.todays_id, "env_kwargs": stock.changes | kwargs, "wrappers": []}
             env._made_from = made_from
             task._made_from = made_from | {"env_kwargs": made_from["env_kwargs"] | {"max_episode_steps": -1}}
         return env
@@ -93,7 +93,9 @@ def _stock_spec(stock: Stock) -> EnvSpec:
     if "game" in kwargs:
         kwargs.setdefault("obs_type", "image")
         del kwargs["max_num_frames_per_episode"]  # The old games had only their limit in steps.
-    made = EnvSpec(stock.id, stock.entry_point, todays.reward_threshold, kwargs, max_episode_steps=stock.max_episode_steps)
+    made = EnvSpec(
+        stock.id, stock.entry_point, todays.reward_threshold, kwargs, max_episode_steps=stock.max_episode_steps
+    )
     made._stock = stock
     return made
 
@@ -153,7 +155,7 @@ class FromGymnasium(Wrapper):
             info["TimeLimit.truncated"] = not terminated
         return observation, reward, terminated or truncated, info
 
-    def render(self, mode: str = "human", close: bool = False) -> Any:  # type: ignore[override]
+    def render(self, mode: str = "human", close: bool = False) -> Any:
         return None if close or (mode == "human" and not has_screen()) else self.env.render(mode)
 
     @property

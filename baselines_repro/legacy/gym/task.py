@@ -25,6 +25,16 @@ class Task:
     def _finish_making(self) -> None:
         """Add what the old class had and Gymnasium's constructor does not give."""
 
+    def __getstate__(self) -> Any:
+        """Tasks with a simulator are pickled as their arguments, which would lose what `gym.make` added."""
+        added = {name: vars(self)[name] for name in ("spec", "_made_from") if name in vars(self)}
+        return super().__getstate__() | added  # type: ignore[operator]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if isinstance(self, EzPickle):
+            EzPickle.__setstate__(self, state)
+        vars(self).update(state)
+
     @property
     def np_random(self) -> Any:
         if self._np_random is None:

@@ -9,7 +9,9 @@ from baselines_repro.legacy.gym.core import OldStep, Wrapper
 class TimeLimit(Wrapper):
     """Ends an episode after `_max_episode_steps`, which scripts read and assign."""
 
-    def __init__(self, env: Any, max_episode_steps: int | None = None, max_episode_seconds: float | None = None) -> None:
+    def __init__(
+        self, env: Any, max_episode_steps: int | None = None, max_episode_seconds: float | None = None
+    ) -> None:
         super().__init__(env)
         if max_episode_steps is None and max_episode_seconds is None:
             max_episode_steps = getattr(self.spec, "max_episode_steps", None)

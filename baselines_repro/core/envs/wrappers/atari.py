@@ -9,7 +9,15 @@ from gymnasium import spaces
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from baselines_repro.core.envs import catalogue
-from baselines_repro.core.envs.adapter import (ObservationWrapper, Reset, RewardWrapper, Step, Wrapper, home_module, layers)
+from baselines_repro.core.envs.adapter import (
+    ObservationWrapper,
+    Reset,
+    RewardWrapper,
+    Step,
+    Wrapper,
+    home_module,
+    layers,
+)
 from baselines_repro.core.envs.wrappers.basic import TimeLimit
 from baselines_repro.core.errors import UsageError, import_extra
 
