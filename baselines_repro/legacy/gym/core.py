@@ -30,16 +30,11 @@ class Env:
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         for name in _ONCE_PRIVATE:
-            inherited = getattr(cls, name, None)
-            if not getattr(inherited, "__module__", "").startswith(__package__):
-                continue  # The user's own, or one of our core's wrappers.
             earlier = getattr(cls, f"_{name}", None)
-            if earlier is None:
-                setattr(cls, f"_{name}", inherited)  # For `super()._step(action)`.
-            elif callable(earlier) and not earlier.__module__.startswith(__package__):
+            if _is_ours(getattr(cls, name, None)) and inspect.isfunction(earlier) and _is_users(earlier):
+                ours = next(base for base in cls.__mro__ if _is_ours(base) and name in vars(base))
+                setattr(ours, f"_{name}", vars(ours)[name])  # For `super()._step(action)`.
                 setattr(cls, name, _calling(name, earlier))
-            elif name in vars(cls):
-                setattr(cls, f"_{name}", inherited)
 
     def step(self, action: Any) -> OldStep:
         raise NotImplementedError(f"{type(self).__name__} has no step method.")
@@ -71,6 +66,14 @@ class Env:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _is_ours(definition: Any) -> bool:
+    return getattr(definition, "__module__", "").startswith(f"{__package__}.")
+
+
+def _is_users(definition: Any) -> bool:
+    return not definition.__module__.startswith(("baselines_repro.", "gymnasium."))
 
 
 def _calling(name: str, earlier: Callable[..., Any]) -> Callable[..., Any]:

@@ -51,6 +51,7 @@ PATHS = {
     ],
     "gym.version": [f"{_OWN}.core:VERSION=__version__"],
     "gym.core": [_CORE, f"{_OWN}.spaces:Space"],
+    "gym.configuration": [f"{_OWN}.logger:undo_logger_setup"],
     "gym.error": [f"{_OWN}.error"],
     "gym.logger": [f"{_OWN}.logger"],
     "gym.spaces": [f"{_OWN}.spaces", f"{_OWN}.prng:seed,np_random"],

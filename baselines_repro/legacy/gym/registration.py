@@ -14,7 +14,7 @@ from baselines_repro.core.envs.video import has_screen
 from baselines_repro.core.errors import UsageError
 from baselines_repro.legacy.gym import error, logger
 from baselines_repro.legacy.gym.core import OldStep, Wrapper
-from baselines_repro.legacy.gym.stock import Stock, stock_tasks
+from baselines_repro.legacy.gym.stock import THRESHOLDS, Stock, stock_tasks
 from baselines_repro.legacy.gym.task import old_metadata
 from baselines_repro.legacy.gym.time_limit import TimeLimit
 
@@ -93,9 +93,8 @@ def _stock_spec(stock: Stock) -> EnvSpec:
     if "game" in kwargs:
         kwargs.setdefault("obs_type", "image")
         del kwargs["max_num_frames_per_episode"]  # The old games had only their limit in steps.
-    made = EnvSpec(
-        stock.id, stock.entry_point, todays.reward_threshold, kwargs, max_episode_steps=stock.max_episode_steps
-    )
+    threshold = THRESHOLDS.get(stock.id, todays.reward_threshold)
+    made = EnvSpec(stock.id, stock.entry_point, threshold, kwargs, max_episode_steps=stock.max_episode_steps)
     made._stock = stock
     return made
 
@@ -124,7 +123,7 @@ class EnvRegistry:
     def spec(self, id: str) -> Any:
         """`module:Id` imports the module first. An id that only Gymnasium has gives Gymnasium's entry."""
         try:
-            todays = catalogue.find_spec(id)
+            todays = catalogue.find_spec(catalogue.current_id(id, logger._say_once))
         except UsageError as cause:
             if isinstance(cause, ImportError):
                 raise
@@ -145,6 +144,11 @@ class FromGymnasium(Wrapper):
     def __init__(self, env: Any) -> None:
         super().__init__(Adapter(env))
         self.metadata, self.reward_range = old_metadata(env), Wrapper.reward_range
+        if env_id_re.match((todays := env.unwrapped.spec).id):
+            limit = getattr(self.env, "_max_episode_steps", None)
+            self.spec = EnvSpec(
+                todays.id, todays.entry_point, todays.reward_threshold, todays.kwargs, max_episode_steps=limit
+            )
 
     def reset(self, **kwargs: Any) -> Any:
         return self.env.reset(**kwargs)[0]

@@ -7,15 +7,25 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.envs.wrappers.atari import ClipRewardEnv, FrameStack, ScaledFloatFrame, WarpFrame
-from baselines_repro.core.envs.wrappers.basic import TimeLimit
+from baselines_repro.core.envs.wrappers.basic import RewardScaler, TimeLimit
 from baselines_repro.core.errors import import_extra
 from baselines_repro.legacy.gym import spaces
 from baselines_repro.legacy.gym.core import ActionWrapper, ObservationWrapper, OldStep, Wrapper
 
 __all__ = [
-    *("AllowBacktracking", "AppendTimeout", "Downsample", "MovieRecord", "PartialFrameStack", "RewardScaler"),
-    *("Rgb2gray", "SonicDiscretizer", "StartDoingRandomActionsWrapper", "StochasticFrameSkip", "TimeLimit"),
-    *("make_retro", "wrap_deepmind_retro"),
+    "AllowBacktracking",
+    "AppendTimeout",
+    "Downsample",
+    "MovieRecord",
+    "PartialFrameStack",
+    "RewardScaler",
+    "Rgb2gray",
+    "SonicDiscretizer",
+    "StartDoingRandomActionsWrapper",
+    "StochasticFrameSkip",
+    "TimeLimit",
+    "make_retro",
+    "wrap_deepmind_retro",
 ]
 
 _GENESIS_BUTTONS = ("B", "A", "MODE", "START", "UP", "DOWN", "LEFT", "RIGHT", "C", "Y", "X", "Z")

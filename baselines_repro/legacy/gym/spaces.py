@@ -8,13 +8,23 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
+from gymnasium.spaces.utils import flatdim, flatten, flatten_space, unflatten
 
 from baselines_repro.legacy.gym import prng, seeding
 
 __all__ = [
-    *("Box", "Dict", "Discrete", "MultiBinary", "MultiDiscrete", "Space", "Tuple"),
-    *("flatdim", "flatten", "flatten_space", "unflatten"),
+    "Box",
+    "Dict",
+    "Discrete",
+    "MultiBinary",
+    "MultiDiscrete",
+    "Space",
+    "Tuple",
+    "flatdim",
+    "flatten",
+    "flatten_space",
+    "unflatten",
 ]
 
 
@@ -33,6 +43,8 @@ def _make_box(
     todays: Any, box: Any, low: Any, high: Any, shape: Any = None, dtype: Any = np.float32, seed: Any = None
 ) -> None:
     """Bounds may be lists, reversed, or beyond what the dtype holds."""
+    if shape is None and {type(low), type(high)} <= {int, float}:
+        shape = (1,)
     low, high = np.asarray(low), np.asarray(high)
     if dtype is None:
         dtype = np.uint8 if np.all(high == 255) else np.float32
@@ -87,6 +99,11 @@ def _make_dict(todays: Any, space: Any, *args: Any, **kwargs: Any) -> None:
     space.spaces = OrderedDict(space.spaces)
 
 
+@_replaces(Dict, "sample")
+def _sample_dict(todays: Any, space: Any, *args: Any, **kwargs: Any) -> OrderedDict:
+    return OrderedDict(todays(space, *args, **kwargs))
+
+
 def _box_contains(box: Any, x: Any) -> bool:
     """Whatever the dtype."""
     x = np.asarray(x)
@@ -101,6 +118,12 @@ def _discrete_contains(space: Any, x: Any) -> bool:
 def _seed(space: Any, seed: int | None = None) -> list[int]:
     space.np_random, seed = seeding.np_random(seed)
     return [seed]
+
+
+def _seed_parts(space: Any, seed: int | None = None) -> list[int]:
+    """Each part gets the same seed, so equal parts sample alike."""
+    parts = space.spaces.values() if isinstance(space, Dict) else space.spaces
+    return [used for part in parts for used in part.seed(seed)]
 
 
 def _generator(space: Any) -> Any:
@@ -123,6 +146,8 @@ _OLD_WAYS: dict[type, dict[str, Any]] = {
     Discrete: {"contains": _discrete_contains},
     MultiDiscrete: {"shape": _SHAPE},
     MultiBinary: {"shape": _SHAPE},
+    Dict: {"seed": _seed_parts},
+    Tuple: {"seed": _seed_parts},
 }
 for _kind, _attributes in _OLD_WAYS.items():
     for _name, _value in _attributes.items():

@@ -39,6 +39,8 @@ _CHANGES: dict[str, dict[str, Any]] = {
     **{f"Ant-v{version}": {"use_contact_forces": True} for version in range(4)},  # It observed 111 numbers.
     "Blackjack-v0": {"sab": False},
 }
+# The scores that counted as solving a task, where Gymnasium has lowered them.
+THRESHOLDS = {"FrozenLake-v0": 0.78, "FrozenLake8x8-v0": 0.99}
 
 
 def stock_tasks() -> Iterator[Stock]:

@@ -23,18 +23,15 @@ class TimeLimit(Wrapper):
     def step(self, action: Any) -> OldStep:
         result = self.env.step(action)
         self._elapsed_steps += 1
-        if not self._past_limit():
+        steps, seconds = self._max_episode_steps, self._max_episode_seconds
+        if (steps is None or self._elapsed_steps < steps) and (
+            seconds is None or time.time() - self._episode_started_at < seconds
+        ):
             return result
         observation, reward, done, info = result
         if isinstance(info, dict):
             info["TimeLimit.truncated"] = not done
         return observation, reward, True, info
-
-    def _past_limit(self) -> bool:
-        steps, seconds = self._max_episode_steps, self._max_episode_seconds
-        return (steps is not None and self._elapsed_steps >= steps) or (
-            seconds is not None and time.time() - self._episode_started_at >= seconds
-        )
 
     def reset(self, **kwargs: Any) -> Any:
         self._elapsed_steps, self._episode_started_at = 0, time.time()

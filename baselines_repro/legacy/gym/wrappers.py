@@ -10,11 +10,22 @@ import numpy as np
 from baselines_repro.core.errors import UsageError, import_extra, suggestion
 from baselines_repro.legacy.gym import spaces
 from baselines_repro.legacy.gym.core import ActionWrapper, ObservationWrapper, OldStep, RewardWrapper, Wrapper
+from baselines_repro.legacy.gym.time_limit import TimeLimit
 
 __all__ = [
-    *("ClipAction", "FilterObservation", "FlattenDictWrapper", "FlattenObservation", "FrameStack"),
-    *("GrayScaleObservation", "RecordEpisodeStatistics", "RescaleAction", "ResizeObservation", "SkipWrapper"),
-    *("TimeLimit", "TransformObservation", "TransformReward"),
+    "ClipAction",
+    "FilterObservation",
+    "FlattenDictWrapper",
+    "FlattenObservation",
+    "FrameStack",
+    "GrayScaleObservation",
+    "RecordEpisodeStatistics",
+    "RescaleAction",
+    "ResizeObservation",
+    "SkipWrapper",
+    "TimeLimit",
+    "TransformObservation",
+    "TransformReward",
 ]
 
 
