@@ -15,8 +15,11 @@ import builtins
 import functools
 import importlib
 import importlib.machinery
+import os
 import runpy
+import signal
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType, TracebackType
@@ -56,7 +59,7 @@ def _refuse(reason: str) -> NoReturn:
 def _check(paths: list[Path]) -> None:
     if absent := [str(path) for path in paths if not path.exists()]:
         _refuse(f"there is no {', '.join(absent)}.")
-    _set_first_folder(str(Path(__file__).parents[2]))  # So that no module of the user's passes for a library.
+    _set_first_folder(str(Path(__file__).parents[2]))  # No module of the user's may pass for a library.
     sys.exit(importlib.import_module("baselines_repro.legacy.check").report(paths))
 
 
@@ -91,7 +94,7 @@ def _run(argv: list[str], folder: str | None, execute: Callable[[dict[str, Any]]
         _set_first_folder(folder)
     program = sys.modules["__main__"] = ModuleType("__main__")
     vars(program).update(__builtins__=builtins, __annotations__={})
-    sys.excepthook = functools.partial(_without_our_frames, sys.excepthook)
+    sys.excepthook = functools.partial(_report_and_end, sys.excepthook)
     try:
         execute(vars(program))
     except SystemExit as request:
@@ -108,9 +111,14 @@ def _end_job(request: SystemExit) -> None:
         mpi.abort_job(request.code if isinstance(request.code, int) else 1)
 
 
-def _without_our_frames(report: Any, kind: type, error: BaseException, trace: TracebackType | None) -> None:
+def _report_and_end(report: Any, kind: type, error: BaseException, trace: TracebackType | None) -> None:
     trace = _trimmed(trace)
     report(kind, error.with_traceback(trace), trace)
+    # A rank that has not started MPI cannot abort, and MPICH ends the others only if it dies of a signal.
+    if int(os.getenv("PMI_SIZE", "1")) > 1 and "mpi4py.MPI" not in sys.modules:
+        sys.stdout.flush()
+        time.sleep(0.2)  # For mpirun to pass on what was just written.
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 def _trimmed(trace: TracebackType | None) -> TracebackType | None:

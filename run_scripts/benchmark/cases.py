@@ -137,15 +137,14 @@ CASES = {
         scaling=True,
     ),
     "launcher": Case(
-        "PPO on HalfCheetah-v4 from our command and from an old script, one core",
+        "PPO on HalfCheetah-v4 from an old script and from our command, one core",
         HALFCHEETAH,
         cores=1,
         threads=1,
         contestants=(
-            Ours("Our command", updates=35),
             OldScript("An old script through the launcher", updates=35, program="old_ppo2"),
+            Ours("Our command", updates=35),
         ),
-        scaling=True,
     ),
     "trpo-halfcheetah": Case(
         "TRPO on HalfCheetah-v4, one core",

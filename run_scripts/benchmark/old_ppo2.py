@@ -1,6 +1,7 @@
 """PPO2 on a MuJoCo task as a script of 2019 had it. It runs only through the launcher."""
 
 import sys
+from typing import Any
 
 import gym
 import tensorflow as tf
@@ -15,7 +16,7 @@ from .protocol import Job, Trace
 def main(job: Job) -> None:
     logger.configure("log")
     tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)).__enter__()
-    env = gym.make(job.env_id.replace("-v4", "-v2"))
+    env: Any = gym.make(job.env_id.replace("-v4", "-v2"))
     env.seed(job.seed)
     trace = Trace()
     ppo2.learn(

@@ -82,9 +82,16 @@ def test_every_child_python_is_covered_and_knows_the_scripts_classes():
     assert outcome(python(*LAUNCHER, write("workers.py", script))) == (0, "True\n" * 4, "")
 
 
-@pytest.mark.parametrize(("failure", "said"), [("1 / 0", "ZeroDivisionError"), ("exit(3)", "Rank 1 exited (3)")])
-def test_one_failing_rank_ends_the_job(failure, said):
-    code = f"from mpi4py import MPI; MPI.COMM_WORLD.rank and {failure}; MPI.COMM_WORLD.Barrier()"
+@pytest.mark.parametrize(
+    ("start", "said"),
+    [
+        ("from mpi4py import MPI; MPI.COMM_WORLD.rank and 1 / 0", "ZeroDivisionError"),
+        ("from mpi4py import MPI; MPI.COMM_WORLD.rank and exit(3)", "Rank 1 exited (3)"),
+        ("import os; 1 / int(os.environ['PMI_RANK']); from mpi4py import MPI", "ZeroDivisionError"),
+    ],
+)
+def test_one_failing_rank_ends_the_job(start, said):
+    code = f"{start}; MPI.COMM_WORLD.Barrier()"
     job = python(*LAUNCHER, "-c", code, ranks=2, timeout=60)
     assert job.returncode and said in job.stderr
 

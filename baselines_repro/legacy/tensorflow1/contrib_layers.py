@@ -14,26 +14,11 @@ from baselines_repro.legacy.tensorflow1.contrib_framework import add_arg_scope, 
 from baselines_repro.legacy.tensorflow1.contrib_weights import xavier_initializer
 from baselines_repro.legacy.tensorflow1.normalization import normalize_batch, normalize_layer
 
+from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
+
 Sizes = int | Sequence[int]
 
-_XAVIER, _ZEROS, _ONES = xavier_initializer(), tf.zeros_initializer(), tf.ones_initializer()
-
-
-def _variable(name: str, shape: Any, like: Tensor, collections: Any, **options: Any) -> Any:
-    """`collections` is a list, or a list for each name."""
-    chosen = collections.get(name) if isinstance(collections, Mapping) else collections
-    return model_variable(name, shape, like.dtype.base_dtype, collections=chosen, **options)
-
-
-def _finish(outputs: Tensor, activation_fn: Activation | None, collections: Any) -> Tensor:
-    outputs = activation_fn(outputs) if activation_fn else outputs
-    if collections:
-        tf.add_to_collections(collections, outputs)
-    return outputs
-
-
-def _channel_axis(data_format: str | None) -> int:
-    return 1 if data_format and data_format.startswith("NC") else -1
+_XAVIER, _ZEROS = xavier_initializer(), tf.zeros_initializer()
 
 
 def _weighted(
@@ -57,7 +42,7 @@ def _weighted(
     scope: Any = None,
 ) -> Tensor:
     """What dense and convolutional layers share, their last arguments included. A normaliser replaces the bias."""
-    variable = functools.partial(_variable, like=inputs, collections=variables_collections, trainable=trainable)
+    variable = functools.partial(layer_variable, like=inputs, collections=variables_collections, trainable=trainable)
     with tf.variable_scope(scope, default_scope, [inputs], reuse=reuse):
         weights = variable(CONTRIB_NAMES[0], shape, initializer=weights_initializer, regularizer=weights_regularizer)
         outputs = multiply(inputs, weights)
@@ -67,7 +52,7 @@ def _weighted(
             size = [outputs.shape[1 if channels_first else -1]]
             biases = variable(CONTRIB_NAMES[1], size, initializer=biases_initializer, regularizer=biases_regularizer)
             outputs = tf.nn.bias_add(outputs, biases, "NCHW" if channels_first else None)
-        return _finish(outputs, activation_fn, outputs_collections)
+        return finish(outputs, activation_fn, outputs_collections)
 
 
 @add_arg_scope
@@ -81,15 +66,19 @@ def convolution(
     inputs: Tensor,
     num_outputs: int,
     kernel_size: Sizes,
-    stride: Sizes = 1,
+    stride: from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
+
+Sizes = 1,
     padding: str = "SAME",
     data_format: str | None = None,
-    rate: Sizes = 1,
+    rate: from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
+
+Sizes = 1,
     *args: Any,
     **options: Any,
 ) -> Tensor:
     inputs = tf.convert_to_tensor(inputs)
-    axis, dimensions = _channel_axis(data_format), inputs.shape.rank - 2
+    axis, dimensions = channel_axis(data_format), inputs.shape.rank - 2
     window, strides, rates = (normalize_tuple(sizes, dimensions, "sizes") for sizes in (kernel_size, stride, rate))
     multiply = functools.partial(
         tf.nn.convolution, padding=padding.upper(), strides=strides, dilation_rate=rates, data_format=data_format
@@ -97,8 +86,16 @@ def convolution(
     return _weighted(multiply, inputs, [*window, inputs.shape[axis], num_outputs], "Conv", axis == 1, *args, **options)
 
 
-# Each has its own defaults in an arg_scope.
-conv1d, conv2d, conv3d, convolution = (add_arg_scope(convolution) for _ in range(4))
+def _scoped_as(name: str, layer: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """A copy with its own defaults in an arg_scope, and the name that pickle will look for."""
+    copy = add_arg_scope(layer)
+    copy.__qualname__ = name
+    return copy
+
+
+conv1d, conv2d, conv3d, convolution = (
+    _scoped_as(name, convolution) for name in ("conv1d", "conv2d", "conv3d", "convolution")
+)
 
 
 @add_arg_scope
@@ -106,7 +103,9 @@ def conv2d_transpose(
     inputs: Tensor,
     num_outputs: int,
     kernel_size: Sizes,
-    stride: Sizes = 1,
+    stride: from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
+
+Sizes = 1,
     padding: str = "SAME",
     data_format: str = "NHWC",
     *args: Any,
@@ -121,29 +120,31 @@ def conv2d_transpose(
         shape = tf.stack([sizes[axis] for axis in data_format])
         return tf.nn.conv2d_transpose(images, weights, shape, strides, padding.upper(), data_format)
 
-    inputs, axis = tf.convert_to_tensor(inputs), _channel_axis(data_format)
+    inputs, axis = tf.convert_to_tensor(inputs), channel_axis(data_format)
     shape = [*window, num_outputs, inputs.shape[axis]]
     return _weighted(multiply, inputs, shape, "Conv2d_transpose", axis == 1, *args, **options)
 
 
 def _pooling(pool: Callable[..., Tensor], default_scope: str) -> Callable[..., Tensor]:
-    @add_arg_scope
     def pool2d(
         inputs: Tensor,
         kernel_size: Sizes,
-        stride: Sizes = 2,
+        stride: from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
+
+Sizes = 2,
         padding: str = "VALID",
         data_format: str = "NHWC",
         outputs_collections: Any = None,
         scope: str | None = None,
     ) -> Tensor:
         with tf.name_scope(scope, default_scope):
-            return _finish(pool(inputs, kernel_size, stride, padding.upper(), data_format), None, outputs_collections)
+            return finish(pool(inputs, kernel_size, stride, padding.upper(), data_format), None, outputs_collections)
 
     return pool2d
 
 
-max_pool2d, avg_pool2d = _pooling(tf.nn.max_pool2d, "MaxPool2D"), _pooling(tf.nn.avg_pool2d, "AvgPool2D")
+max_pool2d = _scoped_as("max_pool2d", _pooling(tf.nn.max_pool2d, "MaxPool2D"))
+avg_pool2d = _scoped_as("avg_pool2d", _pooling(tf.nn.avg_pool2d, "AvgPool2D"))
 
 
 @add_arg_scope
@@ -153,7 +154,7 @@ def flatten(inputs: Tensor, outputs_collections: Any = None, scope: str | None =
         sizes = inputs.shape.as_list()[1:]
         shape = [tf.shape(inputs)[0], -1] if None in sizes else [-1, math.prod(sizes)]
         # Left as it is, a matrix still counts as plain dense layers, which act from a snapshot.
-        return _finish(inputs if len(sizes) == 1 else tf.reshape(inputs, shape), None, outputs_collections)
+        return finish(inputs if len(sizes) == 1 else tf.reshape(inputs, shape), None, outputs_collections)
 
 
 @add_arg_scope
@@ -168,7 +169,7 @@ def dropout(
 ) -> Tensor:
     with tf.variable_scope(scope, "Dropout"):
         dropped = tf_layers.Dropout(1 - keep_prob, noise_shape, seed)(inputs, training=is_training)
-        return _finish(dropped, None, outputs_collections)
+        return finish(dropped, None, outputs_collections)
 
 
 @add_arg_scope
@@ -185,75 +186,7 @@ def one_hot_encoding(
     outputs_collections: Any = None,
     scope: str | None = None,
 ) -> Tensor:
-    return _finish(tf.one_hot(labels, num_classes, on_value, off_value, name=scope), None, outputs_collections)
-
-
-@add_arg_scope
-def layer_norm(
-    inputs: Tensor,
-    center: bool = True,
-    scale: bool = True,
-    activation_fn: Activation | None = None,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
-    trainable: bool = True,
-    begin_norm_axis: int = 1,
-    begin_params_axis: int = -1,
-    scope: Any = None,
-) -> Tensor:
-    inputs = tf.convert_to_tensor(inputs)
-    shape, axes = inputs.shape[begin_params_axis:], list(range(inputs.shape.rank))[begin_norm_axis:]
-    variable = functools.partial(_variable, like=inputs, collections=variables_collections, trainable=trainable)
-    with tf.variable_scope(scope, "LayerNorm", [inputs], reuse=reuse):
-        beta = variable("beta", shape, initializer=_ZEROS) if center else None
-        gamma = variable("gamma", shape, initializer=_ONES) if scale else None
-        return _finish(normalize_layer(inputs, axes, gamma, beta, 1e-12), activation_fn, outputs_collections)
-
-
-@add_arg_scope
-def batch_norm(
-    inputs: Tensor,
-    decay: float = 0.999,
-    center: bool = True,
-    scale: bool = False,
-    epsilon: float = 0.001,
-    activation_fn: Activation | None = None,
-    param_initializers: Mapping[str, Any] | None = None,
-    param_regularizers: Mapping[str, Any] | None = None,
-    updates_collections: Any = tf.GraphKeys.UPDATE_OPS,
-    is_training: Any = True,
-    reuse: Any = None,
-    variables_collections: Any = None,
-    outputs_collections: Any = None,
-    trainable: bool = True,
-    *,
-    fused: bool | None = None,
-    data_format: str = "NHWC",
-    scope: Any = None,
-) -> Tensor:
-    """With `updates_collections=None`, computing the result also moves the statistics."""
-    inputs, axis = tf.convert_to_tensor(inputs), _channel_axis(data_format)
-
-    def variable(name: str, start: Any, trainable: bool) -> Any:
-        options = {"initializer": (param_initializers or {}).get(name, start), "trainable": trainable}
-        options["regularizer"] = (param_regularizers or {}).get(name)
-        return _variable(name, [inputs.shape[axis]], inputs, variables_collections, **options)
-
-    with tf.variable_scope(scope, "BatchNorm", [inputs], reuse=reuse):
-        wanted = [("gamma", _ONES)] * bool(scale) + [("beta", _ZEROS)] * bool(center)
-        # Old checkpoints are lists, and the order depended on which of two implementations was used.
-        if updates_collections != tf.GraphKeys.UPDATE_OPS or (fused is not False and inputs.shape.rank == 2):
-            wanted.reverse()
-        learnt = {name: variable(name, start, trainable) for name, start in wanted}
-        moving = variable("moving_mean", _ZEROS, False), variable("moving_variance", _ONES, False)
-        variables = learnt.get("gamma"), learnt.get("beta"), *moving
-        unbiased = fused is not False and inputs.shape.rank in (2, 4)
-        outputs, updates = normalize_batch(inputs, axis, variables, is_training, decay, epsilon, unbiased)
-        for update in updates:
-            tf.add_to_collections(updates_collections or [], update)
-        with tf.control_dependencies(updates if updates_collections is None else []):
-            return _finish(tf.identity(outputs), activation_fn, outputs_collections)
+    return finish(tf.one_hot(labels, num_classes, on_value, off_value, name=scope), None, outputs_collections)
 
 
 def _chain(inputs: Tensor, layer: Callable[..., Tensor], arguments: Any, default_scope: str, **options: Any) -> Tensor:

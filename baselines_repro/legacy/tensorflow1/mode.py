@@ -8,6 +8,7 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 from tensorflow.python import keras
 from tensorflow.python.keras.utils.generic_utils import get_custom_objects
+from tensorflow.python.ops.resource_variable_ops import BaseResourceVariable
 from tensorflow.python.util import deprecation
 
 from baselines_repro.legacy.callers import PicklableModule, caller, expects_tensorflow_1
@@ -44,6 +45,13 @@ def disable_v2_behavior() -> None:
     tf.enable_resource_variables()
 
 
+def _initialized_value(variable: Any) -> Any:
+    """What starts a target network equal to its source. TensorFlow 2 left it to reference variables alone."""
+    with tf.init_scope():
+        is_set = tf.is_variable_initialized(variable)
+        return tf.cond(is_set, variable.read_value, lambda: variable.initial_value)
+
+
 def _complete_keras() -> None:
     """It cannot save a model without a version, nor load one whose layers it does not know."""
     keras.__version__ = "2.2.4-tf"
@@ -58,6 +66,7 @@ def enter(tensorflow: ModuleType) -> None:
     disable_v2_behavior()
     # Indexing a shape gives old code a Dimension, with its `value`, and the rest a number.
     tf.TensorShape._v2_behavior = property(lambda _: not expects_tensorflow_1(sys._getframe(2)))
+    BaseResourceVariable.initialized_value = _initialized_value
     _complete_keras()
     tensorflow.__class__ = _TwoFaced
     # For importlib.import_module, which goes round the import hook.

@@ -19,7 +19,8 @@ _REGULARIZERS = (
 _LAYERS = (
     f"{_OWN}.contrib_layers:fully_connected,linear,relu,convolution,conv1d,conv2d,conv3d,convolution1d=conv1d,"
     "convolution2d=conv2d,convolution3d=conv3d,conv2d_transpose,convolution2d_transpose=conv2d_transpose,max_pool2d,"
-    "avg_pool2d,flatten,dropout,softmax,one_hot_encoding,layer_norm,batch_norm,repeat,stack"
+    "avg_pool2d,flatten,dropout,softmax,one_hot_encoding,repeat,stack",
+    f"{_OWN}.contrib_normalizers:layer_norm,batch_norm",
 )
 _VARIABLES = [
     f"{_OWN}.contrib_framework:model_variable,get_variables,get_trainable_variables,get_model_variables,"
@@ -76,14 +77,14 @@ PATHS = {
         f"{_PYTHON}.util:nest",
     ],
     "tensorflow.contrib.framework.python.ops": [_ARG_SCOPE],
-    "tensorflow.contrib.layers": [_LAYERS, _INITIALIZERS, _REGULARIZERS],
-    "tensorflow.contrib.layers.python.layers": [_LAYERS, _INITIALIZERS, _REGULARIZERS],
+    "tensorflow.contrib.layers": [*_LAYERS, _INITIALIZERS, _REGULARIZERS],
+    "tensorflow.contrib.layers.python.layers": [*_LAYERS, _INITIALIZERS, _REGULARIZERS],
     "tensorflow.contrib.layers.python.layers.initializers": [_INITIALIZERS],
-    "tensorflow.contrib.layers.python.layers.layers": [_LAYERS],
+    "tensorflow.contrib.layers.python.layers.layers": [*_LAYERS],
     "tensorflow.contrib.layers.python.layers.regularizers": [_REGULARIZERS],
     "tensorflow.contrib.rnn": [_CELLS, f"{_V1}.nn:static_rnn,static_bidirectional_rnn"],
-    "tensorflow.contrib.slim": [_LAYERS, _INITIALIZERS, _REGULARIZERS, _ARG_SCOPE, *_VARIABLES],
-    "tensorflow.contrib.slim.layers": [_LAYERS],
+    "tensorflow.contrib.slim": [*_LAYERS, _INITIALIZERS, _REGULARIZERS, _ARG_SCOPE, *_VARIABLES],
+    "tensorflow.contrib.slim.layers": [*_LAYERS],
     "tensorflow.contrib.staging": [f"{_PYTHON}.ops.data_flow_ops:StagingArea"],
     # Internals are TensorFlow 2's own. These have lost names that scripts used, or lead to one that has.
     **{path: [path] for path in ("tensorflow.core", _PYTHON, f"{_PYTHON}.layers", f"{_PYTHON}.ops", _KERAS)},

@@ -67,7 +67,7 @@ def test_shapes_hold_dimensions():
 def test_modules_go_to_workers_with_the_functions_that_use_them():
     import gym
 
-    modules = [tf, layers, np, gym]
+    modules = [tf, layers, np, gym, layers.conv2d, layers.max_pool2d]
     assert pickle.loads(cloudpickle.dumps(modules)) == modules
 
 
@@ -182,6 +182,11 @@ def test_keras_layers_join_the_graph_and_models_fit():
     assert losses[-1] < losses[0] / 3 and model.predict(ROWS).shape == (8, 1)
     model.save("model.h5")
     np.testing.assert_array_equal(tf.keras.models.load_model("model.h5").predict(ROWS), model.predict(ROWS))
+
+
+def test_a_variable_can_start_as_a_copy_of_another():
+    source = tf.get_variable("source", [3])
+    np.testing.assert_array_equal(*run([source, tf.Variable(source.initialized_value())]))
 
 
 def test_savers_and_summaries_work_at_the_top_level(tmp_path):
