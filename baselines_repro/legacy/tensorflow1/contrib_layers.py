@@ -10,11 +10,9 @@ from tensorflow.python.layers import layers as tf_layers
 from tensorflow.python.layers.utils import deconv_output_length, normalize_tuple
 
 from baselines_repro.core.networks.layers import CONTRIB_NAMES, Activation, Tensor
-from baselines_repro.legacy.tensorflow1.contrib_framework import add_arg_scope, model_variable
-from baselines_repro.legacy.tensorflow1.contrib_weights import xavier_initializer
-from baselines_repro.legacy.tensorflow1.normalization import normalize_batch, normalize_layer
-
+from baselines_repro.legacy.tensorflow1.contrib_framework import add_arg_scope
 from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
+from baselines_repro.legacy.tensorflow1.contrib_weights import xavier_initializer
 
 Sizes = int | Sequence[int]
 
@@ -66,14 +64,10 @@ def convolution(
     inputs: Tensor,
     num_outputs: int,
     kernel_size: Sizes,
-    stride: from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
-
-Sizes = 1,
+    stride: Sizes = 1,
     padding: str = "SAME",
     data_format: str | None = None,
-    rate: from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
-
-Sizes = 1,
+    rate: Sizes = 1,
     *args: Any,
     **options: Any,
 ) -> Tensor:
@@ -103,9 +97,7 @@ def conv2d_transpose(
     inputs: Tensor,
     num_outputs: int,
     kernel_size: Sizes,
-    stride: from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
-
-Sizes = 1,
+    stride: Sizes = 1,
     padding: str = "SAME",
     data_format: str = "NHWC",
     *args: Any,
@@ -129,9 +121,7 @@ def _pooling(pool: Callable[..., Tensor], default_scope: str) -> Callable[..., T
     def pool2d(
         inputs: Tensor,
         kernel_size: Sizes,
-        stride: from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
-
-Sizes = 2,
+        stride: Sizes = 2,
         padding: str = "VALID",
         data_format: str = "NHWC",
         outputs_collections: Any = None,
