@@ -10,7 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from baselines_repro.legacy.gym import error
+from baselines_repro.core.errors import UsageError
+from baselines_repro.legacy.gym import error, logger
 from baselines_repro.legacy.gym.core import OldStep, Wrapper, __version__
 from baselines_repro.legacy.gym.video_recorder import VideoRecorder
 
@@ -123,8 +124,12 @@ class Monitor(Wrapper):
         self._close_video_recorder()
         base = str(self._file("video", f"video{self.episode_id:06}"))
         wanted = self.video_callable(self.episode_id)
-        self.video_recorder = VideoRecorder(self.env, None, {"episode_id": self.episode_id}, wanted, base)
-        self.video_recorder.capture_frame()
+        try:
+            self.video_recorder = VideoRecorder(self.env, None, {"episode_id": self.episode_id}, wanted, base)
+            self.video_recorder.capture_frame()
+        except UsageError as lack:  # Filming is the default, and no reason to lose the run and its scores.
+            logger._say_once(f"The monitor makes no videos. {lack}")
+            self.video_recorder.close()
 
     def _close_video_recorder(self) -> None:
         if self.video_recorder.encoder is not None:

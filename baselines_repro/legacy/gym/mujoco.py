@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.envs.mujoco import mujoco_env
 
 from baselines_repro.core.envs.catalogue import quieten_mujoco
+from baselines_repro.core.envs.video import check_can_render, has_screen, prepare_to_render
 from baselines_repro.legacy.gym import spaces
 from baselines_repro.legacy.gym.core import Env
 from baselines_repro.legacy.gym.paths import MUJOCO_TASKS
@@ -85,6 +86,9 @@ class MujocoEnv(Task, mujoco_env.MujocoEnv, Env):  # type: ignore[misc]
         return super().render(mode, close)
 
     def _draw(self, mode: str) -> Any:
+        if self.viewer is None and not has_screen():
+            prepare_to_render()
+            check_can_render("mujoco")
         if self.viewer is not (viewer := self.mujoco_renderer._get_viewer(mode)):
             self.viewer = viewer
             self.viewer_setup()

@@ -280,3 +280,11 @@ def test_shapes_are_drawn_with_the_origin_at_the_bottom_left():
     first, second = (viewer.render(return_rgb_array=True) for _ in range(2))
     assert first[35, 80].tolist() == [255, 0, 0] and first[10, 20].tolist() == [0, 0, 255]
     assert second[10, 20].tolist() == second[48, 95].tolist() == [255, 255, 255]
+
+
+def test_a_monitor_that_cannot_film_still_keeps_scores(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "imageio_ffmpeg", None)
+    with gym.wrappers.Monitor(gym.make("MountainCar-v0"), tmp_path) as env:
+        play(env)
+    assert gym.wrappers.monitor.load_results(tmp_path)["episode_lengths"] == [200]
+    assert "no videos" in capsys.readouterr().err
