@@ -122,7 +122,7 @@ def _seed(space: Any, seed: int | None = None) -> list[int]:
 
 def _seed_parts(space: Any, seed: int | None = None) -> list[int]:
     """Each part gets the same seed, so equal parts sample alike."""
-    parts = space.spaces.values() if isinstance(space, Dict) else space.spaces
+    parts: Any = space.spaces.values() if isinstance(space, Dict) else space.spaces
     return [used for part in parts for used in part.seed(seed)]
 
 
