@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,6 +20,7 @@ from baselines_repro.core.log_formats import (
     make_output_format,
 )
 from baselines_repro.core.mpi import launched_rank as get_rank_without_mpi_import
+from baselines_repro.core.mpi import mean_by_name
 
 __all__ = [
     "DEBUG",
@@ -99,16 +99,7 @@ class Logger:
 
     def _mean_over_ranks(self) -> dict[str, Any]:
         own = {key: (value, self.name2cnt.get(key, 1)) for key, value in self.name2val.items()}
-        samples = defaultdict(list)
-        for row in self.comm.gather(own) or []:
-            for key, sample in row.items():
-                samples[key].append(sample)
-        return {
-            key: sum(value * count for value, count in pairs) / sum(count for _, count in pairs)
-            if isinstance(pairs[0][0], Real)
-            else pairs[0][0]
-            for key, pairs in samples.items()
-        }
+        return mean_by_name(self.comm, own)
 
     def log(self, *args: Any, level: int = INFO) -> None:
         if level >= self.level:
@@ -128,6 +119,16 @@ class Logger:
     def close(self) -> None:
         for output in self.output_formats:
             output.close()
+
+    def state_dict(self) -> dict[str, Any]:
+        outputs = {type(output).__name__: output.state_dict() for output in self.output_formats}
+        return {"row": dict(self.name2val), "counts": dict(self.name2cnt), "outputs": outputs}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.name2val, self.name2cnt = defaultdict(float, state["row"]), defaultdict(int, state["counts"])
+        for output in self.output_formats:
+            if saved := state["outputs"].get(type(output).__name__):
+                output.load_state_dict(saved)
 
 
 def configure(

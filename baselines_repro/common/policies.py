@@ -1,6 +1,7 @@
 """A policy and a value function on top of a network."""
 
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -60,19 +61,24 @@ class PolicyWithValue:
             self.vf = self.q = fc(value_features, "q", env.action_space.n)
         else:
             self.vf = fc(value_features, "vf", 1)[:, 0]
-        policy = live_policy(self.sess, _network_of(self), env.observation_space, env.action_space)
+        self._prepare_to_act(env.observation_space, env.action_space)
+
+    def _prepare_to_act(self, observation_space: Any, action_space: Any) -> None:
+        policy = live_policy(self.sess, _network_of(self), observation_space, action_space)
         assert policy is not None
         self._policy = policy
 
-    def step(self, observation: Nest, **extra_feed: Any) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
+    def step(
+        self, observation: Nest, *recurrent: Any, **extra_feed: Any
+    ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
         """Batches of actions, values, next states (or None) and negative log-probabilities, even for one observation.
 
-        A recurrent policy takes its state as `S` and the episode starts as `M`.
+        A recurrent policy takes its state as `S` and the episode starts as `M`, by name or in that order.
         """
-        return self._policy.step_from(self._evaluate(observation, **extra_feed))
+        return self._policy.step_from(self._evaluate(observation, *recurrent, **extra_feed))
 
-    def value(self, ob: Nest, **extra_feed: Any) -> np.ndarray:
-        return self._evaluate(ob, **extra_feed).values
+    def value(self, ob: Nest, *recurrent: Any, **extra_feed: Any) -> np.ndarray:
+        return self._evaluate(ob, *recurrent, **extra_feed).values
 
     def _evaluate(self, observation: Nest, S: Any = None, M: Any = None, **others: Any) -> Prediction:
         if not others:
@@ -90,6 +96,13 @@ class PolicyWithValue:
 
     def load(self, load_path: Location) -> None:
         tf_util.load_variables(load_path, sess=self.sess)
+
+
+class _WholePolicy(ABC):
+    """Given in place of a network, it builds all of the policy, as the earlier interfaces' classes did."""
+
+    @abstractmethod
+    def __call__(self, nbatch: int | None = None, nsteps: int | None = None, sess: Any = None) -> Any: ...
 
 
 def _network_of(policy: Any) -> Network:
@@ -116,6 +129,8 @@ def build_policy(
     `normalize_observations` only clips to 5 either side, as in Baselines; VecNormalize really normalises.
     `always_add_head` gives the policy its linear head even when the features happen to have that head's width.
     """
+    if isinstance(policy_network, _WholePolicy):
+        return policy_network
     _refuse_unknown_settings(policy_network, policy_kwargs)
     check.switch("normalize_observations", normalize_observations)
     check.switch("always_add_head", always_add_head)
@@ -190,6 +205,8 @@ def _apply(network: models.NetworkFn, inputs: Nest, nbatch: int, nsteps: int) ->
 
 def _network_settings(network: Any) -> dict[str, Any] | None:
     """The settings of `build_policy` and of a network, with their defaults; None if the network takes any."""
+    if isinstance(network, _WholePolicy):
+        return {}
     own = models._settings_of(network)
     return (
         None

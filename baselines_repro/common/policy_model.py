@@ -50,15 +50,17 @@ class PolicyModel:
         self._core = ActorCritic(self.sess, _network_of(self.act_model), acting, variables, optimizer_variables)
         self._core.everything.initialize()
 
-    def step(self, observation: Nest, **extra_feed: Any) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
+    def step(
+        self, observation: Nest, *recurrent: Any, **extra_feed: Any
+    ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
         """Batches of actions, values, next states and negative log-probabilities, for one observation or a batch.
 
-        A recurrent policy takes its state as `S` and the episode starts as `M`.
+        A recurrent policy takes its state as `S` and the episode starts as `M`, by name or in that order.
         """
-        return self.act_model.step(observation, **extra_feed)
+        return self.act_model.step(observation, *recurrent, **extra_feed)
 
-    def value(self, ob: Nest, **extra_feed: Any) -> np.ndarray:
-        return self.act_model.value(ob, **extra_feed)
+    def value(self, ob: Nest, *recurrent: Any, **extra_feed: Any) -> np.ndarray:
+        return self.act_model.value(ob, *recurrent, **extra_feed)
 
     def save(self, save_path: Location) -> None:
         """Save the weights, the optimiser, and the task and normaliser that `learn` was given."""

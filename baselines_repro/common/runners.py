@@ -1,6 +1,8 @@
 """The base of Baselines' rollout collectors."""
 
+import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,13 +15,17 @@ from baselines_repro.core.training.loop import Stream
 __all__ = ["AbstractEnvRunner"]
 
 
+def _in_order(method: Callable[..., Any]) -> Callable[..., Any]:
+    """A model's method as a function of observations, state and starts. Earlier models had other names for those."""
+    parameters = inspect.signature(method).parameters
+    if "S" in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return lambda obs, state, starts: method(obs, S=state, M=starts)
+    return method
+
+
 def _stepping(model: Any) -> StepCollector:
     """Collects through the model's own `step` and `value`."""
-    return StepCollector(
-        lambda obs, state, starts: model.step(obs, S=state, M=starts),
-        lambda obs, state, starts: model.value(obs, S=state, M=starts),
-        model.initial_state,
-    )
+    return StepCollector(_in_order(model.step), _in_order(model.value), model.initial_state)
 
 
 class AbstractEnvRunner(ABC):

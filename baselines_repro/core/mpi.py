@@ -5,7 +5,9 @@ import contextvars
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from numbers import Real
 from types import TracebackType
 from typing import Any, TypeVar
 
@@ -18,6 +20,7 @@ T = TypeVar("T")
 
 _SECONDS_BETWEEN_LOOKS = 1e-3
 _alone = contextvars.ContextVar("alone", default=False)
+_planned_crowding = contextvars.ContextVar("planned_crowding", default=0.0)
 
 
 def _from_launcher(*names: str, default: int) -> int:
@@ -32,6 +35,16 @@ def alone() -> Iterator[None]:
         yield
     finally:
         _alone.reset(token)
+
+
+@contextlib.contextmanager
+def planning_for(crowding: float) -> Iterator[None]:
+    """Inside, updates are run as suits this crowding. The ways round differently, so a resumed run keeps its own."""
+    token = _planned_crowding.set(crowding)
+    try:
+        yield
+    finally:
+        _planned_crowding.reset(token)
 
 
 def launched_rank() -> int:
@@ -85,6 +98,7 @@ class Ranks:
         self.shares = np.array(weights, np.float32) / np.float32(sum(weights))
         # Ranks for each core, on the busiest host.
         self.crowding: float = max(1.0, *loads)
+        self.planned_crowding = _planned_crowding.get() or self.crowding
 
     @classmethod
     def join(cls, comm: Any = None, weight: float = 1.0) -> "Ranks":
@@ -105,6 +119,17 @@ class Ranks:
     def collect(self, value: T) -> list[T] | None:
         """Every rank's value on rank 0, and None on the others."""
         return [value] if self.size == 1 else self._when_all_arrive().gather(value, root=0)
+
+    def send(self, value: Any, rank: int) -> None:
+        self._without_size_limit().send(value, rank)
+
+    def receive(self, rank: int) -> Any:
+        return self._without_size_limit().recv(source=rank)
+
+    def _without_size_limit(self) -> Any:
+        from mpi4py.util import pkl5
+
+        return pkl5.Intracomm(self.comm)
 
     def _when_all_arrive(self) -> Any:
         """MPI spins while it waits, which takes time from any rank that shares the core. This sleeps instead."""
@@ -129,6 +154,20 @@ class Ranks:
         else:
             self.comm.Allreduce(share, total)
         return total
+
+
+def mean_by_name(comm: Any, own: Mapping[str, tuple[Any, float]]) -> dict[str, Any]:
+    """From each rank's values and their counts, the weighted means, on rank 0. Of text, the first is kept."""
+    samples = defaultdict(list)
+    for row in comm.gather(own) or []:
+        for key, sample in row.items():
+            samples[key].append(sample)
+    return {
+        key: sum(value * count for value, count in pairs) / sum(count for _, count in pairs)
+        if isinstance(pairs[0][0], Real)
+        else pairs[0][0]
+        for key, pairs in samples.items()
+    }
 
 
 def _world() -> Any:

@@ -150,14 +150,26 @@ def learn(
     model.initialize(session)
     if load_path is not None:
         model.load(load_path)
+    _train(
+        model,
+        venv,
+        config,
+        epochs,
+        cycles,
+        eval_env=eval_env,
+        nb_eval_steps=nb_eval_steps,
+        render=render,
+        render_eval=render_eval,
+    )
+    return model
+
+
+def _train(model: Model, venv: Any, config: ddpg.Config, epochs: int, cycles: int, **evaluation: Any) -> None:
     if epochs:
         agent = ddpg.Agent(config, venv, _Memory(model.memory), model._explorer, model._weights)
-        log = Epochs(
-            agent, venv, cycles, eval_env=eval_env, nb_eval_steps=nb_eval_steps, render=render, render_eval=render_eval
-        )
+        log = Epochs(agent, venv, cycles, **evaluation)
         plan = AnnouncePlan(f"Training steps are {agent.plan(epochs * cycles * config.train_freq)}.")
-        Loop(Stream(venv), agent, epochs * cycles, [plan, log]).run()
-    return model
+        Loop(Stream(venv), agent, epochs * cycles, [plan, log], model.save).run()
 
 
 def _epochs(total_timesteps: float | None, nb_epochs: int | None, steps_in_one: int) -> int:

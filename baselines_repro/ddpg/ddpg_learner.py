@@ -67,15 +67,13 @@ def _renamed(model: Any, name: str) -> Any:
     return other
 
 
-def _decays(variable: Any) -> bool:
-    return variable.name.endswith("/w:0") and "output" not in variable.name
-
-
 class DDPG:
     """Built in the default graph, and ready after `initialize`. The settings are those of `ddpg.learn`.
 
     Under MPI, every rank must call `initialize`, `store_transition`, `train` and `adapt_param_noise` together.
     """
+
+    _decaying_names: tuple[str, ...] = ("/w:0",)  # of the critic's weights that `critic_l2_reg` applies to
 
     def __init__(
         self,
@@ -118,6 +116,9 @@ class DDPG:
         with in_graph_mode():
             self._build(loss, check.switch("normalize_observations", normalize_observations), normalize_returns)
 
+    def _decays(self, variable: Any) -> bool:
+        return variable.name.endswith(self._decaying_names) and "output" not in variable.name
+
     def _build(self, loss: Loss, normalize_observations: bool, normalize_returns: bool) -> None:
         self.obs0, self.obs1 = (tf.placeholder(tf.float32, (None, *self._shape), name) for name in ("obs0", "obs1"))
         with tf.variable_scope("obs_rms"):
@@ -134,7 +135,9 @@ class DDPG:
 
         online = side(self.obs0, before, self.actor, self.critic)
         target = side(self.obs1, after, self.target_actor, self.target_critic)
-        graph = self._graph = DdpgGraph(online, target, loss, returns=self.ret_rms, decays=_decays, ranks=Ranks.join())
+        graph = self._graph = DdpgGraph(
+            online, target, loss, returns=self.ret_rms, decays=self._decays, ranks=Ranks.join()
+        )
         if (width := graph.policy.shape[1]) != np.prod(self._action_shape):
             raise UsageError(f"The actor gives {width} actions, but action_shape is {self._action_shape}.")
         names = () if self.param_noise is None else ("param_noise_actor", "adaptive_param_noise_actor")

@@ -5,7 +5,7 @@ from typing import Any
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import launched_rank
-from gail import trpo_mpi
+from gail import ppo_mpi, trpo_mpi
 from gail.imitation import PolicyFn
 
 __all__ = ["learn"]
@@ -31,3 +31,8 @@ def learn(
     settings |= {"cg_damping": cg_damping, "vf_stepsize": vf_stepsize, "vf_iters": vf_iters}
     start: dict[str, Any] = {"pretrained": pretrained, "pretrained_weight": pretrained_weight}
     return trpo_mpi.learn(env, policy_func, reward_giver, expert_dataset, **start, **settings)
+
+
+def _sample(env: Any, policy_func: PolicyFn, **settings: Any) -> Any:
+    """Record demonstrations, as `gail.ppo_mpi.learn` does for this task."""
+    return ppo_mpi.learn(env, policy_func, None, None, task="sample_trajectory", **settings)

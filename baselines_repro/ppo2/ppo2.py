@@ -9,7 +9,7 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.common.policies import _network_settings as _network_settings
-from baselines_repro.common.policies import _refuse_unknown_settings, build_policy
+from baselines_repro.common.policies import _refuse_unknown_settings, _WholePolicy, build_policy
 from baselines_repro.common.policy_model import attach, fastest_collector
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
@@ -139,12 +139,14 @@ def learn(
     hooks: list[Hook] = [AnnouncePlan(f"Updates are {method}."), *filter(None, [evaluation])]
     if update_fn is not None:
         hooks.append(Every(1, lambda loop, _: building(session)(update_fn)(loop.updates)))
-    hooks.append(Every(log_interval, lambda loop, stats: _log(loop, stats, evaluation)))
+    hooks.append(
+        Every(log_interval, lambda loop, stats: _log(loop, stats, evaluation, isinstance(network, _WholePolicy)))
+    )
     if save_interval and ranks.rank == 0 and (folder := logger.get_dir()):
         hooks.append(
             Every(save_interval, lambda loop, _: _save(model, Path(folder, "checkpoints", f"{loop.updates:05d}")))
         )
-    Loop(stream, agent, updates, hooks).run()
+    Loop(stream, agent, updates, hooks, getattr(model, "save", None)).run()
     return model
 
 
@@ -180,14 +182,14 @@ class _Evaluation(Hook):
         self.stream.run(self._collector, loop.agent.steps_per_update)
 
 
-def _log(loop: Loop, stats: Mapping[str, float], evaluation: _Evaluation | None) -> None:
-    logger.logkvs(
-        {f"{'misc' if name == 'explained_variance' else 'loss'}/{name}": value for name, value in stats.items()}
-    )
-    logger.logkv("misc/serial_timesteps", loop.updates * loop.agent.steps_per_update)
-    logger.logkv("misc/nupdates", loop.updates)
-    logger.logkv("misc/total_timesteps", loop.updates * loop.batch_size)
-    logger.logkv("misc/time_elapsed", loop.elapsed)
+def _log(loop: Loop, stats: Mapping[str, float], evaluation: _Evaluation | None, plain_keys: bool) -> None:
+    """The earlier form of `learn` had `plain_keys`."""
+    misc, loss = ("", "") if plain_keys else ("misc/", "loss/")
+    logger.logkvs({(misc if name == "explained_variance" else loss) + name: value for name, value in stats.items()})
+    logger.logkv(f"{misc}serial_timesteps", loop.updates * loop.agent.steps_per_update)
+    logger.logkv(f"{misc}nupdates", loop.updates)
+    logger.logkv(f"{misc}total_timesteps", loop.updates * loop.batch_size)
+    logger.logkv(f"{misc}time_elapsed", loop.elapsed)
     logger.logkv("fps", int(loop.batch_size / loop.update_seconds))
     for prefix, stream in {"": loop.stream, **({"eval_": evaluation.stream} if evaluation else {})}.items():
         logger.logkvs({f"{prefix}eprewmean": stream.recent_mean("r"), f"{prefix}eplenmean": stream.recent_mean("l")})

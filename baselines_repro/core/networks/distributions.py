@@ -43,6 +43,9 @@ class Pd:
     def shape(self) -> Any:
         return self.get_shape()
 
+    def __getitem__(self, idx: Any) -> Any:
+        return self.fromflat(self.flatparam()[idx])
+
     @classmethod
     def fromflat(cls, flat: Tensor) -> Any:
         return cls(flat)  # type: ignore[call-arg]
@@ -195,6 +198,12 @@ class PdType:
 
     def param_shape(self) -> list[int]:
         return [self.size]
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
 
     def pdfromflat(self, flat: Tensor) -> Any:
         return self.pdclass().fromflat(flat)

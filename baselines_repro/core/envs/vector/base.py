@@ -34,6 +34,13 @@ class VecEnv(ABC):
     closed = False
     metadata: ClassVar[dict[str, Any]] = {"render.modes": ["human", "rgb_array"]}
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A subclass may have `step` alone, as they did before it was split in two."""
+        super().__init_subclass__(**kwargs)
+        if "step" in vars(cls) and cls.step_wait is VecEnv.step_wait:
+            cls.step_async = lambda self, actions: setattr(self, "_pending_actions", actions)  # type: ignore[method-assign]
+            cls.step_wait = lambda self: self.step(vars(self).pop("_pending_actions"))  # type: ignore[method-assign]
+
     def __init__(self, num_envs: int, observation_space: Any, action_space: Any) -> None:
         self.num_envs = num_envs
         self.observation_space = as_gymnasium(observation_space)

@@ -19,6 +19,7 @@ class DummyVecEnv(VecEnv):
     """The fastest choice unless a step takes a millisecond or so. `env_fns` are functions that each make one."""
 
     _final_observation_key: str | None = None  # Where in `info` a subclass wants an episode's last observation.
+    _rewards_type: type[np.ndarray] = np.ndarray
 
     def __init__(self, env_fns: Sequence[Callable[[], Any]]) -> None:
         if not env_fns or not all(map(callable, env_fns)):
@@ -65,7 +66,7 @@ class DummyVecEnv(VecEnv):
 
     def step_wait(self) -> VecStep:
         observations, infos = [], []
-        rewards = np.empty(self.num_envs, np.float32)
+        rewards = self._rewards_type(self.num_envs, np.float32)
         dones = np.zeros(self.num_envs, bool)
         self.truncated, self.final_observations = dones.copy(), {}
         for index, env in enumerate(self._adapted):

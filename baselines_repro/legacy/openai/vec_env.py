@@ -1,0 +1,60 @@
+"""Vector environments as old scripts count on them, and Baselines' helpers for dictionaries of observations."""
+
+import sys
+from collections import OrderedDict
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.envs.vector import dummy, workers
+from baselines_repro.core.spaces import as_gymnasium, space_nest
+from baselines_repro.legacy.openai.arrays import LenientArray
+
+_Makers = Sequence[Callable[[], Any]]
+
+
+class DummyVecEnv(dummy.DummyVecEnv):
+    """Scripts take the rewards of one environment for a number."""
+
+    def __init__(self, env_fns: _Makers) -> None:
+        super().__init__(list(env_fns))
+        self._rewards_type = LenientArray if self.num_envs == 1 else np.ndarray
+
+
+def _context_for_script(context: str) -> str:
+    """Workers were forked until 2019, so many scripts have no guard, and a spawned worker would run them again."""
+    script = Path(getattr(sys.modules["__main__"], "__file__", None) or "")
+    is_unguarded = script.suffix == ".py" and script.is_file() and b"__main__" not in script.read_bytes()
+    return "fork" if context == "spawn" and is_unguarded and script.stem != "__main__" else context
+
+
+class SubprocVecEnv(workers.SubprocVecEnv):
+    def __init__(self, env_fns: _Makers, spaces: Any = None, context: str = "spawn", in_series: int = 1) -> None:
+        super().__init__(list(env_fns), spaces, _context_for_script(context), in_series)
+
+
+class ShmemVecEnv(workers.ShmemVecEnv):
+    def __init__(self, env_fns: _Makers, spaces: Any = None, context: str = "spawn", in_series: int = 1) -> None:
+        super().__init__(list(env_fns), spaces, _context_for_script(context), in_series)
+
+
+def copy_obs_dict(obs: Mapping[Any, Any]) -> dict[Any, np.ndarray]:
+    return OrderedDict((key, np.copy(value)) for key, value in obs.items())
+
+
+def obs_to_dict(obs: Any) -> dict[Any, Any]:
+    """A plain observation goes under the key None."""
+    return obs if isinstance(obs, dict) else {None: obs}
+
+
+def dict_to_obs(obs_dict: dict[Any, Any]) -> Any:
+    return obs_dict[None] if list(obs_dict) == [None] else obs_dict
+
+
+def obs_space_info(obs_space: Any) -> tuple[list[Any], dict[Any, Any], dict[Any, Any]]:
+    """The keys of a space's parts, and each one's shape and type."""
+    nest = space_nest(as_gymnasium(obs_space))
+    parts = dict(enumerate(nest)) if isinstance(nest, tuple) else obs_to_dict(nest)
+    return list(parts), *({key: getattr(part, name) for key, part in parts.items()} for name in ("shape", "dtype"))  # type: ignore[return-value]
