@@ -88,7 +88,7 @@ def _set_first_folder(folder: str) -> None:
 
 
 def _run(argv: list[str], folder: str | None, execute: Callable[[dict[str, Any]], object]) -> None:
-    """The program is `__main__` for good, unlike under runpy: exit handlers and threads may still pickle its classes."""
+    """The program stays `__main__` for good, since exit handlers and threads may still pickle its classes."""
     sys.argv[:] = argv
     if folder is not None:
         _set_first_folder(folder)

@@ -132,9 +132,17 @@ class OldModule(PicklableModule):
     def __setattr__(self, name: str, value: Any) -> None:
         is_own = name.startswith("__") or isinstance(value, OldModule)
         if not is_own and (home := self._home_of(name)):
+            vars(self).setdefault("_replaced", {}).setdefault(name, getattr(*home))
             setattr(*home, value)
         elif not (isinstance(value, OldModule) and any(name in (names or ()) for _, names in _sources(self.__name__))):
             super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        """`mock.patch` undoes itself by deleting a name that it did not find in the module's own dictionary."""
+        if name in vars(self).get("_replaced", ()) and (home := self._home_of(name)):
+            setattr(*home, self._replaced.pop(name))
+        else:
+            super().__delattr__(name)
 
     def __dir__(self) -> list[str]:
         return [*self._public_names(), *_children(self.__name__)]

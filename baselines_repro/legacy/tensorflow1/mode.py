@@ -35,6 +35,12 @@ class _TwoFaced(PicklableModule):
         else:
             super().__setattr__(name, value)
 
+    def __delattr__(self, name: str) -> None:
+        if name in vars(view("tensorflow")) and expects_tensorflow_1(caller()):
+            delattr(view("tensorflow"), name)
+        else:
+            super().__delattr__(name)
+
     def __dir__(self) -> list[str]:
         return dir(view("tensorflow")) if expects_tensorflow_1(caller()) else list(vars(self))
 

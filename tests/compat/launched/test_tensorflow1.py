@@ -1,5 +1,6 @@
 import importlib
 import pickle
+from unittest import mock
 
 import cloudpickle
 import numpy as np
@@ -69,6 +70,15 @@ def test_modules_go_to_workers_with_the_functions_that_use_them():
 
     modules = [tf, layers, np, gym, layers.conv2d, layers.max_pool2d]
     assert pickle.loads(cloudpickle.dumps(modules)) == modules
+
+
+def test_names_can_be_patched_for_a_while():
+    from baselines import logger
+
+    before = tf.Session, logger.get_dir
+    with mock.patch("tensorflow.Session", 1), mock.patch("baselines.logger.get_dir", 2):
+        assert (tf.Session, baselines_repro.logger.get_dir) == (1, 2)
+    assert (tf.Session, logger.get_dir) == before
 
 
 def test_a_missing_name_is_met_with_the_nearest_or_a_reason():
