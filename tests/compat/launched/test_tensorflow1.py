@@ -218,7 +218,7 @@ def test_savers_and_summaries_work_at_the_top_level(tmp_path):
     [
         ("PPO2", "Pendulum-v1", {"n_steps": 32}),
         pytest.param("TRPO", "Pendulum-v1", {"timesteps_per_batch": 64}, marks=pytest.mark.slow),
-        ("DQN", "CartPole-v1", {"learning_starts": 40}),
+        pytest.param("DQN", "CartPole-v1", {"learning_starts": 40}, marks=pytest.mark.slow),
         pytest.param("SAC", "Pendulum-v1", {"learning_starts": 40, "batch_size": 16}, marks=pytest.mark.slow),
     ],
 )
