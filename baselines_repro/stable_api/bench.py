@@ -12,6 +12,10 @@ __all__ = ["Monitor"]
 class Monitor(monitor.Monitor):
     """Baselines' Monitor, except that it allows early resets unless told otherwise."""
 
+    t_start = property(lambda self: self.tstart)
+    file_handler = property(lambda self: self.results_writer and self.results_writer.f)
+    logger = property(lambda self: self.results_writer and self.results_writer._writer)
+
     def __init__(
         self,
         env: Any,

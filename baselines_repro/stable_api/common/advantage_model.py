@@ -37,7 +37,7 @@ class _UsersUpdate:
         feed = {policy.obs_ph: obs, model.actions_ph: actions, model.advs_ph: returns - values}
         feed |= {model.rewards_ph: returns, model.learning_rate_ph: self.scheduler.value(len(returns))}
         self.last_feed = feed | ({} if states is None else {policy.states_ph: states, policy.dones_ph: masks})
-        stats = dict(zip(model.loss_names, (model.pg_loss, model.vf_loss, model.entropy), strict=True))
+        stats = dict(zip(AdvantageRLModel.loss_names, (model.pg_loss, model.vf_loss, model.entropy), strict=True))
         return model.sess.run([stats, model.apply_backprop], self.last_feed)[0]
 
 

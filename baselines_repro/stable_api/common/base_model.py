@@ -31,7 +31,7 @@ from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.seeding import check_seed, set_global_seeds
 from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit
 from baselines_repro.core.training.loop import Stream
-from baselines_repro.stable_api.common import model_files, own_files, policies
+from baselines_repro.stable_api.common import model_files, own_files, policies, saving
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
 from baselines_repro.stable_api.common.own_models import ForOwnModels, _UnvecWrapper, file_name, is_users
@@ -187,8 +187,7 @@ class BaseRLModel(ForOwnModels, ABC):
 
     def _begin_learning(self, reset_num_timesteps: bool) -> Stream:
         """The environments go on from where the last `learn` left them."""
-        if self._file_without_policy:
-            raise UsageError(self._without_policy("trained"))
+        self._need_policy("trained")
         self._setup_learn()
         if self.sess is None:
             self.setup_model()
@@ -220,11 +219,20 @@ class BaseRLModel(ForOwnModels, ABC):
         pretrain(self, dataset, n_epochs, learning_rate, adam_epsilon, val_interval)
         return self
 
-    def _without_policy(self, verb: str) -> str:
-        return (
-            f"This model's policy is your own code, which its file does not hold, so it cannot be {verb} as it is. "
-            "Give that again: load(path, policy=YourPolicy), with policy_kwargs= if they have functions of yours."
-        )
+    def _need_policy(self, verb: str) -> None:
+        """A model that acts with its file's graph needs its policy's class for anything more."""
+        if not (file := self._file_without_policy):
+            return
+        stored = file["stable_api"]["policy"]
+        if not (policy := saving.defined_policy(stored.get("class"), self._policy_base)):
+            raise UsageError(
+                f"This model's policy is your own code, which its file does not hold, so it cannot be {verb} as it is. "
+                "Give that again: load(path, policy=YourPolicy), with policy_kwargs= if they have functions of yours."
+            )
+        self.policy, self.policy_kwargs = saving.restored_policy(stored, self._stock_policies, policy, None)
+        self._file_without_policy = self._from_file = None
+        self.setup_model()
+        self._set_parameters(file["variables"], "The file")
 
     def get_parameter_list(self) -> list[Any]:
         return self.params
@@ -240,8 +248,7 @@ class BaseRLModel(ForOwnModels, ABC):
 
     def _weights(self) -> Weights:
         """The parameters, and any other variables of the network, such as running statistics."""
-        if self._file_without_policy:
-            raise UsageError(self._without_policy("changed"))
+        self._need_policy("changed")
         self._refuse_if_unbuilt()
         variables = {name: own for name, own in self._own_variables().items() if not _OF_AN_OPTIMIZER.search(name)}
         known = self._known_weights

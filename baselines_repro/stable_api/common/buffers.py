@@ -22,6 +22,8 @@ class ReplayBuffer(replay.ReplayBuffer):
         steps = self.read_all() if len(self) else ()
         return [map_nest(lambda part, slot=slot: part[slot], steps) for slot in range(len(self))]
 
+    _storage, _maxsize = storage, buffer_size
+
     def can_sample(self, n_samples: int) -> bool:
         return len(self) >= n_samples
 

@@ -49,7 +49,10 @@ class BaseCallback:
         self._on_training_start()
 
     def update_locals(self, locals_: Mapping[str, Any]) -> None:
-        self.locals.update(locals_)
+        """`self` stays the model, though these may be a runner's."""
+        self.locals.update(
+            {name: value for name, value in locals_.items() if name != "self" or name not in self.locals}
+        )
 
     def on_rollout_start(self) -> None:
         self._on_rollout_start()

@@ -1,5 +1,6 @@
 """Internal: how the core's loop drives Stable Baselines' callbacks and counters."""
 
+import time
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.experience.rollout import Collector
+from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.session import building
-from baselines_repro.core.training.loop import Hook, Loop
+from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _goes_on
 
 
@@ -60,30 +62,47 @@ class DriveCallback(Hook):
 
     def on_start(self, loop: Loop) -> None:
         self._values |= {"n_updates": loop.total_updates, "update": 0, "ep_info_buf": loop.stream.episodes}
+        self._values |= {"nupdates": loop.total_updates, **dict.fromkeys(("t_start", "t_first_start"), time.time())}
+        self._count(loop)
         self._call(self._callback.on_training_start, self._locals, {})
 
+    def _count(self, loop: Loop) -> None:
+        """What TRPO and PPO1 showed of their episodes."""
+        if ledger := getattr(loop.agent, "ledger", None):
+            lengths, returns = ([episode[column] for episode in ledger.recent] for column in (0, 1))
+            self._values.update(iters_so_far=ledger.iterations, episodes_so_far=ledger.episodes)
+            self._values.update(timesteps_so_far=ledger.steps, lenbuffer=lengths, len_buffer=lengths)
+            self._values.update(rewbuffer=returns, reward_buffer=returns)
+
     def on_rollout_start(self, loop: Loop) -> None:
-        self._values |= {"update": loop.updates + 1, "ep_infos": []}
+        self._values |= {"update": loop.updates + 1, "ep_infos": [], "mb_rewards": []}
+        self._count(loop)
         self._call(self._callback.on_rollout_start)
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
         self._values.update(zip(("obs", "rewards", "dones", "infos"), step, strict=True), clipped_actions=actions)
         self._values["ep_infos"], rewards = loop.stream.new_episodes, np.array(step[1])
         self._locals.maps[1:] = [self._of_last_step]
+        self._values.update(action=actions[0], reward=rewards[0], done=step[2][0], info=step[3][0])
+        self._values.update(observation=map_nest(lambda rows: rows[0], step[0]), clipped_action=actions)
         self._model.num_timesteps += len(actions)
         runs = getattr(self._model.sess, "runs", None)
         if not _goes_on(self._callback.on_step()):
             loop.stop()
         self._collector.add_to_rewards(step[1] - rewards)  # Some callbacks shape the rewards in place.
+        self._values["mb_rewards"].append(step[1])
         if runs is None or self._model.sess.runs != runs:
             self._collector.notice_new_weights()
 
     def on_rollout_end(self, loop: Loop) -> None:
+        if not loop.stopped:
+            self._values.update(true_reward=self._collector.earned.copy(), masks=self._collector._starts.flatten())
         self._call(self._callback.on_rollout_end)
         self._locals.maps[1:] = []
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         self._values["loss_vals"] = [stats[name] for name in self._model.loss_names if name in stats]
+        self._values |= {**stats, "fps": int(loop.batch_size / loop.update_seconds)}
 
     def on_end(self, loop: Loop) -> None:
         self._call(self._callback.on_training_end)
@@ -113,17 +132,22 @@ class DriveReplayCallback(Hook):
 
     def on_start(self, loop: Loop) -> None:
         self._locals |= {"ep_info_buf": loop.stream.episodes, "mean_reward": -np.inf, "mean_100ep_reward": -np.inf}
+        self._locals |= {"start_time": time.time(), "episode_rewards_history": []}
         self._call(self._callback.on_training_start, self._locals, {})
         self._call(self._callback.on_rollout_start)
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
         agent, names = self._agent, self._locals
         self._model.num_timesteps = agent.steps
-        names.update(dict.fromkeys(("step", "t", "_"), loop.updates), num_episodes=agent.episodes)
+        names.update(
+            dict.fromkeys(("step", "t", "_"), loop.updates), num_episodes=agent.episodes, episodes=agent.episodes
+        )
+        names.update(total_steps=agent.steps, current_lr=getattr(agent, "learning_rate", None))
         names.update(obs=agent.before, action=agent.action, new_obs=agent.after, done=agent.done, info=agent.info)
         names.update(reward=agent.reward, rew=agent.reward, unscaled_action=actions[0], env_action=actions[0])
         if agent.done:
             names["mean_reward"] = names["mean_100ep_reward"] = agent.recent_return
+            names["episode_rewards_history"] = agent.episode_rewards[: agent.episodes][-RECENT_EPISODES:]
         if not _goes_on(self._callback.on_step()):
             loop.stop()
         elif agent.is_due:

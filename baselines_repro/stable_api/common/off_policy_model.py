@@ -87,7 +87,7 @@ class OffPolicyRLModel(BaseRLModel):
         if callback is not None:
             hooks.append(DriveReplayCallback(self._init_callback(callback), self, agent, total_timesteps=steps, **seen))
         assert self._stream is not None
-        Loop(self._stream, agent, steps, hooks).run()
+        Loop(self._stream, agent, steps, hooks, self.save).run()
 
 
 class ModelMemory(Memory):

@@ -30,7 +30,7 @@ def write(target: Location, data: Mapping[str, Any], params: Any) -> None:
 
 
 def settings_in(contents: Mapping[str, Any], source: Location, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """With the spaces, and the policy's class if it is registered or among the `changes`; if not, that is None."""
+    """With the spaces, and the policy's class if it is known here or among the `changes`; if not, that is None."""
     stored = contents.get(KEY) or contents.get("stable_api")
     if stored is None:
         raise UsageError(f"{source} was not saved by a class of Stable Baselines. Use baselines_repro.load.")
@@ -39,6 +39,9 @@ def settings_in(contents: Mapping[str, Any], source: Location, changes: Mapping[
         data = {name: saving.restored_setting(value) for name, value in kept.items()}
         data |= {name: space_from_description(contents[name]) for name in _SPACES if name in contents}
         given = changes.get("policy") or _registered(stored["policy"], contents.get("algorithm"))
+        given = given or saving.defined_policy(
+            stored["policy"].get("class") or stored["policy"].get("name"), policies.BasePolicy
+        )
         kwargs = changes.get("policy_kwargs")
         policy, kwargs = saving.restored_policy(stored["policy"], (), given, kwargs) if given else (None, kwargs or {})
     return {**data, **changes, "policy": policy, "policy_kwargs": kwargs}

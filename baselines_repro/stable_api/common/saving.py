@@ -1,6 +1,7 @@
 """Internal: settings and policy classes as plain data, where Stable Baselines pickled their code."""
 
 import contextlib
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -44,9 +45,24 @@ def stored_policy(policy: Any, kwargs: Mapping[str, Any], stock: dict[str, Any] 
     names = {id(function): {"activation": name} for name, function in ACTIVATIONS.items()}
     return {
         "registered": next((name for (_, name), known in policies._registry.items() if known is policy), None),
+        "class": getattr(policy, "__name__", None),
         "kwargs": {name: names.get(id(value), value) for name, value in kwargs.items()},
         "stock": stock,
     }
+
+
+def defined_policy(name: str | None, base: type) -> Any:
+    """Under the launcher, the user's latest class of this name, since old scripts count on `load` to restore theirs.
+
+    A file can only choose among the policies that the script has already defined.
+    """
+    if "baselines_repro.legacy" not in sys.modules:
+        return None
+    for kind in reversed(base.__subclasses__()):
+        is_users = not kind.__module__.startswith("baselines_repro.")
+        if found := (kind if is_users and kind.__name__ == name else defined_policy(name, kind)):
+            return found
+    return None
 
 
 def restored_policy(

@@ -33,6 +33,7 @@ class DummyVecEnv(VecEnv):
         self.truncated = np.zeros(self.num_envs, bool)
         self.final_observations: dict[int, Nest] = {}
         self._parts = space_nest(self.observation_space)
+        self._batch_shape = (self.num_envs, *(self.observation_space.shape or ()))
         self._action_shape = self.action_space.shape or ()
         self._takes_integers = isinstance(self.action_space, spaces.Discrete)
         # These, `_save_obs` and `_obs_from_buf` are for users' subclasses that step `envs` themselves.
@@ -70,7 +71,7 @@ class DummyVecEnv(VecEnv):
         dones = np.zeros(self.num_envs, bool)
         self.truncated, self.final_observations = dones.copy(), {}
         for index, env in enumerate(self._adapted):
-            observation, rewards[index], terminated, truncated, info = env.step(self.actions[index])
+            observation, rewards[index : index + 1], terminated, truncated, info = env.step(self.actions[index])
             if terminated or truncated:
                 dones[index] = True
                 self.truncated[index] = not terminated
@@ -84,8 +85,8 @@ class DummyVecEnv(VecEnv):
 
     def _batch(self, observations: list[Nest]) -> Nest:
         if self._parts is self.observation_space:
-            return np.array(observations, self._parts.dtype)
-        return map_nest(lambda part, *values: _copy_as(part, values), self._parts, *observations)
+            return np.array(observations, self._parts.dtype).reshape(self._batch_shape)
+        return map_nest(lambda part, *values: _copy_as(part, values, len(values)), self._parts, *observations)
 
     def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
         chosen = [self._adapted[index] for index in self._indices(indices)]
@@ -111,16 +112,17 @@ class DummyVecEnv(VecEnv):
 
 
 def _check_fits(space: Any, observation: Any) -> None:
+    """Axes of length 1 do not count, since the originals' buffers made up for them."""
     shape = np.shape(observation)
-    if shape != space.shape:
+    if [size for size in shape if size != 1] != [size for size in space.shape if size != 1]:
         raise UsageError(
             f"The environment's reset gave an observation of shape {shape}, but its observation_space has shape "
             f"{space.shape}. Correct one of them."
         )
 
 
-def _copy_as(space: Any, values: Any) -> np.ndarray:
-    return np.array(values, space.dtype)
+def _copy_as(space: Any, values: Any, *rows: int) -> np.ndarray:
+    return np.array(values, space.dtype).reshape((*rows, *space.shape))
 
 
 def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Any]]], VecEnv] = DummyVecEnv) -> Any:

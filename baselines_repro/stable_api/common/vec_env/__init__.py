@@ -62,6 +62,8 @@ class VecFrameStack(observations.VecFrameStack):
 
 
 class VecVideoRecorder(observers.VecVideoRecorder):
+    video_folder = property(lambda self: str(self.directory))
+
     def __init__(
         self,
         venv: Any,

@@ -1,0 +1,37 @@
+"""Vector environments as old scripts count on them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.spaces import as_gymnasium, space_nest
+from baselines_repro.legacy.openai import vec_env as shared
+from baselines_repro.stable_api.common import vec_env
+
+__all__ = ["DummyVecEnv", "SubprocVecEnv"]
+
+
+class DummyVecEnv(shared.DummyVecEnv, vec_env.DummyVecEnv):
+    @classmethod
+    def __subclasshook__(cls, other: type) -> Any:
+        """Those that models and `make_vec_env` make count too."""
+        return (cls is DummyVecEnv and vec_env.DummyVecEnv in other.__mro__) or NotImplemented
+
+
+class SubprocVecEnv(vec_env.SubprocVecEnv):
+    def __init__(self, env_fns: Sequence[Callable[[], Any]], start_method: str | None = None) -> None:
+        needs_fork = start_method is None and shared._context_for_script("spawn") == "fork"
+        super().__init__(list(env_fns), "fork" if needs_fork else start_method)
+
+
+def _flatten_obs(obs: Sequence[Nest], space: Any) -> Nest:
+    """One observation of each environment, as a batch."""
+    return map_nest(lambda _, *parts: np.stack(parts), space_nest(as_gymnasium(space)), *obs)
+
+
+def dict_to_obs(space: Any, obs_dict: dict[Any, Any]) -> Nest:
+    """The parts, by the keys from `obs_space_info`, in the form that the space has."""
+    nest = space_nest(as_gymnasium(space))
+    return tuple(obs_dict[key] for key in range(len(nest))) if isinstance(nest, tuple) else shared.dict_to_obs(obs_dict)
