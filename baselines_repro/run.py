@@ -13,6 +13,7 @@ from typing import Any
 
 from baselines_repro.commands import run_arguments
 from baselines_repro.commands.console import prepare_libraries, run_command
+from baselines_repro.commands.signals import Requests
 from baselines_repro.core import registry
 
 __all__ = [
@@ -35,10 +36,11 @@ def main(args: Sequence[str]) -> Any:
     argv = args[1:] if args and args[0].endswith(".py") else args
     flags, settings = run_arguments.parse(argv)
     prepare_libraries()
-    from baselines_repro.commands.training import train_and_save
-    from baselines_repro.core.mpi import launched_rank
+    with (requests := Requests()).to_checkpoint():  # From the start, since SIGUSR1 would otherwise end the process.
+        from baselines_repro.commands.training import train_and_save
+        from baselines_repro.core.mpi import launched_rank
 
-    model, path = train_and_save(flags, settings)
+        model, path = train_and_save(flags, settings, requests)
     if flags.play and launched_rank() == 0:
         _play(path, flags)
     return model

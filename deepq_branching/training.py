@@ -94,7 +94,7 @@ class Training:
         if self._evaluation:
             own.append(evaluation.Evaluation(agent, self._evaluation, report))
         agent.plan(likely_steps)
-        Loop(Stream(self.venv), agent, steps, [*own, *hooks]).run()
+        Loop(Stream(self.venv), agent, steps, [*own, *hooks], self.act.save).run()
         return self.act
 
 

@@ -41,6 +41,7 @@ class Agent(segments.Agent):
     d_stepsize: float | None
 
     return_keys = ("EpRewMean", "EpTrueRewMean")  # type: ignore[assignment]
+    is_rewarded = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

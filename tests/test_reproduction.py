@@ -190,7 +190,6 @@ class Record(Hook):
 @pytest.mark.parametrize(
     ("alg", "task", "wrap", "settings"),
     [
-        *((alg, None, None, {}) for alg in ALGORITHMS),
         *(
             (alg, None, None, {"compile_updates": True})
             for alg in ("ppo2", "a2c", "acer", "deepq", "sac", "td3", "ddpg")
@@ -204,6 +203,8 @@ class Record(Hook):
     ],
 )
 def test_resume(alg, task, wrap, settings):
+    """With its plain settings, each algorithm is resumed through the command, in commands/test_resume.py."""
+
     def run(seed, *hooks):
         env = batch_of(task or ALGORITHMS[alg].task, 1 if task else ALGORITHMS[alg].envs, seed)
         session, record = new_default_graph(), Record()

@@ -45,7 +45,8 @@ class _AdvantageModel(PolicyModel):
         update, log = self._update, Every(check.count("log_interval", log_interval), self._log)
         if updates := int(update.config.total_timesteps) // (env.num_envs * update.config.nsteps):
             agent = a2c.Agent(env, fastest_collector(self), update, self._core, update.train)
-            Loop(Stream(env), agent, updates, [AnnouncePlan(f"Updates are {update.plan(updates)}."), log, *hooks]).run()
+            plan = AnnouncePlan(f"Updates are {update.plan(updates)}.")
+            Loop(Stream(env), agent, updates, [plan, log, *hooks], self.save).run()
 
     def _log(self, loop: Loop, stats: Mapping[str, float]) -> None:
         self._log_row(loop, loop.updates, stats)

@@ -157,5 +157,5 @@ def learn(
         )
         agent = acer.Agent(env, collector, update, model._core, update.train)
         plan = AnnouncePlan(f"Updates are {update.plan(updates * (1 + replay_ratio))}.")
-        Loop(Stream(env), agent, updates, [plan, acer.Log(agent, log_interval)]).run()
+        Loop(Stream(env), agent, updates, [plan, acer.Log(agent, log_interval)], model.save).run()
     return model

@@ -56,6 +56,9 @@ def make_parser() -> Parser:
         help="whether to train behind VecNormalize (default: as Baselines did, on MuJoCo and dm_control)",
     )
     add("--config", help="run an earlier run's config.json again; other flags take precedence")
+    add("--resume", action="store_true", help="go on from the last checkpoint in --log_path, or start if it has none")
+    add("--checkpoint_seconds", type=float, help="between checkpoints; 0 for only on a signal (default: 300)")
+    add("--keep", type=int, default=0, metavar="N", help="also keep the policies of the last N checkpoints")
     add("--device", type=str.lower, choices=("auto", "cpu", "gpu"), default="auto", help="auto: a GPU for convolutions")
     add("--tensorboard", action="store_true", help="also log to tb/ in the log folder")
     add("--play_episodes", type=int, help="episodes for --play (default: until Ctrl-C, or 10 without a screen)")
@@ -68,7 +71,7 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     args, others = parser.parse_known_args(argv)
     settings, recorded_ranks = {}, None
     if args.config:
-        config = _read_config(Path(args.config).expanduser())
+        config = read_config(Path(args.config).expanduser())
         typed = {word.partition("=")[0] for word in argv}
         _refuse_users_code(config, typed, args)
         if "--env" in typed and args.env != config.get("env"):  # These belong to the recorded task.
@@ -94,7 +97,7 @@ def _has(config: Mapping[str, Any], name: str) -> bool:
     return config.get(name) is not None
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     path = path / "config.json" if path.is_dir() else path
     if not path.is_file() or path.stat().st_size > _MOST_CONFIG_BYTES:
         raise UsageError(f"{path} is not there, or is over 1 MB. Give --config the config.json in a run's log folder.")

@@ -1,5 +1,6 @@
 """A run's log folder, and the records that go in it beside the logs."""
 
+import argparse
 import contextlib
 import itertools
 import json
@@ -12,42 +13,110 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from baselines_repro.commands import run_state
+from baselines_repro.core.checkpoints.archive import DRAFTS, check_writable, replacing
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training.loop import Hook, Loop
 
+_RESULTS = ("result.json", run_state.FILE, "progress.csv", "progress.json", "policy.zip")
 
-def claim_folder(log_path: str | None, alg: str, env_id: str) -> tuple[Path, bool]:
-    """The log folder, and whether it is new. One that holds another run's results is refused."""
+
+class Job(NamedTuple):
+    """Where a run's outputs go."""
+
+    folder: Path
+    is_new: bool
+    given_save_path: Path | None
+    on_screen: bool
+    ranks: int  # in the whole job
+    resume: bool
+    checkpoint_seconds: float | None
+    keep: int
+
+    @classmethod
+    def claim(cls, args: argparse.Namespace, ranks: Ranks) -> "Job":
+        """Every rank must call this."""
+        claimed = None
+        if ranks.rank == 0:
+            chosen = chosen_folder(args.log_path)
+            claimed = (chosen, _claim(chosen, args.resume)) if chosen else (_new_folder(args.alg, args.env), True)
+        (folder, is_new), path = ranks.broadcast(claimed), Path(args.save_path).expanduser() if args.save_path else None
+        return cls(folder, is_new, path, ranks.rank == 0, ranks.size, args.resume, args.checkpoint_seconds, args.keep)
+
+    def of_rank(self, rank: int) -> "Job":
+        """For a rank that is a run of its own."""
+        if rank == 0:
+            return self
+        folder, given = self.folder / f"rank{rank:03d}", self.given_save_path
+        path = given and given.with_stem(f"{given.stem}-{folder.name}")
+        return self._replace(folder=folder, is_new=_claim(folder, self.resume), given_save_path=path)
+
+    @property
+    def save_path(self) -> Path:
+        return self.given_save_path or self.folder / "policy.zip"
+
+    def begin(self, config: Mapping[str, Any], is_again: bool) -> None:
+        """`is_again` if the folder's files are this run's own."""
+        check_writable(self.save_path, "--save_path")
+        if self.save_path.resolve() in [(self.folder / name).resolve() for name in ("config.json", *_RESULTS[:-1])]:
+            raise UsageError(f"The run itself writes {self.save_path}. Give --save_path another name.")
+        if not is_again and self.save_path.exists() and self.save_path.stat().st_size:
+            raise UsageError(f"{self.save_path} is there already. Give --save_path another name, or remove it.")
+        if is_again:
+            for stale in (self.folder / "result.json", *self.folder.glob(DRAFTS)):
+                stale.unlink(missing_ok=True)
+        write_json(self.folder / "config.json", config)
+
+
+def chosen_folder(log_path: str | None) -> Path | None:
     chosen = log_path or os.getenv("OPENAI_LOGDIR")
-    if not chosen:
-        Path("runs").mkdir(exist_ok=True)
-        name = re.sub(r"[^\w.-]", "_", f"{alg}-{env_id}-{time.strftime('%Y%m%d-%H%M%S')}-")
-        folder = Path("runs", Path(tempfile.mkdtemp(prefix=name, dir="runs")).name)
-        folder.chmod(folder.parent.stat().st_mode)
-        return folder, True
-    return claim(Path(chosen).expanduser())
+    return Path(chosen).expanduser() if chosen else None
 
 
-def claim(folder: Path) -> tuple[Path, bool]:
+def _new_folder(alg: str, env_id: str) -> Path:
+    Path("runs").mkdir(exist_ok=True)
+    name = re.sub(r"[^\w.-]", "_", f"{alg}-{env_id}-{time.strftime('%Y%m%d-%H%M%S')}-")
+    folder = Path("runs", Path(tempfile.mkdtemp(prefix=name, dir="runs")).name)
+    folder.chmod(folder.parent.stat().st_mode)
+    return folder
+
+
+def _claim(folder: Path, resume: bool) -> bool:
+    """Make the folder, and say whether it is new. One with results is refused, unless it is to be resumed."""
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Give --log_path a folder.")
-    for result in (folder / name for name in ("result.json", "progress.csv", "policy.zip")):
+    if not resume and (result := first_result(folder)):
+        raise UsageError(
+            f"{folder} holds an earlier run's {result.name}. Give --log_path another folder, or add --resume."
+        )
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    return is_new
+
+
+def first_result(folder: Path) -> Path | None:
+    """A file that shows that a run has trained here."""
+    for result in (folder / name for name in _RESULTS):
         if result.is_file() and result.stat().st_size:
-            raise UsageError(f"{folder} holds an earlier run's {result.name}. Give --log_path another folder.")
+            return result
     for monitor in folder.glob("*.monitor.csv"):
         with monitor.open("rb") as rows:
             if len(list(itertools.islice(rows, 3))) == 3:  # Two lines are its headings.
-                raise UsageError(f"{folder} holds an earlier run's {monitor.name}. Give --log_path another folder.")
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder, is_new
+                return monitor
+    return None
+
+
+def as_json(record: Mapping[str, Any]) -> dict[str, Any]:
+    """As it would be read back."""
+    return json.loads(json.dumps(record, default=_as_text))
 
 
 def write_json(path: Path, record: Mapping[str, Any]) -> None:
-    path.write_text(json.dumps(record, indent=2, default=_as_text) + "\n", encoding="utf-8")
+    with replacing(path) as file:
+        file.write(f"{json.dumps(record, indent=2)}\n".encode())
 
 
 def _as_text(value: Any) -> str:
@@ -88,7 +157,6 @@ class Outcome(Hook):
         )
         recent = [score for own in all_returns for score in own if math.isfinite(score)]
         return {
-            "finished": loop is None or not loop.stopped,
             "total_timesteps": sum(steps),
             "mean_return": sum(recent) / len(recent) if recent else None,
             "episodes_in_mean": len(recent),

@@ -4,7 +4,7 @@ import argparse
 import functools
 import inspect
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +118,12 @@ def network_of(name: str) -> Any:
     return own if own in models.mapping else catalogue.import_named(name)
 
 
-def settings_for(args: argparse.Namespace, given: Mapping[str, Any], flag_names: Iterable[str] = ()) -> dict[str, Any]:
+def settings_for(
+    args: argparse.Namespace,
+    given: Mapping[str, Any],
+    flag_names: Iterable[str] = (),
+    tell: Callable[[str], object] = logger.info,
+) -> dict[str, Any]:
     """Every setting of the algorithm and its network: `learn`'s defaults, under the task type's, under those given."""
     algorithm = registry.algorithm_module(args.alg)
     parameters = inspect.signature(algorithm.learn).parameters.values()
@@ -136,7 +141,7 @@ def settings_for(args: argparse.Namespace, given: Mapping[str, Any], flag_names:
     for name, value in given.items():
         value = parse_schedule(value)
         if callable(default := settings.get(name)) and isinstance(value, int | float):
-            logger.info(f"--{name}={value} is a constant, in place of the schedule {default}. For one: lin_{value}")
+            tell(f"--{name}={value} is a constant, in place of the schedule {default}. For one: lin_{value}")
         settings[name] = value
     return settings
 

@@ -2,22 +2,24 @@
 
 import argparse
 import contextlib
+import io
 import os
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from baselines_repro import logger
-from baselines_repro.commands import run_folder, run_hooks, run_setup
+from baselines_repro.commands import checkpoints, progress, resuming, run_folder, run_setup, run_state
 from baselines_repro.commands.console import import_tensorflow
 from baselines_repro.commands.run_arguments import RECORDED_FLAGS, make_parser
+from baselines_repro.commands.run_folder import Job
+from baselines_repro.commands.signals import Requests
 from baselines_repro.core import registry
 from baselines_repro.core import settings as check
-from baselines_repro.core.checkpoints.archive import check_writable
 from baselines_repro.core.envs import catalogue, video
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import Ranks, abort_on_exit, alone
+from baselines_repro.core.mpi import Ranks, abort_on_exit, alone, planning_for
 from baselines_repro.core.seeding import check_seed
 from baselines_repro.core.training.loop import attached
 from baselines_repro.core.versions import installed_versions
@@ -25,92 +27,82 @@ from baselines_repro.core.versions import installed_versions
 _UPDATE_SIZES = {"nsteps", "nb_epoch_cycles", "nb_rollout_steps"}
 
 
-def train_and_save(args: argparse.Namespace, given: Mapping[str, Any]) -> tuple[Any, Path]:
-    """Returns the model and its file. Fills in the flags that were left to their defaults."""
+def train_and_save(args: argparse.Namespace, given: Mapping[str, Any], requests: Requests) -> tuple[Any, Path]:
+    """Returns the model, or None if the run had finished, and its file. Fills in flags that were left out."""
     ranks = Ranks.join()
+    if args.resume:
+        resuming.adopt_drawn_flags(args, ranks)
     notes = _complete(args, ranks)
-    folder, is_new = ranks.broadcast(
-        run_folder.claim_folder(args.log_path, args.alg, args.env) if ranks.rank == 0 else None
-    )
-    save_path = Path(args.save_path).expanduser() if args.save_path else folder / "policy.zip"
-    job = _Job(
-        folder, is_new, save_path, on_screen=ranks.rank == 0, has_bar=ranks.rank == 0 and run_hooks.on_terminal()
-    )
+    job = Job.claim(args, ranks)
     if ranks.size > 1 and not run_setup.algorithm_of(args).shares:
         notes.append(
             f"{args.alg} shares nothing between ranks, so each runs a seed of its own: {args.seed} to "
-            f"{args.seed + ranks.size - 1}. Rank 0's files are in {folder}, and rank N's in its folder rankNNN."
+            f"{args.seed + ranks.size - 1}. Rank 0's files are in {job.folder}, and rank N's in its folder rankNNN."
         )
-        job, args.seed = _own_job(job, ranks.rank, bool(args.save_path)), (args.seed + ranks.rank) % 2**32
+        if args.resume:  # Or the other ranks would begin before rank 0 had found that the run is another.
+            resuming.refuse_another_run(job.folder, _describe(args, given, job, [])[1], ranks)
+        job, args.seed = job.of_rank(ranks.rank), (args.seed + ranks.rank) % 2**32
         if given.get("checkpoint_path") and ranks.rank:
             given = {**given, "checkpoint_path": str(Path(given["checkpoint_path"], job.folder.name))}
         with abort_on_exit(), alone():
-            model, stop_signal = _train(args, given, Ranks(), job, notes)
-        stop_signal = max(ranks.gather(stop_signal))
+            model, path, stop_signal = _run(args, given, Ranks(), job, notes, requests)
+        with requests.to_stop():  # It may come while this rank waits for the others.
+            stop_signal = max(ranks.gather(stop_signal))
     else:
         with abort_on_exit():
-            model, stop_signal = _train(args, given, ranks, job, notes)
+            model, path, stop_signal = _run(args, given, ranks, job, notes, requests)
     if stop_signal:
         raise SystemExit(128 + stop_signal)
-    return model, job.save_path
+    return model, path
 
 
-class _Job(NamedTuple):
-    """Where a run's outputs go."""
-
-    folder: Path
-    is_new: bool
-    save_path: Path
-    on_screen: bool
-    has_bar: bool
+def _describe(args: argparse.Namespace, given: Mapping[str, Any], job: Job, notes: list[str]) -> tuple[dict, dict]:
+    """The algorithm's settings, and the run's config.json."""
+    settings = run_setup.settings_for(args, given, [name[2:] for name in make_parser().flag_names()], notes.append)
+    flags = {name: getattr(args, name) for name in RECORDED_FLAGS}
+    record = {**flags, "ranks": job.ranks, "settings": settings, "versions": installed_versions()}
+    return settings, run_folder.as_json(record)
 
 
-def _own_job(job: _Job, rank: int, path_was_given: bool) -> _Job:
-    if rank == 0:
-        return job
-    name, given = f"rank{rank:03d}", job.save_path
-    folder, is_new = run_folder.claim(job.folder / name)
-    save_path = given.with_stem(f"{given.stem}-{name}") if path_was_given else folder / given.name
-    return job._replace(folder=folder, is_new=is_new, save_path=save_path)
-
-
-def _train(
-    args: argparse.Namespace, given: Mapping[str, Any], ranks: Ranks, job: _Job, notes: list[str]
-) -> tuple[Any, int]:
-    """Returns the model, and the signal that stopped it or 0."""
-    folder, save_path = job.folder, job.save_path
-    outcome, stopper = run_folder.Outcome(), run_hooks.StopOnSignal()
-    bar = [run_hooks.ProgressBar()] if job.has_bar else []
-
-    with outcome.removing_if_refused(folder if job.is_new and ranks.rank == 0 else None):
-        if ranks.rank == 0:
-            check_writable(save_path, "--save_path")
+def _run(
+    args: argparse.Namespace, given: Mapping[str, Any], ranks: Ranks, job: Job, notes: list[str], requests: Requests
+) -> tuple[Any, Path, int]:
+    """Returns the model, its file, and the signal that stopped it or 0."""
+    outcome, is_first = run_folder.Outcome(), ranks.rank == 0
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(outcome.removing_if_refused(job.folder if job.is_new and is_first else None))
+        settings, record = _describe(args, given, job, notes)
+        earlier = resuming.find(job.folder, record, ranks) if args.resume else resuming.Earlier()
+        if earlier.policy:
+            if is_first:
+                print(f"The run in {job.folder} has finished. Its policy is {earlier.policy}", flush=True)
+            return None, earlier.policy, 0
+        if is_first:
+            job.begin(record, is_again=earlier.began)
+        ranks.broadcast(None)  # No rank opens its logs before that has gone well.
         _configure_logger(job, args.tensorboard, ranks)
-        for note in notes:
+        for note in filter(None, (*notes, earlier.note)):
             logger.info(note)
-        settings = run_setup.settings_for(args, given, [name[2:] for name in make_parser().flag_names()])
-        if ranks.rank == 0:
-            flags = {name: getattr(args, name) for name in RECORDED_FLAGS}
-            record = {**flags, "ranks": ranks.size, "settings": settings, "versions": installed_versions()}
-            run_folder.write_json(folder / "config.json", record)
-        with contextlib.ExitStack() as stack, attached(outcome, stopper, *bar):
-            env = run_setup.build_env(args)
-            for part in (env, stopper, *bar):
-                stack.callback(part.close)
+
+        about: dict[str, Any] = {"config": record, "crowding": earlier.crowding or ranks.crowding}
+        keeper = checkpoints.Checkpoints(job, ranks, requests, about, earlier.state)
+        bar = [progress.ProgressBar()] if job.on_screen and progress.on_terminal() else []
+        del earlier  # Or a replay would be held twice.
+        env = run_setup.build_env(args)
+        for part in (keeper, env, *bar):
+            stack.callback(part.close)
+        with attached(keeper, outcome, *bar), planning_for(about["crowding"]):
             model = learn(args, settings, env)
-        result = outcome.summary(ranks)
+        result = {"finished": not keeper.stopped_by, **outcome.summary(ranks)}
         if args.num_timesteps and not result["total_timesteps"] and (sizes := settings.keys() & _UPDATE_SIZES):
             raise UsageError(
                 f"--num_timesteps {args.num_timesteps} is less than one update, which takes "
                 f"{' x '.join(f'--{name}' for name in sorted(sizes))} steps of each environment. "
                 "Give more, or 0 to save the policy untrained."
             )
-
-    if ranks.rank == 0:
-        model.save(save_path)
-        run_folder.write_json(folder / "result.json", {**result, "policy": str(save_path.resolve())})
-        _report(result, save_path)
-    return model, stopper.received
+        if is_first:
+            _finish(model, job, result)
+    return model, job.save_path, keeper.stopped_by
 
 
 def learn(args: argparse.Namespace, settings: Mapping[str, Any], env: Any) -> Any:
@@ -128,6 +120,9 @@ def _complete(args: argparse.Namespace, ranks: Ranks) -> list[str]:
     args.alg = registry.algorithm_name(args.alg)
     args.num_timesteps = check.count("--num_timesteps", args.num_timesteps, least=0)
     check.number("--reward_scale", args.reward_scale)
+    check.count("--keep", args.keep, least=0)
+    if args.checkpoint_seconds is not None:
+        check.number("--checkpoint_seconds", args.checkpoint_seconds, 0)
     check.count("--save_video_length", args.save_video_length)
     if args.play_episodes is not None:
         check.count("--play_episodes", args.play_episodes)
@@ -153,18 +148,24 @@ def _complete(args: argparse.Namespace, ranks: Ranks) -> list[str]:
     return notes
 
 
-def _configure_logger(job: _Job, tensorboard: bool, ranks: Ranks) -> None:
+def _configure_logger(job: Job, tensorboard: bool, ranks: Ranks) -> None:
     formats = [*os.getenv("OPENAI_LOG_FORMAT", "stdout,log,csv").split(","), *(["tensorboard"] if tensorboard else [])]
     formats = [name for name in dict.fromkeys(formats) if job.on_screen or name != "stdout"]
     logger.configure(job.folder, formats if ranks.rank == 0 else None)
 
 
-def _report(result: Mapping[str, Any], save_path: Path) -> None:
+def _finish(model: Any, job: Job, result: Mapping[str, Any]) -> None:
+    model.save(policy := io.BytesIO())
+    checkpoints.save_policy(job, policy.getvalue(), result["total_timesteps"])
+    run_folder.write_json(job.folder / "result.json", {**result, "policy": str(job.save_path.resolve())})
+    if result["finished"]:
+        (job.folder / run_state.FILE).unlink(missing_ok=True)
     if result["total_timesteps"]:
         score = result["mean_return"]
         logger.info(
             f"{'Finished' if result['finished'] else 'Stopped after'} {result['total_timesteps']} steps in "
             f"{result['training_seconds']:.0f} s ({result['steps_per_second']:.0f} a second)."
             + ("" if score is None else f" The last {result['episodes_in_mean']} episodes averaged {score:.2f}.")
+            + ("" if result["finished"] else f" To go on, add --resume --log_path {job.folder}")
         )
-    print(f"Saved the policy to {save_path}", flush=True)
+    print(f"Saved the policy to {job.save_path}", flush=True)

@@ -25,6 +25,42 @@ class KVWriter:
     def close(self) -> None:
         pass
 
+    def state_dict(self) -> dict[str, Any]:
+        """What it has written, for a resumed run."""
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        pass
+
+
+def contents_of(file: IO[str]) -> np.ndarray:
+    file.flush()
+    return np.fromfile(file.name, np.uint8)
+
+
+def refill(file: IO[str], contents: np.ndarray) -> None:
+    """Put `contents_of` an earlier file in the place of all that this one has."""
+    file.seek(0)
+    file.truncate()
+    Path(file.name).write_bytes(contents.tobytes())
+    file.seek(0, os.SEEK_END)
+
+
+class _FileWriter(KVWriter):
+    file: IO[str]
+    own_file = True
+
+    def close(self) -> None:
+        if self.own_file:
+            self.file.close()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"contents": contents_of(self.file)} if self.own_file else {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        if self.own_file:
+            refill(self.file, state["contents"])
+
 
 class SeqWriter:
     """An output that takes a line of text."""
@@ -33,7 +69,7 @@ class SeqWriter:
         raise NotImplementedError
 
 
-class HumanOutputFormat(KVWriter, SeqWriter):
+class HumanOutputFormat(_FileWriter, SeqWriter):
     def __init__(self, filename_or_file: str | os.PathLike[str] | IO[str]) -> None:
         self.own_file = isinstance(filename_or_file, str | os.PathLike)
         self.file: IO[str] = (
@@ -53,10 +89,6 @@ class HumanOutputFormat(KVWriter, SeqWriter):
 
     def writeseq(self, seq: Iterable[str]) -> None:
         print(*seq, file=self.file, flush=True)
-
-    def close(self) -> None:
-        if self.own_file:
-            self.file.close()
 
 
 class StandardOutput(HumanOutputFormat):
@@ -78,7 +110,7 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) or (isinstance(value, np.ndarray) and value.ndim == 0)
 
 
-class JSONOutputFormat(KVWriter):
+class JSONOutputFormat(_FileWriter):
     def __init__(self, filename: str | os.PathLike[str]) -> None:
         self.file = Path(filename).open("w", encoding="utf-8")  # noqa: SIM115
 
@@ -86,16 +118,13 @@ class JSONOutputFormat(KVWriter):
         line = json.dumps(dict(kvs), default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
         print(line, file=self.file, flush=True)
 
-    def close(self) -> None:
-        self.file.close()
-
 
 def spreadsheet_safe(value: Any) -> Any:
     """Keep text that a spreadsheet would run as a formula as text."""
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
-class CSVOutputFormat(KVWriter):
+class CSVOutputFormat(_FileWriter):
     def __init__(self, filename: str | os.PathLike[str]) -> None:
         self.file = Path(filename).open("w+", encoding="utf-8", newline="")  # noqa: SIM115
         self.keys: list[str] = []
@@ -115,8 +144,12 @@ class CSVOutputFormat(KVWriter):
         self._writer.writerow(map(spreadsheet_safe, self.keys))
         self._writer.writerows(row + [""] * len(new_keys) for row in rows)
 
-    def close(self) -> None:
-        self.file.close()
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"keys": list(self.keys)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.keys = list(state["keys"])
 
 
 class TensorBoardOutputFormat(KVWriter):
@@ -141,6 +174,14 @@ class TensorBoardOutputFormat(KVWriter):
 
     def close(self) -> None:
         self.writer.close()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"step": self.step}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """The earlier file stays. This event has TensorBoard drop what it has from later steps."""
+        self.step = state["step"]
+        self.writer.add_session_log({"status": "START"}, self.step + 1)
 
 
 def make_output_format(format: str, ev_dir: str | os.PathLike[str], log_suffix: str = "") -> KVWriter:

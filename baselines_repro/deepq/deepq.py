@@ -147,7 +147,7 @@ def learn(
     if checkpoint_freq:
         hooks.append(KeepBestInTraining(agent, checkpoint_freq, checkpoint))
     agent.plan(steps)
-    Loop(Stream(venv), agent, steps, hooks).run()
+    Loop(Stream(venv), agent, steps, hooks, act.save).run()
     return act
 
 

@@ -99,7 +99,7 @@ def learn(
     logger.info(
         f"Training steps are {learner.graph.plan(session, cycles * config.n_batches, params['compile_updates'])}."
     )
-    Loop(Stream(venv), agent, cycles, [epochs.Epochs(of_epochs, agent, model, eval_env, folder)]).run()
+    Loop(Stream(venv), agent, cycles, [epochs.Epochs(of_epochs, agent, model, eval_env, folder)], model.save).run()
     return model
 
 

@@ -1,5 +1,6 @@
 """What `her.learn` returns."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,12 @@ class Model:
         """A batch of the actor's own actions, for one observation or a batch."""
         return self._learner.for_task(self._learner.actions(as_batch(self.observation_space, obs)[0])), None, None, None
 
+    @functools.cached_property
+    def _acting(self) -> dict[str, Any]:
+        return self._learner.describe_acting(self._noise)
+
     def save(self, save_path: Location) -> None:
-        variables, acting = self._learner.weights.get(), self._learner.describe_acting(self._noise)
+        variables, acting = self._learner.weights.get(), self._acting
         both = self.observation_space, self.action_space
         save_policy(save_path, "her", self._surroundings, *both, variables=variables, acting=acting)
 

@@ -82,7 +82,7 @@ def learn(
             model._log_row(loop, agent.training_steps, stats)
 
     if total_timesteps:
-        Loop(Stream(env), agent, int(total_timesteps), [Every(1, log)]).run()
+        Loop(Stream(env), agent, int(total_timesteps), [Every(1, log)], model.save).run()
         if not agent.training_steps:
             logger.warn(f"Nothing was learnt, since {episodes_per_update} episodes did not end. Give more steps.")
     return model

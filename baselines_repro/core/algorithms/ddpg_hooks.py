@@ -124,7 +124,7 @@ class Epochs(Hook):
         self._episodes = _Episodes(env.num_envs)
         self._steps: deque[tuple[Nest, np.ndarray]] = deque()  # since the last bout
         self._sums = np.zeros(4)  # the steps, and their mean actions, squared actions and Q-values
-        self._reference: Any = None
+        self._reference: list[Any] = []  # the first batch that was logged
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
         agent = self._agent
@@ -154,7 +154,7 @@ class Epochs(Hook):
     def _row(self, loop: Loop) -> dict[str, float]:
         agent, returns = self._agent, self._episodes.returns
         actions, squares, values = self._sums[1:] / self._sums[0]
-        self._reference = self._reference or agent.feed
+        self._reference = self._reference or list((agent.feed or {}).values())
         row = {
             "rollout/return": _mean(returns),
             "rollout/return_std": _deviation(returns),
@@ -175,7 +175,9 @@ class Epochs(Hook):
         if agent.episode_successes:
             row["success rate"] = _mean(agent.episode_successes[-RECENT_EPISODES:])
         row |= self._evaluation.stats if self._evaluation else {}
-        return row | (reference_stats(agent.explorer, self._reference) if self._reference else {})
+        if self._reference:
+            row |= reference_stats(agent.explorer, dict(zip(agent.feed, self._reference, strict=True)))
+        return row
 
     def _tallies(self) -> list[_Episodes]:
         return [self._episodes, *([self._evaluation.episodes] if self._evaluation else [])]
@@ -184,12 +186,13 @@ class Epochs(Hook):
         return {
             "bouts": self._bouts,
             "sums": self._sums.copy(),
+            "reference": self._reference,
             "episodes": [(tally.under_way.copy(), np.array(tally.ended)) for tally in self._tallies()],
             "evaluation": self._evaluation and self._evaluation.stream.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._bouts, self._sums = state["bouts"], state["sums"].copy()
+        self._bouts, self._sums, self._reference = state["bouts"], state["sums"].copy(), state["reference"]
         for tally, (under_way, ended) in zip(self._tallies(), state["episodes"], strict=True):
             tally.under_way, tally.ended = under_way.copy(), ended.tolist()
         if self._evaluation:

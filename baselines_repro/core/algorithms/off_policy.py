@@ -12,6 +12,7 @@ from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks, launched_size
 from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.training import finite
 from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop, Stream
 
 
@@ -102,6 +103,7 @@ class ReplayAgent(ABC):
         self.reward, self.done, self.info = float(rewards[index]), bool(dones[index]), infos[index]
         if self.done and self._has_finals:
             self.after = row_of(map_nest(lambda part: np.asarray(part)[None], self._source.final_observations[index]))
+            finite.check_step(self.steps + 1, self.after)
         else:
             self.after = row_of(observations, index)
         is_over = self.done and not (self._bootstrap and self._source.truncated[index])

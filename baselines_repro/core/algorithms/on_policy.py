@@ -20,6 +20,7 @@ class RolloutAgent:
     config: Any  # with nsteps, gamma, clip_actions and bootstrap_time_limits
     env: Any
     collector: Collector
+    is_rewarded = True
 
     def __post_init__(self) -> None:
         if self.config.bootstrap_time_limits and not hasattr(self.env, "final_observations"):
@@ -36,7 +37,7 @@ class RolloutAgent:
     def hurry(self, stream: Stream, steps: int) -> int:
         if self.config.bootstrap_time_limits:
             return 0
-        return lane.hurry(stream, self.collector, steps, self.config.clip_actions)
+        return lane.hurry(stream, self.collector, steps, self.config.clip_actions, self.is_rewarded)
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         actions = self.collector.act(observations, starts)

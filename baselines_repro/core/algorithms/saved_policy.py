@@ -60,6 +60,11 @@ def describe_policy(
     algorithm: str, surroundings: Surroundings, observation_space: Any, action_space: Any, **model: Any
 ) -> dict[str, Any]:
     """The contents of a file. `model` has `variables` and `acting`, and whatever else its own loader needs."""
+    if broken := [name for name, value in model["variables"].items() if not np.isfinite(value).all()]:
+        raise UsageError(
+            f"{broken[0]} is NaN or infinite, so the model is not saved, and any earlier file stays. "
+            "Look for huge observations or rewards, or lower the learning rate."
+        )
     if model["acting"]["kind"] == "unavailable":
         because = model["acting"]["because"]
         warnings.warn(f"The network uses {because}, so this file will load only with the network's code.", stacklevel=4)

@@ -184,7 +184,7 @@ def train(agent: Agent, stream: Stream, hooks: Sequence[Hook] = (), renamed: Map
     limits = ", or ".join(f"{limit:.0f} {name[4:]}" for name, limit in vars(budget).items() if "max" in name and limit)
     logger.info(f"Training for {limits} in total, in batches of {ranks * rows} ({ranks} ranks x {rows} steps).")
     logger.info(f"Updates are {method}.")
-    Loop(stream, agent, updates, [_Iterations(agent, renamed or {}), *hooks]).run()
+    Loop(stream, agent, updates, [_Iterations(agent, renamed or {}), *hooks], getattr(agent.model, "save", None)).run()
 
 
 class CallEachIteration(Hook):

@@ -11,7 +11,6 @@ import tensorflow.compat.v1 as tf
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.segments import Subject
-from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.dense import moments_of
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.inputs import action_placeholder
@@ -110,7 +109,7 @@ class Improver:
         feed[self._ent_coef] = np.array(self.config.ent_coef)
         before, gradient = self._mean(feed, self._losses, self._gradient)
         if not np.isfinite(gradient).all():
-            raise UsageError("TRPO's gradient is not finite. Look for NaN or huge observations and rewards.")
+            return np.full_like(before, np.nan)  # For the loop to report, with the step and the rank.
         if np.allclose(gradient, 0):
             return before
         direction, bent = self.natural_direction(batch, gradient)

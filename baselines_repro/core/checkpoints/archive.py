@@ -3,11 +3,14 @@
 import contextlib
 import io
 import json
+import math
 import os
+import struct
 import tempfile
 import uuid
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,20 +26,32 @@ _MOST_JSON_BYTES = 64 * 2**20
 _MOST_SWELLING = 20  # Weights hardly compress.
 _CONTENTS = "contents.json"
 _PICKLE_HEAD = 256  # A pickle names the class of its object within this many bytes.
+_LONG_LIST = 256
+_FEWEST_BYTES_TO_MAP = 2**24
+DRAFTS = ".*.partial"  # What a process that is killed while it writes leaves behind.
 
 Location = str | os.PathLike[str] | IO[bytes]
 
 
+@dataclass
+class Later:
+    """An array that is fetched only when its turn comes to be written."""
+
+    fetch: Callable[[], np.ndarray]
+
+
 def write_archive(target: Location, contents: dict[str, Any]) -> None:
     """Write nested dictionaries, lists, tuples, arrays and JSON's values. An earlier file survives any failure."""
-    arrays: list[np.ndarray] = []
+    arrays: list[np.ndarray | Later] = []
     text = json.dumps({"format": FORMAT, "version": VERSION, **_encode(contents, arrays)})
     with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
         # A ZipInfo has no date, so equal contents give equal files.
         archive.writestr(zipfile.ZipInfo(_CONTENTS), text)
         for index, array in enumerate(arrays):
             with archive.open(zipfile.ZipInfo(f"arrays/{index}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+                np.lib.format.write_array(
+                    member, array.fetch() if isinstance(array, Later) else array, allow_pickle=False
+                )
 
 
 @contextlib.contextmanager
@@ -55,6 +70,8 @@ def replacing(target: Location) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:  # Which would name the draft, or nothing.
+        raise OSError(f"Cannot write {target}: {error.strerror or error}. Any earlier file there is whole.") from error
     finally:
         draft.unlink(missing_ok=True)
 
@@ -70,15 +87,17 @@ def check_writable(path: Path, setting: str) -> None:
         raise UsageError(f"Cannot write {path}: {error.strerror}. Give {setting} another place.") from error
 
 
-def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+def _encode(value: Any, arrays: list[np.ndarray | Later]) -> Any:
     match value:
         case np.generic():
             return value.item()
         case None | bool() | int() | float() | str():
             return value
-        case np.ndarray() if not value.dtype.hasobject:
+        case np.ndarray() | Later() if getattr(value, "dtype", None) != "O":
             arrays.append(value)
             return {"$array": len(arrays) - 1}
+        case list() if len(value) > _LONG_LIST and set(map(type, value)) in ({float}, {bool}, {int}) and _fit(value):
+            return {"$list": _encode(np.array(value), arrays)}
         case list():
             return [_encode(item, arrays) for item in value]
         case tuple():
@@ -88,6 +107,10 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
         case dict():
             return {"$dict": _encode([list(item) for item in value.items()], arrays)}
     return {"not saved": getattr(value, "__qualname__", type(value).__qualname__)}
+
+
+def _fit(numbers: list) -> bool:
+    return min(numbers) >= -(2**63) and max(numbers) < 2**63
 
 
 def was_not_saved(value: Any) -> bool:
@@ -140,42 +163,78 @@ def blaming(source: Location) -> Iterator[None]:
 def open_zip(source: Location, data: bytes) -> zipfile.ZipFile:
     """Members are only ever read into memory, and no more of them than the limits allow."""
     archive = zipfile.ZipFile(io.BytesIO(data))
+    _check_limits(source, archive, min(MOST_BYTES, _MOST_SWELLING * len(data) + _MOST_JSON_BYTES))
+    return archive
+
+
+def _check_limits(source: Location, archive: zipfile.ZipFile, most_bytes: int) -> None:
     members = archive.infolist()
     if members and all(member.header_offset for member in members):
         raise zipfile.BadZipFile("only a zip inside it is whole")
     if (
         len(members) > MOST_MEMBERS
-        or sum(member.file_size for member in members) > min(MOST_BYTES, _MOST_SWELLING * len(data) + _MOST_JSON_BYTES)
+        or sum(member.file_size for member in members) > most_bytes
         or any(member.filename in (_CONTENTS, "data") and member.file_size > _MOST_JSON_BYTES for member in members)
     ):
         raise UsageError(
             f"{source} is past a limit: {MOST_MEMBERS:,} arrays, 64 MB of JSON, 8 GB in all, "
             f"or {_MOST_SWELLING} times its own size."
         )
-    return archive
 
 
 def read_archive(source: Location, data: bytes | None = None) -> dict[str, Any]:
     """One of our own files. `reading.read_any` takes the originals' too."""
     data = read_bytes(source) if data is None else data
     with blaming(source), open_zip(source, data) as archive:
-        members = archive.infolist()
-        if _CONTENTS not in archive.namelist():
-            raise UsageError(f"{source} is a zip, but not of a saved model: it has no {_CONTENTS}. Unpack it first.")
-        unread = {member.filename: member for member in members}
+        return _decode(source, archive, _read_array)
 
-        def decode(item: dict[str, Any]) -> Any:
-            if "$array" in item:  # Each may be used once, or a small file could ask for any amount of memory.
-                with archive.open(unread.pop(f"arrays/{item['$array']}.npy")) as member:
-                    return np.lib.format.read_array(member, allow_pickle=False)
-            return tuple(item["$tuple"]) if "$tuple" in item else dict(item.get("$dict", item))
 
-        contents = json.loads(archive.read(_CONTENTS), object_hook=decode)
-        if contents["format"] != FORMAT:
-            raise ValueError("another program's format")
-        if contents["version"] > VERSION:
-            raise UsageError(
-                f"{source} has format version {contents['version']}, and this release reads up to {VERSION}. "
-                "Upgrade baselines-repro."
-            )
+def map_archive(path: Path) -> dict[str, Any]:
+    """`read_archive` for a file of any size, whose large arrays stay on disk until they are used."""
+    with blaming(path), zipfile.ZipFile(path) as archive:
+        _check_limits(path, archive, most_bytes=path.stat().st_size + _MOST_JSON_BYTES)
+        if damaged := archive.testzip():
+            raise zipfile.BadZipFile(f"{damaged} fails its checksum")
+        return _decode(path, archive, _map_array)
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    with archive.open(member) as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _map_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+    if member.file_size < _FEWEST_BYTES_TO_MAP or member.compress_type != zipfile.ZIP_STORED:
+        return _read_array(archive, member)
+    with Path(str(archive.filename)).open("rb") as file:
+        # A member's own header ends with the lengths of its name and extra field, and then those.
+        file.seek(member.header_offset + 26)
+        file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
+        np.lib.format.read_magic(file)
+        shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
+        if dtype.hasobject or math.prod(shape) * dtype.itemsize > member.file_size:
+            raise ValueError("an array that is not all numbers")
+        return np.asarray(np.memmap(file, dtype, "c", file.tell(), shape, "F" if fortran_order else "C"))
+
+
+def _decode(source: Location, archive: zipfile.ZipFile, read_array: Callable[..., np.ndarray]) -> dict[str, Any]:
+    unread = {member.filename: member for member in archive.infolist()}
+    if _CONTENTS not in unread:
+        raise UsageError(f"{source} is a zip, but not of a saved model: it has no {_CONTENTS}. Unpack it first.")
+
+    def decode(item: dict[str, Any]) -> Any:
+        if "$array" in item:  # Each may be used once, or a small file could ask for any amount of memory.
+            return read_array(archive, unread.pop(f"arrays/{item['$array']}.npy"))
+        if "$list" in item:
+            return item["$list"].ravel().tolist()
+        return tuple(item["$tuple"]) if "$tuple" in item else dict(item.get("$dict", item))
+
+    contents = json.loads(archive.read(_CONTENTS), object_hook=decode)
+    if contents["format"] != FORMAT:
+        raise ValueError("another program's format")
+    if contents["version"] > VERSION:
+        raise UsageError(
+            f"{source} has format version {contents['version']}, and this release reads up to {VERSION}. "
+            "Upgrade baselines-repro."
+        )
     return contents

@@ -50,7 +50,7 @@ class Column:
         return self._rows.take(slots, axis=0)
 
     def state_dict(self, filled: int) -> dict[str, Any]:
-        return {"rows": self._rows[:filled].copy()}
+        return {"rows": self._rows[:filled]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._rows[: len(state["rows"])] = state["rows"]

@@ -102,7 +102,7 @@ class FramePool:
         return images
 
     def state_dict(self) -> dict[str, Any]:
-        used = {"frames": self._frames[: self._touched].copy(), "users": self._users[: self._touched].copy()}
+        used = {"frames": self._frames[: self._touched], "users": self._users[: self._touched]}
         return {**used, "free": np.array(self._free, int), "last": list(self._last)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

@@ -19,13 +19,18 @@ from baselines_repro.core.experience.dense import noisy_forward
 from baselines_repro.core.experience.rollout import Collector, SnapshotCollector
 from baselines_repro.core.jit import compiled
 from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.training import finite
 from baselines_repro.core.training.loop import Stream
 
 _STEPPING = ("step", "step_async", "step_wait")
 _NORMALIZING = ("_obfilt", "normalize_obs", "normalize_reward")
 
 
-def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool) -> int:
+class _NotFinite(Exception):
+    pass
+
+
+def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, is_rewarded: bool) -> int:
     """Take the first steps of a rollout and return how many: none, if that would skip anything of the user's."""
     normalizer = stream.env if _is_plain_normalizer(stream.env) else None
     batch = normalizer.venv if normalizer else stream.env
@@ -44,15 +49,23 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool) 
     collector.observations[:, 0] = stream.observations
     observation, rewards, ends = np.zeros(batch.observation_space.shape, dtype), [], np.zeros(steps, bool)
     for index in range(steps):
-        observation, reward, terminated, truncated, info = step(act(collector.actions, index, observation))
+        try:
+            action = act(collector.actions, index, observation)
+        except _NotFinite:
+            break
+        observation, reward, terminated, truncated, info = step(action)
         rewards.append(reward)
         if "episode" in info:
             stream.note_episode(info["episode"])
         if terminated or truncated:
             ends[index], observation = True, env.reset()[0]
-        observation = np.asarray(observation, dtype)
+        observation = np.asarray(observation, dtype).ravel()
 
-    seen, earned = np.array([observation]), np.array(rewards, np.float32).reshape(steps)
+    seen, earned = np.array([observation]), np.array(rewards, np.float32).reshape(len(rewards))
+    for index in np.flatnonzero(~np.isfinite(earned[:-1]))[: int(is_rewarded)]:
+        finite.check_step(stream.steps + index + 1, 0.0, earned[index], collector.actions[0, index])
+    last_action = collector.actions[0, len(earned) - 1]
+    finite.check_step(stream.steps + len(earned), seen, earned[-1] if is_rewarded else 0.0, last_action)
     if normalizer:
         seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
     collector.record(earned, np.append(stream.starts, ends[:-1]))
@@ -74,6 +87,9 @@ def _act(
     """Normalise and record the observation (but the first is there already), then choose, record and clip an action."""
     if len(observation) != inputs.shape[2]:
         raise ValueError("The environment gave an observation that does not fit its observation_space.")
+    for value in observation:
+        if not np.isfinite(value):
+            raise _NotFinite
     if step and len(statistics):
         absorb_one(observation, statistics, inputs[0, step])
     elif step:

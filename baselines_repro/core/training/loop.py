@@ -12,16 +12,16 @@ from typing import Any, Protocol
 import numpy as np
 
 from baselines_repro.core.envs.vector.base import VecStep
-from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.training import finite
 
 RECENT_EPISODES = 100
 
 
 class Actor(Protocol):
-    """What it takes to step environments."""
+    """What it takes to step environments. One that never learns from their rewards sets `is_rewarded` to False."""
 
     def begin(self, steps: int, num_envs: int) -> None: ...
 
@@ -99,15 +99,17 @@ class Stream:
 
     def restart(self) -> None:
         self.observations: Nest = self.env.reset()
+        finite.check_step(self.steps, self.observations)
         # As in the originals, the first observation is not marked as a start: the recurrent state is fresh anyway.
         self.starts = np.zeros(self.env.num_envs, bool)
 
     def advance(self, actor: Actor, steps: int) -> Iterator[tuple[np.ndarray, VecStep]]:
         """Take the steps, yielding after each."""
-        env, num_envs = self.env, self.env.num_envs
+        env, num_envs, is_rewarded = self.env, self.env.num_envs, getattr(actor, "is_rewarded", True)
         for _ in range(steps):
             actions = actor.act(self.observations, self.starts)
-            self.observations, _, self.starts, infos = step = env.step(actions)
+            self.observations, rewards, self.starts, infos = step = env.step(actions)
+            finite.check_step(self.steps + num_envs, self.observations, rewards if is_rewarded else 0.0, actions)
             actor.observe(step)
             self.steps += num_envs
             for info in infos:
@@ -141,20 +143,25 @@ class Stream:
             "episodes": list(self.episodes),
         }
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
+    def load_state_dict(self, state: dict[str, Any]) -> bool:
+        """Whether the episodes go on. Otherwise they restart."""
         self.steps = state["steps"]
         self.episodes = deque(state["episodes"], maxlen=RECENT_EPISODES)
-        if self.env.load_state_dict(state["env"]):
+        if is_exact := self.env.load_state_dict(state["env"]):
             self.observations, self.starts = state["observations"], state["starts"]
         else:
             self.restart()
             self.starts[:] = True
+        return is_exact
 
 
 class Loop:
-    """Alternates rollouts and updates."""
+    """Alternates rollouts and updates. `save_policy` is the model's `save`, for hooks that are `attached`."""
 
-    def __init__(self, stream: Stream, agent: Agent, total_updates: int, hooks: Sequence[Hook] = ()) -> None:
+    def __init__(
+        self, stream: Stream, agent: Agent, total_updates: int, hooks: Sequence[Hook] = (), save_policy: Any = None
+    ) -> None:
+        self.save_policy = save_policy
         self.stream = stream
         self.agent = agent
         self.total_updates = total_updates
@@ -213,11 +220,7 @@ class Loop:
         remaining = 1.0 - self.updates / self.total_updates
         stats = self.agent.update(self.stream.observations, self.stream.starts, remaining)
         self.updates += 1
-        if broken := [name for name, value in stats.items() if name.endswith("loss") and not math.isfinite(value)]:
-            raise UsageError(
-                f"The {broken[0]} is {stats[broken[0]]} after {self.stream.steps} steps on rank "
-                f"{self.agent.ranks.rank}. Look for NaN or huge observations and rewards, or lower the learning rate."
-            )
+        finite.check_losses(self.stream.steps, stats)
         return stats
 
     def _tell(self, event: str, *details: Any) -> None:
@@ -225,9 +228,13 @@ class Loop:
             listener(self, *details)
 
     def state_dict(self) -> dict[str, Any]:
-        """Everything that the rest of the run depends on. Take it between updates."""
+        """Everything that the rest of the run depends on. Take it between updates, and write it before the next.
+
+        A replay's arrays are not copied, which could take more memory than there is.
+        """
         return {
             "updates": self.updates,
+            "seconds": self.elapsed,
             "stream": self.stream.state_dict(),
             "agent": self.agent.state_dict(),
             "hooks": [hook.state_dict() for hook in self._hooks],
@@ -236,11 +243,13 @@ class Loop:
             "python": random.getstate(),
         }
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.updates = state["updates"]
-        self.stream.load_state_dict(state["stream"])
+    def load_state_dict(self, state: dict[str, Any]) -> bool:
+        """Whether the episodes go on, and so the run goes on exactly."""
+        self.updates, self._started = state["updates"], time.perf_counter() - state["seconds"]
+        is_exact = self.stream.load_state_dict(state["stream"])
         self.agent.load_state_dict(state["agent"])
         for hook, saved in zip(self._hooks, state["hooks"], strict=True):
             hook.load_state_dict(saved)
         np.random.set_state(state["numpy"])
         random.setstate(state["python"])
+        return is_exact

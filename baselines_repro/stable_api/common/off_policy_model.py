@@ -30,7 +30,6 @@ class OffPolicyRLModel(BaseRLModel):
         replay_buffer: Any = None,
         _init_setup_model: bool = False,
         verbose: int = 0,
-        *,
         requires_vec_env: bool = False,
         policy_base: type | None = None,
         policy_kwargs: Mapping[str, Any] | None = None,
@@ -38,8 +37,7 @@ class OffPolicyRLModel(BaseRLModel):
         n_cpu_tf_sess: int | None = None,
     ) -> None:
         """It is the subclass that acts on `_init_setup_model`, when it is ready."""
-        settings: dict[str, Any] = {"policy_kwargs": policy_kwargs, "seed": seed, "n_cpu_tf_sess": n_cpu_tf_sess}
-        super().__init__(policy, env, verbose, requires_vec_env=requires_vec_env, policy_base=policy_base, **settings)
+        super().__init__(policy, env, verbose, requires_vec_env, policy_base, policy_kwargs, seed, n_cpu_tf_sess)
         self.replay_buffer = replay_buffer
 
     @abstractmethod

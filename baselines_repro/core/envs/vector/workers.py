@@ -150,7 +150,7 @@ class SubprocVecEnv(VecEnv):
             return self.remotes[worker].recv()
         except (EOFError, ConnectionError):
             self.ps[worker].join(_SECONDS_TO_CLOSE)
-            return _Failure(RuntimeError(f"Environment worker {worker} died (exit code {self.ps[worker].exitcode})."))
+            return _Failure(_WorkerDied(f"Environment worker {worker} died (exit code {self.ps[worker].exitcode})."))
 
     def _receive_all(self) -> list:
         # Every reply is read before any error is raised, so that the next request does not get a stale one.
@@ -193,6 +193,10 @@ class _SharedObservations:
         )
 
 
+class _WorkerDied(ChildProcessError, RuntimeError):
+    """As an OSError, it is reported by a command without a traceback, which would say nothing of the cause."""
+
+
 class _Failure:
     def __init__(self, error: BaseException) -> None:
         self.error = error
@@ -226,8 +230,9 @@ def _work(
     pipe: Connection, parents_end: Connection, make_batch: CloudpickleWrapper, shared: _SharedObservations | None
 ) -> None:
     parents_end.close()  # Or this process would not notice the parent's death.
-    for number in (signal.SIGINT, signal.SIGTERM):  # They go to the whole group, and the parent may want to finish.
-        signal.signal(number, signal.SIG_IGN)
+    for number in signal.Signals:
+        if number.name in ("SIGINT", "SIGTERM", "SIGUSR1"):  # They go to the whole group, for the parent to act on.
+            signal.signal(number, signal.SIG_IGN)
     try:
         envs = make_batch.x()
     except Exception as error:

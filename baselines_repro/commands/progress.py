@@ -1,13 +1,10 @@
-"""What a person at a terminal expects of a long run: a progress bar, and a Ctrl-C that keeps the policy."""
+"""A progress bar, for a run that a person is watching."""
 
 import contextlib
 import shutil
-import signal
 import sys
-import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import psutil
 from tqdm import tqdm
@@ -53,31 +50,3 @@ class ProgressBar(Hook):
 
     def close(self) -> None:
         self._open.close()
-
-
-class StopOnSignal(Hook):
-    """After SIGINT or SIGTERM, all ranks stop together at the end of the update. A second signal acts as usual."""
-
-    def __init__(self) -> None:
-        self.received: int = 0
-        self._previous: dict[int, Any] = {}
-
-    def on_start(self, loop: Loop) -> None:
-        if threading.current_thread() is threading.main_thread():
-            self._previous = {number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)}
-
-    def _note(self, number: int, frame: Any) -> None:
-        self.received = number
-        self.close()
-
-    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
-        if number := max(loop.agent.ranks.gather(self.received)):
-            self.received = number
-            loop.stop()
-
-    def on_end(self, loop: Loop) -> None:
-        self.close()
-
-    def close(self) -> None:
-        for number, handler in self._previous.items():
-            signal.signal(number, handler)

@@ -1,0 +1,86 @@
+"""When a run checkpoints, stops and goes on."""
+
+import contextlib
+import io
+import math
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from baselines_repro import logger
+from baselines_repro.commands import run_state
+from baselines_repro.commands.run_folder import Job
+from baselines_repro.commands.signals import Requests
+from baselines_repro.core.checkpoints.archive import read_archive, replacing
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.training.loop import Hook, Loop
+
+USUAL_SECONDS = 300
+# By default, a checkpoint so large that it takes over five seconds puts the next one off by this many times as long.
+_TRAINING_FOR_EACH_SECOND = 60
+
+
+class Checkpoints(Hook):
+    """Comes after the algorithm's own hooks, so it sees an update's logs written and its bookkeeping done."""
+
+    def __init__(self, job: Job, ranks: Ranks, requests: Requests, about: Mapping[str, Any], state: Any) -> None:
+        """`about` goes in each checkpoint. `state` is this rank's from an earlier one, or None."""
+        self.stopped_by = 0  # the signal, if any did
+        self._job, self._ranks, self._requests, self._about, self._state = job, ranks, requests, about, state
+        self._path, self._due = job.folder / run_state.FILE, math.inf
+        self._listening = contextlib.ExitStack()
+
+    def on_start(self, loop: Loop) -> None:
+        if self._state is not None:
+            is_exact, self._state = run_state.restore(self._path, loop, self._state), None
+            logger.info(f"Resuming after {loop.stream.steps * self._ranks.size} steps, from {self._path}.")
+            if not is_exact:
+                logger.info("This task cannot be restored, so its episodes restart, and the run differs from here on.")
+        # Until now there was nothing to lose.
+        self._listening.enter_context(self._requests.to_stop())
+        self._plan_next(0.0)
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        if loop.stopped or loop.updates >= loop.total_updates:
+            return
+        requests = self._requests
+        own = (requests.stop, requests.checkpoint or time.monotonic() >= self._due)
+        stop, is_due = max(self._ranks.gather(own))
+        if stop or is_due:
+            requests.checkpoint = False
+            self._write(loop)
+        if stop:
+            self.stopped_by = stop
+            loop.stop()
+
+    def close(self) -> None:
+        self._listening.close()
+
+    def _write(self, loop: Loop) -> None:
+        began, policy = time.monotonic(), io.BytesIO()
+        if is_first := self._ranks.rank == 0:
+            loop.save_policy(policy)
+        contents = read_archive(self._path, policy.getvalue()) if is_first else {}
+        run_state.write(self._path, loop, self._ranks, contents, self._about)
+        if is_first:
+            steps = loop.stream.steps * self._ranks.size
+            save_policy(self._job, policy.getvalue(), steps)
+            print(f"Checkpointed after {steps} steps, in {time.monotonic() - began:.2f} s.", flush=True)
+        self._plan_next(time.monotonic() - began)
+
+    def _plan_next(self, seconds_taken: float) -> None:
+        wait = self._job.checkpoint_seconds
+        if wait is None:
+            wait = max(USUAL_SECONDS, _TRAINING_FOR_EACH_SECOND * seconds_taken)
+        self._due = time.monotonic() + wait if wait and self._ranks.rank == 0 else math.inf
+
+
+def save_policy(job: Job, policy: bytes, steps: int) -> None:
+    """At its path, and among the latest numbered ones."""
+    numbered = job.folder / "policies"
+    for path in (job.save_path, *[numbered / f"{steps:010d}.zip"] * bool(job.keep)):
+        with replacing(path) as file:
+            file.write(policy)
+    for old in sorted(numbered.glob(f"{'[0-9]' * 10}.zip"))[: -job.keep]:
+        Path(old).unlink()

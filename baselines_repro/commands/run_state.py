@@ -1,0 +1,78 @@
+"""A run's checkpoint: a saved policy that also holds, under "run", all that each rank needs to go on.
+
+Rank 0 writes and reads the one file for all ranks, so they cannot disagree, and a job may come back on other hosts.
+The logs are in it too. That puts them back as they were, whatever a killed run had or had not written.
+"""
+
+import functools
+import io
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines_repro import logger
+from baselines_repro.core.checkpoints.archive import Later, blaming, map_archive, read_archive, write_archive
+from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.envs.wrappers.monitor import Monitor
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.log_formats import contents_of, refill
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.training.loop import Loop
+
+FILE = "checkpoint.zip"
+
+
+def write(path: Path, loop: Loop, ranks: Ranks, policy: Mapping[str, Any], about: Mapping[str, Any]) -> None:
+    """Every rank must call this. The last two arguments are rank 0's."""
+    monitors = loop.stream.env.map_envs(_monitor_files)
+    own = {"loop": loop.state_dict(), "logger": logger.get_current().state_dict(), "monitors": monitors}
+    if ranks.rank:
+        write_archive(packed := io.BytesIO(), own)
+        ranks.send(np.frombuffer(packed.getbuffer(), np.uint8), 0)
+    else:
+        others = [Later(functools.partial(ranks.receive, rank)) for rank in range(1, ranks.size)]
+        write_archive(path, {**policy, "run": {**about, "states": [own, *others]}})
+
+
+def read(path: Path) -> dict[str, Any]:
+    """On rank 0: `about`, and the "states" for `hand_out`."""
+    contents = map_archive(path)
+    if "run" not in contents:
+        raise UsageError(f"{path} is not a run's checkpoint. Move it away, and start from it with --load_path.")
+    return contents["run"]
+
+
+def hand_out(path: Path, states: list[Any], ranks: Ranks) -> dict[str, Any]:
+    """This rank's state, out of the `states` that rank 0 has."""
+    if ranks.rank:
+        return read_archive(path, ranks.receive(0).tobytes())
+    for rank in range(1, ranks.size):
+        ranks.send(np.asarray(states[rank]), rank)
+    return states[0]
+
+
+def restore(path: Path, loop: Loop, state: Mapping[str, Any]) -> bool:
+    """Whether the episodes go on from where they were."""
+    with blaming(path):
+        logger.get_current().load_state_dict(state["logger"])
+        is_exact = loop.load_state_dict(state["loop"])
+        for index, saved in enumerate(state["monitors"]):
+            loop.stream.env.map_envs(functools.partial(_refill_monitors, saved=saved), index)
+    return is_exact
+
+
+def _writing_monitors(env: Any) -> list[Any]:
+    return [layer for layer in layers(env) if isinstance(layer, Monitor) and layer.results_writer]
+
+
+def _monitor_files(env: Any) -> list[tuple[np.ndarray, float]]:
+    return [(contents_of(own.results_writer.f), time.time() - own.tstart) for own in _writing_monitors(env)]
+
+
+def _refill_monitors(env: Any, saved: list[tuple[np.ndarray, float]]) -> None:
+    for monitor, (contents, seconds) in zip(_writing_monitors(env), saved, strict=True):
+        refill(monitor.results_writer.f, contents)
+        monitor.tstart = time.time() - seconds

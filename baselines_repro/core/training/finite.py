@@ -1,0 +1,43 @@
+"""Stopping at the first NaN or infinity, and saying where it was."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.nests import Nest, leaves
+
+_OF_THE_TASK = "Look for a division by zero or an unstable simulation in the environment."
+_OF_TRAINING = "Look for huge observations or rewards, or lower the learning rate."
+
+
+def _is_finite(values: Nest) -> bool:
+    if isinstance(values, dict | tuple):
+        return all(map(_is_finite, leaves(values)))
+    array = np.asarray(values)
+    # This is asked at every step, and the product is the quickest way to say yes.
+    return array.dtype.kind != "f" or math.isfinite(np.vdot(array, array)) or bool(np.isfinite(array).all())
+
+
+def _stop(what: str, step: int, advice: str) -> UsageError:
+    return UsageError(f"{what} at step {step} on rank {launched_rank()}, so training stops. {advice}")
+
+
+def check_step(step: int, observations: Nest, rewards: Any = 0.0, actions: Any = 0.0) -> None:
+    """The environment is blamed only if it was given a good action."""
+    if _is_finite(observations) and _is_finite(rewards):
+        return
+    if not _is_finite(actions):
+        raise _stop("An action is NaN or infinite", step, _OF_TRAINING)
+    raise _stop(
+        f"{'A reward' if _is_finite(observations) else 'An observation'} is NaN or infinite", step, _OF_THE_TASK
+    )
+
+
+def check_losses(step: int, stats: Mapping[str, float]) -> None:
+    for name, value in stats.items():
+        if "loss" in name and not math.isfinite(value):
+            raise _stop(f"The {name} is {value}", step, _OF_TRAINING)
