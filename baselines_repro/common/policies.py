@@ -69,13 +69,13 @@ class PolicyWithValue:
         self._policy = policy
 
     def step(
-        self, observation: Nest, *recurrent: Any, **extra_feed: Any
+        self, observation: Nest, *recurrent: Any, stochastic: bool = True, **extra_feed: Any
     ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
         """Batches of actions, values, next states (or None) and negative log-probabilities, even for one observation.
 
         A recurrent policy takes its state as `S` and the episode starts as `M`, by name or in that order.
         """
-        return self._policy.step_from(self._evaluate(observation, *recurrent, **extra_feed))
+        return self._policy.step_from(self._evaluate(observation, *recurrent, **extra_feed), not stochastic)
 
     def value(self, ob: Nest, *recurrent: Any, **extra_feed: Any) -> np.ndarray:
         return self._evaluate(ob, *recurrent, **extra_feed).values

@@ -31,7 +31,7 @@ def fmt_item(x: Any, l: int) -> str:  # noqa: E741
     """A value, right-aligned in `l` characters."""
     x = x.item() if isinstance(x, np.ndarray) else x
     if isinstance(x, float | np.floating):
-        x = f"{x:7.5f}" if x == 0 or 1e-4 <= abs(x) <= 1e4 else f"{x:7.2e}"
+        x = f"{x:7.5f}" if x == 0 or 1e-4 <= abs(float(x)) <= 1e4 else f"{x:7.2e}"
     return str(x).rjust(l)
 
 

@@ -111,6 +111,7 @@ def train(
 
     shared = picked("batch_size", "actor_lr", "critic_lr", "reward_scale")
     config = Config(
+        buffer_size=memory.limit,
         train_freq=nb_rollout_steps,
         gradient_steps=nb_train_steps,
         param_noise_adaption_interval=param_noise_adaption_interval,

@@ -67,7 +67,7 @@ def _read_monitor(path: _Path) -> tuple[dict[str, Any], "pd.DataFrame"]:
 
 def load_results(dir: _Path) -> "pd.DataFrame":
     """The episodes of all a folder's monitors, in the order that they ended: `r`, `l`, and `t` from the first start."""
-    files = [*sorted(Path(dir).glob("*monitor.json")), *get_monitor_files(dir)]
+    files: list[_Path] = [*sorted(Path(dir).glob("*monitor.json")), *get_monitor_files(dir)]
     if not files:
         raise LoadMonitorResultsError(f"{dir} has no file named *monitor.csv. Give the folder that a Monitor wrote to.")
     headers, frames = zip(*map(_read_monitor, files), strict=True)

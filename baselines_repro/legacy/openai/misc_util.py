@@ -127,8 +127,8 @@ def _as_data(value: Any, path: _Path) -> Any:
             return (list if isinstance(value, list) else tuple)(_as_data(own, path) for own in value)
         case StandIn(name="scalar" | "_reconstruct" | "_frombuffer"):
             return as_array(value).copy()[()]
-        case StandIn() | type():
+        case _ if isinstance(value, StandIn | type):
             raise UsageError(
-                f"{path} holds a {value.name}, which only code can rebuild. If you trust it, use pickle.load."
-            )  # type: ignore[union-attr]
+                f"{path} holds a {getattr(value, 'name', 'class')}, which only code can rebuild. If you trust it, use pickle.load."
+            )
     return value

@@ -1,5 +1,7 @@
 """Where each old path is served from. `finder` explains the notation."""
 
+from baselines_repro.legacy.openai.lacking import LACKING as LACKING
+
 _API, _CORE = "baselines_repro", "baselines_repro.core"
 _OWN, _GYM = "baselines_repro.legacy.openai", "baselines_repro.legacy.gym"
 
@@ -25,11 +27,11 @@ _ON_POLICY = f"{_OWN}.actor_critics"
 
 # These are at the same path in our interface, with nothing to add.
 _SAME = (
-    *("common.atari_wrappers", "common.cg", "common.input", "common.mpi_adam", "common.mpi_running_mean_std"),
+    *("common.cg", "common.input", "common.mpi_adam", "common.mpi_running_mean_std"),
     *("common.runners", "common.schedules", "common.tile_images", "common.wrappers", "acer.defaults"),
-    *("acktr.defaults", "ddpg.ddpg_learner", "ddpg.memory", "ddpg.noise", "deepq.defaults", "deepq.models"),
+    *("acktr.defaults", "ddpg.ddpg_learner", "ddpg.memory", "ddpg.noise", "deepq.models"),
     *("gail.adversary", "gail.behavior_clone", "gail.dataset.mujoco_dset", "gail.mlp_policy", "ppo1.cnn_policy"),
-    *("ppo1.mlp_policy", "ppo2.defaults", "ppo2.microbatched_model", "ppo2.runner", "trpo_mpi.defaults"),
+    *("ppo1.mlp_policy", "ppo2.microbatched_model", "ppo2.runner", "trpo_mpi.defaults"),
 )
 
 _UTILITIES = {
@@ -47,6 +49,7 @@ _UTILITIES = {
     **{f"common.{name}": [f"{_OWN}.{name}"] for name in ("math_util", "console_util", "dataset", "filters")},
     **{f"common.{name}": [f"{_OWN}.{name}"] for name in ("mpi_util", "plot_util", "segment_tree")},
     "common.misc_util": [f"{_OWN}.misc_util", f"{_OWN}.atari_wrappers:SimpleMonitor"],
+    "common.atari_wrappers": [f"{_API}.common.atari_wrappers", f"{_API}.common.wrappers:TimeLimit", f"{_OWN}.imported"],
     "common.atari_wrappers_deprecated": [
         f"{_OWN}.atari_wrappers",
         f"{_API}.common.atari_wrappers",
@@ -93,6 +96,10 @@ _ALGORITHMS = {
         f"{_CORE}.schedules:constant,linear,middle_drop,double_linear_con,double_middle_drop",
     ],
     **{f"{algorithm}.policies": _POLICIES for algorithm in ("a2c", "acktr", "ppo2")},
+    **{
+        f"{name}.defaults": [f"{_API}.{name}.defaults", f"{_API}.{name}.defaults:retro=atari"]
+        for name in ("deepq", "ppo2")
+    },
     "acer.acer": [f"{_ON_POLICY}:learn=acer_learn", f"{_API}.acer.acer"],
     "acer.acer_simple": [f"{_ON_POLICY}:learn=acer_simple_learn"],
     "acer.policies": [f"{_OWN}.policies:AcerCnnPolicy,AcerLstmPolicy"],
@@ -116,6 +123,9 @@ _ALGORITHMS = {
     ],
     "her.her": [f"{_API}.her.her", f"{_OWN}.mpi_util:mpi_average"],
     "her.experiment.config": [f"{_API}.her.defaults"],
+    "her.her_sampler": [f"{_OWN}.her_replay:make_sample_her_transitions"],
+    "her.normalizer": [f"{_OWN}.her_normalizer"],
+    "her.replay_buffer": [f"{_OWN}.her_replay:ReplayBuffer"],
     "her.util": [f"{_OWN}.her_util", f"{_OWN}.mpi_util:mpi_fork=fork_with"],
     "ppo1.pposgd_simple": [f"{_OWN}.segments:learn=ppo1_learn", *_SEGMENTS],
     "ppo2.model": [f"{_ON_POLICY}:Model=Ppo2Model"],
@@ -134,7 +144,10 @@ _BASELINES |= {path.replace("ppo1", "pposgd"): own for path, own in _BASELINES.i
 
 # The branching agents and gail-tf each held a copy of Baselines, with changes.
 _BDQ = {path: own for path, own in _BASELINES.items() if path.startswith(("common", "logger", "bench", "deepq"))} | {
-    "common.tf_util": [f"{_OWN}.tf_util:minimize_and_clip=minimize_branches", *_BASELINES["common.tf_util"]],
+    "common.tf_util": [
+        f"{_OWN}.tf_util:minimize_and_clip=minimize_branches,make_session=session_with",
+        *_BASELINES["common.tf_util"],
+    ],
     "deepq": [f"{_OWN}.deepq:learn", _BUFFERS, "deepq_branching"],
     "deepq.build_graph": ["deepq_branching.build_graph"],
     "deepq.models": ["deepq_branching.models", f"{_OWN}.deepq:mlp_duel"],
@@ -158,6 +171,3 @@ PATHS = {
     for package, table in {"baselines": _BASELINES, "bdq": _BDQ, "gailtf": _GAILTF}.items()
     for path, sources in table.items()
 }
-
-_REASONS: dict[str, tuple[str, ...]] = {}
-LACKING = {f"baselines.{path}": reason for reason, paths in _REASONS.items() for path in paths}

@@ -86,7 +86,7 @@ def default_xy_fn(r: Result) -> _Curve:
 def default_split_fn(r: Result) -> str | None:
     """The last word of the folder's name, before any number such as a seed."""
     found = re.search(r"([^/-]+?)(-\d+)?/?$", r.dirname)
-    return found and found[1]  # type: ignore[return-value]
+    return found[1] if found else None
 
 
 def plot_results(

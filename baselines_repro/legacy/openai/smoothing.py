@@ -46,7 +46,7 @@ def one_sided_ema(
     totals = np.column_stack([np.bincount(cells, each, n) for each in (weights * ys[: len(cells)], weights)])
     for step in range(1, n):
         totals[step] += totals[step - 1] * np.exp(-1 / decay_steps)
-    return grid, _means(*totals.T, low_counts_threshold), totals[:, 1]
+    return grid, _means(totals[:, 0], totals[:, 1], low_counts_threshold), totals[:, 1]
 
 
 def symmetric_ema(

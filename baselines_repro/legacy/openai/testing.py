@@ -41,7 +41,7 @@ def simple_test(
 ) -> None:
     """Assert that the model's mean reward over `n_trials` steps is above `min_reward_fraction`."""
     np.random.seed(0)
-    env, rewards = DummyVecEnv([env_fn]), []
+    env, rewards = DummyVecEnv([env_fn]), list[float]()
     env.seed(0)
     with _new_graph() as graph:
         graph.seed = 0

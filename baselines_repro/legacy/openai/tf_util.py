@@ -133,6 +133,11 @@ def set_value(v: Any, val: Any) -> None:
     tf_util._weights([v], None).set({v.name: val})
 
 
+def session_with(num_cpu: int | None = None, make_default: bool = False, graph: Any = None) -> Any:
+    """`make_session` before it took a config."""
+    return tf_util.make_session(None, num_cpu, make_default, graph)
+
+
 def reset() -> None:
     tf.reset_default_graph()
 

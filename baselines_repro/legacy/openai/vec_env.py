@@ -16,11 +16,22 @@ _Makers = Sequence[Callable[[], Any]]
 
 
 class DummyVecEnv(dummy.DummyVecEnv):
-    """Scripts take the rewards of one environment for a number."""
+    """Scripts take the rewards of one environment for a number. The buffers are for subclasses' own `step_wait`."""
 
     def __init__(self, env_fns: _Makers) -> None:
         super().__init__(list(env_fns))
         self._rewards_type = LenientArray if self.num_envs == 1 else np.ndarray
+        self.keys, shapes, dtypes = obs_space_info(self.observation_space)
+        self.buf_obs = {key: np.zeros((self.num_envs, *(shapes[key] or ())), dtypes[key]) for key in self.keys}
+        self.buf_rews, self.buf_dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, bool)
+        self.buf_infos: list[dict[str, Any]] = [{} for _ in self.envs]
+
+    def _save_obs(self, e: int, obs: Any) -> None:
+        for key, batch in self.buf_obs.items():
+            batch[e] = obs if key is None else obs[key]
+
+    def _obs_from_buf(self) -> Any:
+        return dict_to_obs(copy_obs_dict(self.buf_obs))
 
 
 def _context_for_script(context: str) -> str:

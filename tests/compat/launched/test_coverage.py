@@ -54,7 +54,7 @@ def _is_set_on_instances(path):
 
 
 def _same(default, recorded):
-    if isinstance(recorded, dict):  # It stands for an object that JSON cannot hold.
+    if "{'" in repr(recorded):  # It stands for an object that JSON cannot hold.
         return True
     return default is None or json.loads(json.dumps(default, default=repr)) == recorded
 
@@ -99,7 +99,7 @@ def fault_of(path, recorded):
 @pytest.mark.parametrize(
     ("package", "names", "least"),
     [
-        ("baselines", baselines_names, 0.8),
+        ("baselines", baselines_names, 0.87),
         ("bdq", lambda: listed_names("branching", "bdq"), 1.0),
         ("stable_baselines", lambda: listed_names("stable_baselines", "stable_baselines"), 0.8),
     ],
