@@ -102,7 +102,7 @@ def test_a_recurrent_policy_from_many_environments_plays_on_one(capsys):
 
 def test_an_old_checkpoint_becomes_a_policy_that_balances():
     checkpoint = DATA / "baselines/checkpoints/ppo2_cartpole.joblib"
-    with pytest.raises(UsageError, match="--load_path"):
+    with pytest.raises(UsageError, match="--env ID"):
         evaluate.main([str(checkpoint)])
     train("--env", "CartPole-v0", "--num_timesteps", 0, "--load_path", checkpoint)
     assert evaluate.main(["log"])["mean_return"] > 190
