@@ -56,6 +56,13 @@ class ExpertDataset(Mujoco_Dset):
     def init_dataloader(self, batch_size: int) -> None:
         self.batch_size = check.count("batch_size", batch_size)
 
+    def plot(self) -> None:
+        """Show a histogram of the episodes' returns."""
+        import matplotlib.pyplot as plt
+
+        plt.hist(self.returns)
+        plt.show()
+
     def get_next_batch(self, split: str | None = None) -> tuple[np.ndarray, Any]:  # type: ignore[override]
         return self.get_next_batch_of(self.batch_size, split)
 

@@ -1,5 +1,7 @@
 """Where each old path is served from. `finder` explains the notation."""
 
+from collections.abc import Sequence
+
 _API, _COMMON = "baselines_repro.stable_api", "baselines_repro.stable_api.common"
 _OWN, _OPENAI = "baselines_repro.legacy.stable", "baselines_repro.legacy.openai"
 
@@ -56,7 +58,7 @@ _LOSSES = [
     f"{_OPENAI}.a2c_utils:sample",
     f"{_OWN}.tf_util:total_episode_reward_logger",
 ]
-_OF_ACER = [f"{_TENSORS}:get_by_index", f"{_OPENAI}.a2c_utils:EpisodeStats"]
+_OF_ACER = [f"{_TENSORS}:get_by_index", "baselines_repro.core.experience.episode_stats:EpisodeStats"]
 # Those who derived a policy or an algorithm often wrote `import *`, and so relied on what the module had imported.
 _LIBRARIES = [f"{_OWN}.libraries:gym,np,tf,time"]
 _OF_POLICIES = [*_LIBRARIES, *_LAYERS, f"{_COMMON}.policies:BasePolicy,nature_cnn,register_policy"]
@@ -114,7 +116,7 @@ _MORE = {
     "common.running_mean_std": [f"{_ARITHMETIC}:RunningMeanStd"],
     "common.save_util": [f"{_ARITHMETIC}:is_json_serializable,params_to_bytes,bytes_to_params"],
     "common.schedules": [f"{_OWN}.schedules"],
-    "common.segment_tree": [f"{_OPENAI}.segment_tree"],
+    "common.segment_tree": ["numpy:unique", f"{_OPENAI}.segment_tree"],
     "common.tf_layers": _LAYERS,
     "common.tf_util": [
         *(f"{_OWN}.tf_util", *_LOSSES, f"{_TENSORS}:batch_to_seq,seq_to_batch"),
@@ -133,7 +135,7 @@ _MORE = {
     "ddpg.memory": ["baselines_repro.ddpg.memory"],
     "ddpg.policies": _OF_POLICIES,
     "deepq": [f"{_OWN}.build_graph:build_train", f"{_OWN}.buffers"],
-    "deepq.build_graph": [f"{_OWN}.build_graph"],
+    "deepq.build_graph": [f"{_OWN}.build_graph", f"{_OPENAI}.tf_util:scope_vars,scope_name,absolute_scope_name"],
     "deepq.replay_buffer": [f"{_OWN}.buffers"],
     "deepq.policies": _OF_POLICIES,
     "gail.adversary": [f"{_OWN}.adversary", "baselines_repro.gail.adversary"],
@@ -159,8 +161,9 @@ PATHS = {
     **{f"stable_baselines.{path}": [*_MORE.get(path, ()), *_OURS.get(path, ())] for path in _OURS | _MORE},
 }
 
+_VEC_ENV_WRAPPERS = ("VecEnvWrapper", "VecCheckNan", "VecFrameStack", "VecNormalize", "VecVideoRecorder")
 _EXAMPLE = "It was an example script. Use python -m baselines_repro.run."
-_REASONS = {
+_REASONS: dict[str, Sequence[str]] = {
     _EXAMPLE: (
         *("a2c.run_atari", "acer.run_atari", "acktr.run_atari", "acktr.run_mujoco", "ddpg.main", "deepq.experiments"),
         *("ppo1.experiments", "ppo1.run_atari", "ppo1.run_humanoid", "ppo1.run_mujoco", "ppo1.run_robotics"),
@@ -181,6 +184,17 @@ _REASONS = {
     ),
     "ExpertDataset makes its own batches, in this process. Use its get_next_batch.": (
         *("gail.DataLoader", "gail.dataset.dataset.DataLoader"),
+    ),
+    "It searched the wrappers for an attribute. Read that from the outermost, which passes the request on.": [
+        f"common.vec_env.{kind}.{method}"
+        for kind in ("VecEnv", "DummyVecEnv", "SubprocVecEnv", *_VEC_ENV_WRAPPERS)
+        for method in ("getattr_depth_check", "getattr_recursive")
+    ],
+    "An instance has it from its model, but the class has not. Call self.model's.": (
+        *("HER.get_env", "HER.get_parameter_list", "HER.setup_model"),
+    ),
+    "It is there, but its argument is called obs. Pass that by position.": (
+        "common.atari_wrappers.WarpFrame.observation",
     ),
     "The act function comes with the rest of the graph. Use build_train.": (
         *("deepq.build_act", "deepq.build_graph.build_act", "deepq.build_graph.build_act_with_param_noise"),

@@ -47,16 +47,7 @@ class ActorCriticRLModel(BaseRLModel):
         n_cpu_tf_sess: int | None = None,
     ) -> None:
         """It is the subclass that acts on `_init_setup_model`, when it is ready."""
-        super().__init__(
-            policy,
-            env,
-            verbose,
-            requires_vec_env=requires_vec_env,
-            policy_base=policy_base,
-            policy_kwargs=policy_kwargs,
-            seed=seed,
-            n_cpu_tf_sess=n_cpu_tf_sess,
-        )
+        super().__init__(policy, env, verbose, requires_vec_env, policy_base, policy_kwargs, seed, n_cpu_tf_sess)
 
     def _make_runner(self) -> Any:
         raise UsageError(f"{type(self).__name__} has no runner. Give the class a _make_runner.")

@@ -64,7 +64,6 @@ class BaseRLModel(ForOwnModels, ABC):
         policy: Any,
         env: Any,
         verbose: int = 0,
-        *,
         requires_vec_env: bool = False,
         policy_base: type | None = None,
         policy_kwargs: Mapping[str, Any] | None = None,

@@ -13,12 +13,13 @@ from baselines_repro.stable_api.common import policies, saving
 
 KEY = "own_model"
 _SPACES = ("observation_space", "action_space")
+_KEPT_APART = (*_SPACES, "policy", "policy_kwargs")
 # Of the settings that are functions, these are schedules or noise. The others cannot be stored as numbers.
 _STORABLE = re.compile(r"rate|(^|_)lr|clip|coef|noise")
 
 
 def write(target: Location, data: Mapping[str, Any], params: Any) -> None:
-    settings = {name: value for name, value in data.items() if name not in (*_SPACES, "policy", "policy_kwargs")}
+    settings = {name: value for name, value in data.items() if name not in _KEPT_APART}
     settings |= {name: saving.stored_setting(value) for name, value in settings.items() if _STORABLE.search(name)}
     policy = data.get("policy")
     family = policies._family_of(policy).__name__ if isinstance(policy, type) else None
@@ -35,7 +36,7 @@ def settings_in(contents: Mapping[str, Any], source: Location, changes: Mapping[
     if stored is None:
         raise UsageError(f"{source} was not saved by a class of Stable Baselines. Use baselines_repro.load.")
     with blaming(source):
-        kept = {name: value for name, value in stored["settings"].items() if name not in changes}
+        kept = {name: value for name, value in stored["settings"].items() if name not in (*changes, *_KEPT_APART)}
         data = {name: saving.restored_setting(value) for name, value in kept.items()}
         data |= {name: space_from_description(contents[name]) for name in _SPACES if name in contents}
         given = changes.get("policy") or _registered(stored["policy"], contents.get("algorithm"))

@@ -31,7 +31,7 @@ class _Stepper(RolloutAgent):
 class AbstractEnvRunner(runners.AbstractEnvRunner):
     """A subclass writes `_run`, which finds the callback in `callback`, or as before release 2.10 `run` itself."""
 
-    def __init__(self, *, env: Any, model: Any, n_steps: int) -> None:
+    def __init__(self, env: Any, model: Any, n_steps: int) -> None:
         super().__init__(env=env, model=model, nsteps=n_steps)
         self.n_steps, self.n_envs = n_steps, self.nenv
         self.callback: Any = None

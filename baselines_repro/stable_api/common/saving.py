@@ -58,7 +58,8 @@ def defined_policy(name: str | None, base: type) -> Any:
     """
     if "baselines_repro.legacy" not in sys.modules:
         return None
-    for kind in reversed(base.__subclasses__()):
+    kinds: list[type] = base.__subclasses__()
+    for kind in reversed(kinds):
         is_users = not kind.__module__.startswith("baselines_repro.")
         if found := (kind if is_users and kind.__name__ == name else defined_policy(name, kind)):
             return found

@@ -19,7 +19,7 @@ from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
 from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
-from baselines_repro.stable_api.common.own_models import is_users, takes_seed
+from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
 from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
 
@@ -43,9 +43,6 @@ class SegmentRLModel(ActorCriticRLModel):
     def _make_agent(self, budget: Budget) -> segments.Agent:
         collector, improver = self._make_collector(), self._improver
         return segments.Agent(self._collecting(), self._venv, collector, improver, self._ranks, self._core, budget)
-
-    def _views(self, given: Any, batch: Any) -> tuple[Any, Any]:
-        return super()._views(given, batch) if is_users(self, "learn") else (batch, batch)
 
     def set_random_seed(self, seed: int | None) -> None:
         super().set_random_seed(seed)

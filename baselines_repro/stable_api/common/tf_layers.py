@@ -10,16 +10,13 @@ from baselines_repro.core.networks.recurrent import batch_to_seq, lstm_over_step
 __all__ = ["batch_to_seq", "conv", "conv_to_fc", "linear", "lnlstm", "lstm", "ortho_init", "seq_to_batch"]
 
 
-def linear(
-    input_tensor: Tensor, scope: str, n_hidden: int, *, init_scale: float = 1.0, init_bias: float = 0.0
-) -> Tensor:
+def linear(input_tensor: Tensor, scope: str, n_hidden: int, init_scale: float = 1.0, init_bias: float = 0.0) -> Tensor:
     return layers.fc(input_tensor, scope, n_hidden, init_scale=init_scale, init_bias=init_bias)
 
 
 def conv(
     input_tensor: Tensor,
     scope: str,
-    *,
     n_filters: int,
     filter_size: int | Sequence[int],
     stride: int,

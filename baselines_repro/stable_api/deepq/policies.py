@@ -1,7 +1,7 @@
 """DQN's policies."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -105,23 +105,30 @@ class FeedForwardPolicy(DQNPolicy):
         return self._features.describe(dueling=self.dueling) if unchanged else None
 
 
-class MlpPolicy(FeedForwardPolicy):
+class _Preset(FeedForwardPolicy):
+    """These take `obs_phs` and `dueling` straight after `reuse`."""
+
+    _preset: ClassVar[dict[str, Any]] = {}
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **{"feature_extraction": "mlp", **kwargs})
+        common, last = list(args[:7]), dict(zip(("obs_phs", "dueling"), args[7:], strict=False))
+        super().__init__(*common, **{**self._preset, **last, **kwargs})
 
 
-class LnMlpPolicy(FeedForwardPolicy):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **{"feature_extraction": "mlp", "layer_norm": True, **kwargs})
+class MlpPolicy(_Preset):
+    _preset: ClassVar = {"feature_extraction": "mlp"}
 
 
-class CnnPolicy(FeedForwardPolicy):
+class LnMlpPolicy(_Preset):
+    _preset: ClassVar = {"feature_extraction": "mlp", "layer_norm": True}
+
+
+class CnnPolicy(_Preset):
     """The network of Mnih et al. 2015."""
 
 
-class LnCnnPolicy(FeedForwardPolicy):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **{"layer_norm": True, **kwargs})
+class LnCnnPolicy(_Preset):
+    _preset: ClassVar = {"layer_norm": True}
 
 
 for _stock in (MlpPolicy, LnMlpPolicy, CnnPolicy, LnCnnPolicy):

@@ -41,7 +41,7 @@ class TD3Policy(BasePolicy):
 
     @abstractmethod
     def make_critics(
-        self, obs: Nest = None, action: Tensor = None, reuse: bool = False, scope: str = "values_fn"
+        self, obs: Nest = None, action: Tensor = None, reuse: bool = False, scope: str = "qvalues_fn"
     ) -> tuple[Tensor, Tensor]:
         """Q1 and Q2, as columns."""
 

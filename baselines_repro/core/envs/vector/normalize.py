@@ -8,7 +8,7 @@ from gymnasium import spaces
 from baselines_repro.core.envs.running_stats import RunningMeanStd, standardize
 from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep, vec_layers
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.spaces import short_name
+from baselines_repro.core.spaces import check_spaces_fit, short_name
 
 
 class VecNormalize(VecEnvWrapper):
@@ -41,6 +41,11 @@ class VecNormalize(VecEnvWrapper):
         self.norm_obs, self.norm_reward = ob, ret
         self.training = True
         self.ret = np.zeros(self.num_envs)
+
+    def set_venv(self, venv: Any) -> None:
+        """Go on with the same statistics around another batch."""
+        check_spaces_fit(self, venv, "this environment")
+        self.venv, self.num_envs, self.ret = venv, venv.num_envs, np.zeros(venv.num_envs)
 
     def reset(self) -> np.ndarray:
         self.old_obs, self.ret = self.venv.reset(), np.zeros(self.num_envs)
