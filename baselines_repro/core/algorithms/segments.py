@@ -110,6 +110,7 @@ class Agent(RolloutAgent):
             raise UsageError("All ranks must have the same batch and the same budget, or some would wait.")
         self.ledger = Ledger(self.ranks, self.config.recent_episodes)
         self.segment: dict[str, np.ndarray] = {}
+        self.outcomes: dict[str, Any] = {}  # More of the latest rollout, for callbacks.
         self._next_value: float | None = None
         self._clock = time.perf_counter()
 
@@ -133,7 +134,10 @@ class Agent(RolloutAgent):
     def record(self, rollout: Rollout, rewards: list[np.ndarray]) -> None:
         """`rewards` are the kinds that `return_keys` names."""
         started, self._clock = self._clock, time.perf_counter()
-        self.ledger.record(np.append(rollout.episode_starts[1:], rollout.last_dones), rewards, self._clock - started)
+        dones = np.append(rollout.episode_starts[1:], rollout.last_dones)
+        episodes = self.ledger.record(dones, rewards, self._clock - started)
+        self.outcomes = {"rew": rewards[0], "new": rollout.episode_starts}
+        self.outcomes |= {"ep_lens": [round(own[0]) for own in episodes], "ep_rets": [own[1] for own in episodes]}
 
     def state_dict(self) -> dict[str, Any]:
         return {"model": self.model.state_dict(), "ledger": self.ledger.state_dict(), "next_value": self._next_value}
@@ -204,6 +208,6 @@ class CallEachIteration(Hook):
         names.update(lenbuffer=[own[0] for own in ledger.recent], rewbuffer=[own[1] for own in ledger.recent])
         if agent.segment:
             old_names = {"ob": "observations", "ac": "actions", "vpred": "values", "tdlamret": "returns"}
-            names["seg"] = {old: agent.segment.get(name) for old, name in old_names.items()}
+            names["seg"] = {old: agent.segment.get(name) for old, name in old_names.items()} | agent.outcomes
         with building(agent.improver.subject.session):
             self._callback(names, {})

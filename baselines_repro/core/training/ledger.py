@@ -21,8 +21,8 @@ class Ledger:
         self.seconds = 0.0
         self._under_way: Any = 0.0
 
-    def record(self, dones: np.ndarray, rewards: list[np.ndarray], seconds: float) -> None:
-        """Every rank must call this for each rollout."""
+    def record(self, dones: np.ndarray, rewards: list[np.ndarray], seconds: float) -> list[list[float]]:
+        """Every rank must call this for each rollout. Returns the episodes that ended on this one."""
         totals = self._under_way + np.column_stack([np.ones(len(dones)), *rewards]).cumsum(axis=0)
         at_ends = np.vstack([np.zeros(totals.shape[1]), totals[dones]])
         self._under_way = totals[-1] - at_ends[-1]
@@ -33,6 +33,7 @@ class Ledger:
         self.finished_steps += sum(round(episode[0]) for episode in episodes)
         self.steps += sum(steps for _, steps, _ in everyones)
         self.seconds += everyones[0][2]
+        return everyones[self._ranks.rank][0]
 
     def recent_mean(self, column: int) -> float:
         return float(np.mean([episode[column] for episode in self.recent])) if self.recent else math.nan

@@ -128,7 +128,6 @@ def _as_data(value: Any, path: _Path) -> Any:
         case StandIn(name="scalar" | "_reconstruct" | "_frombuffer"):
             return as_array(value).copy()[()]
         case _ if isinstance(value, StandIn | type):
-            raise UsageError(
-                f"{path} holds a {getattr(value, 'name', 'class')}, which only code can rebuild. If you trust it, use pickle.load."
-            )
+            kind = getattr(value, "name", "class")
+            raise UsageError(f"{path} holds a {kind}, which only code can rebuild. If you trust it, use pickle.load.")
     return value

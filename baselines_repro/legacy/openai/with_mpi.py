@@ -12,8 +12,6 @@ import cloudpickle
 __all__ = ["with_mpi"]
 
 _Test = Callable[..., Any]
-# The rank finds the test's own modules where this process does.
-_ON_EACH_RANK = "import base64, pickle, sys; sys.path[:0] = sys.argv[2:]; pickle.loads(base64.b64decode(sys.argv[1]))()"
 
 
 def with_mpi(nproc: int = 2, timeout: float = 30, skip_if_no_mpi: bool = True) -> Callable[[_Test], _Test]:
@@ -23,9 +21,15 @@ def with_mpi(nproc: int = 2, timeout: float = 30, skip_if_no_mpi: bool = True) -
         @functools.wraps(test)
         def on_ranks(*args: Any, **kwargs: Any) -> None:
             call = base64.b64encode(cloudpickle.dumps(functools.partial(test, *args, **kwargs))).decode()
-            rank = [sys.executable, "-m", "mpi4py", "-c", _ON_EACH_RANK, call, *sys.path]
+            # Through mpi4py, a rank that fails ends the job. With this path, it finds the test's own modules.
+            rank = [sys.executable, "-m", "mpi4py", "-m", __name__, call, *sys.path]
             subprocess.run(["mpiexec", "-n", str(nproc), *rank], check=True, timeout=timeout)
 
         return on_ranks
 
     return decorate
+
+
+if __name__ == "__main__":
+    sys.path[:0] = sys.argv[2:]
+    cloudpickle.loads(base64.b64decode(sys.argv[1]))()

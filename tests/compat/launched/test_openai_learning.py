@@ -129,8 +129,11 @@ def test_the_earlier_trpo_and_a_savers_files(session):
     def policy_fn(name, ob_space, ac_space):
         return MlpPolicy(name=name, ob_space=ob_space, ac_space=ac_space, hid_size=4, num_hid_layers=1)
 
-    env = gym.make("CartPole-v0")
-    pi = trpo_mpi.learn(env, policy_fn, timesteps_per_batch=64, max_kl=0.01, cg_iters=2, gamma=0.9, lam=1, max_iters=1)
+    env, seen = gym.make("CartPole-v0"), {}
+    pi = trpo_mpi.learn(
+        env, policy_fn, timesteps_per_batch=64, cg_iters=2, max_iters=1, callback=lambda names, _: seen.update(names)
+    )
+    assert seen["seg"]["ep_rets"] == seen["seg"]["ep_lens"] == seen["rewbuffer"] != []
     trained = trainable()
     assert trained["pi/pol/final/bias:0"].any()
     U.save_state("saved/model")
