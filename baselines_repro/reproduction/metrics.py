@@ -1,0 +1,56 @@
+"""A finished job's score, by the source's own measure, and its coarse learning curve."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.experiments.logs import is_monitor
+from baselines_repro.experiments.runs import read_run
+
+CURVE_POINTS = 50
+_EVALUATION = re.compile(r"and (\d+) steps, the evaluation averaged (\S+)\.$", re.MULTILINE)
+
+
+def measure(
+    plan: Mapping[str, Any], folder: Path, evaluate: Callable[[], list[float]]
+) -> tuple[float, list[float | None]]:
+    budget, metric = plan["timesteps"], plan["metric"]
+    steps, returns = _evaluations(folder) if metric == "eval_return_last20" else _episodes(folder)
+    if metric == "train_return":
+        counted = returns[steps > 0.9 * budget]
+        if not counted.size:  # A short run may end no episode so late.
+            counted = returns[-1:]
+    else:
+        counted = returns[-20:] if metric == "eval_return_last20" else np.array(evaluate())
+    if not counted.size:
+        raise UsageError(f"No episode ended in {budget} steps, so there is no score. Give a larger budget.")
+    if not math.isfinite(score := float(counted.mean())):
+        raise UsageError(f"The score is {score}.")
+    return score, coarse_curve(steps, returns, budget)
+
+
+def coarse_curve(steps: np.ndarray, returns: np.ndarray, budget: int) -> list[float | None]:
+    """The mean return in each equal part of the budget: the part before's if no episode ends there, or else None."""
+    if not budget or not steps.size:
+        return []
+    parts = np.clip(np.ceil(steps * CURVE_POINTS / budget) - 1, 0, CURVE_POINTS - 1)
+    curve: list[float | None] = [None]
+    for part in range(CURVE_POINTS):
+        inside = returns[parts == part]
+        curve.append(float(f"{inside.mean():.4g}") if inside.size else curve[-1])
+    return curve[1:]
+
+
+def _episodes(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    run = read_run(folder, sorted(filter(is_monitor, folder.iterdir())))
+    return run.steps, run.returns
+
+
+def _evaluations(folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    steps, returns = np.array(_EVALUATION.findall((folder / "log.txt").read_text()), float).reshape(-1, 2).T
+    return steps, returns

@@ -1,0 +1,72 @@
+"""Running jobs, each in a process of its own.
+
+A job is claimed by a lock in its folder, which its process holds until it ends. So ranks need not talk to share the
+work, and a job whose process died is free for the taking.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+from baselines_repro.commands.signals import Requests
+from baselines_repro.core.mpi import clear_mpi_env_vars
+from baselines_repro.reproduction.jobs import FAILURE, OUTPUT, PLAN, Job, write_text
+
+_SECONDS_BETWEEN_LOOKS = 0.25
+_WORKER = (sys.executable, "-m", "baselines_repro.reproduction.worker")
+
+
+def forget_failures(jobs: Sequence[Job]) -> None:
+    """So that they are tried again."""
+    for job in jobs:
+        (job.folder / FAILURE).unlink(missing_ok=True)
+
+
+def run_jobs(jobs: Sequence[Job], at_once: int, requests: Requests, watch: Callable[[], object]) -> None:
+    """Until each has a score or has failed, here or elsewhere. On a request to stop, they checkpoint and end."""
+    running: list[tuple[Job, subprocess.Popen, int]] = []
+    try:
+        while not requests.stop and ((jobs := [job for job in jobs if not job.is_settled]) or running):
+            for job in jobs:
+                if len(running) < at_once and (started := _start(job)):
+                    running.append((job, *started))
+            watch()
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            for entry in [entry for entry in running if entry[1].poll() is not None and not requests.stop]:
+                running.remove(entry)
+                _settle(*entry)
+    finally:
+        for _, process, _ in running:
+            process.terminate()
+        for _, process, lock in running:
+            process.wait()
+            os.close(lock)
+    watch()
+
+
+def _start(job: Job) -> tuple[subprocess.Popen, int] | None:
+    """Its process and its lock, unless another has taken it."""
+    job.folder.mkdir(parents=True, exist_ok=True)
+    lock = os.open(job.folder / ".lock", os.O_WRONLY | os.O_CREAT, 0o666)
+    with contextlib.suppress(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if not job.is_settled:
+            write_text(job.folder / PLAN, json.dumps(job.plan, indent=2))
+            with (job.folder / OUTPUT).open("ab") as output, clear_mpi_env_vars():
+                streams: dict = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+                return subprocess.Popen([*_WORKER, str(job.folder.resolve())], pass_fds=[lock], **streams), lock
+    os.close(lock)
+    return None
+
+
+def _settle(job: Job, process: subprocess.Popen, lock: int) -> None:
+    if not job.is_settled:
+        lines = (job.folder / OUTPUT).read_text(encoding="utf-8", errors="replace").strip().splitlines()
+        said = lines[-1].removeprefix("error: ") if lines and process.returncode in (1, 2) else None
+        write_text(job.folder / FAILURE, f"{said or f'Its process ended with status {process.returncode}.'}\n")
+    os.close(lock)

@@ -1,0 +1,52 @@
+"""A job's own process: train by the plan in its folder, and leave the score there."""
+
+import json
+import os
+import platform
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from baselines_repro.commands.console import prepare_libraries, run_command
+from baselines_repro.core import registry
+from baselines_repro.core.versions import installed_versions
+
+
+def main(argv: Sequence[str]) -> None:
+    prepare_libraries()  # Before NumPy is imported.
+    os.environ["OPENAI_LOG_FORMAT"] = "log,csv"
+    from baselines_repro.reproduction import jobs
+
+    folder = Path(argv[0])
+    result = carry_out(jobs.read_json(folder / jobs.PLAN), folder)
+    jobs.write_text(folder / jobs.SCORE, json.dumps(result))
+
+
+def carry_out(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    from baselines_repro.reproduction import metrics, training
+
+    started = time.time()
+    if plan["alg"] in registry.CLASSES.values():
+        from baselines_repro.reproduction import zoo
+
+        trained = zoo.train(plan, folder)
+    else:
+        trained = training.train(plan, folder)
+    score, curve = metrics.measure(plan, folder, trained.evaluate)
+    return {
+        "seed": plan["seed"],
+        "score": score,
+        "curve": curve,
+        # A resumed job trained for longer than this process has lived.
+        "seconds": round(max(time.time() - started, trained.seconds), 1),
+        "cpu_seconds": round(time.process_time(), 1),
+        "finished": time.strftime("%Y-%m-%d", time.gmtime()),
+        "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        "versions": installed_versions(),
+        "settings": trained.settings,
+    }
+
+
+if __name__ == "__main__":
+    run_command(main)
