@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from baselines_repro.core.envs.outputs import PLAIN_REWARDS, as_ending, as_reward, check_step_result
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.spaces import as_gymnasium
 
@@ -25,9 +26,9 @@ def layers(env: Any) -> Iterator[Any]:
         env = inner if is_wrapper else None
 
 
-def home_module(task: Any) -> str:
-    """The module of a task's class. The launcher's stock classes count as the ones of Gymnasium's that they extend."""
-    return vars(type(task)).get("_stands_for", type(task)).__module__
+def home_class(task: Any) -> type:
+    """A task's class. The launcher's stock classes count as the ones of Gymnasium's that they extend."""
+    return vars(type(task)).get("_stands_for", type(task))
 
 
 class Adapter(gymnasium.Env):
@@ -60,18 +61,19 @@ class Adapter(gymnasium.Env):
 
     def step(self, action: Any) -> Step:
         result = self.env.step(action)
+        if type(result) is not tuple or len(result) not in (4, 5) or type(result[-1]) is not dict:
+            check_step_result(result)
+        elif len(result) == 5 and type(result[1]) in PLAIN_REWARDS and type(result[2]) is not np.ndarray:
+            return result
         if len(result) == 4:
             observation, reward, terminated, info = result
-            self._old_style, info = True, {} if info is None else info
+            self._old_style, terminated = True, as_ending(terminated)
             truncated = terminated and isinstance(info, dict) and info.get("TimeLimit.truncated")
             terminated = terminated and not truncated
-        elif type(result[1]) is np.ndarray:
-            observation, reward, terminated, truncated, info = result
         else:
-            return result
-        # NumPy 1 took an array of one number for that number, so old tasks often give their reward as one.
-        reward = reward.item() if type(reward) is np.ndarray else reward
-        return observation, reward, bool(terminated), bool(truncated), info
+            observation, reward, terminated, truncated, info = result
+        reward = reward if type(reward) in PLAIN_REWARDS else as_reward(reward)
+        return observation, reward, as_ending(terminated), as_ending(truncated), {} if info is None else info
 
     def reset(self, *, seed: int | None = None, **kwargs: Any) -> Reset:
         if seed is not None:

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.envs.adapter import home_module, layers
+from baselines_repro.core.envs.adapter import home_class, layers
 
 
 def env_state(env: Any) -> dict[str, Any] | None:
     """What `restore_env` needs, or None for a task that cannot be restored."""
     task = env.unwrapped
-    family = home_module(task)
+    family = home_class(task).__module__
     if family.startswith(("gymnasium.envs.mujoco.", "deepq_branching.")):
         physics = _mujoco_state(task)
     elif family.startswith(("gymnasium.envs.classic_control.", "gym.envs.classic_control.")):

@@ -7,7 +7,6 @@ import numpy as np
 
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.checkpoints.archive import Location, blaming
-from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.registry import CLASSES
@@ -24,10 +23,6 @@ def save(model: Any, target: Location) -> None:
     )
     described = {"variables": variables, "acting": acting, "stable_api": {"settings": settings, "policy": policy}}
     save_policy(target, model._algorithm, model._surroundings, model.observation_space, model.action_space, **described)
-
-
-def load(cls: Any, source: Location, env: Any, changes: dict[str, Any]) -> Any:
-    return from_contents(cls, read_any(source), source, env, changes)
 
 
 def from_contents(cls: Any, contents: Mapping[str, Any], source: Location, env: Any, changes: dict[str, Any]) -> Any:

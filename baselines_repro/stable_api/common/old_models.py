@@ -9,7 +9,7 @@ from baselines_repro.core.checkpoints.archive import Location, was_not_saved
 from baselines_repro.core.checkpoints.reading import NotCarriedOver
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.networks.layers import as_activation
-from baselines_repro.stable_api.common import policies
+from baselines_repro.stable_api.common import policies, saving
 
 # What the policy classes in rl-baselines-zoo's module `utils` pass to the MlpPolicy of their algorithm.
 _OF_THE_ZOO: dict[str, dict[str, Any]] = {
@@ -41,6 +41,8 @@ def _known_policy(cls: Any, module: str, name: str) -> tuple[Any, dict[str, Any]
     for policy in family:  # One of the user's counts only if they have registered it.
         if issubclass(policy, cls._policy_base) and policy.__module__.startswith("baselines_repro.") == is_stock:
             return policy, {}
+    if defined := saving.defined_policy(name, cls._policy_base):
+        return defined, {}
     return (
         ("MlpPolicy", _OF_THE_ZOO[name]) if module in ("utils", "utils.utils") and name in _OF_THE_ZOO else (None, {})
     )

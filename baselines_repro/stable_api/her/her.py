@@ -20,6 +20,7 @@ from baselines_repro.stable_api.bench import Monitor
 from baselines_repro.stable_api.common.base_model import BaseRLModel
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
 from baselines_repro.stable_api.common.off_policy_model import OffPolicyRLModel
+from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.her.replay_buffer import (
     GoalSelectionStrategy,
     HindsightExperienceReplayWrapper,
@@ -97,6 +98,7 @@ class HER:
         settings = {name: getattr(self, name) for name in _SETTINGS}
         return HindsightExperienceReplayWrapper(replay_buffer, wrapped_env=self.model.env, **settings)
 
+    @takes_seed
     def learn(
         self,
         total_timesteps: float,

@@ -15,7 +15,7 @@ from baselines_repro.core.envs.adapter import (
     RewardWrapper,
     Step,
     Wrapper,
-    home_module,
+    home_class,
     layers,
 )
 from baselines_repro.core.envs.wrappers.basic import TimeLimit
@@ -128,7 +128,7 @@ def _buttons_of_bare_game(env: Any, limit: Any) -> list | None:
     """The emulator's action for each of ours, unless something in between would notice a frame being played."""
     *wrappers, game = (layer for layer in layers(env) if layer is not limit)
     unobserved = all(type(wrapper) in (NoopResetEnv, OrderEnforcing, PassiveEnvChecker) for wrapper in wrappers)
-    is_stock = home_module(game) == "ale_py.env" and game._frameskip == 1 and not game.continuous
+    is_stock = home_class(game).__module__ == "ale_py.env" and game._frameskip == 1 and not game.continuous
     return list(game._action_set) if unobserved and is_stock else None
 
 

@@ -48,6 +48,14 @@ class VecNormalize(normalize.VecNormalize):
             self.ret_rms.update(self.ret)
         return self.normalize_obs(self.old_obs)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """As in the original, a pickle leaves the environments out, for `set_venv` to put back."""
+        return vars(self) | {"venv": None}
+
+    def _normalize_observation(self, obs: np.ndarray) -> np.ndarray:
+        """The name that scripts call from before release 2.9."""
+        return self._obfilt(obs)
+
     def get_original_obs(self) -> np.ndarray:
         return self.old_obs.copy()
 
