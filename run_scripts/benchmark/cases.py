@@ -31,6 +31,7 @@ RLTOOLS_NOTE = (
 )
 FAST_NOTE = "the same with its rough, rational approximation of tanh: faster, but not quite the same network."
 RANDOM_NOTE = "Gymnasium's own `step` on random actions drawn in advance; no learning."
+PHYSICS_NOTE = "only `mj_step` on those actions. Ours / theirs is the share of our time that is physics."
 
 SAC = {"learning_starts": 100, "buffer_size": 50_000, "learning_rate": 3e-4, "train_freq": 1, "gradient_steps": 1}
 DQN = dict(SAC, learning_rate=5e-4, batch_size=32, gamma=0.99, target_update_interval=500, net_arch=[64, 64])
@@ -98,12 +99,14 @@ CASES = {
         cores=1,
         threads=1,
         contestants=(
-            Ours("baselines-repro", updates=35),
+            Ours("baselines-repro", updates=50),
+            Ours("baselines-repro, Gymnasium's step", updates=35, flags=("--lean_step=False",)),
             Peer("Stable-Baselines3", updates=3, program="sb3_ppo", arguments=("mujoco",), note=SB3_NOTE),
             Peer("SBX", updates=4, program="sbx_ppo", note=SBX_NOTE),
             Peer("RLtools", updates=32, program="rltools_ppo", arguments=("TANH",), note=RLTOOLS_NOTE),
             Peer("RLtools, fast tanh", updates=40, program="rltools_ppo", arguments=("FAST_TANH",), note=FAST_NOTE),
             Peer("Environment alone", updates=60, program="random_actions", note=RANDOM_NOTE),
+            Peer("Physics alone", updates=80, program="random_actions", arguments=("physics",), note=PHYSICS_NOTE),
         ),
     ),
     "ppo-pong": Case(
