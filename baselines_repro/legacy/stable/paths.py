@@ -190,8 +190,8 @@ _REASONS: dict[str, Sequence[str]] = {
         for kind in ("VecEnv", "DummyVecEnv", "SubprocVecEnv", *_VEC_ENV_WRAPPERS)
         for method in ("getattr_depth_check", "getattr_recursive")
     ],
-    "An instance has it from its model, but the class has not. Call self.model's.": (
-        *("HER.get_env", "HER.get_parameter_list", "HER.setup_model"),
+    "An instance has it from what it wraps, but the class has not. Call it on an instance.": (
+        *("HER.get_env", "HER.get_parameter_list", "HER.setup_model", "her.utils.HERGoalEnvWrapper.compute_reward"),
     ),
     "It is there, but its argument is called obs. Pass that by position.": (
         "common.atari_wrappers.WarpFrame.observation",

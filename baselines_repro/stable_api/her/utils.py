@@ -39,6 +39,3 @@ class HERGoalEnvWrapper(_Converting, JoinGoals):
 
     def __new__(cls, env: Any = None) -> Any:
         return _BatchWrapper(env) if hasattr(env, "num_envs") else super().__new__(cls)
-
-    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
-        return self.__getattr__("compute_reward")(achieved_goal, desired_goal, info)
