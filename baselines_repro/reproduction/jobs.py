@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines_repro.core.checkpoints.archive import blaming, replacing
+from baselines_repro.commands.run_folder import first_result
+from baselines_repro.core.checkpoints.archive import replacing
 from baselines_repro.core.errors import UsageError
 from baselines_repro.reproduction.suite import Row
 
@@ -33,6 +34,11 @@ class Job:
         return {**{key: row[key] for key in _DECIDING}, "timesteps": self.timesteps, "seed": self.seed}
 
     @property
+    def fingerprint(self) -> str:
+        """Of the plan, for a score that is kept apart from its folder."""
+        return hashlib.sha256(json.dumps(self.plan, sort_keys=True).encode()).hexdigest()[:8]
+
+    @property
     def result(self) -> dict[str, Any] | None:
         return read_json(self.folder / SCORE)
 
@@ -42,17 +48,27 @@ class Job:
         return path.read_text(encoding="utf-8", errors="replace").strip() if path.is_file() else None
 
     @property
+    def record(self) -> dict[str, Any]:
+        """What a report needs of it: with its result, or its "failure", or neither if it is unfinished."""
+        outcome = self.result or ({} if self.failure is None else {"failure": self.failure})
+        return {"row": self.row.name, "seed": self.seed, "timesteps": self.timesteps, **outcome}
+
+    @property
     def is_settled(self) -> bool:
         return (self.folder / SCORE).is_file() or (self.folder / FAILURE).is_file()
 
     def refuse_another(self) -> None:
         """Its folder may hold a job with another budget or other settings. One that left no logs is no loss."""
         earlier, plan = read_json(self.folder / PLAN), self.plan
-        if earlier not in (None, plan) and any(self.folder.glob("*.csv")) | (self.folder / SCORE).is_file():
+        if earlier not in (None, plan) and (self.result or first_result(self.folder)):
             changes = "; ".join(
                 f"{key} was {value} and is {plan.get(key)}" for key, value in earlier.items() if value != plan.get(key)
             )
             raise UsageError(f"{self.folder} holds another job: {changes}. Give --out another folder, or remove that.")
+
+
+def default_folder(suite_name: str, most_timesteps: int | None) -> Path:
+    return Path("runs", "reproduce", _folder_name(suite_name) + (f"-{most_timesteps}-steps" if most_timesteps else ""))
 
 
 def plan_jobs(rows: Sequence[Row], seeds: int, out: Path, most_timesteps: int | None = None) -> list[Job]:
@@ -79,8 +95,10 @@ def _folder_name(name: str) -> str:
 
 def read_json(path: Path) -> Any:
     """None if there is no such file."""
-    with blaming(path):
+    try:
         return json.loads(path.read_bytes()) if path.is_file() else None
+    except ValueError as error:
+        raise UsageError(f"{path} is not JSON ({error}). Remove it, and it is made again.") from None
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,24 +1,28 @@
 """A finished job's score, by the source's own measure, and its coarse learning curve."""
 
+import contextlib
+import itertools
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from baselines_repro import load
+from baselines_repro.commands import episodes
+from baselines_repro.core.envs import catalogue
 from baselines_repro.core.errors import UsageError
 from baselines_repro.experiments.logs import is_monitor
 from baselines_repro.experiments.runs import read_run
 
 CURVE_POINTS = 50
+_UNSEEN_SEEDS = 1_000_000  # So that evaluation starts from states that training and demonstrations did not.
 _EVALUATION = re.compile(r"and (\d+) steps, the evaluation averaged (\S+)\.$", re.MULTILINE)
 
 
-def measure(
-    plan: Mapping[str, Any], folder: Path, evaluate: Callable[[], list[float]]
-) -> tuple[float, list[float | None]]:
+def measure(plan: Mapping[str, Any], folder: Path) -> tuple[float, list[float | None]]:
     budget, metric = plan["timesteps"], plan["metric"]
     steps, returns = _evaluations(folder) if metric == "eval_return_last20" else _episodes(folder)
     if metric == "train_return":
@@ -26,7 +30,7 @@ def measure(
         if not counted.size:  # A short run may end no episode so late.
             counted = returns[-1:]
     else:
-        counted = returns[-20:] if metric == "eval_return_last20" else np.array(evaluate())
+        counted = returns[-20:] if metric == "eval_return_last20" else _play(plan, folder)
     if not counted.size:
         raise UsageError(f"No episode ended in {budget} steps, so there is no score. Give a larger budget.")
     if not math.isfinite(score := float(counted.mean())):
@@ -44,6 +48,16 @@ def coarse_curve(steps: np.ndarray, returns: np.ndarray, budget: int) -> list[fl
         inside = returns[parts == part]
         curve.append(float(f"{inside.mean():.4g}") if inside.size else curve[-1])
     return curve[1:]
+
+
+def _play(plan: Mapping[str, Any], folder: Path) -> np.ndarray:
+    seed, wrapper = plan["seed"] + _UNSEEN_SEEDS, plan["settings"].get("wrapper")
+    policy = load(folder / "policy.zip", seed=seed)
+    task = {"env_id": catalogue.current_id(plan["env"]), "env_kwargs": None, "wrappers": [wrapper] if wrapper else []}
+    venv, monitor = episodes.make_env(policy, seed, **task, max_steps=episodes.MAX_STEPS)
+    with contextlib.closing(venv):
+        played = episodes.play(policy, venv, monitor, deterministic=not plan["stochastic"])
+        return np.array([score for score, _ in itertools.islice(played, plan["episodes"])])
 
 
 def _episodes(folder: Path) -> tuple[np.ndarray, np.ndarray]:

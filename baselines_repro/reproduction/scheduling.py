@@ -10,11 +10,14 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from baselines_repro.commands.signals import Requests
-from baselines_repro.core.mpi import clear_mpi_env_vars
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import Ranks, clear_mpi_env_vars
 from baselines_repro.reproduction.jobs import FAILURE, OUTPUT, PLAN, Job, write_text
 
 _SECONDS_BETWEEN_LOOKS = 0.25
@@ -27,7 +30,16 @@ def forget_failures(jobs: Sequence[Job]) -> None:
         (job.folder / FAILURE).unlink(missing_ok=True)
 
 
-def run_jobs(jobs: Sequence[Job], at_once: int, requests: Requests, watch: Callable[[], object]) -> None:
+def check_shared(out: Path, ranks: Ranks) -> None:
+    """Every rank must call this, and none gets past it before rank 0 arrives."""
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=out, prefix=".") as own:
+        is_seen = (out / ranks.broadcast(Path(own.name).name)).exists()
+        if not all(ranks.gather(is_seen)):
+            raise UsageError(f"The ranks do not all see one {out}. Give --out a folder that their hosts share.")
+
+
+def run_jobs(jobs: Sequence[Job], at_once: int, requests: Requests, watch: Callable[[], object] | None) -> None:
     """Until each has a score or has failed, here or elsewhere. On a request to stop, they checkpoint and end."""
     running: list[tuple[Job, subprocess.Popen, int]] = []
     try:
@@ -35,7 +47,8 @@ def run_jobs(jobs: Sequence[Job], at_once: int, requests: Requests, watch: Calla
             for job in jobs:
                 if len(running) < at_once and (started := _start(job)):
                     running.append((job, *started))
-            watch()
+            if watch:
+                watch()
             time.sleep(_SECONDS_BETWEEN_LOOKS)
             for entry in [entry for entry in running if entry[1].poll() is not None and not requests.stop]:
                 running.remove(entry)
@@ -46,7 +59,8 @@ def run_jobs(jobs: Sequence[Job], at_once: int, requests: Requests, watch: Calla
         for _, process, lock in running:
             process.wait()
             os.close(lock)
-    watch()
+    if watch:
+        watch()
 
 
 def _start(job: Job) -> tuple[subprocess.Popen, int] | None:

@@ -82,6 +82,8 @@ def _as(kind: Any, key: str, value: Any) -> Any:
         return check.number(key, value, -1e100 if key in ("mean", "random") else 0, 1e100)
     if not isinstance(value, kind):
         raise UsageError(f"{key} must be {_KINDS[kind]}, not {value!r}.")
+    if kind is str and not (value := " ".join(value.split())).isprintable():
+        raise UsageError(f"{key} has a control character: {value!r}. Remove it.")
     return value
 
 
@@ -115,7 +117,7 @@ def _settings(owner: Row | Expert, folder: Path, allowed: Collection[str]) -> di
         except (TypeError, ValueError):
             raise UsageError(f"The setting {name} cannot be a date, nan or inf.") from None
         if name in _INPUT_FILES:
-            settings[name] = str((folder / Path(_as(str, name, value)).expanduser()).resolve())
+            settings[name] = str((folder / Path(str(value)).expanduser()).resolve())
         else:
             _refuse_code(name, value, allowed)
     return settings

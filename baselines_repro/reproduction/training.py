@@ -1,37 +1,59 @@
 """A job that trains with the `run` command, and so resumes as that does."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from baselines_repro.commands import run_arguments
 from baselines_repro.commands.signals import Requests
 from baselines_repro.commands.training import train_and_save
+from baselines_repro.core import registry
 from baselines_repro.reproduction.jobs import read_json
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
-class Trained(NamedTuple):
-    settings: dict[str, Any]  # all of them, defaults included
-    seconds: float
-    evaluate: Callable[[], list[float]]  # plays the plan's episodes, and gives their returns
-
-
-def train(plan: Mapping[str, Any], folder: Path) -> Trained:
-    _run(plan, folder)
+def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Returns what the job's score is to record of it."""
+    settings, about = plan["settings"], {}
+    if plan["expert"]:
+        path = _demonstrate(plan, folder / "expert")
+        with np.load(path) as recorded:
+            settings, about = settings | {"expert_path": path}, {"expert": float(recorded["episode_returns"].mean())}
+    _run({**plan, "settings": settings}, folder)
     config = read_json(folder / "config.json")
-    settings = {name: config[name] for name in ("network", "num_env", "normalize")} | config["settings"]
-    return Trained(settings, read_json(folder / "result.json")["training_seconds"], list)
+    used = {name: config[name] for name in ("network", "num_env", "normalize")} | config["settings"]
+    if plan["expert"]:
+        del used["expert_path"]  # It differs from seed to seed.
+    return {**about, "settings": used, "seconds": read_json(folder / "result.json")["training_seconds"]}
 
 
 def _run(plan: Mapping[str, Any], folder: Path) -> None:
     flags = {
+        "checkpoint_seconds": _SECONDS_BETWEEN_CHECKPOINTS,
         **plan["settings"],
         **{name: plan[name] for name in ("alg", "env", "seed")},
         "num_timesteps": plan["timesteps"],
         "log_path": folder,
     }
-    flags.setdefault("checkpoint_seconds", _SECONDS_BETWEEN_CHECKPOINTS)
     args, settings = run_arguments.parse(["--resume", *(f"--{name}={value}" for name, value in flags.items())])
     train_and_save(args, settings, Requests())
+
+
+def _demonstrate(plan: Mapping[str, Any], folder: Path) -> Path:
+    """Train an expert with the job's seed, and record it."""
+    expert, path = plan["expert"], folder / "demonstrations.npz"
+    task = {name: plan["settings"][name] for name in ("env_kwargs", "wrapper") if name in plan["settings"]}
+    _run({**plan, **expert, "settings": task | expert["settings"]}, folder)
+    path.unlink(missing_ok=True)  # A broken job may have left half of it, and the same seed records the same again.
+    flags = {**task, "env_id": plan["env"], "episodes": expert["episodes"], "seed": plan["seed"]}
+    flags |= {"task": "sample", "load_model_path": folder, "expert_path": path}
+    registry.algorithm_module("gail", "__main__").main([f"--{name}={value}" for name, value in flags.items()])
+
+    from baselines_repro.core.runtime import session
+
+    session.leave_defaults()
+    session.tf.reset_default_graph()
+    return path

@@ -11,6 +11,13 @@ LEAST_SEEDS = 3
 _STANDARD_ERRORS = 2
 # Shares of the published gain over random play. The second keeps noisy seeds from excusing a poor mean.
 _LEAST_MARGIN, _MOST_SHORTFALL = 0.05, 1 / 3
+RULE = (
+    "The margin is two standard errors of the difference between the means, from the spread between runs on both "
+    "sides, and at least 5% of the published gain over random play. Where the source gives no such spread, ours stands "
+    "in. A mean within the margin matches, but one that falls short by more than a third of the gain is below "
+    "whatever the spread. A verdict takes three seeds at the full budget, and a seed that failed counts as random "
+    "play."
+)
 
 
 def matching_range(scores: Sequence[float], published: Published, random: float) -> tuple[float, float]:

@@ -24,27 +24,22 @@ def main(argv: Sequence[str]) -> None:
 
 
 def carry_out(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    from baselines_repro.reproduction import metrics, training
+    from baselines_repro.reproduction import metrics, training, zoo
 
     started = time.time()
-    if plan["alg"] in registry.CLASSES.values():
-        from baselines_repro.reproduction import zoo
-
-        trained = zoo.train(plan, folder)
-    else:
-        trained = training.train(plan, folder)
-    score, curve = metrics.measure(plan, folder, trained.evaluate)
+    trained = (zoo if plan["alg"] in registry.CLASSES.values() else training).train(plan, folder)
+    score, curve = metrics.measure(plan, folder)
     return {
         "seed": plan["seed"],
         "score": score,
         "curve": curve,
-        # A resumed job trained for longer than this process has lived.
-        "seconds": round(max(time.time() - started, trained.seconds), 1),
+        # A resumed job has trained for longer than this process has lived.
+        "seconds": round(max(time.time() - started, trained.get("seconds", 0)), 1),
         "cpu_seconds": round(time.process_time(), 1),
         "finished": time.strftime("%Y-%m-%d", time.gmtime()),
         "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
         "versions": installed_versions(),
-        "settings": trained.settings,
+        **{key: value for key, value in trained.items() if key != "seconds"},
     }
 
 

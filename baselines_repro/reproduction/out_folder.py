@@ -1,0 +1,37 @@
+"""The folder of one suite's jobs, and the report that is written at its top."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.reproduction import jobs, tables
+from baselines_repro.reproduction.report import Report, build_report
+from baselines_repro.reproduction.suite import Suite
+
+PAGE = "report.html"
+
+
+def all_jobs(
+    suite: Suite, out: Path, planned: Sequence[jobs.Job] = (), most_timesteps: int | None = None
+) -> list[jobs.Job]:
+    """Those planned and any others in the folder, since every seed counts. Another suite's or budget's are refused."""
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"{out} is a file. Give --out a folder.")
+    earlier = jobs.read_json(out / "report.json")
+    if earlier is not None and not (isinstance(earlier, dict) and earlier.get("suite") == suite.name):
+        raise UsageError(f"{out} holds a report.json that is not of {suite.name}. Give --out another folder.")
+    begun = [job for row in suite.rows for job in jobs.begun_jobs(row, out, most_timesteps)]
+    for job in begun:
+        job.refuse_another()
+    return list({job.folder: job for job in (*begun, *planned)}.values())
+
+
+def write_report(suite: Suite, found: Sequence[jobs.Job], out: Path) -> Report:
+    from baselines_repro.reproduction.page import as_html  # matplotlib takes a second to import.
+
+    report = build_report(suite, [job.record for job in found])
+    jobs.write_text(out / "report.json", f"{json.dumps(report, indent=1)}\n")
+    for name, view in {"report.csv": tables.as_csv, "report.tex": tables.as_latex, PAGE: as_html}.items():
+        jobs.write_text(out / name, view(report))
+    return report

@@ -1,0 +1,84 @@
+"""A report's numbers as the plain text that the terminal, the page, LaTeX and Markdown all show."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from baselines_repro.reproduction import verdict
+from baselines_repro.reproduction.report import Report, share_of_gain
+
+HEADINGS = ("Row", "Seeds", "Ours", "95% interval", "Published", "Range that matches", "Gain", "Verdict")
+
+
+def cells(row: Mapping[str, Any]) -> list[str]:
+    """One for each of `HEADINGS`."""
+    published, mean = row["published"], row["mean"]
+    return [
+        row["name"],
+        str(len(row["scores"])) + (f" ({len(row['failures'])} failed)" if row["failures"] else ""),
+        "" if mean is None else score(row, mean),
+        _span(row, row["interval"]),
+        score(row, published["mean"]) + ("" if published["std"] is None else f" ± {score(row, published['std'])}"),
+        _span(row, row["matching_range"]),
+        "" if mean is None else f"{share_of_gain(row, mean):z.0%}",
+        standing(row),
+    ]
+
+
+def score(row: Mapping[str, Any], value: float) -> str:
+    """To the places that matter on this row's scale."""
+    places = max(0, 3 - math.floor(math.log10(row["published"]["mean"] - row["random"])))
+    return f"{value:z,.{places}f}"
+
+
+def _span(row: Mapping[str, Any], ends: Sequence[float] | None) -> str:
+    return " to ".join(score(row, end) for end in ends or ())
+
+
+def standing(row: Mapping[str, Any]) -> str:
+    """The verdict, or why there is none."""
+    return "failed" if row["failures"] and not row["scores"] else row["verdict"] or "shortened"
+
+
+def headline(rows: Sequence[Mapping[str, Any]]) -> str:
+    words = [standing(row) for row in rows]
+    order = (verdict.ABOVE, verdict.MATCHES, verdict.BELOW, verdict.TOO_FEW, "shortened", "failed")
+    phrases = {
+        verdict.MATCHES: "matching",
+        verdict.TOO_FEW: "with too few seeds",
+        "shortened": "shortened, with no verdict",
+    }
+    counts = [f"{words.count(word)} {phrases.get(word, word)}" for word in order if word in words]
+    return f"{count(len(rows), 'row')}: {', '.join(counts)}." if rows else "Nothing has been run."
+
+
+def overall(report: Report) -> str:
+    if not (mean := report["interquartile_mean"]):
+        return ""
+    interval = " (95% interval {:.0%} to {:.0%})".format(*mean["interval"]) if mean["interval"] else ""
+    rows = count(mean["rows"], "row")
+    return f"The interquartile mean over {rows} is {mean['value']:.0%} of the published gain{interval}."
+
+
+def difference(row: Mapping[str, Any]) -> str:
+    """How our task or method differs from the source's."""
+    theirs = row["published"]["env"]
+    versions = f"Ours is {row['env']} and the source's {theirs}." if theirs not in (None, row["env"]) else ""
+    return f"{versions} {row['difference']}".strip()
+
+
+def troubles(row: Mapping[str, Any]) -> list[str]:
+    counted = " It counts as random play." if row["matching_range"] else ""
+    return [f"Seed {own['seed']} failed.{counted} {own['error']}" for own in row["failures"]] + [
+        f"Seed {seed} is unfinished." for seed in row["unfinished"]
+    ]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

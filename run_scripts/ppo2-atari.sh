@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Installs the project and reproduces the suite ppo2-atari. It takes reproduce's flags: --list shows the cost.
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+use_environment atari
+
+exec python -m baselines_repro.reproduce ppo2-atari "$@"
