@@ -116,4 +116,4 @@ def parse_cmdline_kwargs(args: Sequence[str]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_command(main)
+    run_command(main, uses_mpi=True)

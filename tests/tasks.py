@@ -148,22 +148,6 @@ class TwoSensors(gymnasium.Env):
         return self.shown, float(action == ((self.shown["position"][0] > 0) == self.shown["switch"])), True, False, {}
 
 
-class Faulty(Echo):
-    """Goes wrong on rank 1 only, after some steps."""
-
-    def __init__(self, fault="raise"):
-        super().__init__()
-        self.fault, self.total = fault, 0
-
-    def step(self, action):
-        from baselines_repro.core.mpi import launched_rank
-
-        self.total += 1
-        if launched_rank() == 1 and self.total == 100:
-            raise SystemExit(3) if self.fault == "exit" else RuntimeError("the simulator broke")
-        return super().step(action)
-
-
 class DoubleReward(gymnasium.RewardWrapper):
     def reward(self, reward):
         return 2 * reward

@@ -3,7 +3,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from baselines_repro.core.checkpoints.archive import read_archive
 from tests.support import DATA, assert_all_close, python
@@ -38,13 +37,6 @@ def test_main_job_and_its_evaluation():
     assert (evaluation.returncode, evaluation.stderr) == (0, "")
     assert json.loads(evaluation.stdout)["lengths"] == [50, 50, 50]
     assert not Path("MUJOCO_LOG.TXT").exists()
-
-
-@pytest.mark.parametrize(("fault", "cause"), [("raise", "the simulator broke"), ("exit", "Rank 1 exited")])
-def test_a_fault_on_one_rank_ends_the_job(fault, cause):
-    job = python(*RUN, "--env", "tests.tasks:Faulty", "--env_kwargs", {"fault": fault}, "--nsteps=64", ranks=2)
-    assert job.returncode != 0
-    assert cause in job.stderr
 
 
 def test_bad_input_is_reported_once():

@@ -88,25 +88,22 @@ def import_tensorflow() -> None:
             del sys.modules["keras"]
 
 
-def run_command(main: Callable[[Sequence[str]], object]) -> NoReturn:
+def run_command(main: Callable[[Sequence[str]], object], uses_mpi: bool = False) -> NoReturn:
     """Call `main` with the command line and exit; bad input ends in its message and status 2, with no traceback."""
     try:
         main(sys.argv[1:])
-    except (UsageError, OSError) as error:
-        _fail(error)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    except (Exception, KeyboardInterrupt) as error:
+        from baselines_repro.core import mpi
+
+        if uses_mpi:
+            mpi.join_to_abort()
+        if not isinstance(error, UsageError | OSError | KeyboardInterrupt):
+            raise
+        status, rank = 130 if isinstance(error, KeyboardInterrupt) else 2, mpi.rank_in_job()
+        if rank:
+            time.sleep(_SECONDS_FOR_RANK_0)
+        if status == 2 and not (rank and isinstance(error, mpi.WrongLauncherError)):
+            print(f"error{f' on rank {rank}' if rank else ''}: {error}", file=sys.stderr)
+        mpi.abort_job(status)
+        sys.exit(status)
     sys.exit(0)
-
-
-def _fail(error: Exception) -> NoReturn:
-    from baselines_repro.core import mpi
-
-    rank = mpi.launched_rank()
-    if rank and "mpi4py.MPI" not in sys.modules:  # Before MPI starts, all ranks have seen the same command line.
-        sys.exit(2)
-    if rank:
-        time.sleep(_SECONDS_FOR_RANK_0)
-    print(f"error{f' on rank {rank}' if rank else ''}: {error}", file=sys.stderr)
-    mpi.abort_job(2)
-    sys.exit(2)

@@ -3,8 +3,10 @@
 import contextlib
 import contextvars
 import os
+import re
 import sys
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from numbers import Real
@@ -21,10 +23,25 @@ T = TypeVar("T")
 _SECONDS_BETWEEN_LOOKS = 1e-3
 _alone = contextvars.ContextVar("alone", default=False)
 _planned_crowding = contextvars.ContextVar("planned_crowding", default=0.0)
+# Only srun sets this. A batch script has most of Slurm's other variables too, and is not a rank.
+_SRUN_SIZE = "SLURM_STEP_NUM_TASKS"
+
+
+class WrongLauncherError(UsageError):
+    """The ranks cannot find each other."""
+
+    def __init__(self) -> None:
+        library = sys.modules["mpi4py.MPI"].get_vendor()[0]
+        super().__init__(
+            f"The launcher started {launched_size()} ranks, but it belongs to another MPI than the {library} that "
+            "mpi4py loaded. Use that MPI's mpirun, or set MPI4PY_LIBMPI to the launcher's own libmpi.so. For srun, "
+            "give --mpi=pmi2 with MPICH, and --mpi=pmix with Open MPI. See docs/clusters.md."
+        )
 
 
 def _from_launcher(*names: str, default: int) -> int:
-    return next((int(os.environ[name]) for name in names if name in os.environ), default)
+    known = [name for name in names if name in os.environ and (_SRUN_SIZE in os.environ or "SLURM" not in name)]
+    return int(os.environ[known[0]]) if known else default
 
 
 @contextlib.contextmanager
@@ -47,13 +64,17 @@ def planning_for(crowding: float) -> Iterator[None]:
         _planned_crowding.reset(token)
 
 
+def rank_in_job() -> int:
+    """This process's rank according to its launcher, without starting MPI. For messages: `alone` does not change it."""
+    return _from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID", default=0)
+
+
 def launched_rank() -> int:
-    """This process's rank according to its launcher, without starting MPI."""
-    return 0 if _alone.get() else _from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", default=0)
+    return 0 if _alone.get() else rank_in_job()
 
 
 def launched_size() -> int:
-    return 1 if _alone.get() else _from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", default=1)
+    return 1 if _alone.get() else _from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", _SRUN_SIZE, default=1)
 
 
 def rank_on_host() -> int:
@@ -61,14 +82,19 @@ def rank_on_host() -> int:
 
 
 def _ranks_on_host() -> int:
-    return _from_launcher("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", default=1)
+    # Slurm writes 4, 4, 4, 2 as "4(x3),2".
+    groups = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.getenv("SLURM_STEP_TASKS_PER_NODE", ""))
+    of_srun = dict(enumerate(int(ranks) for ranks, hosts in groups for _ in range(int(hosts or 1))))
+    here = of_srun.get(_from_launcher("SLURM_NODEID", default=-1), 1)
+    return _from_launcher("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", default=here)
 
 
 def _cores_of_host() -> int:
     """The cores that the job may use here: the launcher's, since it may have bound each rank to one of them."""
     if not hasattr(os, "sched_getaffinity"):
         return os.cpu_count() or 1
-    return len(os.sched_getaffinity(os.getppid() if _ranks_on_host() > 1 else 0) | os.sched_getaffinity(0))
+    cores = len(os.sched_getaffinity(os.getppid() if _ranks_on_host() > 1 else 0) | os.sched_getaffinity(0))
+    return min(cores, _from_launcher("SLURM_CPUS_ON_NODE", default=cores))  # Slurm's own daemon may have them all.
 
 
 def cores_per_rank() -> int:
@@ -78,7 +104,8 @@ def cores_per_rank() -> int:
 @contextlib.contextmanager
 def clear_mpi_env_vars() -> Iterator[None]:
     """Hide the launcher from processes started inside, which would otherwise try to join the job and abort."""
-    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(("OMPI_", "PMI_", "PMIX_"))}
+    beginnings = ("OMPI_", "PMI_", "PMIX_", _SRUN_SIZE)
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(beginnings)}
     try:
         yield
     finally:
@@ -173,22 +200,39 @@ def mean_by_name(comm: Any, own: Mapping[str, tuple[Any, float]]) -> dict[str, A
 def _world() -> Any:
     if _alone.get() or (launched_size() == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules):
         return None
-    from mpi4py import MPI
+    import mpi4py
 
+    needs_pmix = "PMIX_RANK" in os.environ and "PMI_RANK" not in os.environ
+    if needs_pmix and "mpi4py.MPI" not in sys.modules:  # A library without it would abort as it was imported.
+        mpi4py.rc(initialize=False, finalize=True)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "suspicious MPI execution environment")
+        from mpi4py import MPI
+
+    if not MPI.Is_initialized():
+        build = MPI.Get_library_version()
+        if needs_pmix and build.startswith("MPICH") and "pmix" not in build:
+            raise WrongLauncherError
+        MPI.Init_thread()
     if MPI.COMM_WORLD.Get_size() < launched_size():
-        raise UsageError(
-            f"mpirun started {launched_size()} ranks, but each runs alone: it belongs to another MPI than the library "
-            "that mpi4py loaded. Use the mpirun beside this Python, or set MPI4PY_LIBMPI to your own MPI's library."
-        )
+        raise WrongLauncherError
     return MPI.COMM_WORLD
+
+
+def join_to_abort() -> None:
+    """For a rank that fails before MPI has started. The others would wait for ever for it to start too."""
+    with contextlib.suppress(WrongLauncherError):
+        if _world() is not None:
+            abort_on_error()
 
 
 def abort_job(status: int) -> None:
     """End every rank, if MPI is running. Left alone, the others would wait for this one for ever."""
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is not None and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.Get_size() > 1:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(OSError):  # It may be a file on a full disk.
+                stream.flush()
         time.sleep(0.2)  # For the launcher to pass on what was just written.
         mpi.COMM_WORLD.Abort(status)
 
@@ -201,6 +245,8 @@ class _AbortAfter:
 
     def __call__(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         self._report(kind, error, trace)
+        if launched_size() > 1:
+            print(f"Rank {rank_in_job()} raised {kind.__name__}, so the job ends.", file=sys.stderr)
         abort_job(1)
 
 
@@ -212,11 +258,29 @@ def abort_on_error() -> None:
 
 @contextlib.contextmanager
 def abort_on_exit() -> Iterator[None]:
-    """End the job if this rank calls `sys.exit` inside, which no exception hook sees."""
+    """End the job if this rank calls `sys.exit` or `os._exit` inside, which no exception hook sees.
+
+    After the first, the others would wait for ever. After the second MPICH ends them, but may call that a success.
+    """
+    exit_at_once, process = os._exit, os.getpid()
+
+    def abort_and_exit(status: int) -> None:
+        if os.getpid() == process:  # It is also how a forked worker ends.
+            _abort_for_exit(status)
+        exit_at_once(status)
+
+    if launched_size() > 1:
+        os._exit = abort_and_exit  # type: ignore[assignment]
     try:
         yield
     except SystemExit as request:
-        if isinstance(sys.excepthook, _AbortAfter):
-            print(f"Rank {launched_rank()} exited ({request.code}), so the job ends.", file=sys.stderr)
-            abort_job(request.code if isinstance(request.code, int) and request.code else 1)
+        _abort_for_exit(request.code)
         raise
+    finally:
+        os._exit = exit_at_once
+
+
+def _abort_for_exit(code: object) -> None:
+    if isinstance(sys.excepthook, _AbortAfter):
+        print(f"Rank {rank_in_job()} exited ({code}), so the job ends.", file=sys.stderr)
+        abort_job(code if isinstance(code, int) and code % 256 else 1)

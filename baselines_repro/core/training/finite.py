@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.mpi import rank_in_job
 from baselines_repro.core.nests import Nest, leaves
 
 _OF_THE_TASK = "Look for a division by zero or an unstable simulation in the environment."
@@ -23,7 +23,7 @@ def _is_finite(values: Nest) -> bool:
 
 
 def _stop(what: str, step: int, advice: str) -> UsageError:
-    return UsageError(f"{what} at step {step} on rank {launched_rank()}, so training stops. {advice}")
+    return UsageError(f"{what} at step {step} on rank {rank_in_job()}, so training stops. {advice}")
 
 
 def check_step(step: int, observations: Nest, rewards: Any = 0.0, actions: Any = 0.0) -> None:

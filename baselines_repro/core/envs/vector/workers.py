@@ -4,8 +4,11 @@ import contextlib
 import functools
 import multiprocessing
 import multiprocessing.util
+import os
 import signal
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
@@ -226,13 +229,21 @@ def _stop(pipes: Sequence[Connection], processes: Sequence[Any]) -> None:
         process.kill()
 
 
+def _end_after(parent: Any) -> None:
+    """A worker that is stuck in a step would never find its pipe closed."""
+    parent.join()
+    time.sleep(_SECONDS_TO_CLOSE)
+    os._exit(1)
+
+
 def _work(
     pipe: Connection, parents_end: Connection, make_batch: CloudpickleWrapper, shared: _SharedObservations | None
 ) -> None:
     parents_end.close()  # Or this process would not notice the parent's death.
+    threading.Thread(target=_end_after, args=(multiprocessing.parent_process(),), daemon=True).start()
     for number in signal.Signals:
         if number.name in ("SIGINT", "SIGTERM", "SIGUSR1"):  # They go to the whole group, for the parent to act on.
-            signal.signal(number, signal.SIG_IGN)
+            signal.signal(number, lambda *_: None)  # A simulator that the task starts would inherit SIG_IGN.
     try:
         envs = make_batch.x()
     except Exception as error:
