@@ -62,7 +62,7 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
     from baselines_repro.core.envs import catalogue, video
     from baselines_repro.core.seeding import check_seed, set_global_seeds
 
-    check.count("--episodes", args.episodes)
+    check.count("--episodes", args.episodes, most=1e9)
     max_steps = episodes.MAX_STEPS if args.max_steps is None else check.count("--max_steps", args.max_steps)
     if args.video:
         video.prepare_to_render()

@@ -1,19 +1,18 @@
 """Draw learning curves against total steps: a panel per task, a line per algorithm and a band over seeds."""
 
-import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from baselines_repro.commands.console import run_command
+from baselines_repro.commands.console import Parser, run_command
 from baselines_repro.core.errors import UsageError
 from baselines_repro.experiments.curves import learning_curves
 from baselines_repro.experiments.output import check_output, write_curves
 from baselines_repro.experiments.runs import find_runs, read_run
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m baselines_repro.plot", description=__doc__)
+def _parser() -> Parser:
+    parser = Parser("plot", __doc__)
     parser.add_argument("folders", metavar="FOLDER", nargs="+", type=Path, help="a run's log folder, or any above it")
     parser.add_argument(
         "--smooth",

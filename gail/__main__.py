@@ -64,12 +64,16 @@ def _parser() -> Parser:
 def main(argv: Sequence[str]) -> None:
     args = _parser().parse_args(argv)
     prepare_libraries()
+    from baselines_repro.core import settings as check
+
+    check.count("--num_cpu", args.num_cpu)
     if args.task == "train":
         return _train(args, argv)
     if args.load_model_path is None:
         raise UsageError(f"--task {args.task} needs the --load_model_path of a saved policy.")
     limit = args.traj_limitation if args.task == "sample" and 0 < (args.traj_limitation or 0) < math.inf else _EPISODES
     args.episodes = int(limit) if args.episodes is None else args.episodes
+    check.count("--episodes", args.episodes)
     read = ("load_model_path", "expert_path", "traj_limitation") if args.task == "sample" else ("load_model_path",)
     if unused := [f"--{name}" for name in _SETTINGS if name not in read and getattr(args, name) is not None]:
         print(f"With --task {args.task}, these have no effect: {', '.join(unused)}.", file=sys.stderr)
@@ -151,4 +155,4 @@ def _sample(args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_command(main)
+    run_command(main, uses_mpi=True)

@@ -1,21 +1,21 @@
 """Demonstrations: episodes of raw observations and actions, and the three layouts of file that hold them."""
 
-import io
 import os
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines_repro.core.checkpoints.archive import MOST_BYTES, Location, is_zip, read_bytes, replacing
+from baselines_repro.core.checkpoints.archive import Location, is_zip, read_bytes, replacing
 from baselines_repro.core.checkpoints.pickles import as_array, as_items, read_pickle
+from baselines_repro.core.checkpoints.zips import MOST_BYTES, open_zip, read_array
 from baselines_repro.core.errors import UsageError
 
 __all__ = ["Episode", "read_demonstrations", "save_demonstrations"]
 
 _KEYS = ("obs", "actions", "rewards", "episode_starts", "episode_returns", "acs", "rews", "ep_rets")
+_HEADER_BYTES = 256
 _LAYOUTS = (
     "Demonstrations are an .npz of obs, actions and episode_starts; an .npz of obs and acs by episode; or a pickled "
     "list of episodes with ob and ac. gail.save_demonstrations writes one."
@@ -94,7 +94,7 @@ def as_table(episodes: Sequence[Episode]) -> dict[str, Any]:
 
 def read_demonstrations(source: Location) -> list[Episode]:
     """The episodes in a file of any of the three layouts, which are told apart by content. No code from it runs."""
-    data = read_bytes(source)
+    data = read_bytes(source, _LAYOUTS)
     try:
         if is_zip(data):
             folder = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
@@ -118,7 +118,7 @@ def episodes_of(table: Mapping[str, Any], folder: Path = Path()) -> list[Episode
     """From the arrays of either `.npz` layout. Images that are named as files are looked for here and in `folder`."""
     table = {name.lower(): part for name, part in table.items()}
     if "obs" not in table or not table.keys() & {"episode_starts", "acs", "ep_rets"}:
-        raise UsageError(f"It has {', '.join(table) or 'nothing'}. {_LAYOUTS}")
+        raise UsageError(f"It has {', '.join(table) or 'nothing':.200}. {_LAYOUTS}")
     if "episode_starts" not in table:
         rewards: Any = table.get("rews")
         fits = np.shape(rewards)[:1] == (len(table["obs"]),) if isinstance(rewards, np.ndarray) else bool(rewards)
@@ -156,17 +156,18 @@ def _read_image(name: str, folder: Path) -> np.ndarray:
 def _read_npz(data: bytes) -> dict[str, Any]:
     table: dict[str, Any] = {}
     room = _Room()
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+    with open_zip("It", data, MOST_BYTES) as archive:
         room.take(sum(member.file_size for member in archive.infolist()))
         for name in (name for name in archive.namelist() if name.endswith(".npy")):
-            content = archive.read(name)
-            header, _, body = content.partition(b"}")
+            with archive.open(name) as member:
+                header = member.read(_HEADER_BYTES).partition(b"}")[0]
             if name[:-4].lower() not in _KEYS:
                 table[name[:-4]] = None
             elif b"'|O'" in header:  # Episodes of unequal length, which NumPy pickles.
-                table[name[:-4]] = list(map(room.numbers, as_items(read_pickle(body.partition(b"\n")[2])) or ()))
+                pickled = archive.read(name).partition(b"}")[2].partition(b"\n")[2]
+                table[name[:-4]] = list(map(room.numbers, as_items(read_pickle(pickled)) or ()))
             else:
-                table[name[:-4]] = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+                table[name[:-4]] = read_array(archive, archive.getinfo(name))
     return table
 
 

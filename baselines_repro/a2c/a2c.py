@@ -16,6 +16,7 @@ from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan, Every
 from baselines_repro.core.training.loop import Hook, Loop, Stream
 
@@ -43,7 +44,7 @@ class _AdvantageModel(PolicyModel):
 
     def _learn(self, env: Any, log_interval: int, hooks: Sequence[Hook] = ()) -> None:
         update, log = self._update, Every(check.count("log_interval", log_interval), self._log)
-        if updates := int(update.config.total_timesteps) // (env.num_envs * update.config.nsteps):
+        if updates := whole_updates(update.config.total_timesteps, env.num_envs * update.config.nsteps):
             agent = a2c.Agent(env, fastest_collector(self), update, self._core, update.train)
             plan = AnnouncePlan(f"Updates are {update.plan(updates)}.")
             Loop(Stream(env), agent, updates, [plan, log, *hooks], self.save).run()

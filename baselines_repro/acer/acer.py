@@ -18,6 +18,7 @@ from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.training.budget import check_long_enough
 from baselines_repro.core.training.hooks import AnnouncePlan
 from baselines_repro.core.training.loop import Loop, Stream
 
@@ -151,6 +152,7 @@ def learn(
     )
     attach(model, env, load_path)
     update, policy = model._update, model.act_model
+    check_long_enough(total_timesteps, env.num_envs * update.config.nsteps)
     if updates := update.config.updates(env.num_envs):
         collector = acer.collector_for(
             model.sess, _network_of(policy), policy.q, lambda obs, state, starts: model.step(obs, S=state, M=starts)

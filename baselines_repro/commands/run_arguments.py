@@ -20,6 +20,7 @@ RECORDED_FLAGS = (
     "flatten_dict_observations",
     "num_env",
     "normalize",
+    "lean_step",
     "reward_scale",
     "network",
     "num_timesteps",
@@ -54,6 +55,13 @@ def make_parser() -> Parser:
         nargs="?",
         const=True,
         help="whether to train behind VecNormalize (default: as Baselines did, on MuJoCo and dm_control)",
+    )
+    add(
+        "--lean_step",
+        type=flags.parse_literal,
+        choices=(True, False),
+        default=True,
+        help="whether to step a stock MuJoCo task's model directly, for the same numbers sooner (default: True)",
     )
     add("--config", help="run an earlier run's config.json again; other flags take precedence")
     add("--resume", action="store_true", help="go on from the last checkpoint in --log_path, or start if it has none")
@@ -107,6 +115,11 @@ def read_config(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not JSON ({error}). Give --config the config.json in a run's folder.") from error
     if not isinstance(config, dict) or not isinstance(config.get("settings", {}), dict):
         raise UsageError(f"{path} is not a run's config.json: that is an object, and so are its settings.")
+    if not isinstance(config.get("wrapper") or [], list):
+        raise UsageError(f'{path} has the wrapper {config["wrapper"]!r}. Write a list, as ["module:Class"].')
+    for name in ("seed", "num_env"):  # Some programs write every number with a point.
+        if isinstance(config.get(name), float) and config[name].is_integer():
+            config[name] = int(config[name])
     known = (*RECORDED_FLAGS, *_ALSO_IN_CONFIG)
     for name in config:
         if name not in known:

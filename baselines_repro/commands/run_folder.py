@@ -76,6 +76,19 @@ def chosen_folder(log_path: str | None) -> Path | None:
     return Path(chosen).expanduser() if chosen else None
 
 
+@contextlib.contextmanager
+def leaving_nothing_empty(*folders: Path) -> Iterator[None]:
+    """On a failure, remove those of the folders and their parents that were made inside and have stayed empty."""
+    new = {path for folder in folders for path in (folder, *folder.parents) if not os.path.lexists(path)}
+    try:
+        yield
+    except Exception:
+        for path in sorted(new, reverse=True):
+            with contextlib.suppress(OSError):
+                path.rmdir()
+        raise
+
+
 def _new_folder(alg: str, env_id: str) -> Path:
     Path("runs").mkdir(exist_ok=True)
     name = re.sub(r"[^\w.-]", "_", f"{alg}-{env_id}-{time.strftime('%Y%m%d-%H%M%S')}-")
@@ -140,11 +153,11 @@ class Outcome(Hook):
 
     @contextlib.contextmanager
     def removing_if_refused(self, folder: Path | None) -> Iterator[None]:
-        """A run that is refused before it starts leaves no new folder behind."""
+        """A run that fails before its first update leaves no new folder behind."""
         try:
             yield
-        except UsageError:
-            if folder is not None and self._loop is None:
+        except Exception:
+            if folder is not None and not (self._loop and self._loop.updates):
                 shutil.rmtree(folder, ignore_errors=True)
             raise
 

@@ -11,20 +11,22 @@ from typing import Any
 from gymnasium import spaces
 
 from baselines_repro import logger
+from baselines_repro.commands import typed_settings
 from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.core import flags, mpi, registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue
+from baselines_repro.core.envs.lean import stepping
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.core.envs.vector.observers import VecVideoRecorder
 from baselines_repro.core.envs.vector.workers import ShmemVecEnv, SubprocVecEnv
 from baselines_repro.core.errors import UsageError, suggestion
-from baselines_repro.core.schedules import parse_schedule
 from baselines_repro.core.seeding import RANK_STRIDE, set_global_seeds
 
 _ENV_TYPES = ("atari", "mujoco", "dm_control", "classic_control", "box2d", "toy_text", "custom")
 _ATARI_FRAMES = 4
+_MOST_ENVS = 4096
 # Arguments of `learn` that flags supply, or that only Python can.
 _NOT_SETTINGS = (
     *("network", "env", "total_timesteps", "seed", "q_func", "max_timesteps", "num_cpu"),
@@ -51,7 +53,7 @@ def num_env_of(args: argparse.Namespace) -> int:
     if only_one and args.num_env not in (None, 1):
         raise UsageError(f"{args.alg} steps one environment on each rank. Leave --num_env out, and use mpirun.")
     default = (os.cpu_count() or 1) if env_type_of(args) == "atari" and not only_one else 1
-    return default if args.num_env is None else check.count("--num_env", args.num_env)
+    return default if args.num_env is None else check.count("--num_env", args.num_env, most=_MOST_ENVS)
 
 
 def normalizes(args: argparse.Namespace) -> bool:
@@ -80,6 +82,10 @@ def build_env(args: argparse.Namespace) -> Any:
         force_dummy=family is not None and (family != "atari" or workers == 1),
         vec_env_cls=functools.partial(ShmemVecEnv, in_series=num_env // workers) if family else SubprocVecEnv,
     )
+    if family == "mujoco" and all(
+        venv.map_envs(functools.partial(stepping.choose, lean=getattr(args, "lean_step", True)))
+    ):
+        logger.info("The task is stepped lean.")
     if args.save_video_interval and mpi.launched_rank() == 0:
         folder, interval = Path(logger.get_dir() or ".", "videos"), args.save_video_interval
         venv = VecVideoRecorder(venv, folder, lambda step: step % interval == 0, args.save_video_length)
@@ -139,7 +145,7 @@ def settings_for(
     of_task = defaults_for(args.alg, env_type_of(args))  # Some are for a network that may not be the one chosen.
     settings |= {name: value for name, value in of_task.items() if name in settings}
     for name, value in given.items():
-        value = parse_schedule(value)
+        value = typed_settings.checked(name, value, settings.get(name))
         if callable(default := settings.get(name)) and isinstance(value, int | float):
             tell(f"--{name}={value} is a constant, in place of the schedule {default}. For one: lin_{value}")
         settings[name] = value

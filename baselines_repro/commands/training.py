@@ -5,12 +5,12 @@ import contextlib
 import io
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from baselines_repro import logger
-from baselines_repro.commands import checkpoints, progress, resuming, run_folder, run_setup, run_state
+from baselines_repro.commands import checkpoints, disks, progress, resuming, run_folder, run_setup, run_state
 from baselines_repro.commands.console import import_tensorflow
 from baselines_repro.commands.run_arguments import RECORDED_FLAGS, make_parser
 from baselines_repro.commands.run_folder import Job
@@ -21,15 +21,24 @@ from baselines_repro.core.envs import catalogue, video
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks, abort_on_exit, alone, planning_for
 from baselines_repro.core.seeding import check_seed
+from baselines_repro.core.training.budget import refusing_short_runs
 from baselines_repro.core.training.loop import attached
 from baselines_repro.core.versions import installed_versions
-
-_UPDATE_SIZES = {"nsteps", "nb_epoch_cycles", "nb_rollout_steps"}
 
 
 def train_and_save(args: argparse.Namespace, given: Mapping[str, Any], requests: Requests) -> tuple[Any, Path]:
     """Returns the model, or None if the run had finished, and its file. Fills in flags that were left out."""
-    ranks = Ranks.join()
+    folders = run_folder.chosen_folder(args.log_path) or Path("runs"), Path(args.save_path or "").expanduser().parent
+    with abort_on_exit(), run_folder.leaving_nothing_empty(*folders):
+        model, path, stop_signal = _train(args, given, Ranks.join(), requests)
+    if stop_signal:
+        raise SystemExit(128 + stop_signal)
+    return model, path
+
+
+def _train(
+    args: argparse.Namespace, given: Mapping[str, Any], ranks: Ranks, requests: Requests
+) -> tuple[Any, Path, int]:
     if args.resume:
         resuming.adopt_drawn_flags(args, ranks)
     notes = _complete(args, ranks)
@@ -44,21 +53,22 @@ def train_and_save(args: argparse.Namespace, given: Mapping[str, Any], requests:
         job, args.seed = job.of_rank(ranks.rank), (args.seed + ranks.rank) % 2**32
         if given.get("checkpoint_path") and ranks.rank:
             given = {**given, "checkpoint_path": str(Path(given["checkpoint_path"], job.folder.name))}
-        with abort_on_exit(), alone():
+        with alone():
             model, path, stop_signal = _run(args, given, Ranks(), job, notes, requests)
         with requests.to_stop():  # It may come while this rank waits for the others.
-            stop_signal = max(ranks.gather(stop_signal))
-    else:
-        with abort_on_exit():
-            model, path, stop_signal = _run(args, given, ranks, job, notes, requests)
-    if stop_signal:
-        raise SystemExit(128 + stop_signal)
-    return model, path
+            return model, path, max(ranks.gather(stop_signal))
+    return _run(args, given, ranks, job, notes, requests)
 
 
 def _describe(args: argparse.Namespace, given: Mapping[str, Any], job: Job, notes: list[str]) -> tuple[dict, dict]:
     """The algorithm's settings, and the run's config.json."""
     settings = run_setup.settings_for(args, given, [name[2:] for name in make_parser().flag_names()], notes.append)
+    starts = settings.get("learning_starts")
+    if isinstance(starts, int | float) and 0 < args.num_timesteps <= starts:
+        notes.append(
+            f"The run ends after {args.num_timesteps} steps and learning starts after {starts:.0f}, so the policy "
+            "stays untrained. Raise --num_timesteps, or lower --learning_starts."
+        )
     flags = {name: getattr(args, name) for name in RECORDED_FLAGS}
     record = {**flags, "ranks": job.ranks, "settings": settings, "versions": installed_versions()}
     return settings, run_folder.as_json(record)
@@ -70,6 +80,7 @@ def _run(
     """Returns the model, its file, and the signal that stopped it or 0."""
     outcome, is_first = run_folder.Outcome(), ranks.rank == 0
     with contextlib.ExitStack() as stack:
+        stack.enter_context(disks.explaining_when_full(job.folder))
         stack.enter_context(outcome.removing_if_refused(job.folder if job.is_new and is_first else None))
         settings, record = _describe(args, given, job, notes)
         earlier = resuming.find(job.folder, record, ranks) if args.resume else resuming.Earlier()
@@ -88,21 +99,35 @@ def _run(
         keeper = checkpoints.Checkpoints(job, ranks, requests, about, earlier.state)
         bar = [progress.ProgressBar()] if job.on_screen and progress.on_terminal() else []
         del earlier  # Or a replay would be held twice.
+        if settings.get("load_path"):
+            settings["load_path"] = stack.enter_context(disks.as_on_rank_0(settings["load_path"], ranks))
         env = run_setup.build_env(args)
         for part in (keeper, env, *bar):
             stack.callback(part.close)
-        with attached(keeper, outcome, *bar), planning_for(about["crowding"]):
+        with (
+            attached(keeper, outcome, *bar),
+            planning_for(about["crowding"]),
+            refusing_short_runs(),
+            _memory_explained(),
+        ):
             model = learn(args, settings, env)
         result = {"finished": not keeper.stopped_by, **outcome.summary(ranks)}
-        if args.num_timesteps and not result["total_timesteps"] and (sizes := settings.keys() & _UPDATE_SIZES):
-            raise UsageError(
-                f"--num_timesteps {args.num_timesteps} is less than one update, which takes "
-                f"{' x '.join(f'--{name}' for name in sorted(sizes))} steps of each environment. "
-                "Give more, or 0 to save the policy untrained."
-            )
         if is_first:
             _finish(model, job, result)
     return model, job.save_path, keeper.stopped_by
+
+
+@contextlib.contextmanager
+def _memory_explained() -> Iterator[None]:
+    import tensorflow as tf
+
+    try:
+        yield
+    except (MemoryError, tf.errors.ResourceExhaustedError) as error:
+        raise UsageError(
+            f"There is not enough memory for these settings ({str(error).strip()[:150]}). "
+            "Make the network, the batch or the replay smaller."
+        ) from error
 
 
 def learn(args: argparse.Namespace, settings: Mapping[str, Any], env: Any) -> Any:
@@ -118,8 +143,8 @@ def _complete(args: argparse.Namespace, ranks: Ranks) -> list[str]:
     """Check the flags and fill in the defaults that depend on the task. Returns what the user should be told."""
     notes: list[str] = []
     args.alg = registry.algorithm_name(args.alg)
-    args.num_timesteps = check.count("--num_timesteps", args.num_timesteps, least=0)
-    check.number("--reward_scale", args.reward_scale)
+    args.num_timesteps = check.count("--num_timesteps", args.num_timesteps, least=0, most=1e15)
+    check.number("--reward_scale", args.reward_scale, -1e15, 1e15)
     check.count("--keep", args.keep, least=0)
     if args.checkpoint_seconds is not None:
         check.number("--checkpoint_seconds", args.checkpoint_seconds, 0)

@@ -121,7 +121,8 @@ class JSONOutputFormat(_FileWriter):
 
 def spreadsheet_safe(value: Any) -> Any:
     """Keep text that a spreadsheet would run as a formula as text."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+    is_formula = isinstance(value, str) and value.lstrip(" \n").startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
 
 
 class CSVOutputFormat(_FileWriter):

@@ -18,10 +18,12 @@ def number(name: str, value: Any, least: float = -math.inf, most: float = math.i
     return float(value)
 
 
-def count(name: str, value: Any, least: int = 1) -> int:
+def count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     """A whole number, which may be written as `1e3`."""
-    if not isinstance(value, Real) or isinstance(value, bool) or not (float(value).is_integer() and value >= least):  # type: ignore[operator]
-        raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and least <= value <= most and float(value).is_integer()):
+        bounds = f"of at least {least}" + (f" and at most {most:g}" if most < math.inf else "")
+        raise UsageError(f"{name} must be a whole number {bounds}, not {value!r}.")
     return int(float(value))
 
 

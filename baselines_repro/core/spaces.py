@@ -8,6 +8,8 @@ from gymnasium import Space, spaces
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves, map_nest
 
+_LARGEST_SPACE = 2**24
+
 
 def as_gymnasium(space: Any) -> Any:
     """Gymnasium's twin of one of gym's spaces; anything else is returned as it is."""
@@ -106,6 +108,10 @@ def describe_space(space: Any) -> dict[str, Any]:
 
 
 def space_from_description(description: dict[str, Any]) -> Any:
+    # A Box's bounds take room in a file, but these can claim any size.
+    sizes = np.asarray(description.get("nvec", description.get("n", 0)), float)
+    if (sizes.prod() if description.get("kind") == "MultiBinary" else sizes.sum()) > _LARGEST_SPACE:
+        raise ValueError(f"a space of over {_LARGEST_SPACE:,} values")
     match description:
         case {"kind": "Box", "low": low, "high": high}:
             return spaces.Box(low, high, dtype=low.dtype)

@@ -19,6 +19,7 @@ from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope, variables_under
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.spaces import as_gymnasium, short_name
+from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan
 from baselines_repro.core.training.loop import Loop, Stream
 from baselines_repro.ddpg.memory import Memory, _as_batch
@@ -177,12 +178,14 @@ def _epochs(total_timesteps: float | None, nb_epochs: int | None, steps_in_one: 
         return _DEFAULT_EPOCHS if nb_epochs is None else check.count("nb_epochs", nb_epochs, least=0)
     if nb_epochs is not None:
         raise UsageError("Give the length as total_timesteps or as nb_epochs, not both.")
-    if 0 < check.number("total_timesteps", total_timesteps, 0) < steps_in_one:
+    steps = check.number("total_timesteps", total_timesteps, 0)
+    epochs = whole_updates(steps, steps_in_one, "--nb_epoch_cycles x --nb_rollout_steps")
+    if steps and not epochs:
         logger.warn(
             f"{total_timesteps:g} steps are less than one epoch, so nothing is learnt. Give {steps_in_one} or more, "
             "or lower nb_epoch_cycles or nb_rollout_steps."
         )
-    return int(total_timesteps) // steps_in_one
+    return epochs
 
 
 def _noises(noise_type: str | None, shape: tuple[int, ...]) -> dict[str, Any]:

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.experiments.tables import bad_line, read_table
+from baselines_repro.experiments.sheets import bad_line
+from baselines_repro.experiments.tables import read_table
 
 _MEAN_RETURN = ("eprewmean", "ep_reward_mean", "ep_rewmean", "mean 100 episode reward", "rollout/return_history")
 _STEPS_OF_ONE_RANK = ("misc/total_timesteps", "total_timesteps", "total timesteps", "total/steps", "steps")

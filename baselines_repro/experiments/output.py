@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.log_formats import spreadsheet_safe
 from baselines_repro.experiments.curves import Curve
 from baselines_repro.experiments.logs import is_monitor, is_progress
 
@@ -36,11 +37,6 @@ def _write_csv(curves: Sequence[Curve], path: Path) -> None:
         writer = csv.writer(file)
         writer.writerow(["task", "algorithm", "total_steps", "mean_return", "std_return", "seeds"])
         for curve in curves:
-            names = _as_text(curve.task), _as_text(curve.label)
+            names = spreadsheet_safe(curve.task), spreadsheet_safe(curve.label)
             for steps, mean, std, seeds in zip(curve.steps, curve.mean, curve.std, curve.seeds, strict=True):
                 writer.writerow([*names, f"{steps:.0f}", f"{mean:.10g}", f"{std:.10g}", seeds])
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

@@ -12,7 +12,8 @@ import numpy as np
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.experiments.logs import Monitor, is_monitor, is_progress, read_monitor, read_progress
-from baselines_repro.experiments.tables import NoHeaderError, bad_line
+from baselines_repro.experiments.sheets import bad_line, read_text
+from baselines_repro.experiments.tables import NoHeaderError
 
 # name-0, name_seed0, seed0 and 0, but not the exponent of lr-1e-4.
 _SEED_SUFFIX = re.compile(r"((?<!\de)-|^|[-_]?seed[-_=]?)\d+$", re.IGNORECASE)
@@ -96,9 +97,11 @@ def _read_config(path: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        config = json.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
+        config = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise bad_line(path, error.lineno, f"it is not JSON ({error.msg})") from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply for a run's config. Move it away.") from None
     if not isinstance(config, dict) or "alg" not in config:  # Some other program's file.
         return {}
     for key, kind in (("ranks", int), ("num_env", int), ("settings", dict)):

@@ -1,6 +1,5 @@
 """Internal: Baselines' files of goal demonstrations, read without running the pickles in them."""
 
-import io
 import itertools
 import zipfile
 from collections.abc import Mapping
@@ -8,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.checkpoints.archive import MOST_BYTES, Location, read_bytes
+from baselines_repro.core.checkpoints.archive import Location, read_bytes
 from baselines_repro.core.checkpoints.pickles import as_array, as_items, read_pickle
+from baselines_repro.core.checkpoints.zips import MOST_BYTES, open_zip, read_array
 from baselines_repro.core.envs.goals import KEYS
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.hindsight import Step
@@ -22,11 +22,9 @@ _LAYOUT = (
 
 def read_demonstrations(source: Location, env: Any, count: int, horizon: int) -> list[list[Step]]:
     """The first `count` episodes, of at most `horizon` steps. Their rewards are left to `compute_reward`."""
-    data = read_bytes(source)
+    data = read_bytes(source, _LAYOUT)
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-                raise UsageError(f"{source} is past the limit of {MOST_BYTES // 2**30} GB. Use fewer episodes.")
+        with open_zip(source, data, MOST_BYTES) as archive:
             observations, actions = (_member(archive, f"{name}.npy") for name in ("obs", "acs"))
             infos = _member(archive, "info.npy") if "info.npy" in archive.namelist() else [[]] * len(actions)
         if (found := min(len(observations), len(actions))) < count:
@@ -39,10 +37,10 @@ def read_demonstrations(source: Location, env: Any, count: int, horizon: int) ->
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> Any:
-    header, _, body = (content := archive.read(name)).partition(b"}")
+    header, _, body = archive.read(name).partition(b"}")
     if b"'|O'" in header:  # Dictionaries, or episodes of unequal length, which NumPy pickles.
         return as_items(read_pickle(body.partition(b"\n")[2]))
-    return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    return read_array(archive, archive.getinfo(name))
 
 
 def _rows(value: Any) -> Any:

@@ -26,6 +26,7 @@ from baselines_repro.core.experience.hindsight import STRATEGIES, HindsightBuffe
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.seeding import check_seed
 from baselines_repro.core.spaces import check_spaces_fit
+from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.loop import Loop, Stream
 from baselines_repro.her import epochs
 from baselines_repro.her.defaults import DEFAULT_PARAMS
@@ -84,7 +85,7 @@ def learn(
 
     ranks = Ranks.join()
     session = _begin(venv, eval_env, seed, ranks)
-    learner = GoalLearner(session, venv, design, loss, cloning, ranks, params["scope"])
+    learner = GoalLearner(session, venv, design, loss, cloning, ranks, str(params["scope"]))
     model = Model(learner, venv, config.noise_eps)
     if load_path is not None:
         model.load(load_path)
@@ -185,7 +186,7 @@ def _begin(venv: Any, eval_env: Any, seed: int | None, ranks: Ranks) -> Any:
 
 def _cycles(steps: int, steps_per_cycle: int, per_epoch: int) -> int:
     """Whole epochs, or one short one where Baselines would not have trained at all."""
-    cycles = steps // steps_per_cycle
+    cycles = whole_updates(steps, steps_per_cycle, "an episode x --num_env")
     if steps and not cycles:
         logger.warn(f"{steps} steps are less than one cycle, which takes {steps_per_cycle}, so nothing is learnt.")
     return cycles - cycles % per_epoch or cycles

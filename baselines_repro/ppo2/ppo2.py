@@ -24,6 +24,7 @@ from baselines_repro.core.runtime.session import building, default_session
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds
 from baselines_repro.core.spaces import as_gymnasium, space_nest
+from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan, Every
 from baselines_repro.core.training.loop import Hook, Loop, Stream
 from baselines_repro.ppo2.model import Model
@@ -99,7 +100,7 @@ def learn(
     log_interval = check.count("log_interval", log_interval)
     save_interval = check.count("save_interval", save_interval, least=0)
     env = as_vec_env(env)
-    updates = int(check.number("total_timesteps", total_timesteps, 0)) // (env.num_envs * config.nsteps)
+    updates = whole_updates(check.number("total_timesteps", total_timesteps, 0), env.num_envs * config.nsteps)
     minibatch_rows = config.minibatch_rows(env.num_envs, recurrent=False)
     ranks = Ranks.join(comm)
     if len(set(ranks.gather((updates, config.noptepochs, config.nminibatches)))) > 1:

@@ -84,5 +84,10 @@ def learn(
     if total_timesteps:
         Loop(Stream(env), agent, int(total_timesteps), [Every(1, log)], model.save).run()
         if not agent.training_steps:
+            logger.warn(
+                f"The run ended before the {agent.config.episodes_per_update} episodes of one update had, so nothing "
+                "was learnt. Give more steps, or lower episodes_per_update."
+            )
+        if not agent.training_steps:
             logger.warn(f"Nothing was learnt, since {episodes_per_update} episodes did not end. Give more steps.")
     return model

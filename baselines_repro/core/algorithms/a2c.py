@@ -28,7 +28,7 @@ class Config(single_step.Config):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check.number("vf_coef", self.vf_coef)
+        check.number("vf_coef", self.vf_coef, 0)
         check.number("gae_lambda", self.lam, 0, 1)
 
 

@@ -48,8 +48,8 @@ class Config:
             object.__setattr__(self, name, check.count(name, getattr(self, name)))
         for name in ("gamma", "lam"):
             check.number(name, getattr(self, name), 0, 1)
-        for name in ("ent_coef", "vf_coef"):
-            check.number(name, getattr(self, name))
+        check.number("ent_coef", self.ent_coef)
+        check.number("vf_coef", self.vf_coef, 0)
         check.schedule("lr", self.lr)
         check.schedule("cliprange", self.cliprange)
         if self.cliprange_vf is not None:

@@ -23,6 +23,7 @@ from baselines_repro.core.networks.distributions import make_pdtype, sampled_fro
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.session import Call, building
+from baselines_repro.core.training.budget import check_long_enough
 from baselines_repro.core.training.ledger import Budget, Ledger
 from baselines_repro.core.training.loop import Hook, Loop, Stream
 
@@ -182,6 +183,7 @@ class _Iterations(Hook):
 def train(agent: Agent, stream: Stream, hooks: Sequence[Hook] = (), renamed: Mapping[str, str] | None = None) -> None:
     """Use up the agent's budget. `renamed` gives statistics other keys in the log."""
     budget, ranks, rows = agent.budget, agent.ranks.size, agent.config.nsteps
+    check_long_enough(budget.max_timesteps, ranks * rows, "the steps in a batch x the ranks")
     by_steps = math.ceil(budget.max_timesteps / (ranks * rows))
     updates = by_steps or int(budget.max_iters * agent.updates_per_iteration) or _UPDATES_IF_UNKNOWN
     method = agent.improver.plan(rows, updates)

@@ -1,9 +1,7 @@
 """Our file format: a zip of `contents.json` and the `.npy` arrays that it refers to. It holds no code."""
 
 import contextlib
-import io
 import json
-import math
 import os
 import struct
 import tempfile
@@ -17,15 +15,20 @@ from typing import IO, Any
 import numpy as np
 
 from baselines_repro.core.checkpoints.pickles import as_bytes, read_pickle
+from baselines_repro.core.checkpoints.zips import (
+    JSON_MEMBERS,
+    MOST_BYTES,
+    MOST_JSON_BYTES,
+    open_zip,
+    read_array,
+    read_header,
+)
 from baselines_repro.core.errors import UsageError
 
 FORMAT, VERSION = "baselines-repro", 1
-MOST_BYTES = 8 * 2**30
-MOST_MEMBERS = 100_000
-_MOST_JSON_BYTES = 64 * 2**20
-_MOST_SWELLING = 20  # Weights hardly compress.
 _CONTENTS = "contents.json"
 _PICKLE_HEAD = 256  # A pickle names the class of its object within this many bytes.
+_PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"(", b"]", b"}", b"c")
 _LONG_LIST = 256
 _FEWEST_BYTES_TO_MAP = 2**24
 DRAFTS = ".*.partial"  # What a process that is killed while it writes leaves behind.
@@ -118,13 +121,31 @@ def was_not_saved(value: Any) -> bool:
     return isinstance(value, dict) and "not saved" in value
 
 
-def read_bytes(source: Location) -> bytes:
-    """A file's contents; for a pickled act function, the archive inside it."""
-    data = _read_file(source) if isinstance(source, str | os.PathLike) else source.read()
+def read_bytes(source: Location, way_out: str = "Give a saved model, such as a run's policy.zip.") -> bytes:
+    """A zip or a pickle; for a pickled act function, the archive inside it. Any other file gets `way_out`."""
+    if isinstance(source, str | os.PathLike):
+        with _existing(source).open("rb") as file:
+            _refuse_foreign(source, file, way_out)
+        data = read_file(source)
+    else:
+        data = source.read()
     if b"ActWrapper" in data[:_PICKLE_HEAD] and not is_zip(data):
         with blaming(source):
             return as_bytes(read_pickle(data).state)
     return data
+
+
+def _refuse_foreign(source: Location, file: IO[bytes], way_out: str) -> None:
+    """Without reading much of it, since it may be a video or a data set."""
+    if not (head := file.read(2)):
+        raise UsageError(f"{source} is empty, so it is damaged or was never written. Use another copy of it.")
+    if is_zip(head):
+        with blaming(source):
+            names = open_zip(source, file, MOST_BYTES).namelist()
+        if not any(name in JSON_MEMBERS or (name.endswith(".npy") and "/" not in name) for name in names):
+            raise UsageError(f"{source} is a zip of something else. If it holds the file, unpack it first. {way_out}")
+    elif not head.startswith(_PICKLE_STARTS):
+        raise UsageError(f"{source} is damaged or holds something else: it is neither a zip nor a pickle. {way_out}")
 
 
 def find_file(source: str | os.PathLike[str]) -> Path:
@@ -133,12 +154,16 @@ def find_file(source: str | os.PathLike[str]) -> Path:
     return next((found for end in ("", ".zip", ".pkl") if (found := Path(f"{path}{end}")).is_file()), path)
 
 
-def _read_file(source: str | os.PathLike[str]) -> bytes:
+def _existing(source: str | os.PathLike[str]) -> Path:
     path = find_file(source)
     if not path.is_file():
         raise UsageError(f"{source} is {'a folder' if path.is_dir() else 'not there'}. Give the path of a saved file.")
-    if path.stat().st_size > MOST_BYTES:
-        raise UsageError(f"{source} is larger than the limit for a saved file, {MOST_BYTES // 2**30} GB.")
+    return path
+
+
+def read_file(source: str | os.PathLike[str]) -> bytes:
+    if (path := _existing(source)).stat().st_size > MOST_BYTES:
+        raise UsageError(f"{source} is past a limit: {MOST_BYTES // 2**30} GB. Check that it is the right file.")
     return path.read_bytes()
 
 
@@ -153,6 +178,8 @@ def blaming(source: Location) -> Iterator[None]:
         yield
     except UsageError:
         raise
+    except RecursionError as error:
+        raise UsageError(f"{source} is past a limit: it is nested too deeply. Use another copy of it.") from error
     except Exception as error:
         raise UsageError(
             f"{source} is damaged, cut short or not a saved model ({type(error).__name__}: {str(error)[:200]}). "
@@ -160,71 +187,41 @@ def blaming(source: Location) -> Iterator[None]:
         ) from error
 
 
-def open_zip(source: Location, data: bytes) -> zipfile.ZipFile:
-    """Members are only ever read into memory, and no more of them than the limits allow."""
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    _check_limits(source, archive, min(MOST_BYTES, _MOST_SWELLING * len(data) + _MOST_JSON_BYTES))
-    return archive
-
-
-def _check_limits(source: Location, archive: zipfile.ZipFile, most_bytes: int) -> None:
-    members = archive.infolist()
-    if members and all(member.header_offset for member in members):
-        raise zipfile.BadZipFile("only a zip inside it is whole")
-    if (
-        len(members) > MOST_MEMBERS
-        or sum(member.file_size for member in members) > most_bytes
-        or any(member.filename in (_CONTENTS, "data") and member.file_size > _MOST_JSON_BYTES for member in members)
-    ):
-        raise UsageError(
-            f"{source} is past a limit: {MOST_MEMBERS:,} arrays, 64 MB of JSON, 8 GB in all, "
-            f"or {_MOST_SWELLING} times its own size."
-        )
-
-
 def read_archive(source: Location, data: bytes | None = None) -> dict[str, Any]:
     """One of our own files. `reading.read_any` takes the originals' too."""
     data = read_bytes(source) if data is None else data
     with blaming(source), open_zip(source, data) as archive:
-        return _decode(source, archive, _read_array)
+        return _decode(source, archive, read_array)
 
 
 def map_archive(path: Path) -> dict[str, Any]:
     """`read_archive` for a file of any size, whose large arrays stay on disk until they are used."""
-    with blaming(path), zipfile.ZipFile(path) as archive:
-        _check_limits(path, archive, most_bytes=path.stat().st_size + _MOST_JSON_BYTES)
+    with blaming(path), path.open("rb") as file:
+        archive = open_zip(path, file, most_bytes=path.stat().st_size + MOST_JSON_BYTES)
         if damaged := archive.testzip():
             raise zipfile.BadZipFile(f"{damaged} fails its checksum")
         return _decode(path, archive, _map_array)
 
 
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
-    with archive.open(member) as file:
-        return np.lib.format.read_array(file, allow_pickle=False)
-
-
 def _map_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
     if member.file_size < _FEWEST_BYTES_TO_MAP or member.compress_type != zipfile.ZIP_STORED:
-        return _read_array(archive, member)
+        return read_array(archive, member)
     with Path(str(archive.filename)).open("rb") as file:
         # A member's own header ends with the lengths of its name and extra field, and then those.
         file.seek(member.header_offset + 26)
         file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
-        np.lib.format.read_magic(file)
-        shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
-        if dtype.hasobject or math.prod(shape) * dtype.itemsize > member.file_size:
-            raise ValueError("an array that is not all numbers")
+        shape, fortran_order, dtype = read_header(file, member.file_size)
         return np.asarray(np.memmap(file, dtype, "c", file.tell(), shape, "F" if fortran_order else "C"))
 
 
-def _decode(source: Location, archive: zipfile.ZipFile, read_array: Callable[..., np.ndarray]) -> dict[str, Any]:
+def _decode(source: Location, archive: zipfile.ZipFile, read: Callable[..., np.ndarray]) -> dict[str, Any]:
     unread = {member.filename: member for member in archive.infolist()}
     if _CONTENTS not in unread:
         raise UsageError(f"{source} is a zip, but not of a saved model: it has no {_CONTENTS}. Unpack it first.")
 
     def decode(item: dict[str, Any]) -> Any:
         if "$array" in item:  # Each may be used once, or a small file could ask for any amount of memory.
-            return read_array(archive, unread.pop(f"arrays/{item['$array']}.npy"))
+            return read(archive, unread.pop(f"arrays/{item['$array']}.npy"))
         if "$list" in item:
             return item["$list"].ravel().tolist()
         return tuple(item["$tuple"]) if "$tuple" in item else dict(item.get("$dict", item))

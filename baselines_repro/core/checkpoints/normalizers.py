@@ -51,8 +51,9 @@ def beside(source: Location) -> dict[str, Any] | None:
         folder = next((config.parent for config in model.parent.glob("*/config.yml")), folder)
     config = folder / "config.yml"
     # A folder may have statistics left over from another run, so its settings have the last word.
-    wanted = _normalize_setting(config) if config.is_file() else any(folder.glob("obs_rms.pkl"))
-    if (whole := folder / "vecnormalize.pkl").is_file() and (wanted or not config.is_file()):
+    has_config = config.is_file() and config.stat().st_size > 0
+    wanted = _normalize_setting(config) if has_config else any(folder.glob("obs_rms.pkl"))
+    if (whole := folder / "vecnormalize.pkl").is_file() and (wanted or not has_config):
         return _read(whole, from_stand_in)
     if wanted and not (folder / "obs_rms.pkl").is_file():
         raise UsageError(
@@ -72,9 +73,10 @@ def _normalize_setting(config: Path) -> bool | dict[str, Any]:
     with blaming(config):
         if config.stat().st_size > _MOST_CONFIG_BYTES:
             raise UsageError(f"{config} is past the limit for the zoo's settings, 128 kB. Move it away.")
-        settings = (
-            yaml.load(config.read_bytes(), yaml.BaseLoader) or {}
-        )  # Text, lists and dictionaries, whatever the tags.
+        try:  # This loader gives text, lists and dictionaries, whatever the tags.
+            settings = yaml.load(config.read_bytes(), yaml.BaseLoader) or {}
+        except yaml.YAMLError as error:
+            raise UsageError(f"{config} is not YAML ({' '.join(str(error).split())}). Correct it.") from error
         value = dict(settings[0] if isinstance(settings, list) else settings).get("normalize", "false")
         value = (
             parse_literal(value) if isinstance(value, str) else {key: parse_literal(own) for key, own in value.items()}

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 _TUPLE_CODES = (pickle.TUPLE, pickle.TUPLE1, pickle.TUPLE2, pickle.TUPLE3)
+_MOST_NAMES = 10_000
 
 
 class StandIn:
@@ -78,6 +79,8 @@ class _Reader(pickle._Unpickler):
         if name == "NumpyArrayWrapper":
             members["__setstate__"] = lambda wrapper, state: setattr(wrapper, "state", self._joblib_array(state))
         if (module, name) not in self._named:
+            if len(self._named) == _MOST_NAMES:
+                raise ValueError(f"a pickle that names over {_MOST_NAMES:,} classes and functions")
             self._named[module, name] = type("StandIn", (StandIn,), members)
         return self._named[module, name]
 

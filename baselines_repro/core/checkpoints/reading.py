@@ -12,8 +12,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from baselines_repro.core.checkpoints import normalizers, saver, stable_files
-from baselines_repro.core.checkpoints.archive import Location, blaming, is_zip, open_zip, read_archive, read_bytes
+from baselines_repro.core.checkpoints.archive import Location, blaming, is_zip, read_archive, read_bytes
 from baselines_repro.core.checkpoints.pickles import StandIn, as_array, as_bytes, read_pickle
+from baselines_repro.core.checkpoints.sizes import check_sizes
+from baselines_repro.core.checkpoints.zips import open_zip
 
 
 class NotCarriedOver(UserWarning):
@@ -24,6 +26,8 @@ def read_any(source: Location) -> dict[str, Any]:
     with blaming(source):
         prefix = saver.find_prefix(source)
         contents = _variables(saver.read_saver(prefix)) if prefix else _from_bytes(source, read_bytes(source))
+        if "stable_api" in contents:
+            check_sizes(source, contents)
         if contents.get("old") == "stable":
             contents["normalizer"] = normalizers.beside(source)
         return contents

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines_repro.core.checkpoints.archive import Location, read_bytes
+from baselines_repro.core.checkpoints.archive import Location, read_file
 from baselines_repro.core.errors import UsageError
 
 ENDING = re.compile(r"\.(index|meta|data-\d{5}-of-\d{5})$")
@@ -34,7 +34,7 @@ def _latest_in(folder: Path) -> Path | None:
     if len(prefixes) < 2:
         return next(iter(prefixes.values()), None)
     # Only the name counts, since the folder in that file is wherever the checkpoint was first written.
-    pointer = read_bytes(folder / "checkpoint").decode() if (folder / "checkpoint").is_file() else ""
+    pointer = read_file(folder / "checkpoint").decode() if (folder / "checkpoint").is_file() else ""
     latest = re.match(r'model_checkpoint_path: "(?:.*[/\\])?(.*)"', pointer)
     if latest is None or latest[1] not in prefixes:
         raise UsageError(f"{folder} has several checkpoints. Give one, such as {prefixes[max(prefixes)]}.")
@@ -45,7 +45,7 @@ def read_saver(prefix: Path) -> dict[str, np.ndarray]:
     files = [Path(f"{prefix}.index"), *prefix.parent.glob(f"{glob.escape(prefix.name)}.data-*-of-*")]
     if len(files) == 1:
         raise UsageError(f"{files[0]} only lists the variables. Put {prefix.name}.data-00000-of-00001 beside it.")
-    return from_members({file.name: read_bytes(file) for file in files})
+    return from_members({file.name: read_file(file) for file in files})
 
 
 def from_members(members: Mapping[str, bytes]) -> dict[str, np.ndarray]:

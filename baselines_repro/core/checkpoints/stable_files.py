@@ -1,16 +1,14 @@
 """The models that Stable Baselines 2 saved, as `.zip` or `.pkl`, in the terms of our own files."""
 
 import base64
-import io
 import json
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from baselines_repro.core.checkpoints.archive import Location, open_zip
+from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.pickles import StandIn, as_array, read_pickle
 from baselines_repro.core.checkpoints.unpickled import as_function, as_plain, as_space, name_of
+from baselines_repro.core.checkpoints.zips import open_zip, read_array
 from baselines_repro.core.spaces import describe_space
 
 MEMBERS = {"data", "parameters"}
@@ -37,11 +35,8 @@ def from_zip(source: Location, data: bytes) -> dict[str, Any]:
         listed = json.loads(archive.read("parameter_list")) if "parameter_list" in archive.namelist() else None
     with open_zip(source, parameters) as arrays:
         names = listed or [name.removesuffix(".npy") for name in arrays.namelist()]
-        stored = {name: io.BytesIO(arrays.read(f"{name}.npy")) for name in dict.fromkeys(names)}
-    return _contents(
-        {name: _unpickled(value) for name, value in settings.items()},
-        {name: np.lib.format.read_array(file, allow_pickle=False) for name, file in stored.items()},
-    )
+        variables = {name: read_array(arrays, arrays.getinfo(f"{name}.npy")) for name in dict.fromkeys(names)}
+    return _contents({name: _unpickled(value) for name, value in settings.items()}, variables)
 
 
 def _unpickled(value: Any) -> Any:

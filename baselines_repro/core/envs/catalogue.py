@@ -13,6 +13,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from baselines_repro.core import settings as check
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.wrappers.dm_control import import_shimmy
 from baselines_repro.core.errors import UsageError, import_extra, suggestion
@@ -149,6 +150,8 @@ def full_id(spec: Any) -> str:
 def make(env_id: str, env_kwargs: Mapping[str, Any] | None = None, wrappers: Sequence[str] = ()) -> Any:
     """Make a task inside the user's `module:Class` wrappers. It remembers these arguments, for saved policies."""
     spec = find_spec(env_id)
+    if (limit := (env_kwargs or {}).get("max_episode_steps")) not in (None, -1):
+        env_kwargs = {**(env_kwargs or {}), "max_episode_steps": check.count("max_episode_steps", limit)}
     try:
         env = _make(spec, dict(env_kwargs or {}))
     except TypeError as error:

@@ -22,6 +22,7 @@ from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.envs.wrappers import atari, basic
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.spaces import short_name
 
 Recipe = dict[str, Any]
 
@@ -156,7 +157,7 @@ def follow(
         wrapper = _known(entry["name"], _OUR_WRAPPERS)
         if monitor is None and wrapper in _FOR_LEARNING:
             env = monitor = Monitor(basic.TimeLimit(env, max_steps), None, allow_early_resets=True)
-        env = wrapper(env, **_bounded(entry["settings"]))
+        env = _wrapped(env, wrapper, entry)
     for reference in named:
         env = catalogue.wrap(env, reference)
     if monitor is None:
@@ -173,10 +174,22 @@ def _follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normal
             )
         if entry["name"] != "VecNormalize":
             wrapper = _known(entry["name"], _OUR_VECTOR_WRAPPERS)
-            venv = wrapper(venv, **_bounded(entry["settings"]))
+            venv = _wrapped(venv, wrapper, entry)
         elif normalizer is not None:
             venv = frozen_normalizer(venv, normalizer)
     return venv
+
+
+def _wrapped(env: Any, wrapper: Any, entry: Mapping[str, Any]) -> Any:
+    settings = _bounded(entry["settings"])
+    try:
+        return wrapper(env, **settings)
+    except (AttributeError, TypeError, ValueError, LookupError) as error:
+        raise UsageError(
+            f"The policy was trained inside {entry['name']}, which does not fit a task with the observations "
+            f"{short_name(env.observation_space)} and the actions {short_name(env.action_space)}. "
+            "Use the task and wrappers that it was trained on."
+        ) from error
 
 
 def _known(name: str, wrappers: Mapping[str, Any]) -> Any:

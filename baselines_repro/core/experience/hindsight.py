@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.experience.columns import check_memory
 from baselines_repro.core.experience.replay import ReplayBuffer
 from baselines_repro.core.nests import Nest, map_nest
 
@@ -53,6 +54,7 @@ class HindsightBuffer:
         self._strategy, self._compute_reward = check.one_of("The goal strategy", strategy, STRATEGIES), compute_reward
         self._share = check.number("replay_k", replay_k, 0) / (replay_k + 1)
         self._added = 0  # Steps are numbered as they come, and step n is in slot n % size.
+        check_memory(16 * self._capacity, f"A replay buffer of {self._capacity:,} steps")
         self._episodes = np.zeros((self._capacity, 2), np.int64)  # by slot: the first and last steps of its episode
         self._infos: dict[str, np.ndarray] = {}
 

@@ -11,6 +11,8 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.envs.lean.stepping import lean_step
+from baselines_repro.core.envs.outputs import check_observation
 from baselines_repro.core.envs.running_stats import absorb_one, scale_rewards
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.envs.vector.normalize import VecNormalize
@@ -22,12 +24,13 @@ from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.training import finite
 from baselines_repro.core.training.loop import Stream
 
+_FEWEST_STEPS_TO_LOOK = 60  # Finding out whether a task can be stepped lean takes as long as that saves in 20.
 _STEPPING = ("step", "step_async", "step_wait")
 _NORMALIZING = ("_obfilt", "normalize_obs", "normalize_reward")
 
 
-class _NotFinite(Exception):
-    pass
+class _BadObservation(Exception):
+    """It has the wrong length, or is not finite."""
 
 
 def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, is_rewarded: bool) -> int:
@@ -40,6 +43,8 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, 
     step, space, dtype = env.step, batch.action_space, batch.observation_space.dtype
     if type(env.env) is ClipActionsWrapper:
         step, clip_actions = functools.partial(Adapter.step, env.env), True
+    # Nobody sees the `info` of these steps.
+    step = vars(env).get("unclipped_step") or (steps >= _FEWEST_STEPS_TO_LOOK and lean_step(env)) or step
     bounds = np.array([space.low, space.high], np.result_type(space.dtype, np.float32))
     if not clip_actions:
         bounds = np.full(bounds.shape, [[-np.inf], [np.inf]], np.float32)
@@ -51,16 +56,20 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, 
     for index in range(steps):
         try:
             action = act(collector.actions, index, observation)
-        except _NotFinite:
+        except _BadObservation:
             break
-        observation, reward, terminated, truncated, info = step(action)
+        given, reward, terminated, truncated, info = step(action)
         rewards.append(reward)
         if "episode" in info:
             stream.note_episode(info["episode"])
         if terminated or truncated:
-            ends[index], observation = True, env.reset()[0]
-        observation = np.asarray(observation, dtype).ravel()
+            ends[index], given = True, env.reset()[0]
+        try:
+            observation = np.asarray(given, dtype).ravel()
+        except (ValueError, TypeError):
+            break
 
+    check_observation(batch.observation_space, given, "reset" if ends[len(rewards) - 1] else "step")
     seen, earned = np.array([observation]), np.array(rewards, np.float32).reshape(len(rewards))
     for index in np.flatnonzero(~np.isfinite(earned[:-1]))[: int(is_rewarded)]:
         finite.check_step(stream.steps + index + 1, 0.0, earned[index], collector.actions[0, index])
@@ -86,10 +95,10 @@ def _act(
 ) -> np.ndarray:
     """Normalise and record the observation (but the first is there already), then choose, record and clip an action."""
     if len(observation) != inputs.shape[2]:
-        raise ValueError("The environment gave an observation that does not fit its observation_space.")
+        raise _BadObservation
     for value in observation:
         if not np.isfinite(value):
-            raise _NotFinite
+            raise _BadObservation
     if step and len(statistics):
         absorb_one(observation, statistics, inputs[0, step])
     elif step:

@@ -1,7 +1,6 @@
 """Reading the logger's and the monitors' files as pandas frames, and the logger's earlier names."""
 
 import contextlib
-import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,11 +27,15 @@ def _pandas() -> Any:
 
 
 def read_csv(fname: _Path) -> "pd.DataFrame":
-    return _pandas().read_csv(fname, index_col=None, comment="#")
+    from baselines_repro.experiments.frames import progress_frame
+
+    return progress_frame(Path(fname))
 
 
 def read_json(fname: _Path) -> "pd.DataFrame":
-    return _pandas().DataFrame([json.loads(line) for line in Path(fname).read_text().splitlines()])
+    from baselines_repro.experiments.frames import json_lines
+
+    return _pandas().DataFrame(json_lines(Path(fname)))
 
 
 def read_tb(path: _Path) -> "pd.DataFrame":
@@ -48,32 +51,43 @@ def read_tb(path: _Path) -> "pd.DataFrame":
 
 
 def get_monitor_files(dir: _Path) -> list[str]:
-    return sorted(map(str, Path(dir).glob("*monitor.csv")))
+    # macOS leaves a hidden ._ twin beside each file that it copies to another system.
+    return sorted(str(path) for path in Path(dir).glob("*monitor.csv") if not path.name.startswith("._"))
 
 
-def _read_monitor(path: _Path) -> tuple[dict[str, Any], "pd.DataFrame"]:
+def _read_monitor(path: Path, is_alone: bool) -> tuple[dict[str, Any], "pd.DataFrame"]:
     """The header, and the episodes at their times since the epoch. The earliest files were lines of JSON."""
-    with Path(path).open(encoding="utf-8") as file:
-        try:
-            header = json.loads(file.readline().removeprefix("#"))
-            if os.fspath(path).endswith(".csv"):
-                episodes = _pandas().read_csv(file, index_col=None)
-            else:
-                episodes = _pandas().DataFrame(list(map(json.loads, file)) or {"r": [], "l": [], "t": []})
-            return header, episodes.assign(t=episodes["t"] + header["t_start"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise LoadMonitorResultsError(f"{path} is not a whole monitor file ({error!r}). Move it away.") from error
+    from baselines_repro.experiments.frames import json_lines, monitor_frame
+
+    try:
+        if path.suffix == ".csv":
+            header, episodes = monitor_frame(path)
+        else:
+            header, *rows = json_lines(path) or [{}]
+            episodes = _pandas().DataFrame(rows or {"r": [], "l": [], "t": []})
+    except UsageError as error:
+        raise LoadMonitorResultsError(str(error)) from error
+    if not isinstance(header.get("t_start"), int | float):
+        if len(episodes) and not is_alone:
+            raise LoadMonitorResultsError(
+                f"{path} has lost the t_start on its first line, which orders its episodes among the other files'. "
+                "Use the file as it was written, or give it a folder of its own."
+            )
+        header["t_start"] = 0.0
+    if "t" not in episodes:
+        raise LoadMonitorResultsError(f"{path} is not a monitor file: its episodes have no t. Move it away.")
+    return header, episodes.assign(t=episodes["t"] + header["t_start"])
 
 
 def load_results(dir: _Path) -> "pd.DataFrame":
     """The episodes of all a folder's monitors, in the order that they ended: `r`, `l`, and `t` from the first start."""
-    files: list[_Path] = [*sorted(Path(dir).glob("*monitor.json")), *get_monitor_files(dir)]
+    files = [*sorted(Path(dir).glob("*monitor.json")), *map(Path, get_monitor_files(dir))]
     if not files:
         raise LoadMonitorResultsError(f"{dir} has no file named *monitor.csv. Give the folder that a Monitor wrote to.")
-    headers, frames = zip(*map(_read_monitor, files), strict=True)
+    headers, frames = zip(*(_read_monitor(file, len(files) == 1) for file in files), strict=True)
     # An empty frame's columns have no type, and would turn the others' numbers into objects.
     episodes = _pandas().concat([frame for frame in frames if len(frame)] or frames).sort_values("t").reset_index()
-    episodes["t"] -= min(header["t_start"] for header in headers)
+    episodes["t"] -= min((header["t_start"] for header in headers if header["t_start"]), default=0)
     object.__setattr__(episodes, "headers", list(headers))  # pandas would take it for a misspelt column.
     return episodes
 

@@ -75,7 +75,7 @@ def _read_run(folder: Path, with_progress: bool, with_monitor: bool) -> Result:
             monitor = pd.DataFrame(logs.load_results(folder))
         except logs.LoadMonitorResultsError as error:
             print(f"Skipping the monitors: {error}")
-    metadata = json.loads(file.read_text()) if (file := folder / "metadata.json").is_file() else None
+    metadata = json.loads(file.read_bytes()) if (file := folder / "metadata.json").is_file() else None
     return Result(monitor, next(written, None), str(folder), metadata)
 
 

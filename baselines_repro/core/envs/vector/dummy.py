@@ -9,6 +9,7 @@ from gymnasium.vector import VectorEnv
 
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.env_state import env_state, restore_env
+from baselines_repro.core.envs.outputs import check_observation, without_ones
 from baselines_repro.core.envs.vector.base import Indices, VecEnv, VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, map_nest
@@ -33,7 +34,6 @@ class DummyVecEnv(VecEnv):
         self.truncated = np.zeros(self.num_envs, bool)
         self.final_observations: dict[int, Nest] = {}
         self._parts = space_nest(self.observation_space)
-        self._batch_shape = (self.num_envs, *(self.observation_space.shape or ()))
         self._action_shape = self.action_space.shape or ()
         self._takes_integers = isinstance(self.action_space, spaces.Discrete)
         # These, `_save_obs` and `_obs_from_buf` are for users' subclasses that step `envs` themselves.
@@ -53,7 +53,7 @@ class DummyVecEnv(VecEnv):
                 seed, self._adapted[index] = self._adapted[index]._next_seed, Adapter(env)
                 self._adapted[index].seed(seed)
         observations = [env.reset()[0] for env in self._adapted]
-        map_nest(_check_fits, self._parts, observations[0])
+        self._check(observations, "reset")
         return self._batch(observations)
 
     def step_async(self, actions: Any) -> None:
@@ -75,18 +75,30 @@ class DummyVecEnv(VecEnv):
             if terminated or truncated:
                 dones[index] = True
                 self.truncated[index] = not terminated
+                check_observation(self.observation_space, observation, "step", is_last=True)
                 self.final_observations[index] = map_nest(_copy_as, self._parts, observation)
                 if self._final_observation_key:
                     info[self._final_observation_key] = self.final_observations[index]
                 observation = env.reset()[0]
+                self._check([observation], "reset")
             observations.append(observation)
             infos.append(info)
         return self._batch(observations), rewards, dones, infos
 
     def _batch(self, observations: list[Nest]) -> Nest:
-        if self._parts is self.observation_space:
-            return np.array(observations, self._parts.dtype).reshape(self._batch_shape)
-        return map_nest(lambda part, *values: _copy_as(part, values, len(values)), self._parts, *observations)
+        try:
+            if self._parts is self.observation_space:
+                return _stack(self._parts, *observations)
+            return map_nest(_stack, self._parts, *observations)
+        except (ValueError, TypeError, LookupError, OverflowError):
+            pass
+        self._check(observations, "step")
+        rows = [map_nest(_copy_as, self._parts, observation) for observation in observations]
+        return map_nest(lambda *parts: np.stack(parts), *rows)
+
+    def _check(self, observations: list[Nest], source: str) -> None:
+        for observation in observations:
+            check_observation(self.observation_space, observation, source)
 
     def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
         chosen = [self._adapted[index] for index in self._indices(indices)]
@@ -111,18 +123,22 @@ class DummyVecEnv(VecEnv):
         return True
 
 
-def _check_fits(space: Any, observation: Any) -> None:
-    """Axes of length 1 do not count, since the originals' buffers made up for them."""
-    shape = np.shape(observation)
-    if [size for size in shape if size != 1] != [size for size in space.shape if size != 1]:
-        raise UsageError(
-            f"The environment's reset gave an observation of shape {shape}, but its observation_space has shape "
-            f"{space.shape}. Correct one of them."
-        )
+def _stack(space: Any, *values: Any) -> np.ndarray:
+    """A ValueError unless it is plain at a glance that the values fit."""
+    batch = np.array(values, space.dtype)
+    if batch.shape[1:] != space.shape:
+        if without_ones(batch.shape[1:]) != without_ones(space.shape):
+            raise ValueError("another shape")
+        batch = batch.reshape(len(values), *space.shape)
+    if isinstance(space, spaces.Discrete):
+        states = batch.tolist()
+        if states != list(values) or min(states) < space.start or max(states) >= space.start + space.n:
+            raise ValueError("not one of the states")
+    return batch
 
 
-def _copy_as(space: Any, values: Any, *rows: int) -> np.ndarray:
-    return np.array(values, space.dtype).reshape((*rows, *space.shape))
+def _copy_as(space: Any, values: Any) -> np.ndarray:
+    return np.array(values, space.dtype).reshape(space.shape)
 
 
 def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Any]]], VecEnv] = DummyVecEnv) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.envs.adapter import ObservationWrapper, Reset, RewardWrapper, Step, Wrapper
+from baselines_repro.core.envs.outputs import check_observation
 
 
 class ClipActionsWrapper(Wrapper):
@@ -62,4 +63,8 @@ class FlattenObservation(ObservationWrapper):
         self.observation_space = spaces.flatten_space(self._nested_space)
 
     def observation(self, observation: Any) -> Any:
-        return spaces.flatten(self._nested_space, observation)
+        try:
+            return spaces.flatten(self._nested_space, observation)
+        except (ValueError, TypeError, LookupError):
+            check_observation(self._nested_space, observation, "step or reset")
+            raise

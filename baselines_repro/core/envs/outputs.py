@@ -1,0 +1,88 @@
+"""Saying what is wrong with an environment's output. Hot paths call this only when a cheap test has failed."""
+
+import reprlib
+from collections.abc import Container, Mapping
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.spaces import short_name
+
+PLAIN_REWARDS = frozenset({float, int, np.float64, np.float32, np.int64})
+
+
+def check_step_result(result: Any) -> None:
+    if not isinstance(result, tuple | list) or len(result) not in (4, 5):
+        found = f"{len(result)} values" if isinstance(result, tuple | list) else reprlib.repr(result)
+        raise UsageError(
+            f"The environment's step returned {found}. Return (observation, reward, terminated, truncated, info), "
+            "or (observation, reward, done, info)."
+        )
+    if result[-1] is not None and not isinstance(result[-1], Container):
+        raise UsageError(
+            f"The environment's step ended its values with {result[-1]!r}. Return info last, even if {{}}."
+        )
+
+
+def as_ending(ending: Any) -> bool:
+    try:
+        return bool(ending)
+    except ValueError:
+        raise UsageError(
+            f"The environment's step gave {reprlib.repr(ending)} for done. Return True or False."
+        ) from None
+
+
+def as_reward(reward: Any) -> Any:
+    """NumPy 1 took an array of one number for that number, so old tasks often give their reward as one."""
+    if isinstance(reward, Number):
+        return reward
+    array = _numbers(reward)
+    if array is None or array.size != 1:
+        raise UsageError(f"The environment's step gave the reward {reprlib.repr(reward)}. Return one number.")
+    return array.item()
+
+
+def check_observation(space: Any, observation: Nest, source: str, *, is_last: bool = False) -> None:
+    """`source` is "reset" or "step". An episode's last observation may be a state past a Discrete space's."""
+    if fault := _fault(space, observation, is_last):
+        raise UsageError(f"The environment's {source} gave {fault}. Correct one of them.")
+
+
+def _fault(space: Any, value: Any, is_last: bool) -> str | None:
+    if isinstance(space, spaces.Dict):
+        if isinstance(value, Mapping) and all(key in value for key in space):
+            faults = ((key, _fault(part, value[key], is_last)) for key, part in space.items())
+            return next((f"as {key!r} {fault}" for key, fault in faults if fault), None)
+    elif isinstance(space, spaces.Tuple):
+        if isinstance(value, tuple | list | np.ndarray) and np.iterable(value) and len(value) == len(space):
+            return next(filter(None, (_fault(*pair, is_last) for pair in zip(space, value, strict=True))), None)
+    elif (array := _numbers(value)) is not None:
+        if without_ones(array.shape) != without_ones(space.shape):
+            return f"an observation of shape {array.shape}, but its observation_space has shape {space.shape}"
+        if is_last or not isinstance(space, spaces.Discrete) or _is_state(space, array.item()):
+            return None
+    return f"the observation {reprlib.repr(value)}, but its observation_space is {short_name(space)}"
+
+
+def _is_state(space: Any, value: float) -> bool:
+    return bool(space.start <= value < space.start + space.n) and value == int(value)
+
+
+def without_ones(shape: tuple[int, ...]) -> list[int]:
+    """Axes of length 1 do not count, since the originals' buffers made up for them."""
+    return [size for size in shape if size != 1]
+
+
+def _numbers(value: Any) -> np.ndarray | None:
+    try:
+        array = np.asarray(value)
+        if array.dtype == object and all(item is not None for item in array.flat):  # As pandas gives mixed columns.
+            array = array.astype(float)
+    except (ValueError, TypeError):
+        return None
+    return array if array.dtype.kind in "biuf" else None

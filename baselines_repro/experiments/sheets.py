@@ -1,0 +1,75 @@
+"""The rows and numbers of a log, as a logger wrote it or as a spreadsheet saved it again."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from baselines_repro.core.errors import UsageError
+
+MAX_MEGABYTES = 100
+MAX_LINES = 10**7
+MAX_LINES_ABOVE_HEADER = 1000
+MAX_COLUMNS = 10_000
+DELIMITERS = ",;\t"
+_COMMENT = re.compile(r'\ufeff?"?#[\s{]')  # Not a spreadsheet's #N/A, which stands for a number.
+_DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(e[-+]?\d+)?", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+def bad_line(path: Path, line: int, cause: object) -> UsageError:
+    """The error for a line that cannot be read without guessing."""
+    return UsageError(f"{path}, line {line}: {cause}. Correct the line or delete it.")
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_MEGABYTES * 10**6:
+        raise UsageError(f"{path} is over the limit of {MAX_MEGABYTES} MB for one log. Leave this run out.")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if text.count("\n") > MAX_LINES:
+        raise UsageError(f"{path} is over the limit of {MAX_LINES:,} lines for one log. Leave this run out.")
+    return text
+
+
+class Sheet:
+    """The lines of a CSV file from `start` on, where its header is."""
+
+    def __init__(self, path: Path, lines: list[str], start: int, delimiter: str) -> None:
+        self.path, self.lines, self.start, self.delimiter = path, lines, start, delimiter
+        self._shown: dict[str, bool] = {}
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row with its line number, without blank rows and comments."""
+        uncommented = ("" if _COMMENT.match(text) else f"{text}\n" for text in self.lines[self.start :])
+        reader = csv.reader(uncommented, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        line = self.start
+        try:
+            for raw in reader:
+                line, row = self.start + reader.line_num, [cell.strip() for cell in raw]
+                if any(row):
+                    yield line, row
+        except csv.Error as error:
+            if line + 1 < len(self.lines):  # The last line may have been cut inside quotes.
+                raise bad_line(self.path, line + 1, f"its quotes do not pair up ({error})") from None
+
+    def check_not_split(self, line: int, row: list[str], width: int) -> None:
+        if self.delimiter == "," and any(row[width:]) and not any("." in cell for cell in row):
+            raise bad_line(self.path, line, "it has more cells than the header, perhaps split at decimal commas")
+
+    def number(self, line: int, cell: str) -> float:
+        """NaN for an empty cell."""
+        if match := _MAYBE_THOUSANDS.fullmatch(cell):
+            mark = match[1]
+            if not self._shows_decimal(mark) and (mark == "," or self._shows_decimal(",")):
+                raise bad_line(self.path, line, f"{cell} could mean {cell.replace(mark, '')} or have three decimals")
+        try:
+            return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-") or "nan")
+        except ValueError:
+            raise bad_line(self.path, line, f"{cell[:40]!r} is not a plain number") from None
+
+    def _shows_decimal(self, mark: str) -> bool:
+        """Whether some cell uses `mark` where it can only be the decimal mark."""
+        if mark not in self._shown:
+            cells = (cell for _, row in self.rows() for cell in row if mark in cell)
+            self._shown[mark] = any(_DECIMAL.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
+        return self._shown[mark]
