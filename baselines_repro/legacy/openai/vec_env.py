@@ -23,8 +23,6 @@ class DummyVecEnv(dummy.DummyVecEnv):
         self._rewards_type = LenientArray if self.num_envs == 1 else np.ndarray
         self.keys, shapes, dtypes = obs_space_info(self.observation_space)
         self.buf_obs = {key: np.zeros((self.num_envs, *(shapes[key] or ())), dtypes[key]) for key in self.keys}
-        self.buf_rews, self.buf_dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, bool)
-        self.buf_infos: list[dict[str, Any]] = [{} for _ in self.envs]
 
     def _save_obs(self, e: int, obs: Any) -> None:
         for key, batch in self.buf_obs.items():
