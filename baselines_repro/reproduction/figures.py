@@ -1,7 +1,6 @@
 """A report's pictures: each row's learning curve against the published line, and all rows on one scale."""
 
 import io
-import math
 import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -79,12 +78,15 @@ def overview(reports: Sequence[Report]) -> Figure:
     for report in reports:
         rows = [row for row in report["rows"] if row["scores"]]
         lines += [report["title"], *rows] if rows and len(reports) > 1 else rows
-    columns = 1 if len(lines) <= _LINES_IN_A_COLUMN else 2
-    height = math.ceil(len(lines) / columns)
-    height += isinstance(lines[height - 1], str)  # A title stays with its first row.
-    figure = Figure(figsize=(9 if columns == 1 else 12, 1.1 + 0.24 * height), layout="constrained")
-    for column, axes in enumerate(figure.subplots(1, columns, sharex=True, squeeze=False)[0]):
-        _draw_column(axes, lines[column * height : (column + 1) * height], height)
+    titles = [place for place, line in enumerate(lines) if place and isinstance(line, str)]
+    columns = [lines]
+    if titles and len(lines) > _LINES_IN_A_COLUMN:
+        cut = min(titles, key=lambda place: abs(2 * place - len(lines)))
+        columns = [lines[:cut], lines[cut:]]
+    height = max(map(len, columns))
+    figure = Figure(figsize=(6 + 3 * len(columns), 1.1 + 0.24 * height), layout="constrained")
+    for axes, column in zip(figure.subplots(1, len(columns), sharex=True, squeeze=False)[0], columns, strict=True):
+        _draw_column(axes, column, height)
     key = {
         "one seed": Line2D([], [], color=_GREY, marker="|", markersize=8, linestyle=""),
         "mean, with its 95% interval": Line2D([], [], color=_GREY, marker="o", markersize=5),
@@ -99,7 +101,7 @@ def _draw_column(axes: Axes, lines: Sequence[Any], height: int) -> None:
     for place, row in enumerate(lines):
         if isinstance(row, str):
             beside: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center", "in_layout": False}
-            axes.text(0, place, row, weight="bold", color=_INK, bbox={"color": "white", "pad": 1.5}, **beside)
+            axes.text(0, place + 0.1, row, weight="bold", color=_INK, bbox={"color": "white", "pad": 1.5}, **beside)
         else:
             _draw_row(axes, place, row)
     named = {place: row["name"] for place, row in enumerate(lines) if not isinstance(row, str)}
