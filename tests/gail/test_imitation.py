@@ -127,7 +127,7 @@ def test_baselines_own_signatures():
 
 
 def test_three_commands_from_nothing():
-    short = ["--num_timesteps=128", "--seed=0"]
+    short, batch = ["--num_timesteps=128", "--seed=0"], ["--num_timesteps=1024", "--seed=0"]
     run.main(["--env=Pendulum-v1", "--nsteps=128", "--normalize", "--log_path=expert", *short])
     main(["--task=sample", "--load_model_path=expert", "--expert_path=demos", "--episodes=2", "--stochastic_policy"])
     dataset = gail.Mujoco_Dset("demos")
@@ -135,7 +135,7 @@ def test_three_commands_from_nothing():
     with pytest.raises(UsageError, match="there already"):
         main(["--task=sample", "--load_model_path=expert", "--expert_path=demos"])
     for algo, more in (("bc", []), ("ppo", ["--pretrained", "true", "--g_step=1"]), ("ppo", ["--g_step=1"])):
-        main(["--algo", algo, "--env_id=Pendulum-v0", "--expert_path=demos", "--BC_max_iter=10", *short, *more])
+        main(["--algo", algo, "--env_id=Pendulum-v0", "--expert_path=demos", "--BC_max_iter=10", *batch, *more])
     saved = sorted(path.name for path in Path("checkpoint").iterdir())
     assert saved == [f"{name}.Pendulum-v0.seed_0{end}" for name, end in (("bc", ""), ("ppo", ""), ("ppo", ".1"))]
     assert all(evaluate.main([f"checkpoint/{name}", "--episodes=1"])["lengths"] == [200] for name in saved)
