@@ -155,7 +155,9 @@ def test_a_number_that_is_not_finite_stops_the_run_and_is_not_saved(monkeypatch,
 def test_the_rank_of_a_number_that_is_not_finite_is_named(module, alg, what):
     flags = SMALL[alg] if module in REAL else [f"--alg={alg}"]
     job = python("-m", module, *FAULTY, *flags, ranks=2, FAULT=f"{what} step 1")
-    assert_one_message(job, f"{NOT_FINITE[what]} on rank 1")
+    # The averaged gradient takes a NaN to every rank's next minibatch.
+    rank = "[01]" if (module, alg, what) == (REAL[1], "ppo2", "loss") else 1
+    assert_one_message(job, f"{NOT_FINITE[what]} on rank {rank}")
     assert read_archive(Path("log", "rank001" if alg == "sac" else "", "checkpoint.zip"))["run"]
 
 
