@@ -245,7 +245,7 @@ def test_features_as_wide_as_the_actions_are_the_head_unless_asked(always, has_h
         ({"load_path": "nowhere"}, "nowhere is not there"),
         ({"env": Echo(spaces.Dict(a=spaces.Discrete(2)))}, "Actions must be"),
         ({"env": "CartPole-v1"}, "is not an environment"),
-        ({"lr": 1e30, "max_grad_norm": None, "activation": "relu"}, "after 32 steps on rank 0"),
+        ({"lr": 1e30, "max_grad_norm": None, "activation": "relu"}, "at step 32 on rank 0"),
     ],
 )
 def test_bad_input(settings, message):
