@@ -21,6 +21,7 @@ class Progress:
     def __init__(self, jobs: Sequence[Job]) -> None:
         self._waiting, self._total = [job for job in jobs if not job.is_settled], len(jobs)
         self._read_at = 0.0
+        print(f"Jobs: {len(self._waiting)} to run, and {self._done} kept.", flush=True)
         self._bar = tqdm(
             total=sum(map(_weight, self._waiting)),
             bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}, about {remaining} left",
@@ -29,7 +30,6 @@ class Progress:
             smoothing=0,
             leave=False,
         )
-        print(f"Jobs: {len(self._waiting)} to run, and {self._done} kept.", flush=True)
 
     @property
     def _done(self) -> int:

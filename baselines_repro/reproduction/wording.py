@@ -46,7 +46,7 @@ def headline(rows: Sequence[Mapping[str, Any]]) -> str:
     phrases = {
         verdict.MATCHES: "matching",
         verdict.TOO_FEW: "with too few seeds",
-        "shortened": "shortened, with no verdict",
+        "shortened": "shortened (no verdict)",
     }
     counts = [f"{words.count(word)} {phrases.get(word, word)}" for word in order if word in words]
     return f"{count(len(rows), 'row')}: {', '.join(counts)}." if rows else "Nothing has been run."

@@ -1,5 +1,6 @@
 """A job that trains one of Stable Baselines' classes, as its zoo did. It keeps no checkpoint, so it starts afresh."""
 
+import inspect
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,6 +24,8 @@ def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
     settings = {"policy": "MlpPolicy", "n_envs": 1, "normalize": False, **plan["settings"]}
     arguments = {name: None if value == "None" else parse_schedule(value) for name, value in settings.items()}
+    algorithm = getattr(baselines_repro, plan["alg"])
+    check.refuse_unknown(settings, [*inspect.signature(algorithm).parameters, "n_envs", "normalize"], plan["alg"])
     logger.configure(folder)
     count = check.count("n_envs", arguments.pop("n_envs"))
     env = make_vec_env(plan["env"], count, plan["seed"], monitor_dir=folder)
@@ -33,7 +36,7 @@ def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             arguments["action_noise"] = parse_noise(str(noise), env.action_space.shape)
         except ValueError:
             raise UsageError(f"action_noise is written as normal_0.1 or ou_0.5, not {noise!r}.") from None
-    model = getattr(baselines_repro, plan["alg"])(env=env, seed=plan["seed"], **arguments)
+    model = algorithm(env=env, seed=plan["seed"], **arguments)
     model.learn(plan["timesteps"]).save(folder / "policy.zip")
     env.close()
     return {"settings": settings}

@@ -125,6 +125,11 @@ def test_a_class_is_scored_as_evaluate_would():
     assert len(list(folder.glob("*.monitor.csv"))) == 2
 
 
+def test_a_misspelt_setting_of_a_class():
+    with pytest.raises(UsageError, match="Did you mean n_steps"):
+        carried_out("alg = 'A2C'\nsettings.nsteps = 3")
+
+
 def test_cloning_makes_its_own_demonstrations():
     found, folder = carried_out(
         "alg = 'gail'\ntimesteps = 0\nmetric = 'eval_return'\nepisodes = 2\n"

@@ -34,7 +34,7 @@ def test_each_row_says_where_it_stands():
     text = tables.as_text(report)
     assert re.search(r"poor +3 +220.0 +210.0 to 230.0 +420.0 +396.9 to 443.1 +50% +below", text)
     assert "broken: Seed 0 failed. No such task" in text
-    assert "1 matching, 1 below, 1 with too few seeds, 1 shortened, with no verdict, 1 failed." in text
+    assert "1 matching, 1 below, 1 with too few seeds, 1 shortened (no verdict), 1 failed." in text
 
 
 def test_a_curve_has_its_band_and_the_published_line():
