@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import logging
 import os
@@ -77,12 +78,25 @@ def hushed() -> Iterator[None]:
         os.close(screen)
 
 
+@contextlib.contextmanager
+def _never_collected() -> Iterator[None]:
+    """For an import's objects, which last. Searching them for garbage again and again takes a second of the start-up."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_on:
+            gc.enable()
+
+
 def import_tensorflow() -> None:
     """Import TensorFlow without Keras, which it would load for nothing, at a cost of over a second and 50 MB."""
     if "tensorflow" not in sys.modules and "keras" not in sys.modules:
         sys.modules["keras"] = None  # type: ignore[assignment]
         try:
-            with hushed():
+            with hushed(), _never_collected():
                 importlib.import_module("tensorflow.compat.v1")
         finally:
             del sys.modules["keras"]
