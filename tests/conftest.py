@@ -1,4 +1,5 @@
 import gc
+import multiprocessing.util
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Building graphs makes many objects, and each full collection would go through all of TensorFlow's.
 gc.set_threshold(50_000)
+# Fix where multiprocessing keeps its sockets, whose paths must be shorter than a test's own temporary folder allows.
+multiprocessing.util.get_temp_dir()
 
 
 @pytest.fixture(autouse=True)

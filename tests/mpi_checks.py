@@ -1,6 +1,7 @@
 """Run under mpirun by test_mpi.py, all in one job because starting one takes a while. Each rank writes its results."""
 
 import json
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -123,16 +124,17 @@ def mpi_adam_averages_and_statistics_add_up():
     )
 
 
-CHECKS = [
-    segment_algorithms_end_with_equal_weights,
-    mpi_adam_averages_and_statistics_add_up,
-    recording_of_two_ranks,
-    same_data_equals_one_rank,
-    a_rank_without_weight_adds_nothing,
-    ranks_stay_identical_and_explore_differently,
-]
+CHECKS = {
+    "quick": [
+        segment_algorithms_end_with_equal_weights,
+        mpi_adam_averages_and_statistics_add_up,
+        recording_of_two_ranks,
+        same_data_equals_one_rank,
+    ],
+    "slow": [a_rank_without_weight_adds_nothing, ranks_stay_identical_and_explore_differently],
+}
 
 if __name__ == "__main__":
-    for check in CHECKS:
+    for check in (chosen := CHECKS[sys.argv[1]]):
         check()
-    Path(f"passed{WORLD.rank}.json").write_text(json.dumps([check.__name__ for check in CHECKS]))
+    Path(f"passed{WORLD.rank}.json").write_text(json.dumps([check.__name__ for check in chosen]))

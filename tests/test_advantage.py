@@ -174,7 +174,8 @@ ORIGINAL_TESTS = {"a2c": {"nsteps": 32, "lr": 0.05}, "acer": {}, "acktr": {"nste
 
 
 @pytest.mark.parametrize(
-    ("alg", "least"), [("a2c", 100), ("acktr", 100), ("reinforce", 150), pytest.param("acer", 100, marks=SLOW)]
+    ("alg", "least"),
+    [("a2c", 100), ("reinforce", 150), *(pytest.param(alg, 100, marks=SLOW) for alg in ("acktr", "acer"))],
 )
 def test_cartpole(alg, least):
     Rows()

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from baselines_repro.core.checkpoints.archive import read_archive
 from tests.support import DATA, assert_all_close, python
@@ -10,10 +11,11 @@ from tests.support import DATA, assert_all_close, python
 RUN = ("-m", "baselines_repro.run")
 
 
-def test_gradients_are_averaged_in_every_way_of_running_an_update():
-    job = python("-m", "tests.mpi_checks", ranks=2, timeout=600)
+@pytest.mark.parametrize(("which", "count"), [("quick", 4), pytest.param("slow", 2, marks=pytest.mark.slow)])
+def test_gradients_are_averaged_in_every_way_of_running_an_update(which, count):
+    job = python("-m", "tests.mpi_checks", which, ranks=2, timeout=600)
     assert job.returncode == 0, job.stderr[-3000:]
-    assert [len(json.loads(Path(f"passed{rank}.json").read_text())) for rank in (0, 1)] == [6, 6]
+    assert [len(json.loads(Path(f"passed{rank}.json").read_text())) for rank in (0, 1)] == [count, count]
 
 
 def test_main_job_and_its_evaluation():
@@ -46,6 +48,7 @@ def test_bad_input_is_reported_once():
     assert "Traceback" not in job.stderr
 
 
+@pytest.mark.slow
 def test_an_algorithm_that_shares_nothing_runs_a_seed_on_each_rank():
     flags = ("--alg", "sac", "--env", "Pendulum-v1", "--num_timesteps", 200, "--layers=[8]", "--log_interval=1")
     job = python(*RUN, *flags, "--seed", 5, "--log_path", "log", "--save_path", "policy.zip", ranks=2)

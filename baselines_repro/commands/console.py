@@ -80,7 +80,7 @@ def hushed() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _never_collected() -> Iterator[None]:
-    """For an import's objects, which last. Searching them for garbage again and again takes a second of the start-up."""
+    """For an import's objects, which last. Searching them for garbage over and over takes a second of start-up."""
     was_on = gc.isenabled()
     gc.disable()
     try:

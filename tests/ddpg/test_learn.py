@@ -95,6 +95,7 @@ def test_files_of_format_1_act_as_they_did(name):
         np.testing.assert_allclose(found, expected[0], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_two_ranks_agree():
     job = python("-m", "tests.ddpg.mpi_checks", ranks=2)
     assert job.returncode == 0, job.stderr[-3000:]

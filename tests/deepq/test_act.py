@@ -175,6 +175,7 @@ def test_build_act_shares_a_trained_network_and_its_outer_variables(make_input):
     np.testing.assert_array_equal(greedy(twin), best)
 
 
+@pytest.mark.slow
 def test_the_example_loop_learns():
     job = python(ROOT / "run_scripts/examples/custom_dqn_loop.py", "act.zip")
     assert job.returncode == 0, job.stderr

@@ -15,7 +15,7 @@ from baselines_repro.core.experience.choices import Bins
 from baselines_repro.core.training.loop import Hook, attached
 from deepq_branching import learn_continuous_tasks
 from deepq_branching.models import AGGREGATORS, mlp_branching
-from tests.support import Rows, assert_all_close, mean_return, new_default_graph, variables
+from tests.support import Rows, assert_all_close, mean_return, new_default_graph, slow_unless, variables
 from tests.tasks import Echo
 
 SMALL = {"hiddens_common": [32], "hiddens_actions": [16], "hiddens_value": [16]}
@@ -51,7 +51,9 @@ def test_it_learns_in_the_tasks_own_units(exploring):
     assert act(np.zeros((3, 1))).shape == pickle.loads(pickle.dumps(act))(np.zeros((3, 1))).shape == (3, 2)
 
 
-@pytest.mark.parametrize("settings", [{}, {"aggregator": "reduceLocalMax", "losses_version": 3}])
+@pytest.mark.parametrize(
+    "settings", slow_unless(lambda own: not own, [{}, {"aggregator": "reduceLocalMax", "losses_version": 3}])
+)
 def test_unequal_branches(settings):
     def score(steps):
         fast = {"gamma": 0, "lr": 5e-3, "learning_starts": 200, "eval_freq": None}
@@ -96,6 +98,7 @@ def test_every_aggregator(aggregator, single_stream):
     np.testing.assert_allclose([found, table.swapaxes(0, 1)], [expected] * 2, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_own_state_values_trains_every_value_stream():
     def moved(**switch):
         settings = {"independent": True, "losses_version": 4, "target_version": "indep", "learning_starts": 5}
@@ -111,6 +114,7 @@ def test_own_state_values_trains_every_value_stream():
     assert (moved(), moved(own_state_values=True)) == (False, True)
 
 
+@pytest.mark.slow
 def test_compiled_and_plain_steps_agree():
     found = []
     for compile_updates in (True, False):

@@ -18,7 +18,7 @@ from baselines_repro.stable_api.common.tf_layers import linear
 from baselines_repro.stable_api.common.vec_env import VecNormalize
 from baselines_repro.stable_api.deepq import policies as dqn_policies
 from baselines_repro.stable_api.sac import policies as sac_policies
-from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, mean_return
+from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, mean_return, slow_unless
 from tests.tasks import Echo, FindTheSquare, SteeredSquare
 
 TASKS = {SAC: "Pendulum-v1", DQN: "CartPole-v1"}
@@ -36,7 +36,12 @@ def observations_for(model):
 
 
 @BOTH
-@pytest.mark.parametrize("policy", ["MlpPolicy", "LnMlpPolicy", "CnnPolicy", "LnCnnPolicy"])
+@pytest.mark.parametrize(
+    "policy",
+    slow_unless(
+        lambda name: name in ("LnMlpPolicy", "CnnPolicy"), ["MlpPolicy", "LnMlpPolicy", "CnnPolicy", "LnCnnPolicy"]
+    ),
+)
 def test_every_stock_policy_trains_saves_and_loads(kind, policy):
     env = {SAC: SteeredSquare, DQN: FindTheSquare}[kind]() if "Cnn" in policy else None
     model = make(kind, policy, env, policy_kwargs={"layers": [8]})
