@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+from baselines_repro.core.launch import launched_rank as get_rank_without_mpi_import
 from baselines_repro.core.log_formats import (
     CSVOutputFormat,
     HumanOutputFormat,
@@ -19,7 +20,6 @@ from baselines_repro.core.log_formats import (
     TensorBoardOutputFormat,
     make_output_format,
 )
-from baselines_repro.core.mpi import launched_rank as get_rank_without_mpi_import
 from baselines_repro.core.mpi import mean_by_name
 
 __all__ = [

@@ -45,7 +45,7 @@ def main(argv: Sequence[str]) -> dict[str, Any] | None:
     """Returns the report, on rank 0. Exits with status 1 if a job failed."""
     args = _parser().parse_args(argv)
     from baselines_repro.core import settings as check
-    from baselines_repro.core.mpi import launched_rank
+    from baselines_repro.core.launch import launched_rank
 
     for name in ("seeds", "jobs", "num_timesteps"):
         if (value := getattr(args, name)) is not None:
@@ -79,7 +79,8 @@ def _listing(args: argparse.Namespace) -> str:
 
 
 def _reproduce(args: argparse.Namespace) -> dict[str, Any] | None:
-    from baselines_repro.core.mpi import Ranks, cores_per_rank
+    from baselines_repro.core.launch import cores_per_rank
+    from baselines_repro.core.mpi import Ranks
     from baselines_repro.reproduction import display, jobs, out_folder, scheduling, tables
     from baselines_repro.reproduction.suite_files import load_suite
 

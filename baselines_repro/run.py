@@ -38,7 +38,7 @@ def main(args: Sequence[str]) -> Any:
     prepare_libraries()
     with (requests := Requests()).to_checkpoint():  # From the start, since SIGUSR1 would otherwise end the process.
         from baselines_repro.commands.training import train_and_save
-        from baselines_repro.core.mpi import launched_rank
+        from baselines_repro.core.launch import launched_rank
 
         model, path = train_and_save(flags, settings, requests)
     if flags.play and launched_rank() == 0:

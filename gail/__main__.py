@@ -99,7 +99,8 @@ def _task_flags(args: argparse.Namespace) -> list[str]:
 
 def _train(args: argparse.Namespace, argv: Sequence[str]) -> None:
     from baselines_repro import run
-    from baselines_repro.core.mpi import Ranks, launched_size
+    from baselines_repro.core.launch import launched_size
+    from baselines_repro.core.mpi import Ranks
 
     if args.num_cpu > 1 and launched_size() == 1:
         launcher = shutil.which("mpirun", path=Path(sys.executable).parent) or "mpirun"

@@ -10,9 +10,10 @@ from gymnasium import spaces
 from baselines_repro import logger
 from baselines_repro.common.segment_model import SegmentModel
 from baselines_repro.core import settings as check
+from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms.cloning import Cloning
 from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.mpi import Ranks, abort_on_exit
+from baselines_repro.core.mpi import Ranks
 from gail import imitation
 from gail.agent import check_task
 from gail.expert import ExpertDataset

@@ -9,7 +9,7 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo_segments, segments
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from gail.demonstrations import write_episodes
 from gail.imitation import Folder, PolicyFn, evaluate, imitate, play
 

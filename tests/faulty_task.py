@@ -13,7 +13,7 @@ import numpy as np
 
 from baselines_repro.commands import run_state
 from baselines_repro.core.checkpoints.archive import Later
-from baselines_repro.core.mpi import rank_on_host
+from baselines_repro.core.launch import rank_on_host
 
 FAULTY_STEP = 40
 WHAT, WHEN, RANK = os.getenv("FAULT", "nothing never 0").split()

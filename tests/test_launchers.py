@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from baselines_repro.core import mpi
+from baselines_repro.core import launch, mpi
 from tests.support import ROOT, python
 
 RUN = ("-m", "baselines_repro.run", "--log_path=log")
@@ -81,12 +81,12 @@ def test_ranks_of_srun_are_recognised_but_not_the_batch_script_or_workers(monkey
         monkeypatch.setenv(f"SLURM_{name}", str(value))
 
     def found():
-        return mpi.launched_rank(), mpi.launched_size(), mpi.rank_on_host(), mpi.Ranks().crowding
+        return launch.launched_rank(), launch.launched_size(), launch.rank_on_host(), mpi.Ranks().crowding
 
     assert found() == (0, 1, 0, 1)
     monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "11")
     assert found() == (9, 11, 1, 3)
-    with mpi.clear_mpi_env_vars():
+    with launch.clear_mpi_env_vars():
         assert found() == (0, 1, 0, 1)
 
 

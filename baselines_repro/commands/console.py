@@ -107,17 +107,17 @@ def run_command(main: Callable[[Sequence[str]], object], uses_mpi: bool = False)
     try:
         main(sys.argv[1:])
     except (Exception, KeyboardInterrupt) as error:
-        from baselines_repro.core import mpi
+        from baselines_repro.core import aborting, launch, mpi
 
         if uses_mpi:
             mpi.join_to_abort()
         if not isinstance(error, UsageError | OSError | KeyboardInterrupt):
             raise
-        status, rank = 130 if isinstance(error, KeyboardInterrupt) else 2, mpi.rank_in_job()
+        status, rank = 130 if isinstance(error, KeyboardInterrupt) else 2, launch.rank_in_job()
         if rank:
             time.sleep(_SECONDS_FOR_RANK_0)
         if status == 2 and not (rank and isinstance(error, mpi.WrongLauncherError)):
             print(f"error{f' on rank {rank}' if rank else ''}: {error}", file=sys.stderr)
-        mpi.abort_job(status)
+        aborting.abort_job(status)
         sys.exit(status)
     sys.exit(0)

@@ -10,7 +10,7 @@ import psutil
 from tqdm import tqdm
 from tqdm.contrib import DummyTqdmFile
 
-from baselines_repro.core.mpi import launched_size
+from baselines_repro.core.launch import launched_size
 from baselines_repro.core.training.loop import Hook, Loop
 
 _LAUNCHERS = ("mpirun", "mpiexec", "prterun")

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from baselines_repro import logger
 from baselines_repro.commands import typed_settings
 from baselines_repro.common.cmd_util import make_vec_env
-from baselines_repro.core import flags, mpi, registry
+from baselines_repro.core import flags, launch, registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.lean import stepping
@@ -64,7 +64,7 @@ def normalizes(args: argparse.Namespace) -> bool:
 def build_env(args: argparse.Namespace) -> Any:
     env_type, num_env = env_type_of(args), num_env_of(args)
     family = catalogue.family_of(catalogue.find_spec(args.env))
-    workers = max(count for count in range(1, mpi.cores_per_rank() + 1) if num_env % count == 0)
+    workers = max(count for count in range(1, launch.cores_per_rank() + 1) if num_env % count == 0)
     stacking = algorithm_of(args).frame_stack if env_type == "atari" else None
     venv: Any = make_vec_env(
         args.env,
@@ -86,7 +86,7 @@ def build_env(args: argparse.Namespace) -> Any:
         venv.map_envs(functools.partial(stepping.choose, lean=getattr(args, "lean_step", True)))
     ):
         logger.info("The task is stepped lean.")
-    if args.save_video_interval and mpi.launched_rank() == 0:
+    if args.save_video_interval and launch.launched_rank() == 0:
         folder, interval = Path(logger.get_dir() or ".", "videos"), args.save_video_interval
         venv = VecVideoRecorder(venv, folder, lambda step: step % interval == 0, args.save_video_length)
     if stacking == "blanks":

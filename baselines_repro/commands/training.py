@@ -17,9 +17,11 @@ from baselines_repro.commands.run_folder import Job
 from baselines_repro.commands.signals import Requests
 from baselines_repro.core import registry
 from baselines_repro.core import settings as check
+from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.envs import catalogue, video
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import Ranks, abort_on_exit, alone, planning_for
+from baselines_repro.core.launch import alone
+from baselines_repro.core.mpi import Ranks, planning_for
 from baselines_repro.core.seeding import check_seed
 from baselines_repro.core.training.budget import refusing_short_runs
 from baselines_repro.core.training.loop import attached

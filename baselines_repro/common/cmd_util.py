@@ -19,7 +19,7 @@ from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper, Flatten
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.flags import parse_unknown_args
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.seeding import RANK_STRIDE, set_global_seeds
 from baselines_repro.core.spaces import as_gymnasium
 

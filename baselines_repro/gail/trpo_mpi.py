@@ -4,7 +4,7 @@ from typing import Any
 
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from gail import ppo_mpi, trpo_mpi
 from gail.imitation import PolicyFn
 

@@ -104,11 +104,11 @@ def _run(argv: list[str], folder: str | None, execute: Callable[[dict[str, Any]]
 
 
 def _end_job(request: SystemExit) -> None:
-    from baselines_repro.core import mpi
+    from baselines_repro.core import aborting, launch
 
-    if mpi.launched_size() > 1:
-        print(f"Rank {mpi.launched_rank()} exited ({request.code}), so the job ends.", file=sys.stderr)
-        mpi.abort_job(request.code if isinstance(request.code, int) else 1)
+    if launch.launched_size() > 1:
+        print(f"Rank {launch.launched_rank()} exited ({request.code}), so the job ends.", file=sys.stderr)
+        aborting.abort_job(request.code if isinstance(request.code, int) else 1)
 
 
 def _report_and_end(report: Any, kind: type, error: BaseException, trace: TracebackType | None) -> None:

@@ -12,12 +12,13 @@ from baselines_repro.common.policies import _network_settings as _network_settin
 from baselines_repro.common.policies import _refuse_unknown_settings, _WholePolicy, build_policy
 from baselines_repro.common.policy_model import attach, fastest_collector
 from baselines_repro.core import settings as check
+from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
-from baselines_repro.core.mpi import Ranks, abort_on_exit
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.learner import Batch, Settings, TrainEpochs, one_by_one
 from baselines_repro.core.runtime.session import building, default_session

@@ -17,7 +17,8 @@ from pathlib import Path
 
 from baselines_repro.commands.signals import Requests
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import Ranks, clear_mpi_env_vars
+from baselines_repro.core.launch import clear_mpi_env_vars
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.reproduction.jobs import FAILURE, OUTPUT, PLAN, Job, write_text
 
 _SECONDS_BETWEEN_LOOKS = 0.25

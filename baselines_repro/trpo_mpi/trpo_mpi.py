@@ -10,11 +10,12 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.common import policies
 from baselines_repro.common.segment_model import SegmentModel
 from baselines_repro.core import settings as check
+from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms import segments, trpo
 from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
-from baselines_repro.core.mpi import Ranks, abort_on_exit
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training.ledger import Budget
 
 __all__ = ["learn"]

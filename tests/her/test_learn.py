@@ -153,7 +153,7 @@ def test_a_file_of_format_1():
 
 
 ON_EACH_RANK = """
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from tests.her.test_learn import SMALL, learn, limited_line
 learn(env=limited_line(), total_timesteps=20, **SMALL).save(f"rank{launched_rank()}")
 """

@@ -8,7 +8,7 @@ from baselines_repro.core.envs.vector.base import (
     VecEnvWrapper,
 )
 from baselines_repro.core.envs.vector.workers import CloudpickleWrapper
-from baselines_repro.core.mpi import clear_mpi_env_vars
+from baselines_repro.core.launch import clear_mpi_env_vars
 
 __all__ = [
     "AlreadySteppingError",

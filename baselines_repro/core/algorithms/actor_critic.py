@@ -9,7 +9,7 @@ from baselines_repro.core.experience.dense import DenseNetwork
 from baselines_repro.core.experience.policy import Policy
 from baselines_repro.core.experience.rollout import SnapshotCollector
 from baselines_repro.core.experience.sampling import noise_generator
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.acting import GraphForward, dense_layout, describe_acting
 from baselines_repro.core.runtime.weights import Weights

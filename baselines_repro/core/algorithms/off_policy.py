@@ -10,7 +10,8 @@ from baselines_repro import logger
 from baselines_repro.core.envs.vector.base import VecStep, vec_layers
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import Ranks, launched_size
+from baselines_repro.core.launch import launched_size
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.training import finite
 from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop, Stream

@@ -17,7 +17,7 @@ from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Bins, EpsilonGreedy
 from baselines_repro.core.experience.sampling import noise_generator
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
 from baselines_repro.core.networks.layers import Tensor, constant_variable
 from baselines_repro.core.runtime.acting import describe_graph

@@ -9,7 +9,7 @@ from baselines_repro.core import registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs.vector.dummy import seed_if_unseeded
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import cores_per_rank, launched_rank
+from baselines_repro.core.launch import cores_per_rank, launched_rank
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.session import building, default_session
 from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds

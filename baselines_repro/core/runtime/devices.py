@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core import mpi
+from baselines_repro.core import launch
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.spaces import as_gymnasium, is_image
 
@@ -39,11 +39,11 @@ def session_config(
     """
     if convolutional is None:
         convolutional = observation_space is None or is_image(as_gymnasium(observation_space))
-    threads = threads or (mpi.cores_per_rank() if convolutional else 1)
+    threads = threads or (launch.cores_per_rank() if convolutional else 1)
     config = tf.ConfigProto(
         allow_soft_placement=True, intra_op_parallelism_threads=threads, inter_op_parallelism_threads=threads
     )
-    gpu = choose_gpu(device, convolutional, tf.config.experimental.list_physical_devices("GPU"), mpi.rank_on_host())
+    gpu = choose_gpu(device, convolutional, tf.config.experimental.list_physical_devices("GPU"), launch.rank_on_host())
     if gpu is None:
         config.device_count["GPU"] = 0
     else:

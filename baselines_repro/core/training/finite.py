@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import rank_in_job
+from baselines_repro.core.launch import rank_in_job
 from baselines_repro.core.nests import Nest, leaves
 
 _OF_THE_TASK = "Look for a division by zero or an unstable simulation in the environment."

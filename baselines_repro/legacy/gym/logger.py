@@ -5,7 +5,7 @@ import multiprocessing
 import sys
 from typing import Any
 
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 
 DEBUG, INFO, WARN, ERROR, DISABLED = 10, 20, 30, 40, 50
 MIN_LEVEL = WARN

@@ -9,7 +9,7 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.experience.returns import generalized_advantages
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from baselines_repro.legacy.openai import forms
 from baselines_repro.legacy.openai.actor_critics import with_own_network
 from baselines_repro.legacy.openai.policy_classes import FromPolicyFn

@@ -7,7 +7,7 @@ from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.common.cmd_util import arg_parser
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.seeding import RANK_STRIDE, set_global_seeds
 from baselines_repro.stable_api.bench import Monitor
 

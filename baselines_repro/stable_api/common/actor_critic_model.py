@@ -11,7 +11,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import for_env, in_batches_of, recurrent_inputs
 from baselines_repro.core.experience.rollout import Collector, StepCollector
 from baselines_repro.core.experience.sampling import noise_generator, sampler_for
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.acting import describe_acting

@@ -16,7 +16,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Squashed
 from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.experience.sampling import noise_generator
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.session import building

@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Self
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms import segments
 from baselines_repro.core.algorithms.actor_critic import ActorCritic
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import Ranks, abort_on_exit, launched_rank
+from baselines_repro.core.launch import launched_rank
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import variables_under
 from baselines_repro.core.seeding import RANK_STRIDE

@@ -13,7 +13,7 @@ from baselines_repro.core.algorithms import dqn
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.sampling import noise_generator
-from baselines_repro.core.mpi import launched_rank
+from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import building

@@ -20,7 +20,7 @@ import numpy as np
 from baselines_repro.core.envs.vector.base import AlreadySteppingError, Indices, NotSteppingError, VecEnv, VecStep
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import clear_mpi_env_vars
+from baselines_repro.core.launch import clear_mpi_env_vars
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.spaces import space_nest
 
