@@ -7,6 +7,7 @@ would need dozens. One call of a compiled function does the same work.
 import contextlib
 import functools
 import inspect
+import types
 import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -17,13 +18,21 @@ F = TypeVar("F", bound=Callable[..., Any])
 @functools.cache
 def compiled(function: F, *helpers: Callable[..., Any]) -> F:
     """The function under Numba, which is imported only now. `helpers` are the functions of ours that it calls."""
-    import numba.extending
+    import numba
 
     for helper in helpers:
-        numba.extending.register_jitable(error_model="numpy")(helper)
-        # Numba keeps machine code under this name until the function's own file changes, and does not watch others.
-        function.__qualname__ += f"_{zlib.crc32(inspect.getsource(helper).encode()):x}"
-    kernel: Any = numba.njit(error_model="numpy")(function)
+        _make_callable(helper)
+    # Numba keeps machine code under this name until the function's own file changes, and does not watch others.
+    own = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    own.__qualname__ += f"_{zlib.crc32(''.join(map(inspect.getsource, helpers)).encode()):x}"
+    kernel: Any = numba.njit(error_model="numpy")(own)
     with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
         kernel.enable_caching()
     return kernel
+
+
+@functools.cache
+def _make_callable(helper: Callable[..., Any]) -> None:
+    import numba.extending
+
+    numba.extending.register_jitable(error_model="numpy")(helper)

@@ -9,7 +9,7 @@ from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.lean import physics, stepping
 from baselines_repro.core.envs.lean.tasks import TASKS
-from tests.support import Rows, assert_all_equal, new_default_graph, variables
+from tests.support import Rows, assert_all_close, new_default_graph, slow_unless, variables
 from tests.tasks import DoubleReward
 
 IDS = ["HalfCheetah", "Swimmer", "Hopper", "Walker2d", "InvertedPendulum", "InvertedDoublePendulum", "Reacher"]
@@ -27,7 +27,7 @@ HEAVY = ("Ant-v4", "Humanoid-v4", "Walker2d-v4")
 def test_the_steps_are_gymnasiums(env_id, steps):
     assert len(IDS) == len(TASKS)
     theirs, ours = gymnasium.make(env_id, disable_env_checker=True), catalogue.make(env_id)
-    step, space, endings = stepping.lean_step(ours), ours.action_space, 0
+    step, space, endings = stepping.as_lean(ours).step, ours.action_space, 0
     for env in (theirs, ours):
         env.reset(seed=0)
     for action in np.random.default_rng(1).normal(size=(steps, *space.shape)).clip(space.low, space.high):
@@ -45,7 +45,7 @@ def test_only_an_unmodified_task_of_ours_is_stepped_lean():
         vars((env := catalogue.make("Hopper-v4")).unwrapped).update(attributes)
         return env
 
-    assert stepping.lean_step(Monitor(changed(), None))
+    assert stepping.as_lean(Monitor(changed(), None))
     others = [
         gymnasium.make("Hopper-v4"),
         catalogue.make("Hopper-v5"),
@@ -56,7 +56,7 @@ def test_only_an_unmodified_task_of_ours_is_stepped_lean():
         changed(_healthy_z_range=(0.5, 2)),
         changed(_get_obs=lambda: np.zeros(11)),
     ]
-    assert [stepping.lean_step(env) for env in others] == [None] * len(others)
+    assert [stepping.as_lean(env) for env in others] == [None] * len(others)
 
 
 def test_another_gymnasium_gets_its_own_steps(monkeypatch):
@@ -67,15 +67,19 @@ def test_another_gymnasium_gets_its_own_steps(monkeypatch):
     assert rows.lines == ["This Gymnasium's HopperEnv has another reward than lean stepping, so that is off."]
 
 
-@pytest.mark.parametrize("num_env", [1, 2])
-def test_a_run_is_the_same_either_way(num_env, capsys, monkeypatch):
+@pytest.mark.parametrize(
+    ("env_id", "num_env"),
+    slow_unless(lambda env_id, _: "Hopper" in env_id, [("Hopper-v4", 2), *((own, 1) for own in IDS)]),
+)
+def test_a_run_is_the_same_either_way(env_id, num_env, capsys, monkeypatch):
     def weights(lean):
         session = new_default_graph()
-        flags = ["--env=Hopper-v4", "--num_timesteps=256", "--nsteps=64", "--noptepochs=1", "--nminibatches=2"]
+        flags = [f"--env={env_id}", "--num_timesteps=256", "--nsteps=64", "--noptepochs=1", "--nminibatches=2"]
         run.main([*flags, "--seed=0", f"--num_env={num_env}", f"--lean_step={lean}"])
         assert ("stepped lean" in capsys.readouterr().out) == lean
         return variables(session)
 
     lean = weights(True)
-    monkeypatch.setattr(physics, "stepper", None)
-    assert_all_equal(lean, weights(False))
+    monkeypatch.setattr(physics, "Simulation", None)
+    # Humanoid's reward is summed in another order.
+    assert_all_close(lean, weights(False), atol=1e-5 if env_id == "Humanoid-v4" else 0)

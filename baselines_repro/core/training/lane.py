@@ -5,13 +5,16 @@ the same results. Going through those layers takes longer than the physics of a 
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.envs.adapter import Adapter
-from baselines_repro.core.envs.lean.stepping import lean_step
+from baselines_repro.core.envs.lean.physics import simulate
+from baselines_repro.core.envs.lean.stepping import LeanTask, as_lean
+from baselines_repro.core.envs.lean.tasks import Outcome, effort, limited
 from baselines_repro.core.envs.outputs import check_observation
 from baselines_repro.core.envs.running_stats import absorb_one, scale_rewards
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
@@ -39,23 +42,45 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, 
     batch = normalizer.venv if normalizer else stream.env
     if not (steps and _is_one_plain_env(batch) and isinstance(collector, SnapshotCollector) and collector.kernel):
         return 0
-    env = batch.map_envs(lambda adapted: adapted)[0]
-    step, space, dtype = env.step, batch.action_space, batch.observation_space.dtype
-    if type(env.env) is ClipActionsWrapper:
-        step, clip_actions = functools.partial(Adapter.step, env.env), True
-    # Nobody sees the `info` of these steps.
-    step = vars(env).get("unclipped_step") or (steps >= _FEWEST_STEPS_TO_LOOK and lean_step(env)) or step
+    env, space = batch.map_envs(lambda adapted: adapted)[0], batch.action_space
     bounds = np.array([space.low, space.high], np.result_type(space.dtype, np.float32))
-    if not clip_actions:
+    if not (clip_actions or type(env.env) is ClipActionsWrapper):
         bounds = np.full(bounds.shape, [[-np.inf], [np.inf]], np.float32)
     statistics = _pack(normalizer)
-    act = functools.partial(compiled(_act, absorb_one, noisy_forward), statistics, bounds, *collector.kernel)
-
+    acting = (statistics, bounds, *collector.kernel, collector.actions)
     collector.observations[:, 0] = stream.observations
-    observation, rewards, ends = np.zeros(batch.observation_space.shape, dtype), [], np.zeros(steps, bool)
-    for index in range(steps):
+
+    # Nobody sees the `info` of these steps.
+    lean = vars(env).get("lean") or (steps >= _FEWEST_STEPS_TO_LOOK and as_lean(env))
+    ends = np.zeros(steps, bool)
+    if lean and (parts := lean.simulation.for_kernel()):
+        observation, rewards = _step_in_kernel(stream, env, lean, parts, acting, ends)
+    else:
+        observation, rewards = _step_one_by_one(stream, env, acting, ends)
+
+    seen, earned = np.array([observation]), np.array(rewards, np.float32).reshape(len(rewards))
+    for index in np.flatnonzero(~np.isfinite(earned[:-1]))[: int(is_rewarded)]:
+        finite.check_step(stream.steps + index + 1, 0.0, earned[index], collector.actions[0, index])
+    last_action = collector.actions[0, len(earned) - 1]
+    finite.check_step(stream.steps + len(earned), seen, earned[-1] if is_rewarded else 0.0, last_action)
+    if normalizer:
+        seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
+    collector.record(earned, np.append(stream.starts, ends[:-1]))
+    stream.observations, stream.starts, stream.steps = seen, ends[-1:], stream.steps + steps
+    return steps
+
+
+def _step_one_by_one(stream: Stream, env: Any, acting: tuple, ends: np.ndarray) -> tuple[np.ndarray, list[float]]:
+    """Fills `ends`, and returns the last observation and the rewards. It stops early at a bad observation."""
+    step = functools.partial(Adapter.step, env.env) if type(env.env) is ClipActionsWrapper else env.step
+    act, space = (
+        functools.partial(compiled(_act, absorb_one, noisy_forward), *acting),
+        stream.env.unwrapped.observation_space,
+    )
+    observation, rewards, dtype = np.zeros(space.shape, space.dtype), [], space.dtype
+    for index in range(len(ends)):
         try:
-            action = act(collector.actions, index, observation)
+            action = act(index, observation)
         except _BadObservation:
             break
         given, reward, terminated, truncated, info = step(action)
@@ -68,18 +93,40 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, 
             observation = np.asarray(given, dtype).ravel()
         except (ValueError, TypeError):
             break
+    check_observation(space, given, "reset" if ends[len(rewards) - 1] else "step")
+    return observation, rewards
 
-    check_observation(batch.observation_space, given, "reset" if ends[len(rewards) - 1] else "step")
-    seen, earned = np.array([observation]), np.array(rewards, np.float32).reshape(len(rewards))
-    for index in np.flatnonzero(~np.isfinite(earned[:-1]))[: int(is_rewarded)]:
-        finite.check_step(stream.steps + index + 1, 0.0, earned[index], collector.actions[0, index])
-    last_action = collector.actions[0, len(earned) - 1]
-    finite.check_step(stream.steps + len(earned), seen, earned[-1] if is_rewarded else 0.0, last_action)
-    if normalizer:
-        seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
-    collector.record(earned, np.append(stream.starts, ends[:-1]))
-    stream.observations, stream.starts, stream.steps = seen, ends[-1:], stream.steps + steps
-    return steps
+
+def _step_in_kernel(
+    stream: Stream, env: Any, lean: LeanTask, parts: tuple, acting: tuple, ends: np.ndarray
+) -> tuple[np.ndarray, list[float]]:
+    """The same for a lean task, which comes back to Python only between episodes."""
+    play, earned = _kernel_for(lean.simulation.judge), np.empty(len(ends))
+    observation, taken = np.zeros(env.observation_space.shape), 0
+    while taken < len(ends) and np.isfinite(observation).all():
+        first, last = taken, min(len(ends), taken + lean.steps_left)
+        taken, observation, terminated = play(parts, acting, earned, first, last, observation)
+        truncated, info = lean.count(observation, earned[first:taken].tolist(), terminated)
+        if "episode" in info:
+            stream.note_episode(info["episode"])
+        if terminated or truncated:
+            ends[taken - 1], observation = True, env.reset()[0]
+    return observation, earned[:taken].tolist()
+
+
+@functools.cache
+def _kernel_for(judge: Callable[..., Outcome]) -> Callable[..., tuple[int, np.ndarray, bool]]:
+    def play(
+        parts: tuple, acting: tuple, earned: np.ndarray, first: int, last: int, observation: np.ndarray
+    ) -> tuple[int, np.ndarray, bool]:
+        for step in range(first, last):
+            action = _act(*(acting + (step, observation)))  # noqa: RUF005
+            observation, earned[step], terminated = judge(*simulate(parts, action))
+            if terminated or not np.isfinite(observation).all():
+                return step + 1, observation, terminated
+        return last, observation, False
+
+    return compiled(play, _act, absorb_one, noisy_forward, simulate, judge, effort, limited)
 
 
 def _act(

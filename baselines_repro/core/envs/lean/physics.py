@@ -1,7 +1,7 @@
 """One step of a stock task's own model, and the check that it gives what Gymnasium's does."""
 
+import ctypes
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,29 +18,67 @@ def description_of(kind: type) -> Any:
     return TASKS.get(module) if package == "gymnasium.envs.mujoco" else None
 
 
-def stepper(kind: type, task: Any) -> Callable[[np.ndarray], Outcome]:
-    """For a task of Gymnasium's class `kind`. It has no `info`, and no wrapper sees it."""
-    import mujoco
+class Simulation:
+    """The model of a task of Gymnasium's class `kind`. Its steps have no `info`, and no wrapper sees them."""
 
-    kernel, reads = description_of(kind)
-    judge, simulate, model, data = compiled(kernel, effort, limited), mujoco.mj_step, task.model, task.data
-    arrays, controls, mass = [getattr(data, name) for name in reads], data.ctrl, model.body_mass
-    frames, seconds, needs_contacts = task.frame_skip, task.dt, "cfrc_ext" in reads
+    def __init__(self, kind: type, task: Any) -> None:
+        import mujoco
 
-    def step(action: np.ndarray) -> Outcome:
-        controls[:], before = action, arrays[0].copy()
-        simulate(model, data, frames)
-        if needs_contacts:
-            mujoco.mj_rnePostConstraint(model, data)
-        return judge(action, seconds, mass, before, *arrays)
+        self.judge, reads = description_of(kind)
+        self._engine, self._model, self._data, self._frames = mujoco, task.model, task.data, task.frame_skip
+        self._controls, self._needs_contacts = task.data.ctrl, "cfrc_ext" in reads
+        self._seconds, self._mass = task.dt, task.model.body_mass
+        self._arrays = tuple(getattr(task.data, name) for name in reads)
+        if (library := _library()) and mujoco.get_mjcb_time() is None:
+            # Unless it has no clock, MuJoCo times every part of a step for its profiler, which adds a fifth.
+            ctypes.c_void_p.in_dll(library, "mjcb_time").value = None
 
-    return step
+    def step(self, action: np.ndarray) -> Outcome:
+        self._controls[:], before = action, self._arrays[0].copy()
+        self._engine.mj_step(self._model, self._data, self._frames)
+        if self._needs_contacts:
+            self._engine.mj_rnePostConstraint(self._model, self._data)
+        return compiled(self.judge, effort, limited)(action, self._seconds, self._mass, before, *self._arrays)
+
+    def for_kernel(self) -> tuple | None:
+        """The first argument of `simulate`, or None where MuJoCo's C functions cannot be called."""
+        if (library := _library()) is None:
+            return None
+        calls = (library.mj_step, self._frames), (library.mj_rnePostConstraint, int(self._needs_contacts))
+        addresses = self._model._address, self._data._address
+        return calls, addresses, self._controls, self._seconds, self._mass, self._arrays
+
+
+def simulate(parts: tuple, action: np.ndarray) -> tuple:
+    """`Simulation.step` for inside a kernel, as far as the arguments of its `judge`."""
+    ((step, frames), (find_contacts, times)), (model, data), controls, seconds, mass, arrays = parts
+    before = arrays[0].copy()
+    for index in range(len(action)):
+        controls[index] = action[index]
+    for _ in range(frames):
+        step(model, data)
+    for _ in range(times):
+        find_contacts(model, data)
+    return (action, seconds, mass, before) + arrays  # noqa: RUF005
+
+
+@functools.cache
+def _library() -> ctypes.CDLL | None:
+    """MuJoCo's C library, as its bindings have loaded it. Windows does not find names through another library."""
+    import mujoco._functions
+
+    library = ctypes.CDLL(mujoco._functions.__file__)
+    if not hasattr(library, "mj_step"):
+        return None
+    for function in (library.mj_step, library.mj_rnePostConstraint):
+        function.argtypes, function.restype = (ctypes.c_size_t, ctypes.c_size_t), None
+    return library
 
 
 def first_difference(kind: type, steps: int) -> str | None:
-    """Between two tasks that get the same seeds and random actions, one of them through `stepper`."""
+    """Between two tasks that get the same seeds and random actions, one of them as a `Simulation`."""
     theirs, ours, generator = kind(), kind(), np.random.default_rng(0)
-    step, space, has_ended = stepper(kind, ours), theirs.action_space, True
+    step, space, has_ended = Simulation(kind, ours).step, theirs.action_space, True
     for index, action in enumerate(generator.uniform(space.low, space.high, (steps, *space.shape)).astype(space.dtype)):
         if has_ended or index % 200 == 0:
             for task in (theirs, ours):

@@ -1,6 +1,5 @@
 """Which environments may be stepped lean, and doing the work of the wrappers that this skips."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,33 @@ from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.overrides import is_stock
 
 
-def lean_step(env: Any) -> Callable[[np.ndarray], Step] | None:
-    """A `step` for actions that are clipped already, whose `info` has only what a Monitor puts there.
+class LeanTask:
+    """Its actions must be clipped already, and its `info` has only what a Monitor puts there."""
 
-    It is None unless we made the task, nobody has changed it, and nothing is around it but our Monitor and clipping.
-    """
+    def __init__(self, simulation: physics.Simulation, limit: Any, monitors: list[Monitor]) -> None:
+        self.simulation, self._limit, self._monitors = simulation, limit, monitors
+
+    @property
+    def steps_left(self) -> int:
+        return max(1, self._limit._max_episode_steps - self._limit._elapsed_steps)
+
+    def step(self, action: np.ndarray) -> Step:
+        observation, reward, terminated = self.simulation.step(action)
+        return observation, reward, terminated, *self.count(observation, [reward], terminated)
+
+    def count(self, observation: np.ndarray, rewards: list[float], terminated: bool) -> tuple[bool, dict[str, Any]]:
+        """Tell the wrappers of some steps of one episode. Returns the last one's `truncated` and `info`."""
+        truncated = len(rewards) >= self.steps_left
+        self._limit._elapsed_steps += len(rewards)
+        info: dict[str, Any] = {}
+        for monitor in self._monitors:
+            monitor.skip(rewards[:-1])
+            monitor.update(observation, rewards[-1], terminated or truncated, info)
+        return truncated, info
+
+
+def as_lean(env: Any) -> LeanTask | None:
+    """None unless we made the task, nobody has changed it, and nothing is around it but our Monitor and clipping."""
     every = list(layers(env))
     task, made = every[-1], next((index for index, own in enumerate(every) if "_made_from" in vars(own)), None)
     if made is None or not physics.description_of(home_class(task)) or not getattr(task, "lean_step", True):
@@ -27,19 +48,8 @@ def lean_step(env: Any) -> Callable[[np.ndarray], Step] | None:
         return None
     if any("step" in vars(layer) for layer in inside) or not _is_unmodified(task):
         return None
-    simulate, monitors = physics.stepper(home_class(task), task), [own for own in ours if isinstance(own, Monitor)]
-    monitors.reverse()
-
-    def step(action: np.ndarray) -> Step:
-        observation, reward, terminated = simulate(action)
-        limit._elapsed_steps += 1
-        truncated = limit._elapsed_steps >= limit._max_episode_steps
-        info: dict[str, Any] = {}
-        for monitor in monitors:
-            monitor.update(observation, reward, terminated or truncated, info)
-        return observation, reward, terminated, truncated, info
-
-    return step
+    monitors = [layer for layer in reversed(ours) if isinstance(layer, Monitor)]
+    return LeanTask(physics.Simulation(home_class(task), task), limit, monitors)
 
 
 def _can_be_skipped(layer: Any) -> bool:
@@ -59,8 +69,8 @@ def choose(env: Adapter, lean: bool) -> bool:
     if not lean:
         *_, task = layers(env)
         vars(task)["lean_step"] = False
-    if not (type(env.env) is ClipActionsWrapper and (step := lean_step(env))):
+    if not (type(env.env) is ClipActionsWrapper and (chosen := as_lean(env))):
         return False
     low, high = env.action_space.low, env.action_space.high  # type: ignore[attr-defined]
-    vars(env).update(step=lambda action: step(np.minimum(np.maximum(action, low), high)), unclipped_step=step)
+    vars(env).update(step=lambda action: chosen.step(np.minimum(np.maximum(action, low), high)), lean=chosen)
     return True

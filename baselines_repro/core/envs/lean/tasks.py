@@ -16,9 +16,13 @@ Outcome = tuple[Array, float, bool]
 
 def effort(action: Array, weight: float) -> float:
     """The cost of an action, in its own precision as NumPy computes it."""
-    total = action[0] * action[0]
-    for part in action[1:]:
-        total += part * part
+    squares = action * action
+    if len(squares) == 8:  # NumPy adds eight numbers in pairs.
+        for _ in range(3):
+            squares = squares[0::2] + squares[1::2]
+    total = squares[0]
+    for square in squares[1:]:
+        total += square
     return action.dtype.type(weight) * total
 
 

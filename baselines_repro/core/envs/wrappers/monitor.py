@@ -102,6 +102,12 @@ class Monitor(Wrapper):
         self.update(observation, reward, terminated or truncated, info)
         return result
 
+    def skip(self, rewards: list[float]) -> None:
+        """Count steps that were taken without it, and that ended no episode."""
+        if not self.paused:
+            self.rewards += rewards
+            self.total_steps += len(rewards)
+
     def update(self, ob: Any, rew: float, done: bool, info: dict[str, Any]) -> None:
         if self.paused:
             self.needs_reset = done
