@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import math
 import os
 import sys
 import time
@@ -20,7 +21,8 @@ from baselines_repro.core.launch import is_alone, launched_size, ranks_per_core
 
 T = TypeVar("T")
 
-_SECONDS_BETWEEN_LOOKS = 1e-3
+# Looking often takes time from any rank that shares the core.
+_SECONDS_BETWEEN_LOOKS, _SECONDS_WHEN_CROWDED = 2e-5, 1e-3
 _planned_crowding = contextvars.ContextVar("planned_crowding", default=0.0)
 
 
@@ -49,6 +51,8 @@ def planning_for(crowding: float) -> Iterator[None]:
 class Ranks:
     """A communicator as the algorithms use it. Without one, it is this process alone."""
 
+    crowding = math.inf  # Ranks for each core, on the busiest host. They wait for each other before it is known.
+
     def __init__(self, comm: Any = None, weight: float = 1.0) -> None:
         self.comm, weight = comm, check.number("mpi_rank_weight", weight, 0)
         self.rank: int = 0 if comm is None else comm.Get_rank()
@@ -57,8 +61,7 @@ class Ranks:
         if not sum(weights) > 0:
             raise UsageError("mpi_rank_weight must be above 0 on at least one rank.")
         self.shares = np.array(weights, np.float32) / np.float32(sum(weights))
-        # Ranks for each core, on the busiest host.
-        self.crowding: float = max(1.0, *loads)
+        self.crowding = max(1.0, *loads)
         self.planned_crowding = _planned_crowding.get() or self.crowding
 
     @classmethod
@@ -96,7 +99,7 @@ class Ranks:
         """MPI spins while it waits, which takes time from any rank that shares the core. This sleeps instead."""
         request = self.comm.Ibarrier()
         while not request.Test():
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(_SECONDS_WHEN_CROWDED if self.crowding > 1 else _SECONDS_BETWEEN_LOOKS)
         return self.comm
 
     def average(self, values: np.ndarray) -> np.ndarray:

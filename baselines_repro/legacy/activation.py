@@ -25,7 +25,7 @@ _plain_import = builtins.__import__
 
 def _end_job_on_error(mpi: Any) -> None:
     if mpi.Is_initialized() and mpi.COMM_WORLD.Get_size() > 1:
-        importlib.import_module("baselines_repro.core.mpi").abort_on_error()
+        importlib.import_module("baselines_repro.core.aborting").abort_on_error()
 
 
 # What is done to a module once somebody has imported it.

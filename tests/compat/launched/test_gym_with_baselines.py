@@ -144,3 +144,9 @@ def test_the_retro_wrappers():
     warmed = retro.StartDoingRandomActionsWrapper(Ramp(), 50)
     assert warmed.reset().max() == warmed.time
     assert retro.wrap_deepmind_retro(Ramp()).reset().shape == (84, 84, 4)
+
+
+def test_a_stock_mujoco_task_can_be_stepped_lean():
+    from baselines_repro.core.envs.lean.stepping import as_lean
+
+    assert as_lean(gym.make("Hopper-v2")) and not as_lean(gym.make("Ant-v2"))  # The old Ant also saw its contacts.
