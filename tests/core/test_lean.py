@@ -9,6 +9,7 @@ from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.lean import physics, stepping
 from baselines_repro.core.envs.lean.tasks import TASKS
+from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper
 from tests.support import Rows, assert_all_close, new_default_graph, slow_unless, variables
 from tests.tasks import DoubleReward
 
@@ -40,6 +41,10 @@ def test_the_steps_are_gymnasiums(env_id, steps):
     assert endings
 
 
+def wrapped_hopper():
+    return DoubleReward(gymnasium.make("Hopper-v4"))
+
+
 def test_only_an_unmodified_task_of_ours_is_stepped_lean():
     def changed(**attributes):
         vars((env := catalogue.make("Hopper-v4")).unwrapped).update(attributes)
@@ -51,8 +56,11 @@ def test_only_an_unmodified_task_of_ours_is_stepped_lean():
         catalogue.make("Hopper-v5"),
         catalogue.make("Hopper-v4", {"ctrl_cost_weight": 1e-3}),
         catalogue.make("Hopper-v4", wrappers=["tests.tasks:DoubleReward"]),
+        catalogue.make(f"{__name__}:wrapped_hopper"),
         DoubleReward(changed()),
+        Monitor(Monitor(ClipActionsWrapper(changed()), None), None),
         Monitor(changed(), None, info_keywords=["x_position"]),
+        changed(fullpath="another_model.xml"),
         changed(_healthy_z_range=(0.5, 2)),
         changed(_get_obs=lambda: np.zeros(11)),
     ]

@@ -101,4 +101,4 @@ def stock_settings(kind: type) -> dict[str, str] | None:
         logger.warn(f"This Gymnasium's {kind.__name__} has another {difference} than lean stepping, so that is off.")
         return None
     own = {name: value for name, value in vars(kind()).items() if not name.startswith("_ezpickle")}
-    return {name: repr(value) for name, value in own.items() if isinstance(value, int | float | tuple)}
+    return {name: repr(value) for name, value in own.items() if isinstance(value, int | float | tuple | str)}

@@ -38,24 +38,34 @@ class LeanTask:
 
 def as_lean(env: Any) -> LeanTask | None:
     """None unless we made the task, nobody has changed it, and nothing is around it but our Monitor and clipping."""
-    every = list(layers(env))
-    task, made = every[-1], next((index for index, own in enumerate(every) if "_made_from" in vars(own)), None)
+    *around, task = layers(env)
+    made = next((index for index, layer in enumerate(around) if "_made_from" in vars(layer)), None)
     if made is None or not physics.description_of(home_class(task)) or not getattr(task, "lean_step", True):
         return None
-    ours, inside, made_from = every[:made], every[made:], every[made]._made_from
-    limit = next((layer for layer in inside if "_elapsed_steps" in vars(layer)), None)
-    if limit is None or made_from["env_kwargs"] or made_from["wrappers"] or not all(map(_can_be_skipped, ours)):
+    if not (_can_be_skipped(around[:made]) and _are_as_made(around[made:]) and _is_unmodified(task)):
         return None
-    if any("step" in vars(layer) for layer in inside) or not _is_unmodified(task):
-        return None
-    monitors = [layer for layer in reversed(ours) if isinstance(layer, Monitor)]
-    return LeanTask(physics.Simulation(home_class(task), task), limit, monitors)
+    monitors = [layer for layer in reversed(around) if isinstance(layer, Monitor)]
+    return LeanTask(physics.Simulation(home_class(task), task), around[made], monitors)
 
 
-def _can_be_skipped(layer: Any) -> bool:
-    if isinstance(layer, Monitor):
-        return is_stock(layer, Monitor, "step", "_step", "update") and not layer.info_keywords
-    return type(layer) is Adapter or (type(layer) is ClipActionsWrapper and "step" not in vars(layer))
+def _can_be_skipped(wrappers: list[Any]) -> bool:
+    """Those put around a task once it was made. Callers see to the clipping only where it is the outermost."""
+
+    def is_plain(layer: Any, depth: int) -> bool:
+        if isinstance(layer, Monitor):
+            return is_stock(layer, Monitor, "step", "_step", "update") and not layer.info_keywords
+        return type(layer) is Adapter or (type(layer) is ClipActionsWrapper and depth < 2 and "step" not in vars(layer))
+
+    return all(is_plain(layer, depth) for depth, layer in enumerate(wrappers))
+
+
+def _are_as_made(wrappers: list[Any]) -> bool:
+    """Whether they are just what a stock id comes with. A user's id or function may hide any others among them."""
+    limit, names = wrappers[0], [type(layer).__name__ for layer in wrappers]
+    if names not in (["TimeLimit"], ["TimeLimit", "OrderEnforcing"]) or any("step" in vars(own) for own in wrappers):
+        return False
+    counts_steps = limit._max_episode_steps is not None and vars(limit).get("_max_episode_seconds") is None
+    return counts_steps and not (limit._made_from["env_kwargs"] or limit._made_from["wrappers"])
 
 
 def _is_unmodified(task: Any) -> bool:
