@@ -117,6 +117,9 @@ class Agent(RolloutAgent):
             rollout = rollout._replace(state=np.zeros_like(self.collector.state))
         return self.train(*rollout.flattened(), self.steps)
 
+    def abandon_episodes(self) -> None:
+        self.episodes.abandon()
+
     def state_dict(self) -> dict[str, Any]:
         parts = {"model": self.model, "replay": self._buffer, "episodes": self.episodes}
         states = {name: part.state_dict() for name, part in parts.items()}

@@ -151,6 +151,9 @@ class Epochs(Hook):
             logger.logkvs({"total/epochs": self._bouts // self._interval, "total/steps": self._agent.steps})
             logger.dumpkvs()
 
+    def on_episodes_abandoned(self, loop: Loop) -> None:
+        self._episodes.under_way[:] = 0
+
     def _row(self, loop: Loop) -> dict[str, float]:
         agent, returns = self._agent, self._episodes.returns
         actions, squares, values = self._sums[1:] / self._sums[0]

@@ -109,6 +109,8 @@ class Agent:
         for steps in self._under_way:
             self._store(steps)
 
+    abandon_episodes = end_episodes
+
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         config, learner = self.config, self.learner
         learner.count(self.replay.sample(self._uncounted, latest=self._uncounted)[0])

@@ -137,6 +137,9 @@ class ReplayAgent(ABC):
         if self.episode_successes:
             logger.logkv("success rate", np.mean(self.episode_successes[-RECENT_EPISODES:]))
 
+    def abandon_episodes(self) -> None:
+        self.episode_rewards[-1] = 0.0
+
     def state_dict(self) -> dict[str, Any]:
         return {
             "steps": self.steps,

@@ -34,6 +34,9 @@ class RolloutAgent:
     def begin(self, steps: int, num_envs: int) -> None:
         self.collector.begin(steps, num_envs)
 
+    def abandon_episodes(self) -> None:
+        pass
+
     def hurry(self, stream: Stream, steps: int) -> int:
         if self.config.bootstrap_time_limits:
             return 0

@@ -95,6 +95,10 @@ class Agent:
         batch = {"actions": actions, "returns": returns, "advantages": advantages}
         return named_leaves(observations, "observations") | batch
 
+    def abandon_episodes(self) -> None:
+        while self._steps and not self._steps[-1][-1].any():
+            self._steps.pop()
+
     def state_dict(self) -> dict[str, Any]:
         counts = [self._episodes, self.training_steps, self._learner.scheduler.n]
         pending = self._pending() if self._steps else None

@@ -140,6 +140,10 @@ class Agent(RolloutAgent):
         self.outcomes = {"rew": rewards[0], "new": rollout.episode_starts}
         self.outcomes |= {"ep_lens": [round(own[0]) for own in episodes], "ep_rets": [own[1] for own in episodes]}
 
+    def abandon_episodes(self) -> None:
+        self.ledger.abandon_episode()
+        self._next_value = None
+
     def state_dict(self) -> dict[str, Any]:
         return {"model": self.model.state_dict(), "ledger": self.ledger.state_dict(), "next_value": self._next_value}
 

@@ -16,7 +16,7 @@ def env_state(env: Any) -> dict[str, Any] | None:
     elif family.startswith(("gymnasium.envs.classic_control.", "gym.envs.classic_control.")):
         physics = {"state": np.array(task.state)}
     elif hasattr(type(task), "saved_attributes"):
-        physics = {}
+        physics = _mujoco_state(task) if any(base.__name__ == "MujocoEnv" for base in type(task).__mro__) else {}
     else:
         return None
     return {

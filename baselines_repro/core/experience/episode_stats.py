@@ -30,6 +30,10 @@ class EpisodeStats:
                     sums[:] = 0
                 sums += len(part), part.sum()
 
+    def abandon(self) -> None:
+        """Forget the episodes under way."""
+        self._under_way[:] = 0
+
     def mean_length(self) -> float:
         return float(np.mean(self.lenbuffer or 0))
 

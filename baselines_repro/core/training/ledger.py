@@ -35,6 +35,9 @@ class Ledger:
         self.seconds += everyones[0][2]
         return everyones[self._ranks.rank][0]
 
+    def abandon_episode(self) -> None:
+        self._under_way = 0.0
+
     def recent_mean(self, column: int) -> float:
         return float(np.mean([episode[column] for episode in self.recent])) if self.recent else math.nan
 

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.overrides import is_stock
@@ -45,6 +46,9 @@ class Agent(Actor, Protocol):
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         """Learn from the steps just taken, which led to `observations`, with a share of the run `remaining`."""
 
+    def abandon_episodes(self) -> None:
+        """Those under way could not be restored, so the next steps are not part of them."""
+
     def state_dict(self) -> dict[str, Any]: ...
 
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
@@ -64,6 +68,8 @@ class Hook:
     def on_update(self, loop: "Loop", stats: Mapping[str, float]) -> None: ...
 
     def on_end(self, loop: "Loop") -> None: ...
+
+    def on_episodes_abandoned(self, loop: "Loop") -> None: ...
 
     def state_dict(self) -> dict[str, Any]:
         """Whatever the hook remembers that the result of the run depends on."""
@@ -150,6 +156,9 @@ class Stream:
         if is_exact := self.env.load_state_dict(state["env"]):
             self.observations, self.starts = state["observations"], state["starts"]
         else:
+            # From the seed that the run began with, every resume would play its first episodes again.
+            seeds = np.random.default_rng([np.random.randint(2**31), launched_rank(), self.steps])
+            self.env.seed(int(seeds.integers(2**30)))
             self.restart()
             self.starts[:] = True
         return is_exact
@@ -250,6 +259,9 @@ class Loop:
         self.agent.load_state_dict(state["agent"])
         for hook, saved in zip(self._hooks, state["hooks"], strict=True):
             hook.load_state_dict(saved)
+        if not is_exact:
+            self.agent.abandon_episodes()
+            self._tell("on_episodes_abandoned")
         np.random.set_state(state["numpy"])
         random.setstate(state["python"])
         return is_exact

@@ -133,6 +133,14 @@ class VecVideoRecorder(VecObserver):
     def close_extras(self) -> None:
         self.close_video_recorder()
 
+    def state_dict(self) -> dict[str, Any]:
+        """It adds no level of its own, so that a run can be resumed with videos or without."""
+        return {**self.venv.state_dict(), "video_step": self.step_id}
+
+    def load_state_dict(self, state: dict[str, Any]) -> bool:
+        self.step_id = state.get("video_step", 0)
+        return self.venv.load_state_dict(state)
+
 
 class VecCheckNan(VecObserver):
     """Warns, or raises, when an action, observation or reward is NaN or (with `check_inf`) infinite."""
