@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from baselines_repro import logger, run
-from baselines_repro.commands import console, run_setup, training
+from baselines_repro.commands import console, planning, run_setup, training
 from baselines_repro.core.checkpoints.archive import write_archive
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training.loop import Loop, Stream
@@ -41,6 +41,9 @@ class Summer:
         logger.dumpkvs()
         return {"loss": (self.earned**2).item()}
 
+    def abandon_episodes(self):
+        pass
+
     def state_dict(self):
         return {"weight": self.weight}
 
@@ -60,7 +63,7 @@ def learn(args, settings, env):
 
 
 if __name__ == "__main__":
-    training.learn, training.import_tensorflow = learn, lambda: None
+    training.learn, planning.import_tensorflow = learn, lambda: None
     run_setup.registry.algorithm_module = lambda *_: SimpleNamespace(learn=lambda: None, _network_settings=lambda _: {})
     training._memory_explained = contextlib.nullcontext
     console._SECONDS_FOR_RANK_0 = 0.5

@@ -10,6 +10,7 @@ from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.commands import run_state
+from baselines_repro.commands.resuming import Earlier
 from baselines_repro.commands.run_folder import Job
 from baselines_repro.commands.signals import Requests
 from baselines_repro.core.checkpoints.archive import read_archive, replacing
@@ -24,19 +25,23 @@ _TRAINING_FOR_EACH_SECOND = 60
 class Checkpoints(Hook):
     """Comes after the algorithm's own hooks, so it sees an update's logs written and its bookkeeping done."""
 
-    def __init__(self, job: Job, ranks: Ranks, requests: Requests, about: Mapping[str, Any], state: Any) -> None:
-        """`about` goes in each checkpoint. `state` is this rank's from an earlier one, or None."""
+    def __init__(self, job: Job, ranks: Ranks, requests: Requests, config: Mapping[str, Any], earlier: Earlier) -> None:
         self.stopped_by = 0  # the signal, if any did
-        self._job, self._ranks, self._requests, self._about, self._state = job, ranks, requests, about, state
+        self.crowding = earlier.crowding or ranks.crowding
+        self.state = earlier.state  # this rank's from a checkpoint, until it has been restored
+        self._job, self._ranks, self._requests, self._notes = job, ranks, requests, earlier.notes
+        self._about = {"config": config, "crowding": self.crowding, "policy": str(job.save_path.resolve())}
         self._path, self._due = job.folder / run_state.FILE, math.inf
         self._listening = contextlib.ExitStack()
 
     def on_start(self, loop: Loop) -> None:
-        if self._state is not None:
-            is_exact, self._state = run_state.restore(self._path, loop, self._state), None
+        if self.state is not None:
+            is_exact, self.state = run_state.restore(self._path, loop, self.state), None
             logger.info(f"Resuming after {loop.stream.steps * self._ranks.size} steps, from {self._path}.")
             if not is_exact:
                 logger.info("This task cannot be restored, so its episodes restart, and the run differs from here on.")
+        for note in self._notes:
+            logger.info(note)
         # Until now there was nothing to lose.
         self._listening.enter_context(self._requests.to_stop())
         self._plan_next(0.0)

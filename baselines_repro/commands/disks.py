@@ -1,12 +1,14 @@
-"""Disks that fill up, and hosts that do not share one."""
+"""Disks that fill up, that two runs share, or that two hosts do not."""
 
 import contextlib
 import errno
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from baselines_repro.core.checkpoints.archive import find_file
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 
 
@@ -21,6 +23,22 @@ def explaining_when_full(folder: Path) -> Iterator[None]:
         raise OSError(
             f"Cannot write the logs in {folder}, or other output: {error.strerror}. Make room, and add --resume."
         ) from error
+
+
+@contextlib.contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Keep other runs out of the folder, until this one ends or is killed."""
+    with contextlib.ExitStack() as undo:
+        with contextlib.suppress(ImportError, OSError):  # Windows and some clusters' disks have no such locks.
+            import fcntl
+
+            undo.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                message = f"Another run is still writing to {folder}. Stop it first, or give --log_path another folder."
+                raise UsageError(message) from None
+        yield
 
 
 @contextlib.contextmanager

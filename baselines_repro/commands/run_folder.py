@@ -4,14 +4,11 @@ import argparse
 import contextlib
 import itertools
 import json
-import math
 import os
 import re
-import shutil
-import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +16,6 @@ from baselines_repro.commands import run_state
 from baselines_repro.core.checkpoints.archive import DRAFTS, check_writable, replacing
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.training.loop import Hook, Loop
 
 _RESULTS = ("result.json", run_state.FILE, "progress.csv", "progress.json", "policy.zip")
 
@@ -58,17 +54,24 @@ class Job(NamedTuple):
     def save_path(self) -> Path:
         return self.given_save_path or self.folder / "policy.zip"
 
-    def begin(self, config: Mapping[str, Any], is_again: bool) -> None:
-        """`is_again` if the folder's files are this run's own."""
+    def begin(self, config: Mapping[str, Any], own_policies: Collection[Path]) -> None:
+        """`own_policies` are the files that this run may have saved before, and so may replace."""
+        record = self.folder / "config.json"
+        if record.is_file() and b'"versions"' not in record.read_bytes():
+            raise UsageError(f"{record} is not from a run, and would be overwritten. Give --log_path another folder.")
+        self._check_save_path(own_policies)
+        drafts = [draft for inside in ("", "policies", "checkpoints") for draft in (self.folder / inside).glob(DRAFTS)]
+        for stale in (self.folder / "result.json", *drafts):
+            stale.unlink(missing_ok=True)
+        write_json(record, config)
+
+    def _check_save_path(self, own_policies: Collection[Path]) -> None:
         check_writable(self.save_path, "--save_path")
-        if self.save_path.resolve() in [(self.folder / name).resolve() for name in ("config.json", *_RESULTS[:-1])]:
+        path = self.save_path.resolve()
+        if path in [(self.folder / name).resolve() for name in ("config.json", "log.txt", *_RESULTS[:-1])]:
             raise UsageError(f"The run itself writes {self.save_path}. Give --save_path another name.")
-        if not is_again and self.save_path.exists() and self.save_path.stat().st_size:
+        if path.exists() and path.stat().st_size and path not in [own.resolve() for own in own_policies]:
             raise UsageError(f"{self.save_path} is there already. Give --save_path another name, or remove it.")
-        if is_again:
-            for stale in (self.folder / "result.json", *self.folder.glob(DRAFTS)):
-                stale.unlink(missing_ok=True)
-        write_json(self.folder / "config.json", config)
 
 
 def chosen_folder(log_path: str | None) -> Path | None:
@@ -135,54 +138,3 @@ def write_json(path: Path, record: Mapping[str, Any]) -> None:
 def _as_text(value: Any) -> str:
     """Schedules and activations as the command line writes them."""
     return getattr(value, "__name__", None) or str(value)
-
-
-class Outcome(Hook):
-    """Watches a run, for `result.json`."""
-
-    def __init__(self) -> None:
-        self._loop: Loop | None = None
-        self._started: float | None = None
-        self._seconds = 0.0
-
-    def on_start(self, loop: Loop) -> None:
-        self._loop, self._started = loop, time.time() - loop.elapsed
-
-    def on_end(self, loop: Loop) -> None:
-        self._seconds = loop.elapsed
-
-    @contextlib.contextmanager
-    def removing_if_refused(self, folder: Path | None) -> Iterator[None]:
-        """A run that fails before its first update leaves no new folder behind."""
-        try:
-            yield
-        except Exception:
-            if folder is not None and not (self._loop and self._loop.updates):
-                shutil.rmtree(folder, ignore_errors=True)
-            raise
-
-    def summary(self, ranks: Ranks) -> dict[str, Any]:
-        """Every rank must call this."""
-        loop = self._loop
-        returns = [episode["r"] for episode in loop.stream.episodes] if loop else []
-        steps, all_returns, memory = zip(
-            *ranks.gather((loop.stream.steps if loop else 0, returns, _peak_mb())), strict=True
-        )
-        recent = [score for own in all_returns for score in own if math.isfinite(score)]
-        return {
-            "total_timesteps": sum(steps),
-            "mean_return": sum(recent) / len(recent) if recent else None,
-            "episodes_in_mean": len(recent),
-            "training_started": self._started,
-            "training_seconds": self._seconds,
-            "steps_per_second": sum(steps) / self._seconds if loop else None,
-            "peak_memory_mb": list(memory),
-        }
-
-
-def _peak_mb() -> int | None:
-    if sys.platform == "win32":
-        return None
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)

@@ -39,7 +39,10 @@ def write(path: Path, loop: Loop, ranks: Ranks, policy: Mapping[str, Any], about
 
 def read(path: Path) -> dict[str, Any]:
     """On rank 0: `about`, and the "states" for `hand_out`."""
-    contents = map_archive(path)
+    try:
+        contents = map_archive(path)
+    except UsageError as error:
+        raise UsageError(f"{error} Or start a new run from this one's latest policy, with --load_path.") from error
     if "run" not in contents:
         raise UsageError(f"{path} is not a run's checkpoint. Move it away, and start from it with --load_path.")
     return contents["run"]
@@ -54,14 +57,20 @@ def hand_out(path: Path, states: list[Any], ranks: Ranks) -> dict[str, Any]:
     return states[0]
 
 
+def restore_logger(state: Mapping[str, Any]) -> None:
+    logger.get_current().load_state_dict(state["logger"])
+
+
+def restore_monitors(env: Any, state: Mapping[str, Any]) -> None:
+    for index, saved in enumerate(state["monitors"]):
+        env.map_envs(functools.partial(_refill_monitors, saved=saved), index)
+
+
 def restore(path: Path, loop: Loop, state: Mapping[str, Any]) -> bool:
     """Whether the episodes go on from where they were."""
+    restore_logger(state)  # Or what was logged while the model was built again would be there twice.
     with blaming(path):
-        logger.get_current().load_state_dict(state["logger"])
-        is_exact = loop.load_state_dict(state["loop"])
-        for index, saved in enumerate(state["monitors"]):
-            loop.stream.env.map_envs(functools.partial(_refill_monitors, saved=saved), index)
-    return is_exact
+        return loop.load_state_dict(state["loop"])
 
 
 def _writing_monitors(env: Any) -> list[Any]:

@@ -8,6 +8,7 @@ import pytest
 
 import baselines_repro
 from baselines_repro import UsageError, logger, run
+from baselines_repro.commands import disks, run_setup
 from baselines_repro.commands.checkpoints import Checkpoints
 from baselines_repro.core.checkpoints import archive
 from gail import save_demonstrations
@@ -102,15 +103,48 @@ def test_what_is_refused_changes_no_file(train):
 
     assert_refused("add --resume")
     assert_refused("--gamma was 0.99 and is 0.9", "--resume", "--gamma=0.9")
+    Path("another.zip").write_text("another run's")
+    assert_refused("another.zip is there already", "--resume", "--save_path=another.zip")
+    with disks.holding(Path("log")):
+        assert_refused("Another run is still writing", "--resume")
+    settings = config["settings"] | {"reward_scale": 1.0}  # as DDPG's are
+    Path("log/config.json").write_text(json.dumps(config | {"reward_scale": 2, "settings": settings}))
+    assert_refused("--reward_scale was 2 and is 1", "--resume")
+    Path("log/config.json").write_text(json.dumps(config | {"settings": {}}))
+    assert_refused("--nsteps was None and is 16", "--resume")
     Path("log/config.json").write_text(json.dumps(config | {"ranks": 2}))
     assert_refused("the number of ranks was 2 and is 1", "--resume")
     Path("log/config.json").write_text(json.dumps(config | {"seed": 1}))
     assert_refused("--seed was", "--resume")
     Path("log/config.json").write_text(json.dumps(config))
     Path("log/checkpoint.zip").write_bytes(checkpoint[:-99])
-    assert_refused("checkpoint.zip is damaged", "--resume")
+    assert_refused("checkpoint.zip is damaged.*--load_path", "--resume")
+    Path("log/checkpoint.zip").unlink()
+    assert_refused("checkpoint.zip is gone", "--resume")
     with pytest.raises(UsageError, match="--log_path"):
         run.main([*PPO2, "--resume"])
+
+
+def test_a_config_of_the_users_own_is_not_overwritten(train):
+    Path("config.json").write_text("{}")
+    with pytest.raises(UsageError, match="is not from a run"):
+        train(*PPO2, folder=".")
+    assert files_in(".") == {Path("config.json"): b"{}"}
+
+
+def test_a_resume_needs_only_the_folder_and_keeps_the_logs_if_it_cannot_start(train, monkeypatch):
+    train(*PPO2, "--num_timesteps=0", "--save_path=start.zip", folder="first")
+    with pytest.raises(SystemExit):
+        train(*PPO2, "--load_path=start.zip", "--save_video_interval=999", "--save_video_length=1", SIGTERM=0.5)
+    Path("start.zip").unlink()
+    before = result_of(Path("log"))
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr(run_setup, "make_session", None)
+        train("--config=log", "--resume")
+    assert result_of(Path("log")) == before
+    new_default_graph()
+    run.main(["--config=log", "--resume"])
+    assert len(result_of(Path("log"))["progress.csv"]) == 8
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(train, monkeypatch):
@@ -135,6 +169,14 @@ def test_episodes_that_cannot_be_restored_restart(train):
     assert Path("log/log.txt").read_text().count("episodes restart") == 1
     steps = [int(row["misc/total_timesteps"]) for row in result_of(Path("log"))["progress.csv"]]
     assert steps == list(range(16, 129, 16))
+
+
+def test_an_episode_that_is_abandoned_is_no_part_of_the_next(train):
+    flags = ["--alg=trpo", "--env=tests.tasks:Echo-v0", "--num_timesteps=64", "--timesteps_per_batch=16", "--resume"]
+    with pytest.raises(SystemExit):
+        train(*flags, SIGTERM=0.5)
+    train(*flags)
+    assert {row["EpLenMean"] for row in result_of(Path("log"))["progress.csv"]} == {"10.0"}
 
 
 def test_large_arrays_and_long_lists_come_back():
