@@ -177,7 +177,7 @@ def _epochs(total_timesteps: float | None, nb_epochs: int | None, steps_in_one: 
     if total_timesteps is None:
         return _DEFAULT_EPOCHS if nb_epochs is None else check.count("nb_epochs", nb_epochs, least=0)
     if nb_epochs is not None:
-        raise UsageError("Give the length as total_timesteps or as nb_epochs, not both.")
+        raise UsageError("Give the length as total_timesteps or as nb_epochs, not both. For run, use --num_timesteps.")
     steps = check.number("total_timesteps", total_timesteps, 0)
     epochs = whole_updates(steps, steps_in_one, "--nb_epoch_cycles x --nb_rollout_steps")
     if steps and not epochs:

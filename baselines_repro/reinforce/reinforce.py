@@ -88,6 +88,4 @@ def learn(
                 f"The run ended before the {agent.config.episodes_per_update} episodes of one update had, so nothing "
                 "was learnt. Give more steps, or lower episodes_per_update."
             )
-        if not agent.training_steps:
-            logger.warn(f"Nothing was learnt, since {episodes_per_update} episodes did not end. Give more steps.")
     return model
