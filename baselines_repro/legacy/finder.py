@@ -174,7 +174,12 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
         return OldModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        module.__file__ = _tables(module.__name__).__file__
+        """It passes for the project's copy, if there is one: pytest checks that a file is the module of its name."""
+        parent, _, name = module.__name__.rpartition(".")
+        copies = (Path(folder, f"{name}.py") for folder in (_users_folders(parent) if parent else ()))
+        module.__file__ = str(next(filter(Path.is_file, copies), _tables(module.__name__).__file__))
+        if hasattr(module, "__path__"):
+            module.__path__ = _users_folders(module.__name__)
 
     def get_source(self, fullname: str) -> str:
         """What `python -m` runs: the first source, as a command."""

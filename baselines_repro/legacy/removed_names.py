@@ -1,8 +1,9 @@
-"""What NumPy, PyYAML and the standard library had in 2020 and have since dropped."""
+"""What NumPy, pandas and other libraries had in 2020 and have since dropped."""
 
 import collections
 import collections.abc
 import functools
+import importlib
 import math
 import warnings
 from collections.abc import Callable
@@ -50,6 +51,13 @@ def _taking_iterators(join: Callable[..., Any]) -> Callable[..., Any]:
     return old_join
 
 
+def _taking_bytes(parse: Callable[..., Any], view: Callable[..., Any]) -> Callable[..., Any]:
+    def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> Any:
+        return parse(string, dtype, count, sep=sep) if sep else view(string, dtype, count).copy()
+
+    return fromstring
+
+
 def _numpy(np: Any) -> None:
     _supply(np, **_NUMPY_BUILTINS, **{old: getattr(np, new) for old, new in _NUMPY_RENAMED.items()})
     _supply(np, NINF=-math.inf, PZERO=0.0, NZERO=-0.0, math=math, warnings=warnings)
@@ -64,6 +72,7 @@ def _numpy(np: Any) -> None:
     changed = {
         "array": _forgiving(np.array, copy=True),
         "asarray": _forgiving(np.asarray, copy=None),
+        "fromstring": _taking_bytes(np.fromstring, np.frombuffer),
         **{name: _taking_iterators(getattr(np, name)) for name in ("stack", "vstack", "hstack")},
     }
     np.__class__ = type("module", (PicklableModule,), {name: _for_users(name, old) for name, old in changed.items()})
@@ -95,14 +104,57 @@ def _random(random: Any) -> None:
 
 
 def _yaml(yaml: Any) -> None:
+    def ordered_dict(loader: Any, node: Any) -> collections.OrderedDict:
+        return collections.OrderedDict(*loader.construct_sequence(node, deep=True))
+
     yaml.load.__defaults__ = (yaml.FullLoader,)
+    # The zoo's config.yml is one. No other call is allowed back.
+    yaml.FullLoader.add_constructor("tag:yaml.org,2002:python/object/apply:collections.OrderedDict", ordered_dict)
+
+
+def _pandas(pd: Any) -> None:
+    def append(table: Any, other: Any, ignore_index: bool = False, **options: Any) -> Any:
+        parts = other if isinstance(other, list) else [other]
+        if table.ndim == 2 and not all(isinstance(part, pd.DataFrame) for part in parts):
+            parts = [pd.DataFrame(parts)]  # They are rows.
+        return pd.concat([table, *parts], ignore_index=ignore_index, **options)
+
+    def as_matrix(table: Any, columns: Any = None) -> Any:
+        return (table if columns is None else table[columns]).to_numpy()
+
+    for kind in (pd.DataFrame, pd.Series):
+        kind.append, kind.as_matrix, kind.iteritems = append, as_matrix, kind.items
+        kind.fillna = _taking_method(kind.fillna)
+
+
+def _taking_method(fillna: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(fillna)
+    def old_fillna(table: Any, *args: Any, method: str | None = None, **kwargs: Any) -> Any:
+        if method is None:
+            return fillna(table, *args, **kwargs)
+        return getattr(table, {"pad": "ffill", "backfill": "bfill"}.get(method, method))(**kwargs)
+
+    return old_fillna
+
+
+def _styles(style: Any) -> None:
+    style.library.update({name.replace("-v0_8", ""): own for name, own in style.library.items()})  # Seaborn's.
+
+
+def _pkg_resources(resources: Any) -> None:
+    """The zoo asks it which release is installed."""
+    version = importlib.import_module("stable_baselines").__version__
+    resources.working_set.add(resources.Distribution(__file__, project_name="stable_baselines", version=version))
 
 
 PATCHES: dict[str, Callable[[Any], None]] = {
     "collections": lambda module: _supply(module, **{name: getattr(module.abc, name) for name in module.abc.__all__}),
     "fractions": lambda module: _supply(module, gcd=math.gcd),
     "inspect": _inspect,
+    "matplotlib.style": _styles,
     "numpy": _numpy,
+    "pandas": _pandas,
+    "pkg_resources": _pkg_resources,
     "random": _random,
     "time": lambda module: _supply(module, clock=module.process_time),
     "yaml": _yaml,

@@ -9,6 +9,7 @@ from baselines_repro.core.errors import missing_extra
 from baselines_repro.legacy.gym import seeding
 from baselines_repro.legacy.gym.core import Env, OldStep
 from baselines_repro.legacy.gym.task import Task, old_metadata
+from baselines_repro.stable_api.common.aliases import alias
 
 __all__ = ["ACTION_MEANING", "AtariEnv"]
 
@@ -31,6 +32,7 @@ _Game: Any = importlib.import_module("ale_py.env").AtariEnv if importlib.util.fi
 class AtariEnv(Task, _Game, Env):
     _stands_for = _Game
     metadata = old_metadata(_Game)
+    frameskip = alias("_frameskip")
 
     def __init__(
         self,
@@ -51,14 +53,6 @@ class AtariEnv(Task, _Game, Env):
             game, mode, difficulty, seen_as, frameskip, repeat_action_probability, full_action_space, **kwargs
         )
         self.game, self._n_actions, self._np_random = game, len(self._action_set), None
-
-    @property
-    def frameskip(self) -> Any:
-        return self._frameskip
-
-    @frameskip.setter
-    def frameskip(self, frames: Any) -> None:
-        self._frameskip = frames
 
     def seed(self, seed: int | None = None) -> list:
         (seed,) = super().seed(seed)

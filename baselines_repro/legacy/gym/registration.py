@@ -17,6 +17,7 @@ from baselines_repro.legacy.gym.core import OldStep, Wrapper
 from baselines_repro.legacy.gym.stock import THRESHOLDS, Stock, stock_tasks
 from baselines_repro.legacy.gym.task import old_metadata
 from baselines_repro.legacy.gym.time_limit import TimeLimit
+from baselines_repro.stable_api.common.aliases import alias
 
 __all__ = ["EnvRegistry", "EnvSpec", "env_id_re", "load", "make", "register", "registry", "spec"]
 
@@ -26,14 +27,10 @@ load = catalogue.import_named
 _LIMIT_TAG = "wrapper_config.TimeLimit.max_episode_steps"
 
 
-def _alias(name: str) -> Any:
-    return property(lambda self: getattr(self, name), lambda self, value: setattr(self, name, value))
-
-
 class EnvSpec:
     """How to make a task. It takes the arguments of every release, of which the last two only describe it."""
 
-    _entry_point, _kwargs, timestep_limit = _alias("entry_point"), _alias("kwargs"), _alias("max_episode_steps")
+    _entry_point, _kwargs, timestep_limit = alias("entry_point"), alias("kwargs"), alias("max_episode_steps")
     _stock: Stock | None = None
 
     def __init__(
@@ -106,6 +103,10 @@ class EnvRegistry:
 
     def all(self) -> ValuesView[EnvSpec]:
         return self.env_specs.values()
+
+    def _added(self) -> list[EnvSpec]:
+        """What `register` was given. Asking does not build the stock entries."""
+        return [spec for spec in vars(self).get("env_specs", {}).values() if spec._stock is None]
 
     def register(self, id: str, **kwargs: Any) -> None:
         # A stock id gives way, since it may have been free when the script was written.

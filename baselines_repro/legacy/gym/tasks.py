@@ -8,6 +8,7 @@ from gymnasium.envs.toy_text.utils import categorical_sample
 from baselines_repro.legacy.gym import seeding, spaces
 from baselines_repro.legacy.gym.core import Env, OldStep
 from baselines_repro.legacy.gym.task import DoublePrecisionTask, Task, classes_on_demand
+from baselines_repro.stable_api.common.aliases import alias
 
 
 class _ObservedState(Task):
@@ -22,14 +23,7 @@ class _CartPole(_ObservedState):
     _sutton_barto_reward, kinematics_integrator = False, "euler"
     screen, clock, screen_width, screen_height = None, None, 600, 400
     steps_beyond_terminated: int | None = None
-
-    @property
-    def steps_beyond_done(self) -> int | None:
-        return self.steps_beyond_terminated
-
-    @steps_beyond_done.setter
-    def steps_beyond_done(self, steps: int | None) -> None:
-        self.steps_beyond_terminated = steps
+    steps_beyond_done = alias("steps_beyond_terminated")
 
 
 class _Grid(Task):

@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gymnasium import spaces
-
 from baselines_repro import logger
 from baselines_repro.common import cmd_util
-from baselines_repro.core.envs import catalogue
-from baselines_repro.core.envs.adapter import ObservationWrapper
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.seeding import set_global_seeds
+from baselines_repro.legacy.gym import registration
+from baselines_repro.legacy.gym.wrappers import FlattenDictWrapper
 from baselines_repro.legacy.openai.vec_env import SubprocVecEnv
 
 __all__ = ["atari_arg_parser", "make_atari_env", "make_robotics_env", "mujoco_arg_parser", "robotics_arg_parser"]
@@ -25,23 +23,15 @@ def make_atari_env(
     return cmd_util.make_vec_env(env_id, "atari", num_env, seed, wrapper_kwargs, **settings)
 
 
-class _WithGoal(ObservationWrapper):
-    """A goal task's observation and desired goal, as one vector."""
-
-    def __init__(self, env: Any) -> None:
-        super().__init__(env)
-        self._parts = spaces.Tuple(self.observation(self.observation_space, flat=False))
-        self.observation_space = spaces.flatten_space(self._parts)
-
-    def observation(self, observation: Any, flat: bool = True) -> Any:
-        parts = observation["observation"], observation["desired_goal"]
-        return spaces.flatten(self._parts, parts) if flat else parts
+def goal_as_vector(env_id: str) -> Any:
+    """A goal task that shows the observation and the desired goal as one vector."""
+    return FlattenDictWrapper(registration.make(env_id), ["observation", "desired_goal"])
 
 
 def make_robotics_env(env_id: str, seed: int | None, rank: int = 0) -> Any:
     set_global_seeds(seed)
     folder = logger.get_dir()
-    env = Monitor(_WithGoal(catalogue.make(env_id)), folder and Path(folder, str(rank)), info_keywords=["is_success"])
+    env = Monitor(goal_as_vector(env_id), folder and Path(folder, str(rank)), info_keywords=["is_success"])
     env.seed(seed)
     return env
 

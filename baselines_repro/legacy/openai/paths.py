@@ -13,7 +13,7 @@ _VEC_ENV = [
     f"{_OWN}.vec_env:DummyVecEnv,ShmemVecEnv,SubprocVecEnv",
     f"{_CORE}.envs.running_stats:RunningMeanStd",
     f"{_CORE}.envs.vector.base:tile_images",
-    f"{_CORE}.mpi:clear_mpi_env_vars",
+    f"{_CORE}.launch:clear_mpi_env_vars",
     f"{_API}.common.vec_env",
 ]
 _MONITOR = [f"{_OWN}.logs:load_results,get_monitor_files,LoadMonitorResultsError", f"{_API}.bench.monitor"]
@@ -49,7 +49,7 @@ _UTILITIES = {
     **{f"common.{name}": [f"{_OWN}.{name}"] for name in ("math_util", "console_util", "dataset", "filters")},
     **{f"common.{name}": [f"{_OWN}.{name}"] for name in ("mpi_util", "plot_util", "segment_tree")},
     "common.misc_util": [f"{_OWN}.misc_util", f"{_OWN}.atari_wrappers:SimpleMonitor"],
-    "common.atari_wrappers": [f"{_API}.common.atari_wrappers", f"{_API}.common.wrappers:TimeLimit", f"{_OWN}.imported"],
+    "common.atari_wrappers": [f"{_API}.common.atari_wrappers", f"{_API}.common.wrappers:TimeLimit"],
     "common.atari_wrappers_deprecated": [
         f"{_OWN}.atari_wrappers",
         f"{_API}.common.atari_wrappers",
@@ -139,6 +139,31 @@ _ALGORITHMS = {
 }
 
 _BASELINES = {path: [f"{_API}.{path}"] for path in _SAME} | _UTILITIES | _FOR_TESTS | _ALGORITHMS
+# What these had imported, which scripts took from them, often by `import *`.
+_LIBRARIES = "baselines_repro.legacy.libraries"
+_IMPORTED = {
+    **dict.fromkeys(
+        ("a2c.utils", "common.models", "common.tf_util", "a2c.policies", "ppo2.policies"),
+        (f"{_LIBRARIES}:np,tf",),
+    ),
+    **dict.fromkeys(
+        ("common.atari_wrappers", "common.atari_wrappers_deprecated"),
+        (f"{_LIBRARIES}:gym,np,spaces", "collections:deque"),
+    ),
+    "common.cmd_util": (
+        *(f"{_LIBRARIES}:gym,os", "baselines:logger", "baselines.bench:Monitor", "baselines.common:set_global_seeds"),
+        "baselines.common.atari_wrappers:make_atari,wrap_deepmind",
+        "baselines.common.vec_env:DummyVecEnv,SubprocVecEnv",
+    ),
+    "common.distributions": (f"{_LIBRARIES}:np,tf", "baselines.a2c.utils:fc", "baselines.common:U=tf_util"),
+    "deepq.deepq": (f"{_API}.deepq.models:build_q_func",),
+    "ddpg.noise": (f"{_LIBRARIES}:np",),
+    "run": (
+        *("baselines:logger", "baselines.common.vec_env:VecEnv,VecFrameStack,VecNormalize,VecVideoRecorder"),
+        "baselines.common.cmd_util:common_arg_parser,parse_unknown_args,make_vec_env,make_env",
+    ),
+}
+_BASELINES |= {path: [*_BASELINES[path], *sources] for path, sources in _IMPORTED.items()}
 # PPO1's first name.
 _BASELINES |= {path.replace("ppo1", "pposgd"): own for path, own in _BASELINES.items() if path.startswith("ppo1.")}
 

@@ -1,16 +1,17 @@
 """Vector environments as old scripts count on them, and Baselines' helpers for dictionaries of observations."""
 
-import sys
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from baselines_repro.core.envs.outputs import without_ones
 from baselines_repro.core.envs.vector import dummy, workers
 from baselines_repro.core.spaces import as_gymnasium, space_nest
+from baselines_repro.legacy.gym.spaces import Box
 from baselines_repro.legacy.openai.arrays import LenientArray
+from baselines_repro.legacy.workers import inheriting, start_method
 
 _Makers = Sequence[Callable[[], Any]]
 
@@ -32,21 +33,28 @@ class DummyVecEnv(dummy.DummyVecEnv):
         return dict_to_obs(copy_obs_dict(self.buf_obs))
 
 
-def _context_for_script(context: str) -> str:
-    """Workers were forked until 2019, so many scripts have no guard, and a spawned worker would run them again."""
-    script = Path(getattr(sys.modules["__main__"], "__file__", None) or "")
-    is_unguarded = script.suffix == ".py" and script.is_file() and b"__main__" not in script.read_bytes()
-    return "fork" if context == "spawn" and is_unguarded and script.stem != "__main__" else context
+class _AnyShape(dummy.DummyVecEnv):
+    """Baselines' workers sent whatever they observed, so PyTorch scripts transpose frames and leave the space."""
+
+    def _check(self, observations: list[Any], source: str) -> None:
+        space = self.observation_space
+        if source == "reset" and isinstance(space, Box):
+            shape = np.shape(observations[0])
+            if shape and without_ones(shape) != without_ones(space.shape):
+                self._parts = self.observation_space = Box(-np.inf, np.inf, shape, space.dtype.type)
+        super()._check(observations, source)
 
 
 class SubprocVecEnv(workers.SubprocVecEnv):
+    _batch_class = _AnyShape
+
     def __init__(self, env_fns: _Makers, spaces: Any = None, context: str = "spawn", in_series: int = 1) -> None:
-        super().__init__(list(env_fns), spaces, _context_for_script(context), in_series)
+        super().__init__(inheriting(env_fns), spaces, start_method(context), in_series)
 
 
 class ShmemVecEnv(workers.ShmemVecEnv):
     def __init__(self, env_fns: _Makers, spaces: Any = None, context: str = "spawn", in_series: int = 1) -> None:
-        super().__init__(list(env_fns), spaces, _context_for_script(context), in_series)
+        super().__init__(inheriting(env_fns), spaces, start_method(context), in_series)
 
 
 def copy_obs_dict(obs: Mapping[Any, Any]) -> dict[Any, np.ndarray]:

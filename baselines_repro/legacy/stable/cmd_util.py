@@ -1,7 +1,6 @@
 """The environments and flags of Stable Baselines' example scripts."""
 
 import argparse
-import importlib
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,8 @@ from baselines_repro import logger
 from baselines_repro.common.cmd_util import arg_parser
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.seeding import RANK_STRIDE, set_global_seeds
+from baselines_repro.legacy.gym import registration
+from baselines_repro.legacy.openai.cmd_util import goal_as_vector
 from baselines_repro.stable_api.bench import Monitor
 
 __all__ = [
@@ -30,15 +31,13 @@ def _monitored(env: Any, seed: int, rank: int, **settings: Any) -> Any:
 
 def make_mujoco_env(env_id: str, seed: int, allow_early_resets: bool = True) -> Any:
     set_global_seeds(seed + RANK_STRIDE * launched_rank())
-    env = importlib.import_module("gym").make(env_id)
+    env = registration.make(env_id)
     return _monitored(env, seed, launched_rank(), allow_early_resets=allow_early_resets)
 
 
 def make_robotics_env(env_id: str, seed: int, rank: int = 0, allow_early_resets: bool = True) -> Any:
-    """A goal task that shows the observation and the desired goal as one vector."""
     set_global_seeds(seed)
-    gym = importlib.import_module("gym")
-    env = gym.wrappers.FlattenDictWrapper(gym.make(env_id), ["observation", "desired_goal"])
+    env = goal_as_vector(env_id)
     return _monitored(env, seed, rank, allow_early_resets=allow_early_resets, info_keywords=("is_success",))
 
 

@@ -60,7 +60,7 @@ _LOSSES = [
 ]
 _OF_ACER = [f"{_TENSORS}:get_by_index", "baselines_repro.core.experience.episode_stats:EpisodeStats"]
 # Those who derived a policy or an algorithm often wrote `import *`, and so relied on what the module had imported.
-_LIBRARIES = [f"{_OWN}.libraries:gym,np,tf,time"]
+_LIBRARIES = ["baselines_repro.legacy.libraries:gym,np,tf,time"]
 _OF_POLICIES = [*_LIBRARIES, *_LAYERS, f"{_COMMON}.policies:BasePolicy,nature_cnn,register_policy"]
 _OF_ALGORITHMS = [
     *(*_LIBRARIES, "stable_baselines:logger", "stable_baselines.common:tf_util", f"{_COMMON}.vec_env:VecEnv"),
@@ -80,7 +80,7 @@ _ALGORITHMS = (
 _MORE = {
     "a2c.a2c": [f"{_COMMON}.runners:A2CRunner", f"{_OPENAI}.math_util:discount_with_dones"],
     "a2c.utils": [
-        *(*_LAYERS, *_LOSSES, *_OF_ACER, f"{_OWN}.schedules"),
+        *(*_LAYERS, *_LOSSES, *_OF_ACER, f"{_OWN}.schedules", *_LIBRARIES),
         *(f"{_OPENAI}.math_util:discount_with_dones", f"{_OPENAI}.misc_util:make_path"),
         f"{_OPENAI}.a2c_utils:find_trainable_variables",
     ],
@@ -89,7 +89,7 @@ _MORE = {
     "bench.benchmarks": [f"{_OPENAI}.benchmarks"],
     "bench.monitor": _MONITOR_FILES,
     "common": [*_MATH, *_MISC, f"{_OPENAI}.console_util:fmt_row,colorize", f"{_ARITHMETIC}:fmt_item,Dataset"],
-    "common.atari_wrappers": [f"{_OWN}.atari_wrappers"],
+    "common.atari_wrappers": [f"{_OWN}.atari_wrappers", "baselines_repro.legacy.libraries:gym,np,spaces"],
     "common.buffers": [f"{_OWN}.buffers"],
     "common.base_class": [f"{_COMMON}.own_models:_UnvecWrapper"],
     "common.cg": [f"{_ARITHMETIC}:conjugate_gradient"],
@@ -101,7 +101,7 @@ _MORE = {
     "common.running_stat": [f"{_OPENAI}.filters:RunningStat"],
     "common.identity_env": ["baselines_repro.legacy.gym.stable_identity_envs"],
     "common.math_util": [*_MATH, f"{_ARITHMETIC}:safe_mean,scale_action,unscale_action"],
-    "common.misc_util": [*_MISC, "baselines_repro.core.mpi:mpi_rank_or_zero=launched_rank"],
+    "common.misc_util": [*_MISC, "baselines_repro.core.launch:mpi_rank_or_zero=launched_rank"],
     "common.mpi_adam": [f"{_OWN}.tf_util:MpiAdam"],
     "common.mpi_fork": [f"{_OPENAI}.mpi_util:mpi_fork"],
     "common.mpi_moments": [f"{_OPENAI}.mpi_util:mpi_mean,mpi_moments"],
@@ -119,7 +119,7 @@ _MORE = {
     "common.segment_tree": ["numpy:unique", f"{_OPENAI}.segment_tree"],
     "common.tf_layers": _LAYERS,
     "common.tf_util": [
-        *(f"{_OWN}.tf_util", *_LOSSES, f"{_TENSORS}:batch_to_seq,seq_to_batch"),
+        *(f"{_OWN}.tf_util", *_LOSSES, f"{_TENSORS}:batch_to_seq,seq_to_batch", *_LIBRARIES),
         "baselines.common.tf_util",  # The first releases still had most of it.
     ],
     "common.tile_images": ["baselines_repro.common.tile_images"],

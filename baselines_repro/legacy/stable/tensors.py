@@ -12,7 +12,7 @@ from baselines_repro.core.algorithms import sac_graph
 from baselines_repro.core.networks import layers, recurrent
 from baselines_repro.core.networks.layers import Activation, Tensor
 from baselines_repro.ddpg import ddpg_learner
-from baselines_repro.legacy.openai import a2c_utils
+from baselines_repro.legacy.openai import a2c_utils, distributions
 from baselines_repro.legacy.stable.renaming import renamed
 from baselines_repro.stable_api.common.features import dense_layers
 
@@ -26,6 +26,7 @@ gaussian_entropy = renamed(sac_graph.gaussian_entropy, "log_std")
 avg_norm, check_shape = renamed(a2c_utils.avg_norm, "tensor"), renamed(a2c_utils.check_shape, "tensors")
 calc_entropy, calc_entropy_softmax = a2c_utils.cat_entropy, renamed(a2c_utils.cat_entropy_softmax, "action_proba")
 get_by_index = renamed(a2c_utils.get_by_index, "input_tensor")
+shape_el = renamed(distributions.shape_el, "tensor index")
 q_explained_variance = renamed(a2c_utils.q_explained_variance, "q_pred q_true")
 
 
@@ -33,12 +34,6 @@ def mlp(
     input_tensor: Tensor, layers: Sequence[int], activ_fn: Activation = tf.nn.relu, layer_norm: bool = False
 ) -> Tensor:
     return dense_layers(SimpleNamespace(layers=layers, activ_fn=activ_fn, layer_norm=layer_norm), input_tensor)
-
-
-def shape_el(tensor: Tensor, index: int) -> Any:
-    """The size of an axis: a number if it is known by now, and a tensor if not."""
-    known = tensor.shape.as_list()[index]
-    return tf.shape(tensor)[index] if known is None else known
 
 
 def mse(pred: Tensor, target: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.spaces import as_gymnasium, space_nest
+from baselines_repro.legacy import workers
 from baselines_repro.legacy.openai import vec_env as shared
 from baselines_repro.stable_api.common import vec_env
 
@@ -22,8 +23,8 @@ class DummyVecEnv(shared.DummyVecEnv, vec_env.DummyVecEnv):
 
 class SubprocVecEnv(vec_env.SubprocVecEnv):
     def __init__(self, env_fns: Sequence[Callable[[], Any]], start_method: str | None = None) -> None:
-        needs_fork = start_method is None and shared._context_for_script("spawn") == "fork"
-        super().__init__(list(env_fns), "fork" if needs_fork else start_method)
+        needs_fork = start_method is None and workers.start_method("spawn") == "fork"
+        super().__init__(workers.inheriting(env_fns), "fork" if needs_fork else start_method)
 
 
 def _flatten_obs(obs: Sequence[Nest], space: Any) -> Nest:

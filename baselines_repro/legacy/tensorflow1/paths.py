@@ -93,7 +93,11 @@ PATHS = {
     f"{_PYTHON}.layers.normalization": [_BATCH_NORM],
     f"{_PYTHON}.ops.rnn_cell": [_CELLS],
     f"{_PYTHON}.ops.rnn_cell_impl": [_CELLS],
-    f"{_PYTHON}.pywrap_tensorflow": [f"{_PYTHON}.pywrap_tensorflow", f"{_V1}.train:NewCheckpointReader"],
+    f"{_PYTHON}.pywrap_tensorflow": [
+        f"{_PYTHON}.pywrap_tensorflow",
+        f"{_V1}.train:NewCheckpointReader",
+        f"{_PYTHON}.client._pywrap_events_writer:EventsWriter",  # For projects' copies of Baselines' logger.
+    ],
 }
 
 LACKING = {

@@ -6,7 +6,7 @@ import gym
 import gymnasium
 import numpy as np
 import pytest
-from baselines import bench
+from baselines import bench, logger
 from baselines.common import atari_wrappers, cmd_util, retro_wrappers
 from baselines.common.tests.envs import fixed_sequence_env, identity_env, mnist_env
 from baselines.common.vec_env import DummyVecEnv, SubprocVecEnv
@@ -150,3 +150,37 @@ def test_a_stock_mujoco_task_can_be_stepped_lean():
     from baselines_repro.core.envs.lean.stepping import as_lean
 
     assert as_lean(gym.make("Hopper-v2")) and not as_lean(gym.make("Ant-v2"))  # The old Ant also saw its contacts.
+
+
+def test_a_spawned_worker_has_the_logs_folder_and_the_scripts_ids(tmp_path):
+    gym.register("OnlyHere-v0", entry_point="gym.envs.classic_control:CartPoleEnv", max_episode_steps=3)
+    with logger.scoped_configure(tmp_path, []):
+        envs = SubprocVecEnv([lambda: bench.Monitor(gym.make("OnlyHere-v0"), logger.get_dir())])
+    envs.reset()
+    for _ in range(3):
+        envs.step([0])
+    envs.close()
+    assert bench.load_results(tmp_path).l.tolist() == [3]
+
+
+def test_a_batch_passes_on_a_tasks_own_arguments_to_render():
+    class Chart(Ramp):
+        def render(self, mode="human", title=None):
+            return mode, title
+
+    assert DummyVecEnv([Chart]).render(mode="live", title="BTC") == ("live", "BTC")
+
+
+def test_a_star_brings_what_the_old_module_had_imported():
+    exec("from baselines.common.cmd_util import *", names := {})
+    assert names["gym"] is gym and names["Monitor"] is bench.Monitor
+
+
+def test_workers_send_frames_that_were_transposed_without_their_space():
+    class ChannelsFirst(gym.ObservationWrapper):
+        def observation(self, frame):
+            return frame.transpose(2, 0, 1)
+
+    envs = SubprocVecEnv([lambda: ChannelsFirst(gym.wrappers.TimeLimit(Ramp(), 1))], context="fork")
+    assert envs.reset().shape == envs.step([0])[0].shape == (1, 3, 8, 8)
+    envs.close()

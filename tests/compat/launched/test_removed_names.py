@@ -2,14 +2,17 @@ import collections
 import inspect
 import random
 
+import matplotlib.style
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 
 
 def test_numpy_has_its_aliases():
     assert [np.zeros(1, kind).dtype.kind for kind in (np.float, np.int, np.bool, np.object, np.str)] == [*"fibOU"]
+    assert np.fromstring(b"ab", np.uint8).tolist() == np.fromstring("97 98", sep=" ").tolist() == [97, 98]
     assert np.asscalar(np.product([[2, 3]], axis=1)) == 6 and -np.Inf == np.NINF and np.isnan(np.NaN)
 
 
@@ -31,3 +34,24 @@ def test_the_standard_library_and_yaml_have_their_old_ways():
     assert inspect.getargspec(lambda a, b=1, **more: None)[::2] == (["a", "b"], "more")
     assert sorted(random.sample({1, 2}, 2)) == [1, 2]
     assert yaml.load("gamma: 0.9") == {"gamma": 0.9}
+
+
+def test_yaml_reads_the_zoos_settings_and_makes_no_other_call():
+    assert yaml.load(yaml.dump(settings := collections.OrderedDict(normalize=True, layers=[64]))) == settings
+    with pytest.raises(yaml.YAMLError):
+        yaml.load("!!python/object/apply:os.getcwd []")
+
+
+def test_pandas_has_its_old_methods():
+    prices = pd.DataFrame({"open": [np.nan]}).append({"open": 2.0}, ignore_index=True)
+    assert prices.fillna(method="backfill").as_matrix().tolist() == [[2], [2]]
+    assert list(prices.append(prices).open.fillna(0).iteritems()) == [(0, 0), (1, 2)] * 2
+
+
+def test_the_release_is_installed_for_those_who_ask():
+    assert pytest.importorskip("pkg_resources").get_distribution("stable_baselines").version == "2.10.2"
+
+
+def test_seaborns_styles_have_their_old_names():
+    with matplotlib.style.context("seaborn-darkgrid"):
+        assert matplotlib.rcParams["axes.grid"]

@@ -84,11 +84,11 @@ class VecEnv(ABC):
     def get_images(self) -> Sequence[np.ndarray]:
         return self.env_method("render", "rgb_array")
 
-    def render(self, mode: str = "human") -> Any:
+    def render(self, mode: str = "human", **kwargs: Any) -> Any:
         """One picture of all the environments for "rgb_array"; for "human", the first in its own window."""
         if mode == "rgb_array":
-            return tile_images(self.get_images())
-        return self.env_method("render", mode, indices=0)[0]
+            return tile_images(self.env_method("render", mode, **kwargs) if kwargs else self.get_images())
+        return self.env_method("render", mode, indices=0, **kwargs)[0]
 
     @property
     def unwrapped(self) -> "VecEnv":
@@ -142,8 +142,8 @@ class VecEnvWrapper(VecEnv):
     def get_images(self) -> Sequence[np.ndarray]:
         return self.venv.get_images()
 
-    def render(self, mode: str = "human") -> Any:
-        return self.venv.render(mode)
+    def render(self, mode: str = "human", **kwargs: Any) -> Any:
+        return self.venv.render(mode, **kwargs)
 
     @property
     def unwrapped(self) -> VecEnv:
