@@ -31,7 +31,7 @@ RLTOOLS_NOTE = (
 )
 FAST_NOTE = "the same with its rough, rational approximation of tanh: faster, but not quite the same network."
 RANDOM_NOTE = "Gymnasium's own `step` on random actions drawn in advance; no learning."
-PHYSICS_NOTE = "only `mj_step` on those actions. Ours / theirs is the share of our time that is physics."
+PHYSICS_NOTE = "only `mj_step` on those actions. MuJoCo's profiling clock is on, which lean stepping turns off."
 
 SAC = {"learning_starts": 100, "buffer_size": 50_000, "learning_rate": 3e-4, "train_freq": 1, "gradient_steps": 1}
 DQN = dict(SAC, learning_rate=5e-4, batch_size=32, gamma=0.99, target_update_interval=500, net_arch=[64, 64])
