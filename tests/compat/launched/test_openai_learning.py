@@ -32,8 +32,14 @@ def session():
         yield session
 
 
+def seeded(name):
+    env = gym.make(name)
+    env.seed(0)
+    return env
+
+
 def batch_of(name):
-    return DummyVecEnv([lambda: gym.make(name)])
+    return DummyVecEnv([lambda: seeded(name)])
 
 
 def trainable():
@@ -129,7 +135,8 @@ def test_the_earlier_trpo_and_a_savers_files(session):
     def policy_fn(name, ob_space, ac_space):
         return MlpPolicy(name=name, ob_space=ob_space, ac_space=ac_space, hid_size=4, num_hid_layers=1)
 
-    env, seen = gym.make("CartPole-v0"), {}
+    env, seen = seeded("CartPole-v0"), {}
+    env._max_episode_steps = 30  # So that every segment has a whole episode.
     pi = trpo_mpi.learn(
         env, policy_fn, timesteps_per_batch=64, cg_iters=2, max_iters=1, callback=lambda names, _: seen.update(names)
     )
@@ -160,7 +167,7 @@ def test_the_earlier_ddpg_trains_the_objects_that_it_is_given():
     parts = {"actor": Actor(1, layer_norm=True), "critic": Critic(layer_norm=True), "memory": memory}
     rest = {"param_noise": AdaptiveParamNoiseSpec(), "action_noise": None, "normalize_observations": True}
     agent = training.train(
-        gym.make("Pendulum-v0"),
+        seeded("Pendulum-v0"),
         nb_rollout_steps=8,
         batch_size=4,
         clip_norm=None,
@@ -229,7 +236,7 @@ def test_gail_tfs_copy_saves_an_expert_and_records_it():
     def policy_fn(name, ob_space, ac_space, reuse=False):
         return MlpPolicy(name=name, ob_space=ob_space, ac_space=ac_space, reuse=reuse, hid_size=4, num_hid_layers=1)
 
-    env, settings = gym.make("Pendulum-v0"), {"timesteps_per_batch": 20, "cg_iters": 1, "task_name": "expert"}
+    env, settings = seeded("Pendulum-v0"), {"timesteps_per_batch": 20, "cg_iters": 1, "task_name": "expert"}
     trpo_mpi.learn(env, policy_fn, max_iters=1, ckpt_dir="saved", save_per_iter=1, **settings)
     path = trpo_mpi.learn(
         env, policy_fn, task="sample_trajectory", load_model_path="saved/expert-1", max_sample_traj=2, **settings
