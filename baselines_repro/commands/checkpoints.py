@@ -5,7 +5,6 @@ import io
 import math
 import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from baselines_repro import logger
@@ -83,9 +82,11 @@ class Checkpoints(Hook):
 
 def save_policy(job: Job, policy: bytes, steps: int) -> None:
     """At its path, and among the latest numbered ones."""
-    numbered = job.folder / "policies"
-    for path in (job.save_path, *[numbered / f"{steps:010d}.zip"] * bool(job.keep)):
-        with replacing(path) as file:
+    with replacing(job.save_path) as file:
+        file.write(policy)
+    if job.keep:
+        numbered = job.folder / "policies"
+        with replacing(numbered / f"{steps:010d}.zip") as file:
             file.write(policy)
-    for old in sorted(numbered.glob(f"{'[0-9]' * 10}.zip"))[: -job.keep]:
-        Path(old).unlink()
+        for old in sorted(numbered.glob(f"{'[0-9]' * 10}.zip"))[: -job.keep]:
+            old.unlink()
