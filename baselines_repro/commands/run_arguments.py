@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from baselines_repro.commands import run_normalizing
 from baselines_repro.commands.console import Parser
 from baselines_repro.core import flags
 from baselines_repro.core.errors import UsageError, suggestion
@@ -20,6 +21,7 @@ RECORDED_FLAGS = (
     "flatten_dict_observations",
     "num_env",
     "normalize",
+    *run_normalizing.FLAGS,
     "lean_step",
     "reward_scale",
     "network",
@@ -70,6 +72,7 @@ def make_parser() -> Parser:
     add("--device", type=str.lower, choices=("auto", "cpu", "gpu"), default="auto", help="auto: a GPU for convolutions")
     add("--tensorboard", action="store_true", help="also log to tb/ in the log folder")
     add("--play_episodes", type=int, help="episodes for --play (default: until Ctrl-C, or 10 without a screen)")
+    run_normalizing.add_flags(parser)
     return parser
 
 
@@ -83,12 +86,15 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         typed = {word.partition("=")[0] for word in argv}
         _refuse_users_code(config, typed, args)
         if "--env" in typed and args.env != config.get("env"):  # These belong to the recorded task.
-            config |= {"env_type": None, "env_kwargs": None, "normalize": None}
+            config |= {"env_type": None, "env_kwargs": None, "normalize": None, "normalize_keys": None}
+        if args.normalize is False:
+            config |= dict.fromkeys(run_normalizing.FLAGS)
         # Going through the parser gives a file that was edited by hand the checks that a command line gets.
         recorded = [f"--{name}={config[name]}" for name in RECORDED_FLAGS if name != "wrapper" and _has(config, name)]
         args, others = parser.parse_known_args([*recorded, *argv])
         settings, recorded_ranks = config.get("settings", {}), config.get("ranks")
     args.recorded_ranks = recorded_ranks
+    run_normalizing.complete(args)
     return args, settings | parse_settings(others)
 
 

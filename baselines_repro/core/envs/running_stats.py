@@ -1,6 +1,7 @@
 """A mean and variance that are updated as data arrive."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,34 @@ class RunningMeanStd:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.mean, self.var, self.count = np.array(state["mean"]), np.array(state["var"]), float(state["count"])
+
+
+class SharedMeanStd(RunningMeanStd):
+    """One rank's. It keeps apart what it has counted since the ranks last met, so that nothing is counted twice."""
+
+    def __init__(self, epsilon: float = 1e-4, shape: tuple[int, ...] = ()) -> None:
+        super().__init__(epsilon, shape)
+        self.load_state_dict(self.state_dict())
+
+    def update_from_moments(self, batch_mean: Any, batch_var: Any, batch_count: float) -> None:
+        super().update_from_moments(batch_mean, batch_var, batch_count)
+        self._unshared.update_from_moments(batch_mean, batch_var, batch_count)
+
+    def offer(self) -> tuple[dict[str, Any], RunningMeanStd]:
+        """What the ranks last agreed on, and what is new here."""
+        return self._agreed, self._unshared
+
+    def merge(self, offers: Sequence[tuple[dict[str, Any], RunningMeanStd]]) -> None:
+        """Given every rank's offer in order, every rank gets the same bits."""
+        self.load_state_dict(offers[0][0])
+        for _, new in offers:
+            if new.count:
+                super().update_from_moments(new.mean, new.var, new.count)
+        self._agreed = self.state_dict()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._agreed, self._unshared = self.state_dict(), RunningMeanStd(0.0, self.mean.shape)
 
 
 def standardize(values: np.ndarray, mean: Any, var: Any, epsilon: float, clip: float) -> np.ndarray:

@@ -161,7 +161,8 @@ def _act(
 def _is_plain_normalizer(env: Any) -> bool:
     if not (isinstance(env, VecNormalize) and is_stock(env, VecNormalize, *_STEPPING, *_NORMALIZING)):
         return False
-    return bool(env.training and env.norm_obs and env.norm_reward and env.ob_rms and env.ret_rms)
+    as_the_originals = env.reward_mode == "scale" and env.freeze_after is None and not env.shared
+    return bool(as_the_originals and env.training and env.norm_obs and env.norm_reward and env.ob_rms and env.ret_rms)
 
 
 def _is_one_plain_env(batch: Any) -> bool:

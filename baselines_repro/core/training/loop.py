@@ -17,6 +17,7 @@ from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.training import finite
+from baselines_repro.core.training.sharing import Sharing
 
 RECENT_EPISODES = 100
 
@@ -200,14 +201,19 @@ class Loop:
     def run(self) -> None:
         with attached():  # A run inside a callback is not the one being watched.
             self._started = time.perf_counter()
+            sharing = Sharing.of(self.stream.env, self.agent.ranks)
             self._tell("on_start")
             while self.updates < self.total_updates and not self.stopped:
                 began = time.perf_counter()
                 self._roll_out()
+                if sharing and not self.stopped:
+                    self.stopped = not sharing.after_rollout(self.stream.steps)
                 if not self.stopped:
                     stats = self._update()
                     self.update_seconds = time.perf_counter() - began
                     self._tell("on_update", stats)
+            if sharing:
+                sharing.finish()
             self._tell("on_end")
 
     def _roll_out(self) -> None:

@@ -1,14 +1,22 @@
 """Normalising observations and rewards by their running statistics."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from baselines_repro.core.envs.running_stats import RunningMeanStd, standardize
+from baselines_repro.core import settings as check
+from baselines_repro.core.envs import part_stats
+from baselines_repro.core.envs.part_stats import PartStatistics
+from baselines_repro.core.envs.running_stats import RunningMeanStd, SharedMeanStd, standardize
 from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep, vec_layers
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.masks import without_mask
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import check_spaces_fit, short_name
+
+REWARD_MODES = ("scale", "standardize")
 
 
 class VecNormalize(VecEnvWrapper):
@@ -16,6 +24,12 @@ class VecNormalize(VecEnvWrapper):
 
     Set `training = False` to freeze the statistics. They are saved and loaded with the model, which in the original
     took `use_tf=True`; so that argument has nothing left to decide.
+
+    norm_obs_keys: the parts of a Dict or Tuple to normalise, as "speed" or "arm/joints". By default, those that are
+        vectors of floats. `ob_rms` then has their statistics by key.
+    reward_mode: "standardize" takes the rewards' own mean away and divides by their own spread, instead of "scale".
+    freeze_after: freeze the statistics after so many steps, over this batch's environments. It counts down.
+    shared: whether `learn` pools the statistics of all MPI ranks, where the originals kept them apart.
     """
 
     def __init__(
@@ -28,26 +42,64 @@ class VecNormalize(VecEnvWrapper):
         gamma: float = 0.99,
         epsilon: float = 1e-8,
         use_tf: bool = False,
+        *,
+        norm_obs_keys: Sequence[str | int] | None = None,
+        reward_mode: str = "scale",
+        freeze_after: int | None = None,
+        shared: bool = False,
     ) -> None:
         super().__init__(venv)
-        space = self.observation_space
-        if ob and not isinstance(space, spaces.Box):
-            raise UsageError(f"VecNormalize needs Box observations, not {short_name(space)}. Flatten them first.")
-        if ob and space.dtype.kind != "f":  # Or a rollout would store the normalised values as integers.
-            self.observation_space = spaces.Box(space.low, space.high, dtype=np.float32)
-        self.ob_rms = RunningMeanStd(shape=space.shape) if ob else None
-        self.ret_rms = RunningMeanStd() if ret else None
+        self.reward_mode = check.one_of("reward_mode", reward_mode, REWARD_MODES)
+        self.shared = check.switch("shared", shared)
+        if not ret and self.reward_mode != "scale":
+            raise UsageError("ret=False leaves rewards alone, so it does not go with a reward_mode. Leave one out.")
+        if not ob and norm_obs_keys is not None:
+            raise UsageError("Observations are not to be normalised, but there are norm_obs_keys. Leave one out.")
+        self.ob_rms: Any = self._observation_statistics(norm_obs_keys) if ob else None
+        self.ret_rms = self._statistics() if ret else None
+        if ob:
+            self.observation_space = part_stats.space_of_floats(self.observation_space, self._by_key())
         self.clipob, self.cliprew, self.gamma, self.epsilon = clipob, cliprew, gamma, epsilon
         self.norm_obs, self.norm_reward = ob, ret
         self.training = True
+        self.freeze_after = None if freeze_after is None else check.count("freeze_after", freeze_after, least=0)
+        self._count_down(0)
         self.ret = np.zeros(self.num_envs)
+
+    def _statistics(self, shape: tuple[int, ...] = ()) -> RunningMeanStd:
+        return (SharedMeanStd if self.shared else RunningMeanStd)(shape=shape)
+
+    def _observation_statistics(self, keys: Sequence[str | int] | None) -> RunningMeanStd | PartStatistics:
+        space = without_mask(self.observation_space)
+        if not part_stats.can_normalize(space):
+            raise UsageError(
+                f"VecNormalize needs Box, Dict or Tuple observations, not {short_name(space)}. "
+                "Flatten them first, or normalise only the rewards."
+            )
+        if not isinstance(space, spaces.Box):
+            parts = part_stats.chosen_parts(space, keys)
+            return PartStatistics({key: self._statistics(part.shape) for key, part in parts.items()})
+        if keys is not None:
+            raise UsageError(
+                f"The observation is one {short_name(space)}, so it has no keys to choose. Leave them out."
+            )
+        return self._statistics(space.shape)
+
+    def _by_key(self) -> dict[str, RunningMeanStd]:
+        if self.ob_rms is None:
+            return {}
+        return self.ob_rms if isinstance(self.ob_rms, PartStatistics) else {"": self.ob_rms}
+
+    def all_statistics(self) -> list[Any]:
+        """Those of each part of the observation, and then of the rewards."""
+        return [*self._by_key().values(), *([] if self.ret_rms is None else [self.ret_rms])]
 
     def set_venv(self, venv: Any) -> None:
         """Go on with the same statistics around another batch."""
         check_spaces_fit(self, venv, "this environment")
         self.venv, self.num_envs, self.ret = venv, venv.num_envs, np.zeros(venv.num_envs)
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Nest:
         self.old_obs, self.ret = self.venv.reset(), np.zeros(self.num_envs)
         return self._obfilt(self.old_obs)
 
@@ -56,40 +108,54 @@ class VecNormalize(VecEnvWrapper):
         self.old_obs, self.old_rews = observations, rewards
         if self.training and self.ret_rms is not None:
             self.ret = self.ret * self.gamma + rewards
-            self.ret_rms.update(self.ret)
+            self.ret_rms.update(self.ret if self.reward_mode == "scale" else np.asarray(rewards, float))
             self.ret[np.asarray(dones, bool)] = 0.0
-        return self._obfilt(observations), self.normalize_reward(rewards), dones, infos
+        step = self._obfilt(observations), self.normalize_reward(rewards), dones, infos
+        self._count_down(self.num_envs)
+        return step
 
-    def _obfilt(self, obs: np.ndarray) -> np.ndarray:
+    def _count_down(self, steps: int) -> None:
+        if self.freeze_after is not None:
+            self.freeze_after -= steps
+            if self.freeze_after <= 0:
+                self.training, self.freeze_after = False, None
+
+    def _obfilt(self, obs: Nest) -> Nest:
         """Count the observations, then normalise them. Scripts override and call it by this name."""
         if self.training and self.ob_rms is not None:
-            self.ob_rms.update(obs)
+            self.ob_rms.update(without_mask(obs))
         return self.normalize_obs(obs)
 
-    def normalize_obs(self, obs: np.ndarray) -> np.ndarray:
-        """Normalise without changing the statistics."""
+    def normalize_obs(self, obs: Nest) -> Nest:
+        """Normalise one observation or a batch, without changing the statistics."""
         if not self.norm_obs or self.ob_rms is None:
             return obs
-        return standardize(obs, self.ob_rms.mean, self.ob_rms.var, self.epsilon, self.clipob)
+        if isinstance(obs, dict) or isinstance(self.ob_rms, PartStatistics):
+            return part_stats.map_parts(self._standardized, obs, self._by_key())
+        return self._standardized(obs, self.ob_rms)
+
+    def _standardized(self, values: np.ndarray, statistics: RunningMeanStd) -> np.ndarray:
+        return standardize(values, statistics.mean, statistics.var, self.epsilon, self.clipob)
 
     def normalize_reward(self, reward: np.ndarray) -> np.ndarray:
         if not self.norm_reward or self.ret_rms is None:
             return reward
-        return standardize(np.asarray(reward, float), 0.0, self.ret_rms.var, self.epsilon, self.cliprew)
+        mean = 0.0 if self.reward_mode == "scale" else self.ret_rms.mean
+        return standardize(np.asarray(reward, float), mean, self.ret_rms.var, self.epsilon, self.cliprew)
 
     @property
-    def final_observations(self) -> dict[int, np.ndarray]:
+    def final_observations(self) -> dict[int, Nest]:
         return {index: self.normalize_obs(final) for index, final in self.venv.final_observations.items()}
 
     @property
     def is_fresh(self) -> bool:
         """Whether the statistics have seen no more than a reset."""
-        return all(rms is None or rms.count < self.num_envs + 1 for rms in (self.ob_rms, self.ret_rms))
+        return all(statistics.count < self.num_envs + 1 for statistics in self.all_statistics())
 
     def describe(self) -> dict[str, Any]:
         """The settings and statistics, as a saved policy holds them."""
         return {
-            "observations": self.ob_rms and self.ob_rms.state_dict(),
+            "observations": None if self.ob_rms is None else self.ob_rms.state_dict(),
             "returns": self.ret_rms and self.ret_rms.state_dict(),
             "training": self.training,
             "norm_obs": self.norm_obs,
@@ -98,18 +164,29 @@ class VecNormalize(VecEnvWrapper):
             "clip_reward": self.cliprew,
             "gamma": self.gamma,
             "epsilon": self.epsilon,
+            "reward_mode": self.reward_mode,
+            "freeze_after": self.freeze_after,
+            "shared": self.shared,
         }
 
     def load_statistics(self, description: dict[str, Any]) -> None:
-        for statistics, saved in ((self.ob_rms, description["observations"]), (self.ret_rms, description["returns"])):
-            if statistics is None or saved is None:
-                continue
-            if np.shape(saved["mean"]) != np.shape(statistics.mean):
+        observations, returns = description["observations"], description["returns"]
+        mode = description.get("reward_mode", "scale")
+        if returns and self.ret_rms and self.norm_reward and mode != self.reward_mode:
+            raise UsageError(
+                f"The saved statistics are to {mode} rewards, but this normaliser would {self.reward_mode} them. "
+                f"Give it reward_mode={mode!r}, or run --normalize_rewards {mode}."
+            )
+        if observations and self.ob_rms is not None:
+            saved, own = _shapes(observations), _shapes(self.ob_rms.state_dict())
+            if saved != own:
                 raise UsageError(
-                    f"The saved statistics are for observations of shape {np.shape(saved['mean'])}, but this task's "
-                    f"have shape {np.shape(statistics.mean)}. Use the task that they came from."
+                    f"The saved statistics are for observations of shape {saved}, but this task's have shape {own}. "
+                    f"Use the task{' and the keys' if isinstance(saved, dict) else ''} that they came from."
                 )
-            statistics.load_state_dict(saved)
+            self.ob_rms.load_state_dict(observations)
+        if returns and self.ret_rms and mode == self.reward_mode:
+            self.ret_rms.load_state_dict(returns)
 
     def state_dict(self) -> dict[str, Any]:
         own = {"statistics": self.describe(), "ret": self.ret.copy(), "raw": getattr(self, "old_obs", None)}
@@ -117,8 +194,20 @@ class VecNormalize(VecEnvWrapper):
 
     def load_state_dict(self, state: dict[str, Any]) -> bool:
         self.load_statistics(state["statistics"])
+        self.training, self.freeze_after = state["statistics"]["training"], state["statistics"].get("freeze_after")
         self.ret, self.old_obs = state["ret"].copy(), state["raw"]
         return super().load_state_dict(state)
+
+
+def _shapes(state: dict[str, Any]) -> Any:
+    shapes = {key: np.shape(part["mean"]) for key, part in part_stats.saved_parts(state).items()}
+    return shapes.get("", shapes)
+
+
+def saved_keys(description: dict[str, Any]) -> list[str] | None:
+    """The `norm_obs_keys` of a saved normaliser."""
+    parts = (description["observations"] or {}).get("parts")
+    return list(parts) if parts is not None and description["norm_obs"] else None
 
 
 def find_normalizer(venv: Any) -> VecNormalize | None:
@@ -127,7 +216,8 @@ def find_normalizer(venv: Any) -> VecNormalize | None:
 
 def frozen_normalizer(venv: Any, description: dict[str, Any]) -> VecNormalize:
     """Show observations as a saved policy saw them, and leave rewards alone."""
-    normalizer = VecNormalize(venv, ret=False, clipob=description["clip_obs"], epsilon=description["epsilon"])
+    settings = {"clipob": description["clip_obs"], "epsilon": description["epsilon"]}
+    normalizer = VecNormalize(venv, ret=False, norm_obs_keys=saved_keys(description), **settings)
     normalizer.load_statistics(description)
     normalizer.training = False
     return normalizer

@@ -1,6 +1,7 @@
 """VecNormalize with Stable Baselines' names, and its own files."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +10,23 @@ import numpy as np
 from baselines_repro.core.checkpoints.archive import Location, blaming, write_archive
 from baselines_repro.core.checkpoints.normalizers import DEFAULTS, running_averages
 from baselines_repro.core.checkpoints.reading import read_any
-from baselines_repro.core.envs.running_stats import RunningMeanStd
 from baselines_repro.core.envs.vector import normalize
-from baselines_repro.core.envs.vector.normalize import find_normalizer
+from baselines_repro.core.envs.vector.normalize import find_normalizer, saved_keys
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.stable_api.common.aliases import alias
 
 __all__ = ["VecNormalize", "sync_envs_normalization", "unwrap_vec_normalize"]
 
 _STATISTICS_FILE = "vec_normalize.zip"
+_NEWER = {"norm_obs_keys": None, "reward_mode": "scale", "freeze_after": None, "shared": False}
 
 
 class VecNormalize(normalize.VecNormalize):
-    """Both statistics are kept up to date while `training`, even those that are not being applied."""
+    """Both statistics are kept up to date while `training`, even those that are not being applied.
+
+    The arguments that must be named are new, and `common.vec_env.VecNormalize` describes them.
+    """
 
     obs_rms, clip_obs, clip_reward = alias("ob_rms"), alias("clipob"), alias("cliprew")
 
@@ -35,16 +40,28 @@ class VecNormalize(normalize.VecNormalize):
         clip_reward: float = 10.0,
         gamma: float = 0.99,
         epsilon: float = 1e-8,
+        *,
+        norm_obs_keys: Sequence[str | int] | None = None,
+        reward_mode: str = "scale",
+        freeze_after: int | None = None,
+        shared: bool = False,
     ) -> None:
-        super().__init__(venv, norm_obs, True, clip_obs, clip_reward, gamma, epsilon)
-        self.training, self.norm_reward = training, norm_reward
+        super().__init__(
+            venv,
+            *(norm_obs, True, clip_obs, clip_reward, gamma, epsilon),
+            norm_obs_keys=norm_obs_keys,
+            reward_mode=reward_mode,
+            freeze_after=freeze_after,
+            shared=shared,
+        )
+        self.training, self.norm_reward = self.training and training, norm_reward
         if self.ob_rms is None and self.observation_space.shape is not None:
-            self.ob_rms = RunningMeanStd(shape=self.observation_space.shape)
+            self.ob_rms = self._statistics(self.observation_space.shape)
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Nest:
         # Unlike Baselines, Stable Baselines counts a return of zero here, and does not count the observation.
         self.old_obs, self.ret = self.venv.reset(), np.zeros(self.num_envs)
-        if self.training and self.ret_rms is not None:
+        if self.training and self.ret_rms is not None and self.reward_mode == "scale":
             self.ret_rms.update(self.ret)
         return self.normalize_obs(self.old_obs)
 
@@ -56,8 +73,8 @@ class VecNormalize(normalize.VecNormalize):
         """The name that scripts call from before release 2.9."""
         return self._obfilt(obs)
 
-    def get_original_obs(self) -> np.ndarray:
-        return self.old_obs.copy()
+    def get_original_obs(self) -> Nest:
+        return map_nest(np.copy, self.old_obs)
 
     def get_original_reward(self) -> np.ndarray:
         return self.old_rews.copy()
@@ -71,7 +88,11 @@ class VecNormalize(normalize.VecNormalize):
         """Wrap `venv` as a saved VecNormalize, or the one in a saved model, wrapped its own."""
         saved = _read(load_path)
         with blaming(load_path):
-            loaded = cls(venv, **{name: saved[name] for name in DEFAULTS})
+            settings = {name: saved[name] for name in DEFAULTS}
+            # Only those that were used, since a subclass may know only the original's arguments.
+            newer = {**saved, "norm_obs_keys": saved_keys(saved)}
+            settings |= {name: newer[name] for name, unused in _NEWER.items() if newer.get(name, unused) != unused}
+            loaded = cls(venv, **settings)
             loaded.load_statistics(saved)
         return loaded
 
