@@ -25,7 +25,11 @@ setup(
     long_description_content_type="text/markdown",
     license="MIT",
     packages=find_packages(include=["baselines_repro*", "deepq_branching*", "gail*"]),
-    package_data={"": ["py.typed"], "baselines_repro.reproduction": ["suites/*.toml", "page.css"]},
+    package_data={
+        "": ["py.typed"],
+        "baselines_repro": ["trained/*.zip"],
+        "baselines_repro.reproduction": ["suites/*.toml", "page.css"],
+    },
     python_requires=">=3.11",
     install_requires=[
         "cloudpickle>=3",

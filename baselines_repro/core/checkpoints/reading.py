@@ -14,6 +14,7 @@ from typing import Any
 from baselines_repro.core.checkpoints import normalizers, saver, stable_files
 from baselines_repro.core.checkpoints.archive import Location, blaming, is_zip, read_archive, read_bytes
 from baselines_repro.core.checkpoints.pickles import StandIn, as_array, as_bytes, read_pickle
+from baselines_repro.core.checkpoints.shipped import located
 from baselines_repro.core.checkpoints.sizes import check_sizes
 from baselines_repro.core.checkpoints.zips import open_zip
 
@@ -23,6 +24,7 @@ class NotCarriedOver(UserWarning):
 
 
 def read_any(source: Location) -> dict[str, Any]:
+    source = located(source)
     with blaming(source):
         prefix = saver.find_prefix(source)
         contents = _variables(saver.read_saver(prefix)) if prefix else _from_bytes(source, read_bytes(source))
