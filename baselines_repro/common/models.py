@@ -2,8 +2,11 @@
 
 A recurrent network's function also takes `nenv`, and returns `(features, {"S": state placeholder, "M": placeholder of
 episode starts, "state": next state, "initial_state": array})`.
+
+Each also takes a Dict or Tuple of observations, and `encoders` for its keys: see `docs/observations.md`.
 """
 
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,8 +16,16 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError, suggestion
-from baselines_repro.core.nests import Nest
+from baselines_repro.core.nests import Nest, is_nested
 from baselines_repro.core.networks import trunks
+from baselines_repro.core.networks.encoders import (
+    Encoder,
+    Encoders,
+    encode_parts,
+    joint_features,
+    nature_features,
+    refuse_encoders,
+)
 from baselines_repro.core.networks.inputs import as_vector
 from baselines_repro.core.networks.layers import Activation, Tensor, as_activation
 from baselines_repro.core.networks.recurrent import lstm_over_rows
@@ -41,7 +52,7 @@ Builder = Callable[..., NetworkFn]
 
 mapping: dict[str, Builder] = {}
 
-_CONV_SETTINGS = ("pad", "data_format", "one_dim_bias")
+_CONV_SETTINGS = ("pad", "data_format", "one_dim_bias", "encoders")
 
 
 def register(name: str) -> Callable[[Builder], Builder]:
@@ -71,30 +82,43 @@ def _settings_of(network: str | NetworkFn) -> dict[str, Any] | None:
     named = {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
     if len(named) == len(parameters):
         return named
-    return named | dict.fromkeys(_CONV_SETTINGS, inspect.Parameter.empty) if builder.__module__ == __name__ else None
+    return dict.fromkeys(_CONV_SETTINGS, inspect.Parameter.empty) | named if builder.__module__ == __name__ else None
 
 
-def _scaled(images: Tensor) -> Tensor:
-    if isinstance(images, dict | tuple):
-        raise UsageError("A convolutional network takes one image. Pick it out with VecExtractDictObs.")
-    return tf.cast(images, tf.float32) / 255.0
+def _scaled(images: Nest) -> Nest:
+    """Among other parts, an image is scaled by its encoder."""
+    return images if is_nested(images) else tf.cast(images, tf.float32) / 255.0
 
 
-def nature_cnn(unscaled_images: Tensor, **conv_kwargs: Any) -> Tensor:
-    return trunks.conv_trunk(_scaled(unscaled_images), trunks.NATURE_CONVOLUTIONS, 512, **conv_kwargs)
+def _convolved(trunk: Encoder, unscaled_images: Nest, encoders: Encoders) -> Tensor:
+    if is_nested(unscaled_images):
+        return joint_features(unscaled_images, encoders, trunk)
+    refuse_encoders(encoders)
+    return trunk(_scaled(unscaled_images))
 
 
-def build_impala_cnn(unscaled_images: Tensor, depths: Sequence[int] = (16, 32, 32)) -> Tensor:
-    return trunks.impala_trunk(_scaled(unscaled_images), depths)
+def nature_cnn(unscaled_images: Nest, **conv_kwargs: Any) -> Tensor:
+    return nature_features(_scaled(unscaled_images), **conv_kwargs)
+
+
+def build_impala_cnn(
+    unscaled_images: Nest, depths: Sequence[int] = trunks.IMPALA_DEPTHS, *, encoders: Encoders = None
+) -> Tensor:
+    return _convolved(functools.partial(trunks.impala_trunk, depths=depths), unscaled_images, encoders)
 
 
 @register("mlp")
 def mlp(
-    num_layers: int = 2, num_hidden: int = 64, activation: Activation | str = tf.tanh, layer_norm: bool = False
+    num_layers: int = 2,
+    num_hidden: int = 64,
+    activation: Activation | str = tf.tanh,
+    layer_norm: bool = False,
+    *,
+    encoders: Encoders = None,
 ) -> NetworkFn:
     widths = [check.count("num_hidden", num_hidden)] * check.count("num_layers", num_layers, least=0)
     activation, layer_norm = as_activation(activation), check.switch("layer_norm", layer_norm)
-    return lambda X: trunks.dense_trunk(as_vector(X), "mlp_fc", widths, activation, layer_norm)
+    return lambda X: trunks.dense_trunk(encode_parts(X, encoders), "mlp_fc", widths, activation, layer_norm)
 
 
 @register("cnn")
@@ -103,19 +127,20 @@ def cnn(**conv_kwargs: Any) -> NetworkFn:
 
 
 @register("cnn_small")
-def cnn_small(**conv_kwargs: Any) -> NetworkFn:
-    return lambda X: trunks.conv_trunk(_scaled(X), trunks.SMALL_CONVOLUTIONS, 128, **conv_kwargs)
+def cnn_small(*, encoders: Encoders = None, **conv_kwargs: Any) -> NetworkFn:
+    trunk = functools.partial(trunks.conv_trunk, convolutions=trunks.SMALL_CONVOLUTIONS, width=128, **conv_kwargs)
+    return lambda X: _convolved(trunk, X, encoders)
 
 
 @register("conv_only")
-def conv_only(convs: Sequence[Sequence[int]] = trunks.NATURE_CONVOLUTIONS) -> NetworkFn:
+def conv_only(convs: Sequence[Sequence[int]] = trunks.NATURE_CONVOLUTIONS, *, encoders: Encoders = None) -> NetworkFn:
     """`convs` are (filters, size, stride)."""
-    return lambda X: trunks.convolutions_only(_scaled(X), convs)
+    return lambda X: _convolved(functools.partial(trunks.convolutions_only, convolutions=convs), X, encoders)
 
 
 @register("impala_cnn")
-def impala_cnn(depths: Sequence[int] = (16, 32, 32)) -> NetworkFn:
-    return lambda X: build_impala_cnn(X, depths)
+def impala_cnn(depths: Sequence[int] = trunks.IMPALA_DEPTHS, *, encoders: Encoders = None) -> NetworkFn:
+    return lambda X: build_impala_cnn(X, depths, encoders=encoders)
 
 
 def _recurrent(features: Callable[[Nest], Tensor], nlstm: int, layer_norm: bool) -> NetworkFn:
@@ -131,8 +156,8 @@ def _recurrent(features: Callable[[Nest], Tensor], nlstm: int, layer_norm: bool)
 
 
 @register("lstm")
-def lstm(nlstm: int = 128, layer_norm: bool = False) -> NetworkFn:
-    return _recurrent(as_vector, nlstm, layer_norm)
+def lstm(nlstm: int = 128, layer_norm: bool = False, *, encoders: Encoders = None) -> NetworkFn:
+    return _recurrent(lambda X: encode_parts(X, encoders), nlstm, layer_norm)
 
 
 @register("cnn_lstm")
@@ -148,5 +173,5 @@ def cnn_lnlstm(nlstm: int = 128, **conv_kwargs: Any) -> NetworkFn:
 
 
 @register("impala_cnn_lstm")
-def impala_cnn_lstm() -> NetworkFn:
-    return cnn_lstm(nlstm=256, conv_fn=build_impala_cnn)
+def impala_cnn_lstm(*, encoders: Encoders = None) -> NetworkFn:
+    return cnn_lstm(nlstm=256, conv_fn=build_impala_cnn, encoders=encoders)

@@ -6,6 +6,10 @@ from typing import Any
 Nest = Any
 
 
+def is_nested(nest: Nest) -> bool:
+    return isinstance(nest, dict | tuple)
+
+
 def map_nest(function: Callable[..., Any], nest: Nest, *others: Nest) -> Nest:
     """Apply `function` leaf by leaf. The first nest decides what a leaf is."""
     if isinstance(nest, dict):

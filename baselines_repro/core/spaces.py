@@ -1,14 +1,17 @@
 """Observation and action spaces. Inside the package they are always Gymnasium's."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
-from baselines_repro.core.errors import UsageError
-from baselines_repro.core.nests import Nest, leaves, map_nest
+from baselines_repro.core.errors import UsageError, suggestion
+from baselines_repro.core.nests import Nest, is_nested, leaves, map_nest, named_leaves
 
 _LARGEST_SPACE = 2**24
+# The shortest side of an image. A matrix of other numbers than bytes must be larger, since many are tables.
+_LEAST_SIDE, _LEAST_SIDE_OF_MATRIX = 5, 16
 
 
 def as_gymnasium(space: Any) -> Any:
@@ -40,9 +43,46 @@ def space_nest(space: Any) -> Nest:
     return space
 
 
+def picture_axes(shape: Sequence[int]) -> tuple[int, int] | None:
+    """Which two neighbouring axes are likeliest to be a height and a width: equal ones, or else the longest."""
+
+    def likeness(first: int) -> tuple[bool, int]:
+        shorter, longer = sorted(shape[first : first + 2])
+        return shorter == longer >= _LEAST_SIDE, shorter
+
+    first = max(range(len(shape) - 1), key=likeness, default=None)
+    return None if first is None else (first, first + 1)
+
+
+def is_picture(part: Any) -> bool:
+    """Whether this part of a Dict or Tuple is taken for an image, with its channels first, last or absent."""
+    axes = picture_axes(part.shape) if isinstance(part, spaces.Box) else None
+    if axes is None:
+        return False
+    least = _LEAST_SIDE if len(part.shape) > 2 or part.dtype == np.uint8 else _LEAST_SIDE_OF_MATRIX
+    return all(part.shape[axis] >= least for axis in axes)
+
+
 def is_image(space: Any) -> bool:
-    """Whether any part of the observation has a height, a width and channels."""
-    return any(len(part.shape or ()) == 3 for part in leaves(space_nest(space)))
+    """Whether the observation has a height, a width and channels, or has an image among its parts."""
+    parts = space_nest(space)
+    return any(map(is_picture, leaves(parts))) if is_nested(parts) else len(space.shape or ()) == 3
+
+
+def by_key(nest: Nest, settings: Mapping[Any, Any] | None, name: str) -> dict[str, tuple[Any, Any]]:
+    """Each part with its setting or None, by path ("sensors/camera"). That of "sensors" is for all under it."""
+    parts = {path[1:]: leaf for path, leaf in named_leaves(nest, "").items()}
+    if not isinstance(settings, Mapping | None):
+        raise UsageError(f"{name} must be a dictionary with some of the keys {', '.join(parts)}, not {settings!r}.")
+    chosen: dict[str, Any] = dict.fromkeys(parts)
+    for key, setting in sorted((settings or {}).items(), key=lambda item: len(str(item[0]))):
+        under = [path for path in parts if f"{path}/".startswith(f"{key}/")]
+        if not under:
+            raise UsageError(
+                f"{name} names {key!r}, which is not a part that it can be for. {suggestion(str(key), parts)}"
+            )
+        chosen |= dict.fromkeys(under, setting)
+    return {path: (leaf, chosen[path]) for path, leaf in parts.items()}
 
 
 def as_batch(space: Any, observations: Any) -> tuple[Nest, bool]:
@@ -62,7 +102,21 @@ def as_batch(space: Any, observations: Any) -> tuple[Nest, bool]:
     if isinstance(observations, tuple) and len(observations) == 2 and not isinstance(space, spaces.Tuple):  # noqa: SIM102
         if isinstance(observations[1], dict):
             raise UsageError("This looks like Gymnasium's (observation, info) pair. Pass the observation alone.")
-    return map_nest(batch_part, space_nest(space), observations), all(singles)
+    parts = space_nest(space)
+    if not is_nested(parts):
+        return batch_part(parts, observations), singles[0]
+    try:
+        if isinstance(parts, dict) and isinstance(observations, list | np.ndarray):  # A list of observations.
+            observations = map_nest(lambda _, *own: np.array(own), parts, *observations)
+        batch = map_nest(batch_part, parts, observations)
+    except UsageError:
+        raise
+    except (LookupError, TypeError, ValueError) as error:
+        lacking = f" It lacks {error}." if isinstance(error, KeyError) else ""
+        raise UsageError(f"The policy takes observations of {short_name(space)}, unlike this one.{lacking}") from None
+    if len(rows := {len(part) for part in leaves(batch)}) > 1:
+        raise UsageError(f"Each part of a batch of observations must have as many rows, not {sorted(rows)}.")
+    return batch, any(singles)
 
 
 def short_name(space: Any) -> str:

@@ -117,8 +117,8 @@ def _fit(numbers: list) -> bool:
 
 
 def was_not_saved(value: Any) -> bool:
-    """Whether a value read back stands for an object, such as a function, of which only the name was kept."""
-    return isinstance(value, dict) and "not saved" in value
+    """Whether a value read back stands for, or holds, an object such as a function of which only the name was kept."""
+    return isinstance(value, dict) and ("not saved" in value or any(map(was_not_saved, value.values())))
 
 
 def read_bytes(source: Location, way_out: str = "Give a saved model, such as a run's policy.zip.") -> bytes:

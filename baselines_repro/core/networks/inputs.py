@@ -7,9 +7,13 @@ import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.masks import without_mask
 from baselines_repro.core.nests import Nest, leaves, map_nest
 from baselines_repro.core.networks.layers import Tensor, flatten
 from baselines_repro.core.spaces import as_gymnasium, space_nest
+
+# Wider bounds than those of 16 bits stand for none.
+_WIDEST_PIXELS = 2**16
 
 
 def observation_placeholder(ob_space: Any, batch_size: int | None = None, name: str = "Ob") -> Nest:
@@ -25,16 +29,38 @@ def observation_placeholder(ob_space: Any, batch_size: int | None = None, name: 
 
 
 def encode_observation(ob_space: Any, placeholder: Nest) -> Nest:
-    """Floats for a network: discrete observations become one-hot."""
+    """Floats for a network: discrete observations become one-hot, and an action mask is left out."""
 
     def encode(part: Any, values: Tensor) -> Tensor:
         if not isinstance(part, spaces.Discrete | spaces.MultiDiscrete):
-            return tf.cast(values, tf.float32)
+            return _in_space(tf.cast(values, tf.float32), part)
         columns = tf.unstack(flatten(tf.cast(values, tf.int32) - part.start), axis=1)
         sizes = np.ravel(part.n if isinstance(part, spaces.Discrete) else part.nvec)
         return tf.concat([tf.one_hot(column, size) for column, size in zip(columns, sizes, strict=True)], axis=1)
 
-    return map_nest(encode, space_nest(as_gymnasium(ob_space)), placeholder)
+    return map_nest(encode, without_mask(space_nest(as_gymnasium(ob_space))), without_mask(placeholder))
+
+
+def _in_space(tensor: Tensor, space: Any) -> Tensor:
+    """A network is a function of tensors alone, so each carries the space from which its encoder is chosen."""
+    tensor.observed_space = space
+    return tensor
+
+
+def space_of(part: Tensor) -> Any:
+    """That of an encoded part, or for any other tensor a Box without bounds."""
+    known = getattr(part, "observed_space", None)
+    return spaces.Box(-np.inf, np.inf, part.shape.as_list()[1:]) if known is None else known
+
+
+def unit_range(images: Tensor) -> Tensor:
+    """An encoded part from 0 to 1, if its space has bounds."""
+    space = space_of(images)
+    low, high = (float(space.low.min()), float(space.high.max())) if isinstance(space, spaces.Box) else (0, 1)
+    if (low, high) == (0, 1) or not 0 < high - low <= _WIDEST_PIXELS:
+        return images
+    scaled = (images - low if low else images) / (high - low)
+    return _in_space(scaled, spaces.Box(0, 1, space.shape, space.dtype))  # Whether it was bytes is part of its kind.
 
 
 def as_vector(encoded: Nest) -> Tensor:

@@ -12,6 +12,8 @@ from baselines_repro.core.networks.layers import RELU_GAIN, Activation, Tensor
 # (filters, size, stride)
 NATURE_CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
 SMALL_CONVOLUTIONS = ((8, 8, 4), (16, 4, 2))
+IMPALA_DEPTHS = (16, 32, 32)
+_LAST_SIDE = 8
 
 
 def dense_trunk(x: Tensor, prefix: str, widths: Sequence[int], activation: Activation, norm: bool = False) -> Tensor:
@@ -31,6 +33,18 @@ def conv_trunk(images: Tensor, convolutions: Sequence[Sequence[int]], width: int
     return tf.nn.relu(layers.fc(layers.flatten(x), "fc1", width, init_scale=RELU_GAIN))
 
 
+def fitted_trunk(images: Tensor, **conv_kwargs: Any) -> Tensor:
+    """Convolutions for an image of any size, which stride until 8x8 or less is left. Padded, they drop no edge."""
+    shorter, longer = sorted(images.shape.as_list()[1:3])
+    filters, stride, width = (32, 4, 256) if shorter >= 36 else (16, 2 if shorter >= 12 else 1, 64)
+    convolutions, side = [(filters, max(3, 2 * stride), stride)], longer / stride
+    while side > _LAST_SIDE or len(convolutions) < 2:
+        stride = 2 if side > _LAST_SIDE else 1
+        convolutions.append((2 * filters, 3, stride))
+        side /= stride
+    return conv_trunk(images, convolutions, width, **{"pad": "SAME", **conv_kwargs})
+
+
 def convolutions_only(images: Tensor, convolutions: Sequence[Sequence[int]]) -> Tensor:
     x = images
     for index, (filters, size, stride) in enumerate(convolutions):
@@ -39,7 +53,7 @@ def convolutions_only(images: Tensor, convolutions: Sequence[Sequence[int]]) -> 
     return x
 
 
-def impala_trunk(images: Tensor, depths: Sequence[int]) -> Tensor:
+def impala_trunk(images: Tensor, depths: Sequence[int] = IMPALA_DEPTHS) -> Tensor:
     """The residual network of Espeholt et al. 2018, figure 3."""
     scopes = (f"layer_{index}" for index in itertools.count())
 

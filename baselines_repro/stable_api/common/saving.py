@@ -84,6 +84,6 @@ def restored_policy(
         policy := policy or policies._registry.get((policies._family_of(stock[0]), stored["registered"]))
     ):
         return policy, dict(kwargs)
-    if stored["stock"] is None:
+    if stored["stock"] is None or was_not_saved(stored["stock"]["kwargs"]):
         return None, {}
     return {kind.__name__: kind for kind in stock}[stored["stock"]["name"]], dict(stored["stock"]["kwargs"])
