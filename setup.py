@@ -12,6 +12,7 @@ EXTRAS = {
     "dm_control": ["dm-control>=1.0.54", "shimmy>=2.1"],
     "video": ["imageio>=2.36", "imageio-ffmpeg>=0.5", "pygame-ce>=2.5"],
     "tensorboard": ["tensorboard>=2.20"],
+    "optuna": ["optuna>=4"],
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 EXTRAS["cuda"] = ["tensorflow[and-cuda]"]

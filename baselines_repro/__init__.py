@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 from baselines_repro.core.registry import EXPORTS
 
 if TYPE_CHECKING:
+    from baselines_repro.core.algorithms.evaluation import Evaluation
     from baselines_repro.core.algorithms.saved_policy import SavedPolicy, load
+    from baselines_repro.core.envs.open_loop import replay_actions
     from baselines_repro.core.errors import UsageError
+    from baselines_repro.core.training.scores import Score
     from baselines_repro.stable_api.a2c import A2C
     from baselines_repro.stable_api.acer import ACER
     from baselines_repro.stable_api.acktr import ACKTR
@@ -35,9 +38,12 @@ __all__ = [
     "SAC",
     "TD3",
     "TRPO",
+    "Evaluation",
     "SavedPolicy",
+    "Score",
     "UsageError",
     "load",
+    "replay_actions",
 ]
 
 

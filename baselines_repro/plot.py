@@ -1,4 +1,4 @@
-"""Draw learning curves against total steps: a panel per task, a line per algorithm and a band over seeds."""
+"""Draw returns, evaluations and losses against total steps, with a line per algorithm and a band over seeds."""
 
 import sys
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from baselines_repro.commands.console import Parser, run_command
 from baselines_repro.core.errors import UsageError
-from baselines_repro.experiments.curves import learning_curves
+from baselines_repro.experiments.curves import RETURNS, learning_curves
 from baselines_repro.experiments.output import check_output, write_curves
 from baselines_repro.experiments.runs import find_runs, read_run
 
@@ -21,6 +21,7 @@ def _parser() -> Parser:
         default=100,
         help="average this many of the latest episodes; 1 turns smoothing off (default: %(default)s)",
     )
+    parser.add_argument("--losses", action="store_true", help="also draw each loss that progress.csv has")
     parser.add_argument(
         "-o",
         "--out",
@@ -40,7 +41,7 @@ def main(argv: Sequence[str]) -> None:
     out = (args.out or args.folders[0] / "curves.png").expanduser()
     check_output(out, (log for logs in found.values() for log in logs))
 
-    runs = {folder: read_run(folder, logs) for folder, logs in found.items()}
+    runs = {folder: read_run(folder, logs, args.losses) for folder, logs in found.items()}
     for folder, run in runs.items():
         for warning in run.warnings:
             print(f"warning: {folder}: {warning}", file=sys.stderr)
@@ -50,7 +51,8 @@ def main(argv: Sequence[str]) -> None:
     write_curves(curves, out)
     for curve in curves:
         seeds = f"{curve.runs} seed{'s' if curve.runs > 1 else ''}"
-        print(f"{curve.task}, {curve.label}: {seeds}, up to {curve.steps[-1]:,.0f} steps")
+        quantity = "" if curve.quantity == RETURNS else f", {curve.quantity.lower()}"
+        print(f"{curve.task}, {curve.label}{quantity}: {seeds}, up to {curve.steps[-1]:,.0f} steps")
     print(f"Wrote {out}")
 
 

@@ -18,6 +18,7 @@ from baselines_repro.core.runtime.learner import Learner
 from baselines_repro.ppo2.ppo2 import learn
 from baselines_repro.run import get_learn_function
 from gail import save_demonstrations
+from tests import mpi_sharing
 from tests.parity.test_baselines_ppo2 import whole_run
 from tests.support import Recording, Rows, assert_all_close, assert_all_equal, new_default_graph, variables
 from tests.tasks import OldStyle, ReplayEnv
@@ -130,6 +131,8 @@ CHECKS = {
         mpi_adam_averages_and_statistics_add_up,
         recording_of_two_ranks,
         same_data_equals_one_rank,
+        mpi_sharing.shared_statistics_count_everything_once_whenever_ranks_stop,
+        mpi_sharing.an_evaluation_stops_every_rank,
     ],
     "slow": [a_rank_without_weight_adds_nothing, ranks_stay_identical_and_explore_differently],
 }

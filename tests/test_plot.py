@@ -30,6 +30,28 @@ def test_the_numbers_as_csv(logs):
     ]
 
 
+def test_evaluations_are_drawn_when_there_are_any_and_losses_when_asked(logs, capsys):
+    for seed in (0, 1):
+        (logs / f"ppo2-{seed}/evaluation.csv").write_text(f"total_timesteps,mean_return,success_rate\n16,{seed},\n")
+    (logs / "ppo2-0/progress.csv").write_text("fps,loss/value_loss,misc/total_timesteps\n9,0.5,8\n9,,16\n9,0.25,24\n")
+    plot(logs, "-o", logs / "plain.csv")
+    plot(logs, "--losses", "-o", logs / "all.csv")
+    header, *rows = (logs / "all.csv").read_text().splitlines()
+    assert header == "task,algorithm,quantity,total_steps,mean,std,seeds"
+    assert [row.removeprefix("CartPole-v0,ppo2,") for row in rows[2:]] == [
+        "Evaluation return,16,0.5,0.5,2",
+        "loss/value_loss,8,0.5,0,1",
+        "loss/value_loss,24,0.25,0,1",
+    ]
+    assert (logs / "plain.csv").read_text().splitlines() == [header, *rows[:3]]
+    assert "ppo2-1: It has logged no loss" in capsys.readouterr().err
+    plot(logs, "--losses", "-o", logs / "a.svg")
+    texts = set(ElementTree.parse(logs / "a.svg").getroot().itertext())
+    assert {"Episode return", "Evaluation return", "loss/value_loss"} <= texts
+    with pytest.raises(UsageError, match="name of a run's log"):
+        plot(logs, "-o", logs / "evaluation.csv")
+
+
 def test_by_default_a_png_goes_into_the_first_folder(logs, capsys):
     plot(logs / "ppo2-1", logs / "ppo2-0")
     picture = logs / "ppo2-1" / "curves.png"

@@ -22,9 +22,12 @@ _TRAINING_FOR_EACH_SECOND = 60
 
 
 class Checkpoints(Hook):
-    """Comes after the algorithm's own hooks, so it sees an update's logs written and its bookkeeping done."""
+    """Comes after the algorithm's hooks and any evaluation, so it sees an update's logs and bookkeeping done."""
 
-    def __init__(self, job: Job, ranks: Ranks, requests: Requests, config: Mapping[str, Any], earlier: Earlier) -> None:
+    def __init__(
+        self, job: Job, ranks: Ranks, requests: Requests, config: Mapping[str, Any], earlier: Earlier, evaluation: Hook
+    ) -> None:
+        self._evaluation = evaluation
         self.stopped_by = 0  # the signal, if any did
         self.crowding = earlier.crowding or ranks.crowding
         self.state = earlier.state  # this rank's from a checkpoint, until it has been restored
@@ -35,7 +38,8 @@ class Checkpoints(Hook):
 
     def on_start(self, loop: Loop) -> None:
         if self.state is not None:
-            is_exact, self.state = run_state.restore(self._path, loop, self.state), None
+            self._job.open_logs(self._ranks)
+            is_exact, self.state = run_state.restore(self._path, loop, self._evaluation, self.state), None
             logger.info(f"Resuming after {loop.stream.steps * self._ranks.size} steps, from {self._path}.")
             if not is_exact:
                 logger.info("This task cannot be restored, so its episodes restart, and the run differs from here on.")
@@ -66,7 +70,7 @@ class Checkpoints(Hook):
         if is_first := self._ranks.rank == 0:
             loop.save_policy(policy)
         contents = read_archive(self._path, policy.getvalue()) if is_first else {}
-        run_state.write(self._path, loop, self._ranks, contents, self._about)
+        run_state.write(self._path, loop, self._evaluation, self._ranks, contents, self._about)
         if is_first:
             steps = loop.stream.steps * self._ranks.size
             save_policy(self._job, policy.getvalue(), steps)

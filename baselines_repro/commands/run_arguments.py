@@ -11,6 +11,7 @@ from baselines_repro.commands.console import Parser
 from baselines_repro.core import flags
 from baselines_repro.core.errors import UsageError, suggestion
 
+_EVALUATING = ("eval_interval", "eval_episodes", "eval_max_steps", "eval_stochastic")
 # The flags that decide a run's result. The others say where its outputs go, and are not taken from a config.
 RECORDED_FLAGS = (
     "alg",
@@ -19,6 +20,7 @@ RECORDED_FLAGS = (
     "env_kwargs",
     "wrapper",
     "flatten_dict_observations",
+    "frame_stack",
     "num_env",
     "normalize",
     *run_normalizing.FLAGS,
@@ -28,6 +30,7 @@ RECORDED_FLAGS = (
     "num_timesteps",
     "seed",
     "device",
+    *_EVALUATING,
 )
 _ALSO_IN_CONFIG = ("settings", "ranks", "versions")
 _MOST_CONFIG_BYTES = 2**20
@@ -48,7 +51,13 @@ def make_parser() -> Parser:
         type=flags.parse_literal,
         choices=(True, False),
         default=True,
-        help="whether Dict observations, such as dm_control's, become one vector (default: True)",
+        help="whether a Dict of vectors, such as dm_control's, becomes one; never one with an image or a mask "
+        "(default: True)",
+    )
+    add(
+        "--frame_stack",
+        type=flags.parse_literal,
+        help="how many of the last observations the policy sees: 4, or by key \"{'camera': 4}\"",
     )
     add(
         "--normalize",
@@ -73,7 +82,35 @@ def make_parser() -> Parser:
     add("--tensorboard", action="store_true", help="also log to tb/ in the log folder")
     add("--play_episodes", type=int, help="episodes for --play (default: until Ctrl-C, or 10 without a screen)")
     run_normalizing.add_flags(parser)
+    _add_evaluation_flags(parser)
     return parser
+
+
+def _add_evaluation_flags(parser: Parser) -> None:
+    add = parser.add_argument_group("evaluating", "It writes evaluation.csv and best_policy.zip.").add_argument
+    add("--eval_interval", type=float, metavar="N", help="evaluate every N steps, over all ranks (default: never)")
+    add("--eval_episodes", type=int, metavar="K", help="episodes each time (default: 10)")
+    add("--eval_max_steps", type=float, metavar="N", help="cut an episode short after N steps (default: 27000)")
+    add(
+        "--eval_stochastic",
+        type=flags.parse_literal,
+        choices=(True, False),
+        nargs="?",
+        const=True,
+        help="whether to sample actions instead of taking the likeliest (default: False)",
+    )
+    add("--eval_video", action="store_true", default=None, help="record each evaluation's first episode in videos/")
+
+
+def _check_evaluation_flags(args: argparse.Namespace) -> None:
+    from baselines_repro.core import settings as check
+
+    for name in (*_EVALUATING, "eval_video"):
+        value = getattr(args, name)
+        if value is not None and args.eval_interval is None:
+            raise UsageError(f"--{name} is for evaluation during training. Turn that on with --eval_interval N.")
+        if not isinstance(value, bool | None):
+            setattr(args, name, check.count(f"--{name}", value))
 
 
 def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
@@ -95,6 +132,7 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         settings, recorded_ranks = config.get("settings", {}), config.get("ranks")
     args.recorded_ranks = recorded_ranks
     run_normalizing.complete(args)
+    _check_evaluation_flags(args)
     return args, settings | parse_settings(others)
 
 

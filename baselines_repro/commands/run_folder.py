@@ -12,12 +12,22 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from baselines_repro import logger
 from baselines_repro.commands import run_state
 from baselines_repro.core.checkpoints.archive import DRAFTS, check_writable, replacing
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.training import scores
 
-_RESULTS = ("result.json", run_state.FILE, "progress.csv", "progress.json", "policy.zip")
+_RESULTS = (
+    "result.json",
+    run_state.FILE,
+    "progress.csv",
+    "progress.json",
+    scores.LOG_FILE,
+    scores.BEST_POLICY,
+    "policy.zip",
+)
 
 
 class Job(NamedTuple):
@@ -31,6 +41,7 @@ class Job(NamedTuple):
     resume: bool
     checkpoint_seconds: float | None
     keep: int
+    tensorboard: bool
 
     @classmethod
     def claim(cls, args: argparse.Namespace, ranks: Ranks) -> "Job":
@@ -40,7 +51,8 @@ class Job(NamedTuple):
             chosen = chosen_folder(args.log_path)
             claimed = (chosen, _claim(chosen, args.resume)) if chosen else (_new_folder(args.alg, args.env), True)
         (folder, is_new), path = ranks.broadcast(claimed), Path(args.save_path).expanduser() if args.save_path else None
-        return cls(folder, is_new, path, ranks.rank == 0, ranks.size, args.resume, args.checkpoint_seconds, args.keep)
+        as_given = args.resume, args.checkpoint_seconds, args.keep, args.tensorboard
+        return cls(folder, is_new, path, ranks.rank == 0, ranks.size, *as_given)
 
     def of_rank(self, rank: int) -> "Job":
         """For a rank that is a run of its own."""
@@ -64,6 +76,12 @@ class Job(NamedTuple):
         for stale in (self.folder / "result.json", *drafts):
             stale.unlink(missing_ok=True)
         write_json(record, config)
+
+    def open_logs(self, ranks: Ranks) -> None:
+        """This empties them."""
+        formats = os.getenv("OPENAI_LOG_FORMAT", "stdout,log,csv").split(",") + ["tensorboard"] * self.tensorboard
+        formats = [name for name in dict.fromkeys(formats) if self.on_screen or name != "stdout"]
+        logger.configure(self.folder, formats if ranks.rank == 0 else None)
 
     def _check_save_path(self, own_policies: Collection[Path]) -> None:
         check_writable(self.save_path, "--save_path")

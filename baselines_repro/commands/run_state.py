@@ -20,15 +20,18 @@ from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.log_formats import contents_of, refill
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.training.loop import Loop
+from baselines_repro.core.training.loop import Hook, Loop
 
 FILE = "checkpoint.zip"
 
 
-def write(path: Path, loop: Loop, ranks: Ranks, policy: Mapping[str, Any], about: Mapping[str, Any]) -> None:
+def write(
+    path: Path, loop: Loop, evaluation: Hook, ranks: Ranks, policy: Mapping[str, Any], about: Mapping[str, Any]
+) -> None:
     """Every rank must call this. The last two arguments are rank 0's."""
     monitors = loop.stream.env.map_envs(_monitor_files)
     own = {"loop": loop.state_dict(), "logger": logger.get_current().state_dict(), "monitors": monitors}
+    own["evaluation"] = evaluation.state_dict()
     if ranks.rank:
         write_archive(packed := io.BytesIO(), own)
         ranks.send(np.frombuffer(packed.getbuffer(), np.uint8), 0)
@@ -57,19 +60,17 @@ def hand_out(path: Path, states: list[Any], ranks: Ranks) -> dict[str, Any]:
     return states[0]
 
 
-def restore_logger(state: Mapping[str, Any]) -> None:
-    logger.get_current().load_state_dict(state["logger"])
-
-
 def restore_monitors(env: Any, state: Mapping[str, Any]) -> None:
     for index, saved in enumerate(state["monitors"]):
         env.map_envs(functools.partial(_refill_monitors, saved=saved), index)
 
 
-def restore(path: Path, loop: Loop, state: Mapping[str, Any]) -> bool:
+def restore(path: Path, loop: Loop, evaluation: Hook, state: Mapping[str, Any]) -> bool:
     """Whether the episodes go on from where they were."""
-    restore_logger(state)  # Or what was logged while the model was built again would be there twice.
+    logger.get_current().load_state_dict(state["logger"])
     with blaming(path):
+        if state.get("evaluation"):
+            evaluation.load_state_dict(state["evaluation"])
         return loop.load_state_dict(state["loop"])
 
 

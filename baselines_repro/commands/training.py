@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import io
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,19 @@ from typing import Any
 from baselines_repro import logger
 from baselines_repro.commands import checkpoints, disks, planning, progress, resuming, run_folder, run_setup, run_state
 from baselines_repro.commands.outcome import Outcome
+from baselines_repro.commands.run_evaluation import RunEvaluation
 from baselines_repro.commands.run_folder import Job
 from baselines_repro.commands.signals import Requests
 from baselines_repro.core import registry
 from baselines_repro.core.aborting import abort_on_exit
+from baselines_repro.core.envs import video
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import alone
+from baselines_repro.core.log_formats import StandardOutput
 from baselines_repro.core.mpi import Ranks, planning_for
 from baselines_repro.core.training.budget import refusing_short_runs
-from baselines_repro.core.training.loop import attached
+from baselines_repro.core.training.loop import Hook, attached
+from baselines_repro.core.training.scores import BEST_POLICY
 
 _Ending = tuple[Any, Path, int]  # the model, its file, and the signal that stopped it or 0
 
@@ -37,6 +40,8 @@ def train_and_save(args: argparse.Namespace, given: Mapping[str, Any], requests:
 def _train(args: argparse.Namespace, given: Mapping[str, Any], ranks: Ranks, requests: Requests) -> _Ending:
     if args.resume:
         resuming.adopt_flags(args, ranks)
+    if args.eval_video:  # Before anything imports MuJoCo.
+        video.prepare_to_render()
     notes = planning.complete(args, ranks)
     job = Job.claim(args, ranks)
     run = _run if ranks.size == 1 or run_setup.algorithm_of(args).shares else _run_apart
@@ -80,7 +85,9 @@ def _run(
         if is_first:
             job.begin(record, earlier.own_policies)
         ranks.broadcast(None)  # No rank opens its logs before that has gone well.
-        keeper = stack.enter_context(contextlib.closing(checkpoints.Checkpoints(job, ranks, requests, record, earlier)))
+        evaluation = stack.enter_context(RunEvaluation(args, job.folder)) if args.eval_interval else None
+        keeper = checkpoints.Checkpoints(job, ranks, requests, record, earlier, evaluation or Hook())
+        stack.callback(keeper.close)
         del earlier  # Or a replay would be held twice.
 
         env = stack.enter_context(contextlib.closing(_open_logs_and_env(args, ranks, job, notes, keeper.state)))
@@ -90,17 +97,22 @@ def _run(
         bar = [stack.enter_context(contextlib.closing(progress.ProgressBar()))] if is_watched else []
         with attached(keeper, outcome, *bar), planning_for(keeper.crowding), refusing_short_runs(), _memory_explained():
             model = learn(args, settings, env)
-        result = {"finished": not keeper.stopped_by, **outcome.summary(ranks)}
+        result = {
+            "finished": not keeper.stopped_by,
+            **outcome.summary(ranks),
+            **(evaluation.summary() if evaluation else {}),
+        }
         if is_first:
             _finish(model, job, result)
     return model, job.save_path, keeper.stopped_by
 
 
 def _open_logs_and_env(args: argparse.Namespace, ranks: Ranks, job: Job, notes: list[str], state: Any) -> Any:
-    """Opening a log empties it, so a checkpoint's `state` fills each at once: the run may yet fail to start."""
-    _configure_logger(job, args.tensorboard, ranks)
+    """With a checkpoint's `state`, the logs open only when it is restored: they already say how the run began."""
     if state:
-        run_state.restore_logger(state)
+        logger.Logger.CURRENT = logger.Logger(str(job.folder), [StandardOutput()] if job.on_screen else [])
+    else:
+        job.open_logs(ranks)
     for note in notes:
         logger.info(note)
     env = run_setup.build_env(args)
@@ -131,12 +143,6 @@ def learn(args: argparse.Namespace, settings: Mapping[str, Any], env: Any) -> An
     )
 
 
-def _configure_logger(job: Job, tensorboard: bool, ranks: Ranks) -> None:
-    formats = [*os.getenv("OPENAI_LOG_FORMAT", "stdout,log,csv").split(","), *(["tensorboard"] if tensorboard else [])]
-    formats = [name for name in dict.fromkeys(formats) if job.on_screen or name != "stdout"]
-    logger.configure(job.folder, formats if ranks.rank == 0 else None)
-
-
 def _finish(model: Any, job: Job, result: Mapping[str, Any]) -> None:
     model.save(policy := io.BytesIO())
     checkpoints.save_policy(job, policy.getvalue(), result["total_timesteps"])
@@ -150,5 +156,10 @@ def _finish(model: Any, job: Job, result: Mapping[str, Any]) -> None:
             f"{result['training_seconds']:.0f} s ({result['steps_per_second']:.0f} a second)."
             + ("" if score is None else f" The last {result['episodes_in_mean']} episodes averaged {score:.2f}.")
             + ("" if result["finished"] else f" To go on, add --resume --log_path {job.folder}")
+        )
+    if scores := result.get("evaluation"):
+        logger.info(
+            f"The best evaluation was {scores['best_return']:.2f}, after {scores['best_timesteps']} steps. "
+            f"That policy is {job.folder / BEST_POLICY}"
         )
     print(f"Saved the policy to {job.save_path}", flush=True)

@@ -14,6 +14,7 @@ class Algorithm(NamedTuple):
     recurrent: bool = False  # whether it trains recurrent networks
     shares: bool = False  # whether its ranks train one model together, rather than one each
     goals: bool = False  # whether it takes only tasks with goals, whose observations `run` then leaves as dictionaries
+    masks: bool = False  # whether it honours action masks
     one_env: bool = True  # whether each rank steps only one
     normalizes: bool = False  # whether `run` puts MuJoCo and dm_control behind VecNormalize
     # How `run` stacks Atari's frames: an episode begins with "blanks" or with "copies" of the first. None for no stack.
@@ -21,18 +22,24 @@ class Algorithm(NamedTuple):
 
 
 _ANY = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
-_BATCHED: dict[str, Any] = {"recurrent": True, "one_env": False, "normalizes": True, "frame_stack": "blanks"}
+_BATCHED: dict[str, Any] = {
+    "recurrent": True,
+    "masks": True,
+    "one_env": False,
+    "normalizes": True,
+    "frame_stack": "blanks",
+}
 _FROM_REPLAY: dict[str, Any] = {"off_policy": True, "frame_stack": "copies"}
 ALGORITHMS = {
     "ppo2": Algorithm("baselines_repro.ppo2", _ANY, shares=True, **_BATCHED),
     "a2c": Algorithm("baselines_repro.a2c", _ANY, **_BATCHED),
     "acktr": Algorithm("baselines_repro.acktr", _ANY, **_BATCHED),
     "acer": Algorithm("baselines_repro.acer", ("Discrete",), **_BATCHED),
-    "reinforce": Algorithm("baselines_repro.reinforce", _ANY, normalizes=True, frame_stack="blanks"),
-    "trpo_mpi": Algorithm("baselines_repro.trpo_mpi", _ANY, shares=True, normalizes=True),
-    "ppo1": Algorithm("baselines_repro.ppo1", _ANY, shares=True),
+    "reinforce": Algorithm("baselines_repro.reinforce", _ANY, masks=True, normalizes=True, frame_stack="blanks"),
+    "trpo_mpi": Algorithm("baselines_repro.trpo_mpi", _ANY, masks=True, shares=True, normalizes=True),
+    "ppo1": Algorithm("baselines_repro.ppo1", _ANY, masks=True, shares=True),
     "gail": Algorithm("gail", _ANY, shares=True),
-    "deepq": Algorithm("baselines_repro.deepq", ("Discrete",), **_FROM_REPLAY),
+    "deepq": Algorithm("baselines_repro.deepq", ("Discrete",), masks=True, **_FROM_REPLAY),
     "sac": Algorithm("baselines_repro.sac", ("Box",), **_FROM_REPLAY),
     "td3": Algorithm("baselines_repro.td3", ("Box",), **_FROM_REPLAY),
     "ddpg": Algorithm("baselines_repro.ddpg", ("Box",), shares=True, one_env=False, normalizes=True, **_FROM_REPLAY),
@@ -55,6 +62,9 @@ EXPORTS = {
     "TRPO": "baselines_repro.stable_api.trpo_mpi",
     "PPO2": "baselines_repro.stable_api.ppo2",
     "SAC": "baselines_repro.stable_api.sac.sac",
+    "Evaluation": "baselines_repro.core.algorithms.evaluation",
+    "replay_actions": "baselines_repro.core.envs.open_loop",
+    "Score": "baselines_repro.core.training.scores",
     "SavedPolicy": "baselines_repro.core.algorithms.saved_policy",
     "UsageError": "baselines_repro.core.errors",
     "load": "baselines_repro.core.algorithms.saved_policy",
@@ -67,7 +77,7 @@ CONVERSION = "baselines_repro.conversion"  # It turns the originals' files into 
 # A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
 TASKS = {
     "deepq_branching": (r"Reacher\dDOF-v\d", "mujoco"),
-    "baselines_repro.core.envs.tasks": (r"BitFlipping\w*-v\d", "toy_text"),
+    "baselines_repro.core.envs.tasks": (r"CardGame-v\d|BitFlipping\w*-v\d", "toy_text"),
 }
 
 

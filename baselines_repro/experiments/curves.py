@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from baselines_repro.experiments.logs import Series
 from baselines_repro.experiments.runs import Run
 
 # Seeds with one budget finish their last episodes a little apart. Dropping each at once would end the mean in a spike.
 _GRACE = 1.02
+RETURNS, EVALUATION = "Episode return", "Evaluation return"
 
 
 @dataclass(frozen=True)
@@ -24,19 +26,31 @@ class Curve:
     mean: np.ndarray
     std: np.ndarray
     seeds: np.ndarray  # How many of the runs cover this step.
+    quantity: str = RETURNS  # Or EVALUATION, or the name of a loss.
 
 
 def learning_curves(runs: Iterable[Run], window: int) -> list[Curve]:
-    """A curve for each task and label, in that order, from the runs that have finished an episode."""
+    """A curve for each task, quantity and label, in that order, from the runs that have a point of it."""
     peers = defaultdict(list)
     for run in runs:
-        if run.steps.size:
-            peers[run.task, run.algorithm].append(run)
+        if quantities := _quantities(run, window):
+            peers[run.task, run.algorithm].append((run, quantities))
     seeds = defaultdict(list)
     for group in peers.values():
-        for run, label in zip(group, _labels(group), strict=True):
-            seeds[run.task, label].append(trailing_mean(run.steps, run.returns, 1 if run.averaged else window))
-    return [_over_seeds(task, label, seeds[task, label]) for task, label in sorted(seeds)]
+        for (run, quantities), label in zip(group, _labels([run for run, _ in group]), strict=True):
+            for quantity, series in quantities.items():
+                seeds[run.task, quantity, label].append(series)
+    in_order = sorted(seeds, key=lambda key: (key[0], key[1] != RETURNS, key[1] != EVALUATION, key))
+    return [_over_seeds(*key, seeds[key]) for key in in_order]
+
+
+def _quantities(run: Run, window: int) -> dict[str, Series]:
+    found = {RETURNS: (run.steps, run.returns), EVALUATION: run.evaluation, **run.losses}
+    return {
+        name: trailing_mean(*series, window if name == RETURNS and not run.averaged else 1)
+        for name, series in found.items()
+        if series and series[0].size
+    }
 
 
 def trailing_mean(steps: np.ndarray, returns: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
@@ -65,7 +79,7 @@ def _labels(runs: Sequence[Run]) -> list[str]:
     return labels
 
 
-def _over_seeds(task: str, label: str, seeds: Sequence[tuple[np.ndarray, np.ndarray]]) -> Curve:
+def _over_seeds(task: str, quantity: str, label: str, seeds: Sequence[Series]) -> Curve:
     """A seed counts from its first point to its last, and holds its latest value in between."""
     grid = np.unique(np.concatenate([steps for steps, _ in seeds]))
     count, mean, squares = np.zeros(grid.size, int), np.zeros(grid.size), np.zeros(grid.size)
@@ -76,4 +90,4 @@ def _over_seeds(task: str, label: str, seeds: Sequence[tuple[np.ndarray, np.ndar
         count[span] += 1
         mean[span] += deviation / count[span]
         squares[span] += deviation * (values - mean[span])
-    return Curve(task, label, len(seeds), grid, mean, np.sqrt(squares / count), count)
+    return Curve(task, label, len(seeds), grid, mean, np.sqrt(squares / count), count, quantity)

@@ -2,20 +2,25 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.training.scores import LOG_FILE
 from baselines_repro.experiments.sheets import bad_line
-from baselines_repro.experiments.tables import read_table
+from baselines_repro.experiments.tables import column_names, read_table
 
 _MEAN_RETURN = ("eprewmean", "ep_reward_mean", "ep_rewmean", "mean 100 episode reward", "rollout/return_history")
 _STEPS_OF_ONE_RANK = ("misc/total_timesteps", "total_timesteps", "total timesteps", "total/steps", "steps")
 _STEPS_OF_ALL_RANKS = ("timestepssofar",)
+_LOSS = re.compile(r".*loss.*|surrgain")  # TRPO logs its objective as a gain.
 # A pattern, because a spreadsheet splits the line of JSON into cells and doubles its quotes.
 _ENV_ID = re.compile(r'env_id"*\s*:\s*"+((?:[^"\\]|\\u[0-9a-f]{4})+)"', re.IGNORECASE)
+
+Series = tuple[np.ndarray, np.ndarray]  # total steps, and a value at each
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,14 @@ def is_progress(path: Path) -> bool:
     return path.name.lower() == "progress.csv"
 
 
+def is_evaluation(path: Path) -> bool:
+    return path.name.lower() == LOG_FILE
+
+
+def is_log(path: Path) -> bool:
+    return is_monitor(path) or is_progress(path) or is_evaluation(path)
+
+
 def read_monitor(path: Path) -> Monitor:
     table = read_table(path, ["r"], ["l"])
     returns, lengths = table.columns
@@ -44,9 +57,19 @@ def read_monitor(path: Path) -> Monitor:
     return Monitor(json.loads(f'"{env_id[1]}"', strict=False) if env_id else None, returns, lengths)
 
 
-def read_progress(path: Path, ranks: int) -> tuple[np.ndarray, np.ndarray]:
-    """Total steps, and the mean return that the algorithm logged at each."""
-    table = read_table(path, _STEPS_OF_ONE_RANK + _STEPS_OF_ALL_RANKS, _MEAN_RETURN)
+def read_evaluation(path: Path) -> Series:
+    return read_progress(path, 1, ("mean_return",))
+
+
+def read_losses(path: Path, ranks: int) -> dict[str, Series]:
+    """By the name of their column in progress.csv."""
+    names = filter(_LOSS.fullmatch, column_names(path, _STEPS_OF_ONE_RANK + _STEPS_OF_ALL_RANKS))
+    return {name: read_progress(path, ranks, (name,)) for name in names}
+
+
+def read_progress(path: Path, ranks: int, names: Sequence[str] = _MEAN_RETURN) -> Series:
+    """The column that goes by these names: by default, the mean return that the algorithm logged."""
+    table = read_table(path, _STEPS_OF_ONE_RANK + _STEPS_OF_ALL_RANKS, names)
     # Until the first episode ends, the mean is logged as nan or not at all.
     logged = np.isfinite(table.columns).all(axis=0)
     (steps, returns), lines = table.columns[:, logged], table.lines[logged]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.log_formats import spreadsheet_safe
-from baselines_repro.experiments.curves import Curve
-from baselines_repro.experiments.logs import is_monitor, is_progress
+from baselines_repro.experiments.curves import RETURNS, Curve
+from baselines_repro.experiments.logs import is_log
 
 SUFFIXES = (".png", ".svg", ".pdf", ".csv")
 
@@ -17,7 +17,7 @@ def check_output(path: Path, logs: Iterable[Path]) -> None:
     if path.suffix.lower() not in SUFFIXES or path.is_dir():
         raise UsageError(f"Cannot write {path}. Give --out a file name that ends in one of {', '.join(SUFFIXES)}.")
     # A new file under a log's name would be read as a log next time.
-    if is_monitor(path) or is_progress(path) or (path.exists() and any(map(path.samefile, logs))):
+    if is_log(path) or (path.exists() and any(map(path.samefile, logs))):
         raise UsageError(f"{path} is the name of a run's log. Give --out another name, such as curves.csv.")
 
 
@@ -35,8 +35,12 @@ def write_curves(curves: Sequence[Curve], path: Path) -> None:
 def _write_csv(curves: Sequence[Curve], path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
-        writer.writerow(["task", "algorithm", "total_steps", "mean_return", "std_return", "seeds"])
+        is_mixed = any(curve.quantity != RETURNS for curve in curves)
+        middle = (
+            ["quantity", "total_steps", "mean", "std"] if is_mixed else ["total_steps", "mean_return", "std_return"]
+        )
+        writer.writerow(["task", "algorithm", *middle, "seeds"])
         for curve in curves:
-            names = spreadsheet_safe(curve.task), spreadsheet_safe(curve.label)
+            names = [spreadsheet_safe(name) for name in (curve.task, curve.label, *[curve.quantity] * is_mixed)]
             for steps, mean, std, seeds in zip(curve.steps, curve.mean, curve.std, curve.seeds, strict=True):
                 writer.writerow([*names, f"{steps:.0f}", f"{mean:.10g}", f"{std:.10g}", seeds])

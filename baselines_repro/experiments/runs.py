@@ -1,5 +1,6 @@
 """Finding runs, and reading each as one sequence of returns against total steps."""
 
+import contextlib
 import json
 import os
 import re
@@ -11,12 +12,24 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.experiments.logs import Monitor, is_monitor, is_progress, read_monitor, read_progress
+from baselines_repro.experiments.logs import (
+    Monitor,
+    Series,
+    is_evaluation,
+    is_log,
+    is_monitor,
+    is_progress,
+    read_evaluation,
+    read_losses,
+    read_monitor,
+    read_progress,
+)
 from baselines_repro.experiments.sheets import bad_line, read_text
 from baselines_repro.experiments.tables import NoHeaderError
 
 # name-0, name_seed0, seed0 and 0, but not the exponent of lr-1e-4.
 _SEED_SUFFIX = re.compile(r"((?<!\de)-|^|[-_]?seed[-_=]?)\d+$", re.IGNORECASE)
+_LEARNING_FLAGS = re.compile(r"ranks|num_env|frame_stack|normalize\w*")
 _BOOKKEEPING = re.compile(r"seed|verbose|(total|num)_timesteps|print_freq|.*_(path|dir)|(log|save)_interval")
 
 
@@ -32,6 +45,8 @@ class Run:
     settings: dict[str, str] = field(default_factory=dict)  # Runs that differ here are not seeds of each other.
     place: Path | None = None  # Nor are runs that only a folder names, if those folders lie in different places.
     warnings: list[str] = field(default_factory=list)
+    evaluation: Series | None = None
+    losses: dict[str, Series] = field(default_factory=dict)
 
 
 def find_runs(folders: Iterable[Path]) -> dict[Path, list[Path]]:
@@ -59,7 +74,7 @@ def _search(top: Path) -> Iterator[tuple[Path, list[Path]]]:
         children.sort(key=lambda child: (Path(name, child).is_symlink(), child))
         # macOS leaves a hidden ._ twin beside each file that it copies to another system.
         paths = [folder / file for file in sorted(files) if not file.startswith("._")]
-        logs = [path for path in paths if is_monitor(path) or is_progress(path)]
+        logs = [path for path in paths if is_log(path)]
         if logs or "config.json" in files:
             yield folder, logs
 
@@ -68,29 +83,48 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def read_run(folder: Path, logs: Sequence[Path]) -> Run:
-    """Read a run from its monitor files or, if it has none, from progress.csv."""
+def read_run(folder: Path, logs: Sequence[Path], with_losses: bool = False) -> Run:
+    """Read a run's returns from its monitor files or, if it has none, from progress.csv."""
     config = _read_config(folder / "config.json") if logs else {}
     monitors = [read_monitor(path) for path in logs if is_monitor(path)]
     steps, returns = np.empty(0), np.empty(0)
     warnings: list[str] = []
+    progress, scores = (next(filter(is_kind, logs), None) for is_kind in (is_progress, is_evaluation))
+    ranks = config.get("ranks") or 1 + len(list(folder.glob("log-rank*.txt")))
+    evaluation, losses = None, {}
     if monitors:
         steps, returns, warnings = _merge(monitors, _environments(config, logs))
-    elif logs:
-        ranks = config.get("ranks") or 1 + len(list(folder.glob("log-rank*.txt")))
-        try:
-            steps, returns = read_progress(logs[0], ranks)
-        except NoHeaderError as error:  # Not every algorithm logs returns, and some only after an episode.
-            warnings = [str(error)]
+    elif progress:  # Not every algorithm logs returns, and some only after an episode.
+        with _warning_of_no_header(warnings):
+            steps, returns = read_progress(progress, ranks)
+    if scores:
+        with _warning_of_no_header(warnings):
+            evaluation = read_evaluation(scores)
+    if with_losses and progress:
+        with contextlib.suppress(NoHeaderError):
+            losses = read_losses(progress, ranks)
+    if with_losses and not losses:
+        warnings.append("It has logged no loss against its steps.")
     if not steps.size:
-        warnings.append("Left out, as it has logged no finished episode.")
+        left_out = "Its returns are left out" if evaluation or losses else "Left out"
+        warnings.append(f"{left_out}, as it has logged no finished episode.")
 
     tasks = sorted({monitor.task for monitor in monitors if monitor.task})
     if len(tasks) > 1:
         raise UsageError(f"{folder} has monitor files of {' and '.join(tasks)}. Give each run a folder.")
     task = config.get("env") or (tasks[0] if tasks else "unknown task")
     algorithm, place = (str(config["alg"]), None) if config else _name_and_place(folder)
-    return Run(str(task), algorithm, steps, returns, not monitors, _settings(config), place, warnings)
+    return Run(
+        str(task), algorithm, steps, returns, not monitors, _settings(config), place, warnings, evaluation, losses
+    )
+
+
+@contextlib.contextmanager
+def _warning_of_no_header(warnings: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except NoHeaderError as error:
+        warnings.append(str(error))
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -112,7 +146,8 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 def _settings(config: dict[str, Any]) -> dict[str, str]:
     """The settings that bear on learning."""
-    settings = {key: config[key] for key in ("ranks", "num_env") if key in config} | (config.get("settings") or {})
+    flags = {key: value for key, value in config.items() if _LEARNING_FLAGS.fullmatch(key) and value is not None}
+    settings = flags | (config.get("settings") or {})
     return {key: str(value) for key, value in settings.items() if not _BOOKKEEPING.fullmatch(key)}
 
 

@@ -42,6 +42,16 @@ def find_header(path: Path, lines: list[str], wanted: Sequence[Sequence[str]]) -
     return Sheet(path, lines, len(lines), ",")  # A run that has only just begun has written no header yet.
 
 
+def column_names(path: Path, known: Sequence[str]) -> list[str]:
+    """In lower case, from the header that has one of the `known` names."""
+    sheet = find_header(path, read_text(path).rstrip().split("\n"), [known])
+    return next((_as_names(row) for _, row in sheet.rows()), [])
+
+
+def _as_names(row: Sequence[str]) -> list[str]:
+    return [cell.strip(' "\t\xa0').lower() for cell in row]
+
+
 def read_table(path: Path, *wanted: Sequence[str]) -> Table:
     """Read one column for each of `wanted`, which lists the lower-case names that the column goes by."""
     lines = read_text(path).rstrip().split("\n")
@@ -67,7 +77,7 @@ def read_table(path: Path, *wanted: Sequence[str]) -> Table:
 
 def _locate(row: Sequence[str], wanted: Sequence[Sequence[str]]) -> dict[str, int]:
     """The name and position of each wanted column if `row` is a header, and otherwise nothing."""
-    cells = [cell.strip(' "\t\xa0').lower() for cell in row]
+    cells = _as_names(row)
     positions = {}
     for choices in wanted:
         if not (present := [name for name in choices if name in cells]):

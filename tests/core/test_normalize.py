@@ -23,7 +23,7 @@ MIXED = spaces.Dict(
     speed=spaces.Box(100, 200, (2,)),
     arm=spaces.Tuple([spaces.Box(-9, -1, (3,)), spaces.Discrete(4), spaces.Box(0, 50, (2,), np.int64)]),
     camera=spaces.Box(0, 255, (4, 4, 1), np.uint8),
-    depth=spaces.Box(0, 9, (4, 4, 1)),
+    depth=spaces.Box(0, 9, (16, 16)),
     action_mask=spaces.Box(0.5, 1, (2,)),
 )
 

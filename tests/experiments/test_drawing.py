@@ -30,5 +30,5 @@ def test_a_long_curve_is_thinned_but_keeps_its_ends():
 
 
 def test_too_many_tasks_are_refused():
-    with pytest.raises(UsageError, match="up to 64 tasks"):
+    with pytest.raises(UsageError, match="up to 64 panels"):
         draw([curve(str(task), "a2c") for task in range(65)])

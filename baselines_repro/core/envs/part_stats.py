@@ -10,7 +10,7 @@ from baselines_repro.core.envs.running_stats import RunningMeanStd, standardize
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.masks import MASK_KEY, has_mask, mask_of, with_mask, without_mask
 from baselines_repro.core.nests import Nest, named_leaves, nest_from_leaves
-from baselines_repro.core.spaces import short_name, space_nest
+from baselines_repro.core.spaces import is_picture, short_name, space_nest
 
 
 class PartStatistics(dict[str, RunningMeanStd]):
@@ -53,9 +53,7 @@ def chosen_parts(space: Any, keys: Iterable[Any] | None) -> dict[str, spaces.Box
 
 
 def _is_float_vector(space: Any) -> bool:
-    return (
-        isinstance(space, spaces.Box) and space.dtype is not None and space.dtype.kind == "f" and len(space.shape) < 3
-    )
+    return isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating) and not is_picture(space)
 
 
 def _named_box(parts: Mapping[str, Any], key: str) -> spaces.Box:
@@ -98,6 +96,14 @@ def saved_parts(state: Mapping[str, Any]) -> dict[str, Any]:
     return state.get("parts", {"": state})
 
 
+def _for_each_frame(moment: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The shapes differ if frames were stacked after normalising, along some axis or a new last one."""
+    if moment.shape == shape:
+        return moment
+    moment = moment[..., None] if moment.ndim < len(shape) else moment
+    return np.tile(moment, np.floor_divide(shape, moment.shape))
+
+
 def normalize_as_saved(
     description: Mapping[str, Any], observations: Nest, vector_wrappers: Sequence[Mapping[str, Any]] = ()
 ) -> Nest:
@@ -109,9 +115,7 @@ def normalize_as_saved(
             parts = {key[len(root) :]: own for key, own in parts.items() if f"{key}/".startswith(root)}
 
     def standardized(batch: np.ndarray, statistics: Mapping[str, Any]) -> np.ndarray:
-        mean, var = statistics["mean"], statistics["var"]
-        if mean.shape not in (batch.shape[1:], ()):  # Frames were stacked after normalising.
-            mean, var = (np.tile(moment, batch.shape[-1] // moment.shape[-1]) for moment in (mean, var))
+        mean, var = (_for_each_frame(statistics[name], batch.shape[1:]) for name in ("mean", "var"))
         return standardize(batch, mean, var, description["epsilon"], description["clip_obs"])
 
     return map_parts(standardized, observations, parts)

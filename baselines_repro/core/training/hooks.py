@@ -17,6 +17,16 @@ class Every(Hook):
             self._function(loop, stats)
 
 
+class SaveWith(Hook):
+    """For a model that trains through another, so that hooks save the outer one."""
+
+    def __init__(self, save: Callable[..., object]) -> None:
+        self._save = save
+
+    def on_start(self, loop: Loop) -> None:
+        loop.save_policy = self._save
+
+
 class AnnouncePlan(Hook):
     """Says what the budget comes to, since it is given per rank, and how it will be run."""
 

@@ -72,6 +72,8 @@ class Hook:
 
     def on_episodes_abandoned(self, loop: "Loop") -> None: ...
 
+    def on_report(self, loop: "Loop", scalars: Mapping[str, float]) -> None: ...
+
     def state_dict(self) -> dict[str, Any]:
         """Whatever the hook remembers that the result of the run depends on."""
         return {}
@@ -85,13 +87,17 @@ _attached: contextvars.ContextVar[tuple[Hook, ...]] = contextvars.ContextVar("at
 
 
 @contextlib.contextmanager
-def attached(*hooks: Hook) -> Iterator[None]:
-    """Give these hooks to the loop made inside, which lets a command watch a `learn` whose signature is fixed."""
+def _attaching_only(hooks: tuple[Hook, ...]) -> Iterator[None]:
     token = _attached.set(hooks)
     try:
         yield
     finally:
         _attached.reset(token)
+
+
+def attached(*hooks: Hook) -> contextlib.AbstractContextManager[None]:
+    """Also give these hooks to the loop made inside, which lets a command watch a `learn` whose signature is fixed."""
+    return _attaching_only((*_attached.get(), *hooks))
 
 
 class Stream:
@@ -198,8 +204,12 @@ class Loop:
         """End the run at once, without learning from an unfinished rollout."""
         self.stopped = True
 
+    def report(self, scalars: Mapping[str, float]) -> None:
+        """Pass on what one hook has measured to those that keep a log of their own."""
+        self._tell("on_report", scalars)
+
     def run(self) -> None:
-        with attached():  # A run inside a callback is not the one being watched.
+        with _attaching_only(()):  # A run inside a callback is not the one being watched.
             self._started = time.perf_counter()
             sharing = Sharing.of(self.stream.env, self.agent.ranks)
             self._tell("on_start")
@@ -207,7 +217,7 @@ class Loop:
                 began = time.perf_counter()
                 self._roll_out()
                 if sharing and not self.stopped:
-                    self.stopped = not sharing.after_rollout(self.stream.steps)
+                    self.stopped = not sharing.after_rollout((self.updates + 1) * self.batch_size)
                 if not self.stopped:
                     stats = self._update()
                     self.update_seconds = time.perf_counter() - began

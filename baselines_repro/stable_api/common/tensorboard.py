@@ -58,6 +58,10 @@ class WriteEpisodeRewards(Hook):
             self._writer.add_summary(summary, self._offset + loop.stream.steps)
             sums[index] = 0.0
 
+    def on_report(self, loop: Loop, scalars: Mapping[str, float]) -> None:
+        summary = tf.Summary(value=[{"tag": tag, "simple_value": value} for tag, value in scalars.items()])
+        self._writer.add_summary(summary, self._model.num_timesteps)
+
 
 class WriteSummaries(Hook):
     """`model.summary` for the first bout of training and every hundredth, since each costs more than the bout."""

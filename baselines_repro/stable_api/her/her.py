@@ -16,6 +16,8 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.registry import CLASSES
 from baselines_repro.core.spaces import describe_space, short_name, space_from_description
+from baselines_repro.core.training.hooks import SaveWith
+from baselines_repro.core.training.loop import attached
 from baselines_repro.stable_api.bench import Monitor
 from baselines_repro.stable_api.common.base_model import BaseRLModel
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
@@ -108,14 +110,15 @@ class HER:
         reset_num_timesteps: bool = True,
     ) -> Self:
         self.model.replay_buffer = _unwrapped(self.model.replay_buffer)
-        self.model.learn(
-            total_timesteps,
-            callback=callback,
-            log_interval=log_interval,
-            tb_log_name=tb_log_name,
-            reset_num_timesteps=reset_num_timesteps,
-            replay_wrapper=self.replay_wrapper,
-        )
+        with attached(SaveWith(self.save)):
+            self.model.learn(
+                total_timesteps,
+                callback=callback,
+                log_interval=log_interval,
+                tb_log_name=tb_log_name,
+                reset_num_timesteps=reset_num_timesteps,
+                replay_wrapper=self.replay_wrapper,
+            )
         return self
 
     def _vectors(self, observation: Nest) -> Any:

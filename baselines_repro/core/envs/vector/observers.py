@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep
+from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep, vec_layers
 from baselines_repro.core.envs.video import VideoWriter, frame_rate
 from baselines_repro.core.envs.wrappers.monitor import ResultsWriter
 from baselines_repro.core.nests import Nest, leaves
@@ -24,6 +24,11 @@ class VecObserver(VecEnvWrapper):
 
     def step_wait(self) -> VecStep:
         return self.venv.step_wait()
+
+
+def keeps_final_observations(venv: Any) -> bool:
+    """A user's own vector wrapper would pass on those of the layer below it, unprocessed."""
+    return all("final_observations" in dir(layer) or isinstance(layer, VecObserver) for layer in vec_layers(venv))
 
 
 class VecMonitor(VecObserver):
