@@ -7,11 +7,13 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.a2c.runner import Runner
-from baselines_repro.common.policies import _network_of, build_policy
 from baselines_repro.common.policies import _network_settings as _network_settings
+from baselines_repro.common.policies import build_policy
 from baselines_repro.common.policy_model import PolicyModel, attach, fastest_collector, prepare
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import a2c
+from baselines_repro.core.algorithms.actor_learner import ROLLOUT_STATS
+from baselines_repro.core.algorithms.extras import Extras, with_extras
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.schedules import Schedule
@@ -28,12 +30,13 @@ _Shape = str | Callable[[float], float]
 class _AdvantageModel(PolicyModel):
     """A2C's model, whatever its optimiser."""
 
-    _logged: Sequence[str] = ("policy_entropy", "value_loss", "explained_variance")
+    _logged: Sequence[str] = ("policy_entropy", "value_loss", *ROLLOUT_STATS)
 
-    def _build(self, kind: type[a2c.Update], policy: Any, spaces: tuple, envs: int, rows: Any, config: Any) -> None:
+    def _build(self, kind: type[a2c.Update], policy: Any, spaces: tuple, envs: int, config: Any) -> None:
+        self._extras, rows = config.extras, (envs + config.extras.num_virtual_goals) * config.nsteps
         with self._building(*spaces):
             variables = self._build_policies(policy, envs, rows, config.nsteps)
-            self._update = kind(self.sess, _network_of(self.train_model), as_gymnasium(spaces[1]), variables, config)
+            self._update = kind(self.sess, self._trainee.network, as_gymnasium(spaces[1]), variables, config)
         self._initialize(variables, self._update.slots)
 
     def train(
@@ -45,7 +48,8 @@ class _AdvantageModel(PolicyModel):
     def _learn(self, env: Any, log_interval: int, hooks: Sequence[Hook] = ()) -> None:
         update, log = self._update, Every(check.count("log_interval", log_interval), self._log)
         if updates := whole_updates(update.config.total_timesteps, env.num_envs * update.config.nsteps):
-            agent = a2c.Agent(env, fastest_collector(self), update, self._core, update.train)
+            agent = a2c.Agent(env, fastest_collector(self), update, self._core, self._trainee, update.train)
+            agent.prepare(updates)
             plan = AnnouncePlan(f"Updates are {update.plan(updates)}.")
             Loop(Stream(env), agent, updates, [plan, log, *hooks], self.save).run()
 
@@ -55,7 +59,7 @@ class _AdvantageModel(PolicyModel):
     def _log_row(self, loop: Loop, updates: int, stats: Mapping[str, float]) -> None:
         stream = loop.stream
         logger.logkvs({"nupdates": updates, "total_timesteps": stream.steps, "fps": int(stream.steps / loop.elapsed)})
-        logger.logkvs({name: stats[name] for name in self._logged})
+        logger.logkvs({name: stats[name] for name in self._logged if name in stats})
         logger.logkvs({"eprewmean": stream.recent_mean("r"), "eplenmean": stream.recent_mean("l")})
         logger.dumpkvs()
 
@@ -94,9 +98,10 @@ class Model(_AdvantageModel):
             **more,
         )
         spaces = (env.observation_space, env.action_space)
-        self._build(a2c.Update, policy, spaces, env.num_envs, env.num_envs * config.nsteps, config)
+        self._build(a2c.Update, policy, spaces, env.num_envs, config)
 
 
+@with_extras
 def learn(
     network: str | Callable[..., Any],
     env: Any,
@@ -127,6 +132,7 @@ def learn(
     alpha, epsilon: RMSProp's decay, and what it adds under its square root.
     The others are as in `ppo2.learn`.
     """
+    extras = Extras.take(network_kwargs)
     env = prepare("a2c", learn, network, network_kwargs, env, seed)
     model = Model(
         build_policy(env, network, **network_kwargs),
@@ -135,6 +141,7 @@ def learn(
         gamma=gamma,
         bootstrap_time_limits=bootstrap_time_limits,
         compile_updates=compile_updates,
+        extras=extras,
     )
     attach(model, env, load_path)
     model._learn(env, log_interval)

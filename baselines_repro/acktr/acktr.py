@@ -11,6 +11,7 @@ from baselines_repro.common.policies import build_policy
 from baselines_repro.common.policy_model import attach, prepare
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import acktr
+from baselines_repro.core.algorithms.extras import Extras, with_extras
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.spaces import as_gymnasium, is_image
@@ -60,9 +61,10 @@ class Model(_AdvantageModel):
             total_timesteps=total_timesteps,
             **more,
         )
-        self._build(acktr.Update, policy, (ob_space, ac_space), nenvs, nenvs * config.nsteps, config)
+        self._build(acktr.Update, policy, (ob_space, ac_space), nenvs, config)
 
 
+@with_extras
 def learn(
     network: str | Callable[..., Any],
     env: Any,
@@ -100,6 +102,7 @@ def learn(
     The others are as in `a2c.learn`.
     """
     threads = check.count("nprocs", nprocs) if is_image(as_gymnasium(env.observation_space)) else None
+    extras = Extras.take(network_kwargs)
     env = prepare("acktr", learn, network, network_kwargs, env, seed, threads)
     model = Model(
         build_policy(env, network, **network_kwargs),
@@ -121,6 +124,7 @@ def learn(
         kfac_update=kfac_update,
         clean_start=clean_start,
         bootstrap_time_limits=bootstrap_time_limits,
+        extras=extras,
     )
     attach(model, env, load_path)
     saving = []

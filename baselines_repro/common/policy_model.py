@@ -11,8 +11,10 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.common.policies import PolicyWithValue, _network_of, _refuse_unknown_settings
 from baselines_repro.common.runners import _stepping
 from baselines_repro.core.algorithms.actor_critic import ActorCritic
+from baselines_repro.core.algorithms.extras import Extras
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.algorithms.trainee import Trainee
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.envs.vector.dummy import as_vec_env
@@ -20,7 +22,9 @@ from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import building, default_session
+from baselines_repro.core.runtime.value_scale import in_true_units, is_statistic
 from baselines_repro.core.runtime.weights import model_scope
+from baselines_repro.core.spaces import as_gymnasium
 
 
 class PolicyModel:
@@ -28,6 +32,8 @@ class PolicyModel:
 
     _algorithm: ClassVar[str]
     _surroundings = Surroundings()  # `learn` replaces it with its environment's.
+    _extras = Extras()
+    _read_scale: Callable[[], Any] | None = None
 
     @contextmanager
     def _building(self, observation_space: Any, action_space: Any) -> Iterator[None]:
@@ -42,6 +48,9 @@ class PolicyModel:
             self._scope = tf.get_variable_scope()
             self.act_model = self.step_model = policy(envs, 1, self.sess)
             self.train_model = policy(rows, steps, self.sess)
+            network, action_space = _network_of(self.train_model), as_gymnasium(self._spaces[1])
+            self._trainee = Trainee(self.sess, network, action_space, self._extras)
+        self._read_scale = self._trainee.read_scale
         self.initial_state = self.act_model.initial_state
         return variables
 
@@ -57,10 +66,10 @@ class PolicyModel:
 
         A recurrent policy takes its state as `S` and the episode starts as `M`, by name or in that order.
         """
-        return self.act_model.step(observation, *recurrent, **extra_feed)
+        return in_true_units(self.act_model.step, self._read_scale)(observation, *recurrent, **extra_feed)
 
     def value(self, ob: Nest, *recurrent: Any, **extra_feed: Any) -> np.ndarray:
-        return self.act_model.value(ob, *recurrent, **extra_feed)
+        return in_true_units(self.act_model.value, self._read_scale)(ob, *recurrent, **extra_feed)
 
     def save(self, save_path: Location) -> None:
         """Save the weights, the optimiser, and the task and normaliser that `learn` was given."""
@@ -76,7 +85,7 @@ class PolicyModel:
     def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:
         core = self._core
         core.everything.refuse_leftovers(variables, source)
-        core.everything.set(variables, required=core.weights.variables, source=source)
+        core.everything.set(variables, [name for name in core.weights.variables if not is_statistic(name)], source)
 
 
 def fastest_collector(model: Any) -> Collector:

@@ -77,7 +77,7 @@ CONVERSION = "baselines_repro.conversion"  # It turns the originals' files into 
 # A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
 TASKS = {
     "deepq_branching": (r"Reacher\dDOF-v\d", "mujoco"),
-    "baselines_repro.core.envs.tasks": (r"CardGame-v\d|BitFlipping\w*-v\d", "toy_text"),
+    "baselines_repro.core.envs.tasks": (r"CardGame-v\d|GoalDriving-v\d|BitFlipping\w*-v\d", "toy_text"),
 }
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.common.policies import _network_of
 from baselines_repro.common.policy_model import PolicyModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
+from baselines_repro.core.algorithms.extras import Extras
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
@@ -40,10 +40,11 @@ class Model(PolicyModel):
         mpi_rank_weight: float = 1,
         comm: Any = None,
         microbatch_size: int | None = None,
+        _extras: Extras = PolicyModel._extras,
     ) -> None:
         if microbatch_size is not None and nbatch_train % check.count("microbatch_size", microbatch_size):
             raise UsageError(f"microbatch_size={microbatch_size} must divide the minibatch of {nbatch_train} steps.")
-        self._microbatch_size = microbatch_size
+        self._microbatch_size, self._extras = microbatch_size, _extras
         ranks = Ranks.join(comm, mpi_rank_weight)
 
         def checked_policy(*arguments: Any) -> Any:
@@ -54,7 +55,8 @@ class Model(PolicyModel):
 
         with self._building(ob_space, ac_space):
             variables = self._build_policies(checked_policy, nbatch_act, microbatch_size or nbatch_train, nsteps)
-            objective = ppo.Objective(_network_of(self.train_model), as_gymnasium(ac_space), ent_coef, vf_coef)
+            network, masked = self._trainee.network, bool(_extras.num_virtual_goals)
+            objective = ppo.Objective(network, as_gymnasium(ac_space), ent_coef, vf_coef, masked=masked)
             optimizer = Adam(ppo.ADAM_EPSILON)
             self._learner = objective.learner(self.sess, variables, optimizer, ranks, max_grad_norm)
         self._initialize(variables, optimizer.variables)

@@ -1,5 +1,6 @@
 """Baselines' `ppo2.learn`: its arguments and log keys, translated for the core."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,8 @@ from baselines_repro.common.policy_model import attach, fastest_collector
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms import ppo
+from baselines_repro.core.algorithms.actor_learner import ROLLOUT_STATS
+from baselines_repro.core.algorithms.extras import Extras, with_extras
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded
 from baselines_repro.core.errors import UsageError
@@ -35,6 +38,7 @@ __all__ = ["Model", "Runner", "constfn", "learn", "safemean"]
 
 
 @abort_on_exit()
+@with_extras
 def learn(
     *,
     network: str | Callable[..., Any],
@@ -81,7 +85,12 @@ def learn(
     comm, mpi_rank_weight: the ranks whose gradients are averaged (by default all), and this one's weight.
     bootstrap_time_limits: value an episode that is cut short by its last observation. Baselines took it as over.
     compile_updates: whether to compile the updates with XLA. By default, if the run is long enough to repay it.
+    normalize_values, update_period, warm_up_steps and theirs: see docs/on-policy.md.
+    num_virtual_goals and its settings: see docs/hindsight.md.
     """
+    extras = Extras.take(network_kwargs)
+    if model_fn is not None:
+        extras.refuse("a model_fn")
     config = ppo.Config(
         nsteps=nsteps,
         nminibatches=nminibatches,
@@ -96,6 +105,7 @@ def learn(
         max_grad_norm=max_grad_norm,
         bootstrap_time_limits=bootstrap_time_limits,
         compile_updates=compile_updates,
+        extras=extras,
     )
     _refuse_unknown_settings(network, network_kwargs, inspect.signature(learn).parameters)
     log_interval = check.count("log_interval", log_interval)
@@ -113,7 +123,7 @@ def learn(
             set_global_seeds(seed)
             session.graph.seed = own_seed = check_seed(seed) + RANK_STRIDE * ranks.rank
             seed_if_unseeded(env, own_seed)
-        model = (model_fn or Model)(
+        model = (model_fn or (functools.partial(Model, _extras=extras) if extras.chosen else Model))(
             policy=build_policy(env, network, **network_kwargs),
             ob_space=env.observation_space,
             ac_space=env.action_space,
@@ -134,9 +144,9 @@ def learn(
         building(session)(init_fn)()
 
     train_epochs, method = _way_to_train(model, config, env, minibatch_rows, updates)
-    agent = ppo.Agent(
-        config, env, fastest_collector(model), train_epochs, ranks, getattr(model, "_core", None), model.loss_names
-    )
+    parts: list[Any] = [getattr(model, name, None) for name in ("_core", "_trainee")]  # A model_fn's may lack them.
+    agent = ppo.Agent(config, env, fastest_collector(model), train_epochs, ranks, parts[0], parts[1], model.loss_names)
+    agent.prepare(updates)
     evaluation = None if eval_env is None else _Evaluation(as_vec_env(eval_env), fastest_collector(model))
     hooks: list[Hook] = [AnnouncePlan(f"Updates are {method}."), *filter(None, [evaluation])]
     if update_fn is not None:
@@ -165,6 +175,7 @@ def _way_to_train(
         return learner.plan(minibatch_rows, updates * config.noptepochs * config.nminibatches, config.compile_updates)
     if learner is None and config.cliprange_vf is not None:
         raise UsageError("cliprange_vf cannot reach a model_fn's own loss. Leave it out, and clip the values there.")
+    config.extras.refuse("a train method of your own", only="num_virtual_goals")
     like = space_nest(as_gymnasium(env.observation_space))
 
     def train(minibatch: Batch, settings: Settings) -> Any:
@@ -187,7 +198,7 @@ class _Evaluation(Hook):
 def _log(loop: Loop, stats: Mapping[str, float], evaluation: _Evaluation | None, plain_keys: bool) -> None:
     """The earlier form of `learn` had `plain_keys`."""
     misc, loss = ("", "") if plain_keys else ("misc/", "loss/")
-    logger.logkvs({(misc if name == "explained_variance" else loss) + name: value for name, value in stats.items()})
+    logger.logkvs({(misc if name in ROLLOUT_STATS else loss) + name: value for name, value in stats.items()})
     logger.logkv(f"{misc}serial_timesteps", loop.updates * loop.agent.steps_per_update)
     logger.logkv(f"{misc}nupdates", loop.updates)
     logger.logkv(f"{misc}total_timesteps", loop.updates * loop.batch_size)

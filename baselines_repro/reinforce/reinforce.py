@@ -29,7 +29,7 @@ class Model(_AdvantageModel):
                 raise no_recurrence("reinforce")
             return built
 
-        self._build(reinforce.Update, any_rows, (env.observation_space, env.action_space), 1, None, config)
+        self._build(reinforce.Update, any_rows, (env.observation_space, env.action_space), 1, config)
 
 
 def learn(
@@ -49,6 +49,7 @@ def learn(
     max_grad_norm: float | None = None,
     log_interval: int = 10,
     load_path: Location | None = None,
+    bootstrap_time_limits: bool = False,
     **network_kwargs: Any,
 ) -> Model:
     """Train with REINFORCE and Adam in the default graph and session, and return the Model. Ranks share nothing.
@@ -70,12 +71,13 @@ def learn(
         vf_coef=vf_coef,
         ent_coef=ent_coef,
         max_grad_norm=max_grad_norm,
+        bootstrap_time_limits=bootstrap_time_limits,
     )
     log_interval = check.count("log_interval", log_interval)
     env = prepare("reinforce", learn, network, network_kwargs, env, seed)
     model = Model(build_policy(env, network, **network_kwargs), env, config)
     attach(model, env, load_path)
-    agent = reinforce.Agent(model._update, model._core)
+    agent = reinforce.Agent(model._update, model._core, env)
 
     def log(loop: Loop, stats: Mapping[str, float]) -> None:
         if agent.has_just_trained and (agent.training_steps == 1 or agent.training_steps % log_interval == 0):

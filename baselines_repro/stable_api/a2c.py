@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from baselines_repro.core.algorithms import a2c
+from baselines_repro.core.algorithms.extras import NAMES, with_extras
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.stable_api.common.advantage_model import AdvantageRLModel
 from baselines_repro.stable_api.common.own_models import takes_seed
@@ -25,8 +26,10 @@ class A2C(AdvantageRLModel):
         *("gamma", "n_steps", "vf_coef", "ent_coef", "max_grad_norm", "learning_rate", "lr_schedule"),
         *("alpha", "momentum", "epsilon", "bootstrap_time_limits"),
         *("verbose", "seed", "n_cpu_tf_sess", "n_envs", "num_timesteps"),
+        *NAMES,
     )
 
+    @with_extras
     def __init__(
         self,
         policy: Any,
@@ -52,7 +55,9 @@ class A2C(AdvantageRLModel):
         device: str = "auto",
         bootstrap_time_limits: bool = False,
         compile_updates: bool | None = None,
+        **extras: Any,
     ) -> None:
+        self._take_extras(extras)
         self.gamma, self.n_steps, self.vf_coef, self.ent_coef = gamma, n_steps, vf_coef, ent_coef
         self.learning_rate, self.lr_schedule, self.max_grad_norm = learning_rate, lr_schedule, max_grad_norm
         self.alpha, self.momentum, self.epsilon = alpha, momentum, epsilon
@@ -66,7 +71,7 @@ class A2C(AdvantageRLModel):
 
     def _config(self, total_timesteps: float) -> a2c.Config:
         own = self._named("vf_coef", "momentum", "compile_updates", rms_decay="alpha", rms_epsilon="epsilon")
-        return a2c.Config(**self._single_step_settings(total_timesteps), **own)
+        return a2c.Config(**self._single_step_settings(total_timesteps), **own, extras=self._extras())
 
     @takes_seed
     def learn(

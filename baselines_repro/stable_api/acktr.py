@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import acktr
+from baselines_repro.core.algorithms.extras import NAMES, with_extras
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.stable_api.common.advantage_model import AdvantageRLModel
 from baselines_repro.stable_api.common.own_models import takes_seed
@@ -26,8 +27,10 @@ class ACKTR(AdvantageRLModel):
         *("gamma", "n_steps", "vf_coef", "ent_coef", "max_grad_norm", "learning_rate", "lr_schedule"),
         *("vf_fisher_coef", "kfac_clip", "kfac_update", "gae_lambda", "clean_start", "bootstrap_time_limits"),
         *("verbose", "seed", "n_cpu_tf_sess", "n_envs", "num_timesteps"),
+        *NAMES,
     )
 
+    @with_extras
     def __init__(
         self,
         policy: Any,
@@ -56,7 +59,9 @@ class ACKTR(AdvantageRLModel):
         device: str = "auto",
         clean_start: bool = False,
         bootstrap_time_limits: bool = False,
+        **extras: Any,
     ) -> None:
+        self._take_extras(extras)
         self.gamma, self.n_steps, self.vf_coef, self.ent_coef = gamma, n_steps, vf_coef, ent_coef
         self.learning_rate, self.lr_schedule, self.max_grad_norm = learning_rate, lr_schedule, max_grad_norm
         self.vf_fisher_coef, self.kfac_clip, self.kfac_update = vf_fisher_coef, kfac_clip, kfac_update
@@ -71,7 +76,7 @@ class ACKTR(AdvantageRLModel):
     def _config(self, total_timesteps: float) -> acktr.Config:
         own = self._named("vf_coef", "vf_fisher_coef", "kfac_clip", "kfac_update", "clean_start")
         lam = 1.0 if self.gae_lambda is None else self.gae_lambda
-        return acktr.Config(**self._single_step_settings(total_timesteps), **own, lam=lam)
+        return acktr.Config(**self._single_step_settings(total_timesteps), **own, lam=lam, extras=self._extras())
 
     @takes_seed
     def learn(

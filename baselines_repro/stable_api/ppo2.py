@@ -11,6 +11,7 @@ import tensorflow.compat.v1 as tf
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
+from baselines_repro.core.algorithms.extras import NAMES, with_extras
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.overrides import is_stock
@@ -39,7 +40,7 @@ class PPO2(RolloutRLModel):
     verbose: 1 to log. `tensorboard_log` is a folder, and `full_tensorboard_log` adds histograms to it.
     n_cpu_tf_sess: threads. By default one, or for images one for each core.
     device: "cpu", "gpu", or "auto" for a GPU only with images.
-    bootstrap_time_limits, compile_updates: as in `ppo2.ppo2.learn`.
+    bootstrap_time_limits, compile_updates, and the settings after them: as in `ppo2.ppo2.learn`.
     """
 
     _algorithm, _takes_own_graph = "ppo2", True
@@ -62,8 +63,10 @@ class PPO2(RolloutRLModel):
         "n_cpu_tf_sess",
         "n_envs",
         "num_timesteps",
+        *NAMES,
     )
 
+    @with_extras
     def __init__(
         self,
         policy: Any,
@@ -90,7 +93,9 @@ class PPO2(RolloutRLModel):
         device: str = "auto",
         bootstrap_time_limits: bool = False,
         compile_updates: bool | None = None,
+        **extras: Any,
     ) -> None:
+        self._take_extras(extras)
         self.gamma, self.lam, self.ent_coef, self.vf_coef = gamma, lam, ent_coef, vf_coef
         self.n_steps, self.nminibatches, self.noptepochs = n_steps, nminibatches, noptepochs
         self.learning_rate, self.max_grad_norm = learning_rate, max_grad_norm
@@ -117,6 +122,7 @@ class PPO2(RolloutRLModel):
             clip_actions=True,
             bootstrap_time_limits=self.bootstrap_time_limits,
             compile_updates=self.compile_updates,
+            extras=self._extras(),
             **{name: getattr(self, name) for name in same},
         )
 
@@ -132,15 +138,15 @@ class PPO2(RolloutRLModel):
         self.n_batch = self.n_envs * config.nsteps
         if self.policy.recurrent:
             config.minibatch_rows(self.n_envs, recurrent=True)
-        envs = self.n_envs // config.nminibatches
+        envs = (self.n_envs + config.extras.num_virtual_goals) // config.nminibatches
         self._build(envs, config.nsteps, lambda variables: self._setup_training(config, variables))
 
     def _setup_training(self, config: ppo.Config, variables: Mapping[str, Any]) -> Mapping[str, Any]:
         """The loss and optimiser, under the names that users' own `_train_step` feeds and fetches."""
         clip_values = config.cliprange_vf is None or callable(config.cliprange_vf) or config.cliprange_vf >= 0
         with tf.name_scope("loss"):
-            network = self.train_model._network()
-            objective = ppo.Objective(network, self.action_space, self.ent_coef, self.vf_coef, clip_values)
+            network, masked = self._trainee.network, bool(config.extras.num_virtual_goals)
+            objective = ppo.Objective(network, self.action_space, self.ent_coef, self.vf_coef, clip_values, masked)
         optimizer = Adam(ppo.ADAM_EPSILON)
         self._learner = objective.learner(self.sess, variables, optimizer, Ranks(), self.max_grad_norm)
         self.action_ph, self.advs_ph, self.rewards_ph = objective.actions, objective.advantages, objective.returns
@@ -226,7 +232,10 @@ class PPO2(RolloutRLModel):
         with self._learning(tb_log_name, reset_num_timesteps) as (collector, writer):
             rows = config.minibatch_rows(self.n_envs, self.policy.recurrent)
             train_epochs = self._way_to_train(config, rows, updates, writer)
-            agent = ppo.Agent(config, self.env, collector, train_epochs, Ranks(), self._core, self.loss_names)
+            agent = ppo.Agent(
+                config, self.env, collector, train_epochs, Ranks(), self._core, self._trainee, self.loss_names
+            )
+            agent.prepare(updates, self.num_timesteps)
             self._run(
                 agent,
                 updates,
@@ -253,6 +262,8 @@ class PPO2(RolloutRLModel):
                 return train_epochs(batch, units, order, settings)
 
             return summarize_and_train
+
+        config.extras.refuse("a _train_step of your own", only="num_virtual_goals")
 
         def train(minibatch: Batch, settings: Settings) -> Any:
             *arrays, states = ppo.arrays_in_order(minibatch, space_nest(self.observation_space))

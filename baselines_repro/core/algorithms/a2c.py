@@ -9,8 +9,10 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import single_step
-from baselines_repro.core.algorithms.on_policy import RolloutAgent
-from baselines_repro.core.experience.returns import explained_variance
+from baselines_repro.core.algorithms.actor_learner import ActorLearner, Lesson
+from baselines_repro.core.algorithms.extras import Extras
+from baselines_repro.core.algorithms.trainee import StepMean, Trainee
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves
@@ -23,6 +25,7 @@ from baselines_repro.core.runtime.descent import assign_all, gradients_of
 class Config(single_step.Config):
     vf_coef: float
     lam: float = 1.0  # GAE's lambda; at 1 the returns are the plain n-step ones
+    extras: Extras = field(default_factory=Extras)
 
     fed = (*single_step.Config.fed, "vf_coef")
 
@@ -30,18 +33,23 @@ class Config(single_step.Config):
         super().__post_init__()
         check.number("vf_coef", self.vf_coef, 0)
         check.number("gae_lambda", self.lam, 0, 1)
+        if self.extras.keep_log_probabilities:
+            raise UsageError("keep_log_probabilities is for the ratio in the loss of PPO2. Use that, or leave it out.")
 
 
 class Update(single_step.Update):
+    used: np.ndarray | None = None  # Which steps of the next batch count, if not all. `train` has no argument for it.
+
     def __init__(self, session: Any, network: Network, action_space: Any, variables: Mapping[str, Any], config: Config):
         super().__init__(session, network, action_space, variables, config)
         self.returns, self.advantages = (tf.placeholder(tf.float32, [None], name) for name in ("returns", "advantages"))
-        self.rows |= {"returns": self.returns, "advantages": self.advantages}
+        self._mean = mean = StepMean(self.returns, masked=bool(config.extras.num_virtual_goals))
+        self.rows |= {"returns": self.returns, "advantages": self.advantages, **mean.rows}
 
         self._network, self._neglogp = network, network.distribution.neglogp(self._taken)
-        policy_loss = tf.reduce_mean(self.advantages * self._neglogp)
-        value_loss = tf.reduce_mean(tf.square(network.values - self.returns))
-        entropy = tf.reduce_mean(network.distribution.entropy())
+        policy_loss = mean(self.advantages * self._neglogp)
+        value_loss = mean(tf.square(network.values - self.returns))
+        entropy = mean(network.distribution.entropy())
         self.loss = policy_loss - self.scalars["ent_coef"] * entropy + self.scalars["vf_coef"] * value_loss
         stats = {"policy_loss": policy_loss, "value_loss": value_loss, "policy_entropy": entropy}
         self._finish(stats, self._minimize(gradients_of(self.loss, variables)))
@@ -55,15 +63,20 @@ class Update(single_step.Update):
         """One step on a batch, whose arrays come in the order in which both originals pass them."""
         batch = {"state": state, "episode_starts": starts, "actions": actions, "returns": returns}
         batch |= named_leaves(observations, "observations") | {"advantages": np.subtract(returns, values)}
-        return self.run(batch, self.scheduler.value(len(returns)))
+        steps, used, self.used = len(returns), self.used, None
+        if self._mean.rows:
+            batch["used"] = np.ones(steps) if used is None else used
+        virtual_steps = 0 if used is None else self.config.extras.num_virtual_goals * self.config.nsteps
+        return self.run(batch, self.scheduler.value(steps - virtual_steps))
 
 
 @dataclass
-class Agent(RolloutAgent):
+class Agent(ActorLearner):
     env: Any
     collector: Collector
     learner: Update
-    model: Any  # with `state_dict` and `load_state_dict`
+    model: Any
+    trainee: Trainee
     train: Callable[..., dict[str, float]]  # the learner's, or a user's in its place
     ranks: Ranks = field(default_factory=Ranks)
 
@@ -71,17 +84,17 @@ class Agent(RolloutAgent):
         self.config = self.learner.config
         super().__post_init__()
 
-    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
-        rollout = self.collector.finish(observations, starts)
-        returns = rollout.returns(self.config.gamma, self.config.lam)
+    def learn_from(self, lesson: Lesson, remaining: float) -> dict[str, float]:
+        rollout, returns, self.learner.used = lesson
         arrays = (returns, rollout.episode_starts, rollout.actions, rollout.values)
-        stats = self.train(rollout.observations, rollout.initial_state, *arrays)
-        return stats | {"explained_variance": explained_variance(rollout.values, returns)}
+        return self.train(rollout.observations, rollout.initial_state, *arrays)
+
+    def sit_out(self, steps: int) -> None:
+        self.learner.scheduler.n += steps
 
     def state_dict(self) -> dict[str, Any]:
-        scheduled = self.learner.scheduler.n
-        return {"model": self.model.state_dict(), "recurrent_state": self.collector.state, "scheduled": scheduled}
+        return super().state_dict() | {"scheduled": self.learner.scheduler.n}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.model.load_state_dict(state["model"])
-        self.collector.state, self.learner.scheduler.n = state["recurrent_state"], state["scheduled"]
+        super().load_state_dict(state)
+        self.learner.scheduler.n = state["scheduled"]

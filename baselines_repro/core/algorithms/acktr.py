@@ -39,7 +39,9 @@ class Update(a2c.Update):
         # The policy's samples are the actions taken. The value function counts as a Gaussian, and is sampled here.
         values, self.rows["value_noise"] = self._network.values, tf.placeholder(tf.float32, [None], "value_noise")
         misfit = tf.square(values - tf.stop_gradient(values + self.rows["value_noise"]))
-        log_likelihood = -tf.reduce_mean(self._neglogp + self.scalars["vf_fisher_coef"] * misfit)
+        log_likelihood = -self._mean(self._neglogp + self.scalars["vf_fisher_coef"] * misfit)
+        if "used" in self.rows:  # The factors are second moments over the whole batch, of which only this share counts.
+            log_likelihood *= tf.sqrt(tf.reduce_mean(self.rows["used"]))
         factors = fisher_factors(log_likelihood, {name: self._variables[name] for name in gradients})
         if unknown := [name for name, own in factors.items() if not own]:
             logger.warn(f"K-FAC finds no dense or convolutional layer for {', '.join(unknown)}: plain gradients there.")

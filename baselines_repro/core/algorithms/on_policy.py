@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.envs.vector.base import VecStep, vec_layers
+from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.experience.rollout import Collector
@@ -12,6 +13,17 @@ from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training import lane
 from baselines_repro.core.training.loop import Stream
+
+
+def check_keeps_final_observations(env: Any) -> None:
+    """A wrapper passes unknown attributes on, so one that changes observations would give the final ones unchanged."""
+    for layer in vec_layers(env):
+        if "final_observations" not in dir(layer) and not isinstance(layer, VecObserver):
+            raise UsageError(
+                f"bootstrap_time_limits needs the final observations, which {type(layer).__name__} does not keep. Use "
+                "DummyVecEnv or SubprocVecEnv, and give any vector wrapper of your own a property final_observations "
+                "that turns those of its venv into its own."
+            )
 
 
 class RolloutAgent:
@@ -23,8 +35,8 @@ class RolloutAgent:
     is_rewarded = True
 
     def __post_init__(self) -> None:
-        if self.config.bootstrap_time_limits and not hasattr(self.env, "final_observations"):
-            raise UsageError("bootstrap_time_limits needs the final observations of DummyVecEnv or SubprocVecEnv.")
+        if self.config.bootstrap_time_limits:
+            check_keeps_final_observations(self.env)
         self._action_space = as_gymnasium(self.env.action_space)
 
     @property

@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.on_policy import RolloutAgent
+from baselines_repro.core.algorithms.actor_learner import ActorLearner, Lesson
+from baselines_repro.core.algorithms.extras import Extras
+from baselines_repro.core.algorithms.trainee import StepMean, Trainee
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.returns import explained_variance
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves, nest_from_leaves
@@ -42,6 +43,7 @@ class Config:
     clip_actions: bool = False  # whether the environment gets actions within its bounds; the loss sees them unclipped
     bootstrap_time_limits: bool = False  # whether an episode that is cut short is worth its last value, or nothing
     compile_updates: bool | None = None  # None to compile when that pays
+    extras: Extras = field(default_factory=Extras)
 
     def __post_init__(self) -> None:
         for name in ("nsteps", "nminibatches", "noptepochs"):
@@ -60,15 +62,17 @@ class Config:
             check.switch("compile_updates", self.compile_updates)
 
     def minibatch_rows(self, num_envs: int, recurrent: bool) -> int:
+        virtual = self.extras.num_virtual_goals
+        num_envs, note = num_envs + virtual, " Each virtual goal counts as an environment." if virtual else ""
         if recurrent and num_envs % self.nminibatches:
             raise UsageError(
                 f"A recurrent policy trains on whole environments, so nminibatches={self.nminibatches} must divide "
-                f"their number, {num_envs}. Use nminibatches=1, or {self.nminibatches} environments."
+                f"their number, {num_envs}. Use nminibatches=1, or {self.nminibatches} environments.{note}"
             )
         if num_envs * self.nsteps % self.nminibatches:
             raise UsageError(
                 f"nminibatches={self.nminibatches} must divide the batch of {num_envs * self.nsteps} steps "
-                f"({num_envs} environments x {self.nsteps} steps). Change one of them."
+                f"({num_envs} environments x {self.nsteps} steps). Change one of them.{note}"
             )
         return num_envs * self.nsteps // self.nminibatches
 
@@ -91,31 +95,39 @@ def standardized(advantages: Any, mean: Callable[[Any], Any] = np.mean) -> Any:
     return centred / (mean(centred * centred) ** 0.5 + 1e-8)
 
 
-def clipped_surrogate(ratio: Tensor, advantages: Tensor, clip_range: Tensor) -> Tensor:
+def clipped_surrogate(ratio: Tensor, advantages: Tensor, clip_range: Tensor, mean: Any = tf.reduce_mean) -> Tensor:
     """The pessimistic objective as a loss (eq. 7). [B], [B], [] -> []."""
     clipped = tf.clip_by_value(ratio, 1.0 - clip_range, 1.0 + clip_range)
-    return -tf.reduce_mean(tf.minimum(ratio * advantages, clipped * advantages))
+    return -mean(tf.minimum(ratio * advantages, clipped * advantages))
 
 
-def clipped_value_loss(values: Tensor, old_values: Tensor, returns: Tensor, clip_range: Tensor) -> Tensor:
+def clipped_value_loss(
+    values: Tensor, old_values: Tensor, returns: Tensor, clip_range: Tensor, mean: Any = tf.reduce_mean
+) -> Tensor:
     """Half the squared error of the new value or of the clipped one, whichever is worse. [B], [B], [B], [] -> []."""
     reach = tf.where(clip_range < 0, math.inf, clip_range)
     clipped = old_values + tf.clip_by_value(values - old_values, -reach, reach)
-    return 0.5 * tf.reduce_mean(tf.maximum(tf.square(values - returns), tf.square(clipped - returns)))
+    return 0.5 * mean(tf.maximum(tf.square(values - returns), tf.square(clipped - returns)))
 
 
 class Objective:
     """The loss on one minibatch, and its placeholders. Those with defaults are the ones that old code does not feed."""
 
     def __init__(
-        self, network: Network, action_space: Any, ent_coef: float, vf_coef: float, clip_values: bool = True
+        self,
+        network: Network,
+        action_space: Any,
+        ent_coef: float,
+        vf_coef: float,
+        clip_values: bool = True,
+        masked: bool = False,
     ) -> None:
         self.actions, self.taken = action_placeholder(action_space)
         self.returns, self.old_values, self.old_neglogp = (tf.placeholder(tf.float32, [None]) for _ in range(3))
-        self.advantages = tf.placeholder_with_default(
-            standardized(self.returns - self.old_values, tf.reduce_mean), [None]
-        )
+        mean = StepMean(self.returns, masked)
+        self.advantages = tf.placeholder_with_default(standardized(self.returns - self.old_values, mean), [None])
         self.rows = network.inputs | {
+            **mean.rows,
             "actions": self.actions,
             "returns": self.returns,
             "values": self.old_values,
@@ -132,12 +144,14 @@ class Objective:
 
         log_ratio = self.old_neglogp - network.distribution.neglogp(self.taken)
         ratio = tf.exp(log_ratio)
-        policy_loss = clipped_surrogate(ratio, self.advantages, cliprange)
-        value_loss = clipped_value_loss(network.values, self.old_values, self.returns, self.settings["cliprange_vf"])
-        entropy = tf.reduce_mean(network.distribution.entropy())
+        policy_loss = clipped_surrogate(ratio, self.advantages, cliprange, mean)
+        value_loss = clipped_value_loss(
+            network.values, self.old_values, self.returns, self.settings["cliprange_vf"], mean
+        )
+        entropy = mean(network.distribution.entropy())
         self.loss = policy_loss - self.settings["ent_coef"] * entropy + self.settings["vf_coef"] * value_loss
-        approximate_kl = 0.5 * tf.reduce_mean(tf.square(log_ratio))
-        clipped_share = tf.reduce_mean(tf.cast(tf.abs(ratio - 1.0) > cliprange, tf.float32))
+        approximate_kl = 0.5 * mean(tf.square(log_ratio))
+        clipped_share = mean(tf.cast(tf.abs(ratio - 1.0) > cliprange, tf.float32))
         self.stats = [policy_loss, value_loss, entropy, approximate_kl, clipped_share]
 
     def learner(
@@ -172,28 +186,21 @@ def shuffled_epochs(units: int, epochs: int, size: int) -> list[np.ndarray]:
 
 
 @dataclass
-class Agent(RolloutAgent):
+class Agent(ActorLearner):
     config: Config
     env: Any
     collector: Collector
     train_epochs: TrainEpochs
     ranks: Ranks
-    model: Any  # with `state_dict` and `load_state_dict`
+    model: Any
+    trainee: Trainee
     stat_names: Sequence[str] = STAT_NAMES
 
-    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
-        rollout = self.collector.finish(observations, starts)
-        batch = named_arrays(*rollout.as_tuple(self.config.gamma, self.config.lam))
-        returns = batch["returns"]
-        units = len(returns) if rollout.initial_state is None else len(starts)
+    def learn_from(self, lesson: Lesson, remaining: float) -> dict[str, float]:
+        rollout, returns, used = lesson
+        arrays = (rollout.episode_starts, rollout.actions, rollout.values, rollout.neglogp, rollout.initial_state)
+        batch = named_arrays(rollout.observations, returns, *arrays) | ({} if used is None else {"used": used})
+        units = len(returns if rollout.initial_state is None else rollout.last_dones)
         order = np.concatenate(shuffled_epochs(units, self.config.noptepochs, units // self.config.nminibatches))
         stats = self.train_epochs(batch, units, order, self.config.settings_at(remaining))
-        means = dict(zip(self.stat_names, stats.mean(axis=0).tolist(), strict=False))
-        return means | {"explained_variance": explained_variance(rollout.values, returns)}
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"model": self.model.state_dict(), "recurrent_state": self.collector.state}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.model.load_state_dict(state["model"])
-        self.collector.state = state["recurrent_state"]
+        return dict(zip(self.stat_names, stats.mean(axis=0).tolist(), strict=False))

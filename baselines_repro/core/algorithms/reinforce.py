@@ -9,8 +9,10 @@ import numpy as np
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import a2c
 from baselines_repro.core.algorithms.actor_critic import ActorCritic
+from baselines_repro.core.algorithms.on_policy import check_keeps_final_observations
 from baselines_repro.core.algorithms.ppo import standardized
 from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.experience.returns import generalized_advantages
 from baselines_repro.core.mpi import Ranks
@@ -33,6 +35,8 @@ class Config(a2c.Config):
         check.count("episodes_per_update", self.episodes_per_update)
         for name in ("baseline", "standardize"):
             check.switch(name, getattr(self, name))
+        if self.bootstrap_time_limits and not self.baseline:
+            raise UsageError("bootstrap_time_limits needs the value that baseline=True learns. Leave one of them out.")
 
     def scalars(self) -> dict[str, float]:
         return super().scalars() | {"vf_coef": self.vf_coef * self.baseline}
@@ -52,7 +56,10 @@ class Agent:
 
     steps_per_update = 1
 
-    def __init__(self, learner: a2c.Update, model: ActorCritic) -> None:
+    def __init__(self, learner: a2c.Update, model: ActorCritic, env: Any) -> None:
+        if learner.config.bootstrap_time_limits:
+            check_keeps_final_observations(env)
+        self._env = env
         self.ranks, self.config, self._learner, self._model = Ranks(), learner.config, learner, model
         self._policy = model.snapshot_policy()
         self._steps: list[list[Any]] = []  # [observations, actions, reward, done] of each step since it last trained
@@ -72,7 +79,10 @@ class Agent:
         return for_env(actions, self._policy.action_space)
 
     def observe(self, step: VecStep) -> None:
-        self._steps[-1] += [np.array(step[1], float), np.array(step[2], bool)]
+        rewards = np.array(step[1], float)
+        if self.config.bootstrap_time_limits and self._env.truncated[0]:
+            rewards += self.config.gamma * self._policy.value(self._env.final_observations[0])
+        self._steps[-1] += [rewards, np.array(step[2], bool)]
         self._episodes += bool(step[2][0])
 
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:

@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from baselines_repro.core.envs.adapter import ObservationWrapper, Step, layers
 from baselines_repro.core.envs.vector.base import VecEnvObservationWrapper, VecStep
+from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.registry import algorithms_for
 from baselines_repro.core.spaces import as_batch, as_gymnasium, short_name
@@ -160,6 +161,10 @@ class VecJoinGoals(VecEnvObservationWrapper):
 
     def __init__(self, venv: Any) -> None:
         check_goal_task(venv)
+        if (normalizer := find_normalizer(venv)) and normalizer.norm_obs:
+            raise UsageError(
+                "HER computes rewards from raw goals. Put VecNormalize around HERGoalEnvWrapper, not inside it."
+            )
         self.layout = GoalLayout(venv.observation_space)
         super().__init__(venv, self.layout.space)
 

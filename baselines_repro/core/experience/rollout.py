@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from baselines_repro.core.experience.policy import Policy
 from baselines_repro.core.experience.returns import generalized_advantages
 from baselines_repro.core.jit import compiled
 from baselines_repro.core.nests import Nest, leaves, map_nest
+
+VALUE_SCALE = "normalize_values/scale"  # The variable by which a critic's output is multiplied, if a model has it.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,22 @@ class Rollout:
         """In the order in which both originals pass a batch around."""
         arrays = (self.episode_starts, self.actions, self.values, self.neglogp, self.initial_state)
         return self.observations, self.returns(gamma, lam), *arrays
+
+    def of_envs(self, envs: list[int]) -> "Rollout":
+        """A copy with these environments only, any of which may come more than once."""
+        return self._mapped(lambda rows: _rows(rows.reshape(len(self.last_dones), -1, *rows.shape[1:])[envs]))
+
+    def beside(self, other: "Rollout") -> "Rollout":
+        """With the other's environments after its own."""
+        return self._mapped(lambda *parts: np.concatenate(parts), other)
+
+    def _mapped(self, function: Callable[..., np.ndarray], *others: "Rollout") -> "Rollout":
+        parts = ([getattr(each, field.name) for each in (self, *others)] for field in fields(self))
+        return Rollout(*(None if own[0] is None else map_nest(function, *own) for own in parts))  # type: ignore[arg-type]
+
+
+def value_scale_in(weights: Mapping[str, np.ndarray]) -> float:
+    return next((float(value) for name, value in weights.items() if VALUE_SCALE in name), 1.0)
 
 
 def _rows(by_env: np.ndarray) -> np.ndarray:
@@ -103,6 +121,10 @@ class Collector(ABC):
         return self.actions[:, self._step - 1], self._values[:, self._step - 1], self._neglogp[:, self._step - 1]
 
     @abstractmethod
+    def reach_network_through(self, decorator: Callable[[Any], Any]) -> None:
+        """Decorate each function by which it uses the network's weights."""
+
+    @abstractmethod
     def _values_of(self, observations: Nest, starts: np.ndarray) -> np.ndarray: ...
 
     def _table_for(self, batch: Any) -> np.ndarray:
@@ -127,6 +149,9 @@ class StepCollector(Collector):
         self._values[:, step], self._neglogp[:, step] = values, neglogp
         return actions
 
+    def reach_network_through(self, decorator: Callable[[Any], Any]) -> None:
+        self._model_step, self._model_value = decorator(self._model_step), decorator(self._model_value)
+
     def _values_of(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         return self._model_value(observations, self.state, starts)
 
@@ -145,7 +170,11 @@ class SnapshotCollector(Collector):
         self._estimated_steps = 0
         self._use(self._read_weights())
 
+    def reach_network_through(self, decorator: Callable[[Any], Any]) -> None:
+        self._read_weights = decorator(self._read_weights)
+
     def _use(self, weights: dict[str, np.ndarray]) -> None:
+        self._value_scale = value_scale_in(weights)
         self._weights, self._network = weights, DenseNetwork(self._layout, weights)
         shape = (*reversed(self._shape), self._sampler.width)
         self._noise = self._sampler.noise(self._policy.generator, shape, self._network.logstd).astype(np.float32)
@@ -189,8 +218,8 @@ class SnapshotCollector(Collector):
             head, logstd, values, _ = self._network(_rows(self.observations[steps]))
             neglogp = self._sampler.neglogp(head, logstd, _rows(self.actions[steps]))
             self._values[steps], self._neglogp[steps] = (
-                array.reshape(self._shape[0], -1) for array in (values, neglogp)
+                array.reshape(self._shape[0], -1) for array in (values * self._value_scale, neglogp)
             )
 
     def _values_of(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
-        return self._network(np.asarray(observations)).values
+        return self._network(np.asarray(observations)).values * self._value_scale

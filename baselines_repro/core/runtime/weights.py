@@ -23,6 +23,7 @@ class Weights:
         self.variables = dict(variables)
         with session.graph.as_default():
             self._read = Call(session, [], [tf.convert_to_tensor(variable) for variable in variables.values()])
+        self._write: Call | None = None
 
     def initialize(self) -> None:
         self.session.run([variable.initializer for variable in self.variables.values()])
@@ -49,6 +50,13 @@ class Weights:
             # A copy, because a variable may go on using the memory of the array that it is given.
             feeds[variable.initializer] = np.array(values[name])
         self.session.run(list(feeds), {assign.inputs[1]: value for assign, value in feeds.items()})
+
+    def set_all(self, values: Mapping[str, Any]) -> None:
+        """`set`, quickly and unchecked, for values such as `get` gave."""
+        if self._write is None:
+            assignments = [variable.initializer for variable in self.variables.values()]
+            self._write = Call(self.session, [assign.inputs[1] for assign in assignments], [], assignments)
+        self._write(*(np.array(values[name]) for name in self.variables))
 
     def refuse_leftovers(self, values: Mapping[str, Any], source: object) -> None:
         """Refuse a checkpoint of a larger network, part of which would load and then act wrongly."""

@@ -9,12 +9,13 @@ from gymnasium import spaces
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import for_env, in_batches_of, recurrent_inputs
-from baselines_repro.core.experience.rollout import Collector, StepCollector
+from baselines_repro.core.experience.rollout import Collector, StepCollector, value_scale_in
 from baselines_repro.core.experience.sampling import noise_generator, sampler_for
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.acting import describe_acting
+from baselines_repro.core.runtime.value_scale import in_true_units
 from baselines_repro.core.spaces import as_batch
 from baselines_repro.stable_api.common.base_model import BaseRLModel
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy, FeedForwardPolicy, LstmPolicy, _StockPolicy
@@ -32,6 +33,7 @@ class ActorCriticRLModel(BaseRLModel):
     value: Callable[..., Any]
     _core: Any = None
     _runner: Any = None
+    _scaled_calls: tuple = ()
     _policy_base, _stock_policies = ActorCriticPolicy, (FeedForwardPolicy, LstmPolicy)
 
     def __init__(
@@ -140,13 +142,21 @@ class ActorCriticRLModel(BaseRLModel):
         policy, is_box = self._acting_policy, isinstance(self.action_space, spaces.Box)
         return policy.obs_ph, policy.deterministic_action if is_box else policy.proba_distribution.flatparam()
 
+    def _act_by(self, step: Any, proba_step: Any, value: Any, read_scale: Callable[[], Any] | None) -> None:
+        """`read_scale` gives what the critic's output is multiplied by, if values are normalised."""
+        self.step, self.value = in_true_units(step, read_scale), in_true_units(value, read_scale)
+        self.proba_step, self._scaled_calls = proba_step, (self.step, self.value) if read_scale else ()
+
     def _acts_as_built(self) -> bool:
         """False after a user's own `setup_model` has put another policy in place."""
         return self._core is not None and self._core.network.distribution is self._acting_policy.proba_distribution
 
     def _make_collector(self) -> Collector:
         policy = self._acting_policy
-        untouched = self._acts_as_built() and (self.step, self.value) == (policy.step, policy.value)
+        untouched = self._acts_as_built() and (self.step, self.value) in (
+            (policy.step, policy.value),
+            self._scaled_calls,
+        )
         fast = untouched and is_stock(policy, _StockPolicy, "step", "value") and self._core.snapshot_collector()
         return fast or StepCollector(
             lambda *inputs: self.step(*inputs), lambda *inputs: self.value(*inputs), self.initial_state
@@ -160,5 +170,6 @@ class ActorCriticRLModel(BaseRLModel):
     def _act_from_file(self, contents: dict[str, Any]) -> None:
         self._file_without_policy = contents
         acting = SavedPolicy(contents, self.seed)._policy
-        self.step, self.proba_step, self.value = acting.step, acting.parameters, acting.value
+        scale = value_scale_in(contents["variables"])
+        self._act_by(acting.step, acting.parameters, acting.value, None if scale == 1 else lambda: scale)
         self.initial_state = contents["acting"].get("initial_state")

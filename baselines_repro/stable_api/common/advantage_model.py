@@ -11,10 +11,12 @@ import tensorflow.compat.v1 as tf
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import a2c
+from baselines_repro.core.algorithms.actor_learner import ROLLOUT_STATS
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.schedules import Scheduler
 from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.loop import Loop
+from baselines_repro.stable_api.common.own_models import is_users
 from baselines_repro.stable_api.common.rollout_model import RolloutRLModel
 from baselines_repro.stable_api.common.runners import A2CRunner, AbstractEnvRunner, Runner
 from baselines_repro.stable_api.common.tensorboard import WriteSummaries
@@ -43,7 +45,7 @@ class _UsersUpdate:
 
 class AdvantageRLModel(RolloutRLModel):
     _kind: ClassVar[type[a2c.Update]]
-    _logged: ClassVar[tuple[str, ...]] = ("policy_entropy", "value_loss", "explained_variance")
+    _logged: ClassVar[tuple[str, ...]] = ("policy_entropy", "value_loss", *ROLLOUT_STATS)
     loss_names = ("policy_loss", "value_loss", "policy_entropy")
     n_steps: int
     gamma: float
@@ -68,12 +70,13 @@ class AdvantageRLModel(RolloutRLModel):
         self._check_policy()
         config = self._config(total_timesteps=0)
         self.n_batch = self.n_envs * config.nsteps
-        self._build(self.n_envs, config.nsteps, lambda variables: self._setup_training(config, variables))
+        envs = self.n_envs + config.extras.num_virtual_goals
+        self._build(envs, config.nsteps, lambda variables: self._setup_training(config, variables))
 
     def _setup_training(self, config: a2c.Config, variables: Mapping[str, Any]) -> Mapping[str, Any]:
         """The loss and optimiser, under the names that users' own `_train_step` feeds and fetches."""
         with tf.name_scope("objective"):
-            update = self._kind(self.sess, self.train_model._network(), self.action_space, variables, config)
+            update = self._kind(self.sess, self._trainee.network, self.action_space, variables, config)
         self._update, self.learning_rate_schedule = update, update.scheduler
         self.actions_ph, self.advs_ph, self.rewards_ph = update.actions, update.advantages, update.returns
         self.learning_rate_ph = update.scalars["lr"]
@@ -111,6 +114,8 @@ class AdvantageRLModel(RolloutRLModel):
         self, total_timesteps: float, callback: Any, log_interval: int, tb_log_name: str, reset_num_timesteps: bool
     ) -> Self:
         config, log = self._config(total_timesteps), Every(check.count("log_interval", log_interval), self._log)
+        if is_users(self, "_train_step"):
+            config.extras.refuse("a _train_step of your own", only="num_virtual_goals")
         with self._learning(tb_log_name, reset_num_timesteps) as (collector, writer):
             update, self.n_batch = self._update, self.n_envs * config.nsteps
             update.configure(config)
@@ -122,7 +127,8 @@ class AdvantageRLModel(RolloutRLModel):
                 return dict(zip(self.loss_names, map(float, self._train_step(*arguments)), strict=False))
 
             hooks = [log, *([WriteSummaries(writer, self, lambda: update.last_feed)] if writer else [])]
-            agent = a2c.Agent(self.env, collector, update, self._core, train)
+            agent = a2c.Agent(self.env, collector, update, self._core, self._trainee, train)
+            agent.prepare(updates, self.num_timesteps)
             self._run(
                 agent,
                 updates,
@@ -139,7 +145,7 @@ class AdvantageRLModel(RolloutRLModel):
             return
         logger.logkvs({"nupdates": loop.updates, "total_timesteps": self.num_timesteps})
         logger.logkvs({"fps": int(loop.updates * loop.batch_size / loop.elapsed)})
-        logger.logkvs({name: stats[name] for name in self._logged})
+        logger.logkvs({name: stats[name] for name in self._logged if name in stats})
         if loop.stream.episodes:
             logger.logkvs({"ep_reward_mean": loop.stream.recent_mean("r"), "ep_len_mean": loop.stream.recent_mean("l")})
         logger.dumpkvs()

@@ -62,7 +62,7 @@ def _policy_and_settings(cls: Any, contents: Mapping[str, Any], source: Location
             cls, contents, source, changes
         )
     stored, given = contents["stable_api"], (changes.pop("policy", None), changes.pop("policy_kwargs", None))
-    settings = {name: stored["settings"][name] for name in cls._saved_settings}
+    settings = {name: stored["settings"][name] for name in cls._saved_settings if name in stored["settings"]}
     return *saving.restored_policy(stored["policy"], cls._stock_policies, *given), settings
 
 

@@ -47,7 +47,9 @@ class AbstractEnvRunner(runners.AbstractEnvRunner):
     def _collect(self, names: tuple[str, ...], gamma: float, lam: float) -> tuple:
         """The named parts of a rollout, or None for each if the callback stops it."""
         stream, collector = self._stream, StepCollector(self.model.step, self.model.value, self.states)
-        stepper = _Stepper(SimpleNamespace(clip_actions=True, bootstrap_time_limits=False), self.env, collector)
+        bootstrap = getattr(self.model, "bootstrap_time_limits", False)
+        config = SimpleNamespace(clip_actions=True, bootstrap_time_limits=bootstrap, gamma=gamma)
+        stepper = _Stepper(config, self.env, collector)
         stream.observations, stream.starts = self.obs, self.dones
         stream.begin(stepper, self.n_steps)
         for clipped_actions, step in stream.advance(stepper, self.n_steps):
@@ -99,6 +101,10 @@ class ByOwnRunner(Hook):
     """
 
     def __init__(self, agent: Any, runner: Any, callback: BaseCallback, seen: Mapping[str, Any]) -> None:
+        if agent.config.bootstrap_time_limits and not isinstance(runner, Runner | A2CRunner):
+            raise UsageError(
+                "bootstrap_time_limits cannot reach a runner of your own. Bootstrap there, and leave it out."
+            )
         self._agent, self._runner, self._callback, self._locals = agent, runner, callback, dict(seen)
         self.ranks, self.steps_per_update, self.update = agent.ranks, agent.steps_per_update, agent.update
         agent.collector = self

@@ -16,6 +16,7 @@ from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import variables_under
 from baselines_repro.core.seeding import RANK_STRIDE
+from baselines_repro.core.training.hooks import SaveWith
 from baselines_repro.core.training.ledger import Budget
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
@@ -106,7 +107,7 @@ class SegmentRLModel(ActorCriticRLModel):
         self._join_ranks()
         agent, folder = self._make_agent(budget), self.tensorboard_log if self._ranks.rank == 0 else None
         with SetVerbosity(self.verbose), TensorboardWriter(self.graph, folder, name, reset_num_timesteps) as writer:
-            hooks: list[Hook] = [CountSteps(self)]
+            hooks: list[Hook] = [CountSteps(self), SaveWith(self.save)]
             if writer is not None:
                 hooks += [WriteEpisodeRewards(writer, self), _WriteStats(writer, self)]
             if callback is not None:
