@@ -14,10 +14,12 @@ from baselines_repro.core.algorithms.actor_critic import live_policy
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import Prediction
+from baselines_repro.core.masks import check_mask_fits, with_given_mask
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
 from baselines_repro.core.networks.distributions import make_pdtype
 from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
 from baselines_repro.core.networks.layers import Tensor, fc
+from baselines_repro.core.networks.masking import masked
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.session import building, default_session
 from baselines_repro.core.spaces import as_batch
@@ -53,6 +55,7 @@ class PolicyWithValue:
             self.pd = self.pdtype.pdfromhead(self.pi)
         else:
             self.pd, self.pi = self.pdtype.pdfromlatent(features, init_scale=0.01)
+        self.pd = masked(self.pd, observations)
         self.action = self.pd.sample()
         self.neglogp = self.pd.neglogp(self.action)
 
@@ -74,13 +77,17 @@ class PolicyWithValue:
         """Batches of actions, values, next states (or None) and negative log-probabilities, even for one observation.
 
         A recurrent policy takes its state as `S` and the episode starts as `M`, by name or in that order.
+        A task's `action_masks` go by that name, unless the observation has them.
         """
         return self._policy.step_from(self._evaluate(observation, *recurrent, **extra_feed), not stochastic)
 
     def value(self, ob: Nest, *recurrent: Any, **extra_feed: Any) -> np.ndarray:
         return self._evaluate(ob, *recurrent, **extra_feed).values
 
-    def _evaluate(self, observation: Nest, S: Any = None, M: Any = None, **others: Any) -> Prediction:
+    def _evaluate(
+        self, observation: Nest, S: Any = None, M: Any = None, action_masks: Any = None, **others: Any
+    ) -> Prediction:
+        observation = with_given_mask(self._policy.observation_space, observation, action_masks)
         if not others:
             return self._policy.evaluate(observation, S, M)
         if unknown := [name for name in others if not tf.is_tensor(getattr(self, name, None))]:
@@ -132,6 +139,7 @@ def build_policy(
     if isinstance(policy_network, _WholePolicy):
         return policy_network
     _refuse_unknown_settings(policy_network, policy_kwargs)
+    check_mask_fits(env.observation_space, env.action_space)
     check.switch("normalize_observations", normalize_observations)
     check.switch("always_add_head", always_add_head)
     network = (

@@ -4,18 +4,22 @@ It is not a feature: whatever encodes, normalises or stacks observations takes i
 it has each part's mask side by side.
 """
 
+import math
+import reprlib
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.nests import Nest
-from baselines_repro.core.spaces import as_gymnasium, short_name
+from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.spaces import as_batch, as_gymnasium, short_name
 
 MASK_KEY = "action_mask"
 # Where an observation that is no Dict goes when a mask is put beside it.
 _OWN_KEY = "task_observation"
+# Its probability is exactly 0, but unlike minus infinity it leaves entropies, divergences and gradients finite.
+ILLEGAL_LOGIT = -1e9
 
 
 def has_mask(observed: Any) -> bool:
@@ -45,6 +49,39 @@ def with_mask(observed: Any, mask: Any) -> Any:
         parts = list(observed.items()) if isinstance(observed, spaces.Dict) else [(_OWN_KEY, observed)]
         return spaces.Dict([*parts, (MASK_KEY, mask)])
     return {**observed, MASK_KEY: mask} if isinstance(observed, dict) else {_OWN_KEY: observed, MASK_KEY: mask}
+
+
+def flat_mask(mask: Any) -> np.ndarray:
+    """Booleans in a row, from an array or from a list with a mask for each part of an action."""
+    if isinstance(mask, list | tuple) and mask and np.iterable(mask[0]):
+        return np.concatenate([flat_mask(part) for part in mask])
+    values = np.ravel(mask)
+    if values.dtype.kind not in "biuf":
+        raise UsageError(f"An action mask is booleans or numbers, true for legal actions, not {reprlib.repr(mask)}.")
+    return values > 0
+
+
+def with_given_mask(space: Any, observation: Nest, action_masks: Any = None) -> Nest:
+    """What a user passed to `predict`, one observation or a batch, as a policy for this space takes it."""
+    if not has_mask(space):
+        if action_masks is not None:
+            raise UsageError("This policy was not trained with action masks, so it takes none. Leave action_masks out.")
+        return observation
+    if action_masks is None and not has_mask(observation):
+        raise UsageError(
+            "This policy was trained with action masks, and needs one to act. "
+            f"Pass action_masks=env.action_masks(), or an observation with the key {MASK_KEY}."
+        )
+    mask, part = flat_mask(mask_of(observation) if action_masks is None else action_masks), mask_of(space)
+    features = without_mask(observation)
+    batch, single = as_batch(without_mask(space), features)
+    rows, width = len(leaves(batch)[0]), math.prod(part.shape)
+    if mask.size != rows * width:
+        raise UsageError(
+            f"Each observation needs an action mask of {width} values, but {rows} came with {mask.size} in all. "
+            "Give one for each choice, true if it is legal."
+        )
+    return with_mask(features, mask.astype(part.dtype).reshape(part.shape if single else (rows, *part.shape)))
 
 
 def choice_sizes(action_space: Any) -> list[int]:

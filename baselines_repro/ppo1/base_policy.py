@@ -10,10 +10,12 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.common.tf_util import normc_initializer
 from baselines_repro.core.algorithms.actor_critic import live_policy
+from baselines_repro.core.masks import check_mask_fits, with_given_mask
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.distributions import make_pdtype
 from baselines_repro.core.networks.inputs import observation_placeholder
 from baselines_repro.core.networks.layers import Tensor, constant_variable
+from baselines_repro.core.networks.masking import masked
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import SessionFinder, in_graph_mode
@@ -28,7 +30,7 @@ def dense(x: Tensor, scope: str, width: int, length: float, names: tuple[str, st
 
 
 class BasePolicy:
-    """A subclass sets `pd` and `vf` from `X`, inside `_building`."""
+    """A subclass sets `pd` and `vf` from `X`, less any mask, inside `_building`."""
 
     recurrent = False
     pd: Any
@@ -37,10 +39,12 @@ class BasePolicy:
     @contextlib.contextmanager
     def _building(self, name: str, reuse: bool, ob_space: Any, ac_space: Any) -> Iterator[None]:
         self._spaces = as_gymnasium(ob_space), as_gymnasium(ac_space)
+        check_mask_fits(*self._spaces)
         with in_graph_mode(), tf.variable_scope(name, reuse=reuse or None) as scope:
             self.scope, self._find_session = scope.name, SessionFinder()
             self.pdtype, self.X = make_pdtype(ac_space), observation_placeholder(ob_space, name="ob")
             yield
+            self.pd = masked(self.pd, self.X)
             self.ob, self.vpred, self.ac = self.X, self.vf, self.pd.sample()
 
     @functools.cached_property
@@ -50,8 +54,9 @@ class BasePolicy:
     def _acts_as_built(self) -> bool:
         return is_stock(self, BasePolicy, "act")
 
-    def act(self, stochastic: bool, ob: Nest) -> tuple[np.ndarray, float]:
+    def act(self, stochastic: bool, ob: Nest, *, action_masks: Any = None) -> tuple[np.ndarray, float]:
         """The action and the value of one observation."""
+        ob = with_given_mask(self._spaces[0], ob, action_masks)
         actions, values, _, _ = self._policy.step(ob, deterministic=not stochastic)
         return actions[0], values[0]
 

@@ -1,5 +1,6 @@
 """PPO1's dense policy."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +11,10 @@ from gymnasium import spaces
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.dense import INPUT_LIMIT
+from baselines_repro.core.nests import Nest, is_nested
 from baselines_repro.core.networks.distributions import DiagGaussianPd
-from baselines_repro.core.networks.inputs import as_vector, encode_observation
+from baselines_repro.core.networks.encoders import Encoders, encode_parts
+from baselines_repro.core.networks.inputs import encode_observation
 from baselines_repro.core.networks.layers import Tensor, constant_variable
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.ppo1.base_policy import BasePolicy, dense
@@ -23,7 +26,7 @@ class MlpPolicy(BasePolicy):
     """Separate tanh networks for the value and the policy, on observations that it standardises by `ob_rms`.
 
     `hid_size` is one width for `num_hid_layers` layers, or a list of widths. With `gaussian_fixed_var`, the spread of
-    a Box's actions does not depend on the observation.
+    a Box's actions does not depend on the observation. `encoders` are for the parts of a Dict or Tuple.
     """
 
     def __init__(
@@ -35,8 +38,9 @@ class MlpPolicy(BasePolicy):
         num_hid_layers: int | None = None,
         gaussian_fixed_var: bool = True,
         reuse: bool = False,
+        encoders: Encoders = None,
     ) -> None:
-        widths = _widths(hid_size, num_hid_layers)
+        widths, self._encoders = _widths(hid_size, num_hid_layers), encoders
         with self._building(name, reuse, ob_space, ac_space):
             observation_space, action_space = self._spaces
             x = encode_observation(observation_space, self.X)
@@ -44,18 +48,20 @@ class MlpPolicy(BasePolicy):
                 with tf.variable_scope("obfilter"):
                     self.ob_rms = RunningMeanStd(shape=observation_space.shape)
                 x = tf.clip_by_value((x - self.ob_rms.mean) / self.ob_rms.std, -INPUT_LIMIT, INPUT_LIMIT)
-            self.vf = self._tower("vf", as_vector(x), widths, 1, 1.0)[:, 0]
+            self.vf = self._tower("vf", x, widths, 1, 1.0)[:, 0]
             if check.switch("gaussian_fixed_var", gaussian_fixed_var) and isinstance(action_space, spaces.Box):
-                mean = self._tower("pol", as_vector(x), widths, action_space.low.size, 0.01)
+                mean = self._tower("pol", x, widths, action_space.low.size, 0.01)
                 self.pd = DiagGaussianPd.around(mean, constant_variable(self._logstd_name, [1, mean.shape[1]]))
             else:
-                flat = self._tower("pol", as_vector(x), widths, self.pdtype.param_shape()[0], 0.01)
+                flat = self._tower("pol", x, widths, self.pdtype.param_shape()[0], 0.01)
                 self.pd = self.pdtype.pdfromflat(flat)
 
     # How variables are named, which GAIL's copy of this policy did differently.
     _separator, _variable_names, _logstd_name = "/", ("kernel", "bias"), "pol/logstd"
 
-    def _tower(self, name: str, x: Tensor, widths: Sequence[int], outputs: int, last_length: float) -> Tensor:
+    def _tower(self, name: str, x: Nest, widths: Sequence[int], outputs: int, last_length: float) -> Tensor:
+        with tf.variable_scope(name) if is_nested(x) else contextlib.nullcontext():
+            x = encode_parts(x, self._encoders)
         for index, width in enumerate(widths, 1):
             x = tf.tanh(dense(x, f"{name}{self._separator}fc{index}", width, 1.0, self._variable_names))
         return dense(x, f"{name}{self._separator}final", outputs, last_length, self._variable_names)

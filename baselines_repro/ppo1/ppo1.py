@@ -13,8 +13,8 @@ from baselines_repro.ppo1.mlp_policy import MlpPolicy
 __all__ = ["learn"]
 
 _NETWORKS: dict[str, tuple[Any, dict[str, Any]]] = {
-    "mlp": (MlpPolicy, {"hid_size": 64, "num_hid_layers": None, "gaussian_fixed_var": True}),
-    "cnn": (CnnPolicy, {"kind": "large"}),
+    "mlp": (MlpPolicy, {"hid_size": 64, "num_hid_layers": None, "gaussian_fixed_var": True, "encoders": None}),
+    "cnn": (CnnPolicy, {"kind": "large", "encoders": None}),
 }
 
 

@@ -10,6 +10,7 @@ from baselines_repro.core.algorithms import ppo_segments, segments
 from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.masks import has_mask
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training.ledger import Budget
 
@@ -77,7 +78,7 @@ def learn(
         "ppo1",
         begin_run(venv, seed),
         venv,
-        lambda scope: policy_fn(scope, env.observation_space, env.action_space),
+        lambda scope: policy_fn(scope, _as_seen(env, venv), env.action_space),
         functools.partial(ppo_segments.Improver, config=config),
         Ranks.join(),
     )
@@ -85,3 +86,8 @@ def learn(
         model.load(load_path)
     model.train(model.agent(collecting, budget), callback)
     return model.pi
+
+
+def _as_seen(env: Any, venv: Any) -> Any:
+    """The task's own observation space, whose class a user's policy may test, unless a mask has joined it."""
+    return (venv if has_mask(venv.observation_space) else env).observation_space

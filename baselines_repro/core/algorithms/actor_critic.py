@@ -10,6 +10,7 @@ from baselines_repro.core.experience.policy import Policy
 from baselines_repro.core.experience.rollout import SnapshotCollector
 from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.launch import launched_rank
+from baselines_repro.core.networks.masking import check_masked
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.acting import GraphForward, dense_layout, describe_acting
 from baselines_repro.core.runtime.weights import Weights
@@ -18,6 +19,7 @@ from baselines_repro.core.spaces import as_gymnasium
 
 def live_policy(session: Any, network: Network, observation_space: Any, action_space: Any) -> Policy | None:
     """Acts through the graph, and so always with the current weights. None if only the user's `step` can."""
+    check_masked(network.distribution, observation_space)
     if network.outputs is None:
         return None
     forward = GraphForward.live(session, network.inputs, network.outputs, network.initial_state)
@@ -36,6 +38,7 @@ class ActorCritic:
         variables: Mapping[str, Any],
         optimizer_variables: Mapping[str, Any],
     ) -> None:
+        check_masked(network.distribution, network.observations)
         self.network, self.policy = network, policy
         self.weights = Weights(session, variables)
         self.everything = Weights(session, {**variables, **optimizer_variables})

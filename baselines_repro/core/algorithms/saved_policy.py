@@ -13,14 +13,15 @@ from baselines_repro import logger
 from baselines_repro.core.checkpoints.archive import Location, blaming, write_archive
 from baselines_repro.core.checkpoints.reading import NotCarriedOver, read_any
 from baselines_repro.core.envs.goals import GoalLayout
+from baselines_repro.core.envs.part_stats import normalize_as_saved
 from baselines_repro.core.envs.recipe import Recipe, follow, recipe_of
-from baselines_repro.core.envs.running_stats import standardize
 from baselines_repro.core.envs.vector.normalize import VecNormalize, find_normalizer
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import choice_from_description
 from baselines_repro.core.experience.dense import DenseNetwork
 from baselines_repro.core.experience.policy import Forward, Policy
+from baselines_repro.core.masks import has_mask, mask_of, with_given_mask
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.registry import CONVERSION
 from baselines_repro.core.spaces import as_batch, as_gymnasium, describe_space, space_from_description, space_nest
@@ -95,15 +96,24 @@ class SavedPolicy:
         return self._recipe and self._recipe["env"]
 
     def predict(
-        self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = True
+        self,
+        observation: Nest,
+        state: Any = None,
+        mask: Any = None,
+        deterministic: bool = True,
+        *,
+        action_masks: Any = None,
     ) -> tuple[np.ndarray, Any]:
         """`(actions, state)` for one raw observation or a batch. The actions are within their bounds.
 
         A recurrent policy takes back the `state` that it returned (None to begin), and a `mask` that is true for each
         observation that starts an episode. For others the state is None.
+
+        A policy that was trained with action masks takes them as `action_masks`, unless the observation has them.
         """
         if self._goals:
             observation = self._goals.as_vectors(observation)
+        observation = with_given_mask(self.observation_space, observation, action_masks)
         return self._policy.predict(self._normalized(observation), state, mask, deterministic)
 
     def _make_env(self, **choices: Any) -> tuple[Any, Monitor]:
@@ -115,11 +125,10 @@ class SavedPolicy:
         if self._normalizer is None:
             return observation
         batch, single = as_batch(self.observation_space, observation)
-        mean, var = (self._normalizer["observations"][key] for key in ("mean", "var"))
-        if mean.shape != batch.shape[1:]:  # Frames were stacked after normalising.
-            mean, var = (np.tile(moment, batch.shape[-1] // moment.shape[-1]) for moment in (mean, var))
-        normalized = standardize(batch, mean, var, self._normalizer["epsilon"], self._normalizer["clip_obs"])
-        return normalized[0] if single else normalized
+        normalized = normalize_as_saved(
+            self._normalizer, batch, self._recipe["vector_wrappers"] if self._recipe else ()
+        )
+        return map_nest(lambda part: part[0], normalized) if single else normalized
 
 
 def _forward(acting: Mapping[str, Any], variables: Mapping[str, np.ndarray], threads: int | None) -> Forward:
@@ -180,5 +189,6 @@ def open_policy(
     with blaming(path):
         policy = SavedPolicy(contents, seed, threads)
         # Acting once shows that the parts fit together, while the file can still be blamed.
-        policy.predict(map_nest(lambda part: np.zeros(part.shape, part.dtype), space_nest(policy.observation_space)))
+        blank = map_nest(lambda part: np.zeros(part.shape, part.dtype), space_nest(policy.observation_space))
+        policy.predict(blank, action_masks=np.ones_like(mask_of(blank)) if has_mask(blank) else None)
     return policy

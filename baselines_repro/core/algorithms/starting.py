@@ -10,6 +10,7 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.envs.vector.dummy import seed_if_unseeded
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import cores_per_rank, launched_rank
+from baselines_repro.core.masks import check_mask_fits, refuse_mask
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.session import building, default_session
 from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds
@@ -28,6 +29,9 @@ def check_env(env: Any, name: str) -> None:
         way_out = "Use --alg " + " or --alg ".join(alike) if able else "Wrap it so that it takes one"
         kinds = " or ".join(algorithm.actions)
         raise UsageError(f"{name} needs a {kinds} action space, but {task} has {short_name(space)}. {way_out}.")
+    check_mask_fits(env.observation_space, space)
+    if not algorithm.masks:
+        refuse_mask(env.observation_space, name)
     if algorithm.off_policy and isinstance(space, spaces.Box):  # noqa: SIM102
         if not np.all(np.abs([space.low, space.high]) < _PRACTICALLY_INFINITE):
             raise UsageError(f"{name} needs finite bounds on the actions, and {task} has none. Set some, or use ppo2.")

@@ -152,12 +152,16 @@ def make(env_id: str, env_kwargs: Mapping[str, Any] | None = None, wrappers: Seq
     spec = find_spec(env_id)
     if (limit := (env_kwargs or {}).get("max_episode_steps")) not in (None, -1):
         env_kwargs = {**(env_kwargs or {}), "max_episode_steps": check.count("max_episode_steps", limit)}
+    _refuse_text_for_numbers(spec, env_kwargs or {})
     try:
         env = _make(spec, dict(env_kwargs or {}))
-    except TypeError as error:
-        if "keyword argument" not in str(error) and "required" not in str(error):
+    except UsageError:
+        raise
+    except (TypeError, ValueError, LookupError, AssertionError, AttributeError, gymnasium.error.Error) as error:
+        is_about_arguments = isinstance(error, TypeError) and re.search("keyword argument|required", str(error))
+        if not (is_about_arguments or env_kwargs):
             raise
-        cause = str(error).partition(" was raised from")[0]
+        cause = f"{type(error).__name__}: {str(error).partition(' was raised from')[0]}"
         raise UsageError(f"{env_id} cannot be made with the env_kwargs {dict(env_kwargs or {})}: {cause}") from error
     asked_for = {"env": env_id if ":" in env_id else full_id(spec), "env_kwargs": dict(env_kwargs or {})}
     made_from = vars(env).get("_made_from", asked_for)  # The old gym knows which of today's tasks it has made.
@@ -165,6 +169,14 @@ def make(env_id: str, env_kwargs: Mapping[str, Any] | None = None, wrappers: Seq
         env = wrap(env, reference)
     env._made_from = made_from | {"wrappers": list(wrappers)}
     return env
+
+
+def _refuse_text_for_numbers(spec: EnvSpec, env_kwargs: Mapping[str, Any]) -> None:
+    """Gymnasium's own tasks would take it, and fail at their first step."""
+    if env_kwargs and isinstance(spec.entry_point, str) and family_of(spec) in ("classic_control", "mujoco"):
+        for name, parameter in inspect.signature(load_env_creator(spec.entry_point)).parameters.items():
+            if isinstance(env_kwargs.get(name), str) and type(parameter.default) in (int, float):
+                check.number(f"{name} in env_kwargs", env_kwargs[name])
 
 
 def _make(spec: EnvSpec, kwargs: dict[str, Any]) -> Any:

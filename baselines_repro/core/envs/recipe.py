@@ -47,6 +47,7 @@ _OUR_WRAPPERS = {
 _OUR_VECTOR_WRAPPERS = {wrapper.__name__: wrapper for wrapper in (VecFrameStack, VecExtractDictObs, VecJoinGoals)}
 _WITHOUT_EFFECT = {
     "Adapter",
+    "MaskAdapter",
     "Monitor",
     "OrderEnforcing",
     "PassiveEnvChecker",
@@ -162,10 +163,10 @@ def follow(
         env = catalogue.wrap(env, reference)
     if monitor is None:
         env = monitor = Monitor(basic.TimeLimit(env, max_steps), None, allow_early_resets=True)
-    return _follow_vector_wrappers(DummyVecEnv([lambda: env]), recipe["vector_wrappers"], normalizer), monitor
+    return follow_vector_wrappers(DummyVecEnv([lambda: env]), recipe["vector_wrappers"], normalizer), monitor
 
 
-def _follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normalizer: dict[str, Any] | None) -> Any:
+def follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normalizer: dict[str, Any] | None) -> Any:
     for entry in entries:
         if ":" in entry["name"]:
             raise UsageError(

@@ -7,7 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.sampling import sampler_for
+from baselines_repro.core.experience.sampling import MaskedCategorical, sampler_for
+from baselines_repro.core.masks import has_mask, legal_actions, mask_of
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.spaces import as_batch
 
@@ -37,7 +38,7 @@ class Policy:
         self.forward = forward
         self.observation_space = observation_space
         self.action_space = action_space
-        self.sampler = sampler or sampler_for(action_space)
+        self.sampler = sampler or (MaskedCategorical if has_mask(observation_space) else sampler_for)(action_space)
         self.generator = generator
 
     def step(
@@ -69,6 +70,8 @@ class Policy:
     ) -> tuple[np.ndarray, Any]:
         """Actions within their bounds, one for one observation, and the next state."""
         batch, single = as_batch(self.observation_space, observations)
+        if has_mask(batch):
+            legal_actions(mask_of(batch), self.action_space)
         prediction = self.forward(batch, state, starts)
         return for_env(self._choose(prediction, deterministic), self.action_space, single), prediction.state
 

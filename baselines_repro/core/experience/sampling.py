@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.masks import ILLEGAL_LOGIT, legal_actions
 from baselines_repro.core.spaces import short_name
 
 
@@ -87,6 +88,14 @@ class Categorical(Sampler):
     def parameters(self, head: np.ndarray, logstd: Any) -> Any:
         probabilities = [np.exp(_log_softmax(head[:, part])) for part in self._parts]
         return probabilities if self.space.shape else probabilities[0]
+
+
+class MaskedCategorical(Categorical):
+    """The network has already given illegal actions a logit that no noise makes up for."""
+
+    def choose(self, scores: np.ndarray) -> np.ndarray:
+        legal_actions(~(scores < ILLEGAL_LOGIT / 2), self.space)  # A NaN is not the mask's fault.
+        return super().choose(scores)
 
 
 def _log_softmax(logits: np.ndarray) -> np.ndarray:

@@ -7,14 +7,27 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
+from baselines_repro.core.masks import check_mask_fits
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.distributions import DiagGaussianPd, MultiCategoricalPd
 from baselines_repro.core.networks.inputs import action_placeholder
+from baselines_repro.core.networks.masking import masked
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.stable_api.common.aliases import alias
 from baselines_repro.stable_api.common.distributions import make_proba_dist_type
 from baselines_repro.stable_api.common.input import observation_input
+
+
+class _Placeholders(dict):
+    """Those of a Dict observation, which can be a key of a feed, as in users' `{self.obs_ph: obs}`."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
+def _inputs(space: Any, rows: int | None, scale: bool) -> tuple[Nest, Nest]:
+    placeholders, processed = observation_input(space, rows, scale=scale)
+    return _Placeholders(placeholders) if isinstance(placeholders, dict) else placeholders, processed
 
 
 class BasePolicy(ABC):
@@ -41,8 +54,9 @@ class BasePolicy(ABC):
         self.ob_space, self.ac_space = as_gymnasium(ob_space), as_gymnasium(ac_space)
         self.n_env, self.n_steps, self.n_batch = n_env, n_steps, n_batch
         self._initial_state: Any = None
+        check_mask_fits(self.ob_space, self.ac_space)
         with tf.name_scope("input"):
-            self._obs_ph, self._processed_obs = obs_phs or observation_input(ob_space, n_batch, scale=scale)
+            self._obs_ph, self._processed_obs = obs_phs or _inputs(self.ob_space, n_batch, scale)
             self._action_ph = action_placeholder(self.ac_space)[0] if add_action_ph else None
 
     @property
@@ -78,7 +92,7 @@ class ActorCriticPolicy(BasePolicy):
         self._pdtype = make_proba_dist_type(ac_space)
 
     def _setup_init(self) -> None:
-        distribution = self.proba_distribution
+        distribution = self._proba_distribution = masked(self.proba_distribution, self.obs_ph)
         with tf.name_scope("output"):
             self._action = distribution.sample()
             self._deterministic_action = distribution.mode()

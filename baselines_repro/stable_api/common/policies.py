@@ -13,6 +13,7 @@ from baselines_repro.core.algorithms.actor_critic import live_policy
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks import trunks
+from baselines_repro.core.networks.encoders import encode_parts, nature_features
 from baselines_repro.core.networks.inputs import as_vector
 from baselines_repro.core.networks.layers import ACTIVATIONS, RELU_GAIN, Activation, Tensor, as_activation, fc
 from baselines_repro.core.networks.recurrent import lstm_over_rows
@@ -44,7 +45,7 @@ _DEFAULT_LAYERS = (64, 64)
 
 
 def nature_cnn(scaled_images: Tensor, **kwargs: Any) -> Tensor:
-    return trunks.conv_trunk(scaled_images, trunks.NATURE_CONVOLUTIONS, 512, **kwargs)
+    return nature_features(scaled_images, **kwargs)
 
 
 def _split(net_arch: NetArch) -> tuple[list[Any], dict[str, Sequence[int]]]:
@@ -84,9 +85,9 @@ class _StockPolicy(ActorCriticPolicy):
     def _check_features(self, feature_extraction: str, kwargs: Mapping[str, Any]) -> None:
         if feature_extraction not in ("cnn", "mlp"):
             raise UsageError(f"feature_extraction must be 'cnn' or 'mlp', not {feature_extraction!r}.")
-        if feature_extraction == "mlp" and kwargs:
-            name = next(iter(kwargs))
-            known = ["net_arch", "layers", "act_fun", *(["n_lstm", "layer_norm"] if self.recurrent else [])]
+        if feature_extraction == "mlp" and (unknown := kwargs.keys() - {"encoders"}):
+            name = min(unknown)
+            known = ["net_arch", "layers", "act_fun", "encoders", *(["n_lstm", "layer_norm"] if self.recurrent else [])]
             raise UsageError(f"{name} is not a setting of this policy. {suggestion(name, known)}")
 
     def _add_heads(self, pi_latent: Tensor, vf_latent: Tensor, init_scale: float) -> None:
@@ -167,7 +168,8 @@ class FeedForwardPolicy(_StockPolicy):
                 pi_latent = vf_latent = cnn_extractor(self.processed_obs, **kwargs)
             else:
                 towers: NetArch = [{"pi": widths, "vf": widths}] if net_arch is None else net_arch
-                pi_latent, vf_latent = mlp_extractor(as_vector(self.processed_obs), towers, act_fun)
+                features = encode_parts(self.processed_obs, kwargs.get("encoders"))
+                pi_latent, vf_latent = mlp_extractor(features, towers, act_fun)
             self._add_heads(pi_latent, vf_latent, init_scale=0.01)
         settings = {"layers": layers, "net_arch": net_arch, "feature_extraction": feature_extraction, **kwargs}
         self._finish(FeedForwardPolicy, cnn_extractor, act_fun=act_fun, **settings)
@@ -208,7 +210,10 @@ class LstmPolicy(_StockPolicy, RecurrentActorCriticPolicy):
             warnings.warn("With net_arch or feature_extraction='cnn', layers has no effect.", stacklevel=2)
 
         with tf.variable_scope("model", reuse=reuse):
-            latent = as_vector(cnn_extractor(self.processed_obs, **kwargs) if is_cnn else self.processed_obs)
+            if is_cnn:
+                latent = as_vector(cnn_extractor(self.processed_obs, **kwargs))
+            else:
+                latent = encode_parts(self.processed_obs, kwargs.get("encoders"))
             for index, layer in enumerate(shared):
                 if layer == "lstm":
                     latent, self.snew = lstm_over_rows(latent, self.dones_ph, self.states_ph, "lstm1", layer_norm)
@@ -275,3 +280,5 @@ def get_policy_from_name(base_policy_type: type, name: str) -> Any:
 
 for _stock in (MlpPolicy, MlpLstmPolicy, MlpLnLstmPolicy, CnnPolicy, CnnLstmPolicy, CnnLnLstmPolicy):
     register_policy(_stock.__name__, _stock)
+register_policy("MultiInputPolicy", MlpPolicy)
+register_policy("MultiInputLstmPolicy", MlpLstmPolicy)

@@ -9,9 +9,11 @@ from gymnasium.vector import VectorEnv
 
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.env_state import env_state, restore_env
+from baselines_repro.core.envs.masking import adapted
 from baselines_repro.core.envs.outputs import check_observation, without_ones
 from baselines_repro.core.envs.vector.base import Indices, VecEnv, VecStep
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.masks import has_mask
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.spaces import space_nest
 
@@ -26,7 +28,7 @@ class DummyVecEnv(VecEnv):
         if not env_fns or not all(map(callable, env_fns)):
             raise UsageError("A vector environment takes a list of functions that each make one: [lambda: env].")
         self.envs = [make() for make in env_fns]
-        self._adapted = [Adapter(env) for env in self.envs]
+        self._adapted = [adapted(env) for env in self.envs]
         first = self._adapted[0]
         super().__init__(len(self.envs), first.observation_space, first.action_space)
         self.spec = first.spec
@@ -50,7 +52,7 @@ class DummyVecEnv(VecEnv):
     def reset(self) -> Nest:
         for index, env in enumerate(self.envs):  # Scripts put wrappers around the entries of `envs`.
             if env is not self._adapted[index]._given:
-                seed, self._adapted[index] = self._adapted[index]._next_seed, Adapter(env)
+                seed, self._adapted[index] = self._adapted[index]._next_seed, adapted(env)
                 self._adapted[index].seed(seed)
         observations = [env.reset()[0] for env in self._adapted]
         self._check(observations, "reset")
@@ -147,6 +149,11 @@ def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Any]]], VecEnv] 
         raise UsageError(
             "Gymnasium's vector environments restart episodes a step late. Use DummyVecEnv or SubprocVecEnv "
             "from baselines_repro.common.vec_env with the same list of functions."
+        )
+    if hasattr(env, "num_envs") and hasattr(type(env), "action_masks") and not has_mask(env.observation_space):
+        raise UsageError(
+            "The action_masks of a vector environment of your own cannot be honoured. Give its observations the key "
+            "action_mask, or put the single environments in DummyVecEnv or SubprocVecEnv."
         )
     return env if hasattr(env, "num_envs") else vectorize([lambda: env])
 
