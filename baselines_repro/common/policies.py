@@ -16,7 +16,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import Prediction
 from baselines_repro.core.masks import check_mask_fits, with_given_mask
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
-from baselines_repro.core.networks.distributions import make_pdtype
+from baselines_repro.core.networks.bounded import BoundedPdType, pdtype_for
 from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
 from baselines_repro.core.networks.layers import Tensor, fc
 from baselines_repro.core.networks.masking import masked
@@ -40,6 +40,7 @@ class PolicyWithValue:
         sess: Any = None,
         *,
         always_add_head: bool = False,
+        distribution: str | None = None,
         **tensors: Any,
     ) -> None:
         self.X = observations
@@ -49,8 +50,8 @@ class PolicyWithValue:
         vars(self).update(tensors)
 
         features = as_vector(latent)
-        self.pdtype = make_pdtype(env.action_space)
-        if always_add_head:
+        self.pdtype = pdtype_for(env.action_space, distribution)
+        if always_add_head and not isinstance(self.pdtype, BoundedPdType):
             self.pi = fc(features, "pi", self.pdtype.size, init_scale=0.01)
             self.pd = self.pdtype.pdfromhead(self.pi)
         else:
@@ -128,6 +129,7 @@ def build_policy(
     estimate_q: bool = False,
     *,
     always_add_head: bool = False,
+    distribution: str | None = None,
     **policy_kwargs: Any,
 ) -> Callable[..., PolicyWithValue]:
     """A function `(nbatch, nsteps, sess, observ_placeholder)` that builds the policy, sharing variables each time.
@@ -135,6 +137,7 @@ def build_policy(
     `value_network` is None or "shared" for the policy's own features, "copy" for a second network, or a function.
     `normalize_observations` only clips to 5 either side, as in Baselines; VecNormalize really normalises.
     `always_add_head` gives the policy its linear head even when the features happen to have that head's width.
+    `distribution` is for Box actions: "gaussian", the default, or the bounded "beta", "tanh_normal" or "real_nvp".
     """
     if isinstance(policy_network, _WholePolicy):
         return policy_network
@@ -179,6 +182,7 @@ def build_policy(
                     vf_latent,
                     session,
                     always_add_head=always_add_head,
+                    distribution=distribution,
                     **tensors,
                 )
 
@@ -216,11 +220,8 @@ def _network_settings(network: Any) -> dict[str, Any] | None:
     if isinstance(network, _WholePolicy):
         return {}
     own = models._settings_of(network)
-    return (
-        None
-        if own is None
-        else {"value_network": None, "normalize_observations": False, "always_add_head": False, **own}
-    )
+    ours = {"value_network": None, "normalize_observations": False, "always_add_head": False, "distribution": None}
+    return None if own is None else ours | own
 
 
 def _refuse_unknown_settings(network: Any, given: Iterable[str], callers: Iterable[str] = ()) -> None:

@@ -131,3 +131,10 @@ def legal_actions(masks: Any, action_space: Any) -> np.ndarray:
             "End the episode there, or give the task an action for passing."
         )
     return legal
+
+
+def playable(batch: Nest, action_space: Any) -> Nest:
+    """The batch of observations, once any mask in it has been checked to allow something."""
+    if has_mask(batch):
+        legal_actions(mask_of(batch), action_space)
+    return batch

@@ -12,7 +12,7 @@ from baselines_repro.common.tf_util import normc_initializer
 from baselines_repro.core.algorithms.actor_critic import live_policy
 from baselines_repro.core.masks import check_mask_fits, with_given_mask
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.networks.distributions import make_pdtype
+from baselines_repro.core.networks.bounded import pdtype_for
 from baselines_repro.core.networks.inputs import observation_placeholder
 from baselines_repro.core.networks.layers import Tensor, constant_variable
 from baselines_repro.core.networks.masking import masked
@@ -37,12 +37,14 @@ class BasePolicy:
     vf: Tensor
 
     @contextlib.contextmanager
-    def _building(self, name: str, reuse: bool, ob_space: Any, ac_space: Any) -> Iterator[None]:
+    def _building(
+        self, name: str, reuse: bool, ob_space: Any, ac_space: Any, distribution: str | None = None
+    ) -> Iterator[None]:
         self._spaces = as_gymnasium(ob_space), as_gymnasium(ac_space)
         check_mask_fits(*self._spaces)
         with in_graph_mode(), tf.variable_scope(name, reuse=reuse or None) as scope:
             self.scope, self._find_session = scope.name, SessionFinder()
-            self.pdtype, self.X = make_pdtype(ac_space), observation_placeholder(ob_space, name="ob")
+            self.pdtype, self.X = pdtype_for(ac_space, distribution), observation_placeholder(ob_space, name="ob")
             yield
             self.pd = masked(self.pd, self.X)
             self.ob, self.vpred, self.ac = self.X, self.vf, self.pd.sample()

@@ -9,6 +9,7 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.core import settings as check
 from baselines_repro.core.nests import is_nested
 from baselines_repro.core.networks import layers, trunks
+from baselines_repro.core.networks.bounded import BoundedPdType
 from baselines_repro.core.networks.encoders import Encoders, joint_features, refuse_encoders
 from baselines_repro.core.networks.inputs import encode_observation
 from baselines_repro.core.networks.layers import Tensor
@@ -23,7 +24,7 @@ _KINDS = {"large": (trunks.NATURE_CONVOLUTIONS, 512), "small": (((16, 8, 4), (32
 class CnnPolicy(BasePolicy):
     """One network for policy and value: that of Mnih et al. 2015 if `kind` is "large", or of 2013 if "small".
 
-    `encoders` are for the parts of a Dict or Tuple.
+    `encoders` are for the parts of a Dict or Tuple, and `distribution` is as in `build_policy`.
     """
 
     def __init__(
@@ -34,10 +35,11 @@ class CnnPolicy(BasePolicy):
         kind: str = "large",
         reuse: bool = False,
         encoders: Encoders = None,
+        distribution: str | None = None,
     ) -> None:
         kind = check.one_of("kind", kind, _KINDS)
         convolutions, width = _KINDS[kind]
-        with self._building(name, reuse, ob_space, ac_space):
+        with self._building(name, reuse, ob_space, ac_space, distribution):
             x = encode_observation(ob_space, self.X)
             if is_nested(x):
                 small = functools.partial(trunks.conv_trunk, convolutions=convolutions, width=width)
@@ -45,7 +47,10 @@ class CnnPolicy(BasePolicy):
             else:
                 refuse_encoders(encoders)
                 x = _features(x / 255.0, convolutions, width)
-            self.pd = self.pdtype.pdfromflat(dense(x, "logits", self.pdtype.param_shape()[0], 0.01))
+            if isinstance(self.pdtype, BoundedPdType):
+                self.pd, _ = self.pdtype.pdfromlatent(x, init_scale=0.01)
+            else:
+                self.pd = self.pdtype.pdfromflat(dense(x, "logits", self.pdtype.param_shape()[0], 0.01))
             self.vf = dense(x, "value", 1, 1.0)[:, 0]
 
 

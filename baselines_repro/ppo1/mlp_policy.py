@@ -12,6 +12,7 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.dense import INPUT_LIMIT
 from baselines_repro.core.nests import Nest, is_nested
+from baselines_repro.core.networks.bounded import BoundedPdType
 from baselines_repro.core.networks.distributions import DiagGaussianPd
 from baselines_repro.core.networks.encoders import Encoders, encode_parts
 from baselines_repro.core.networks.inputs import encode_observation
@@ -26,7 +27,8 @@ class MlpPolicy(BasePolicy):
     """Separate tanh networks for the value and the policy, on observations that it standardises by `ob_rms`.
 
     `hid_size` is one width for `num_hid_layers` layers, or a list of widths. With `gaussian_fixed_var`, the spread of
-    a Box's actions does not depend on the observation. `encoders` are for the parts of a Dict or Tuple.
+    a Gaussian does not depend on the observation. `encoders` are for the parts of a Dict or Tuple, and
+    `distribution` is as in `build_policy`.
     """
 
     def __init__(
@@ -39,9 +41,10 @@ class MlpPolicy(BasePolicy):
         gaussian_fixed_var: bool = True,
         reuse: bool = False,
         encoders: Encoders = None,
+        distribution: str | None = None,
     ) -> None:
         widths, self._encoders = _widths(hid_size, num_hid_layers), encoders
-        with self._building(name, reuse, ob_space, ac_space):
+        with self._building(name, reuse, ob_space, ac_space, distribution):
             observation_space, action_space = self._spaces
             x = encode_observation(observation_space, self.X)
             if isinstance(observation_space, spaces.Box):
@@ -49,7 +52,10 @@ class MlpPolicy(BasePolicy):
                     self.ob_rms = RunningMeanStd(shape=observation_space.shape)
                 x = tf.clip_by_value((x - self.ob_rms.mean) / self.ob_rms.std, -INPUT_LIMIT, INPUT_LIMIT)
             self.vf = self._tower("vf", x, widths, 1, 1.0)[:, 0]
-            if check.switch("gaussian_fixed_var", gaussian_fixed_var) and isinstance(action_space, spaces.Box):
+            check.switch("gaussian_fixed_var", gaussian_fixed_var)
+            if isinstance(self.pdtype, BoundedPdType):
+                self.pd, _ = self.pdtype.pdfromlatent(self._hidden("pol", x, widths), init_scale=0.01)
+            elif gaussian_fixed_var and isinstance(action_space, spaces.Box):
                 mean = self._tower("pol", x, widths, action_space.low.size, 0.01)
                 self.pd = DiagGaussianPd.around(mean, constant_variable(self._logstd_name, [1, mean.shape[1]]))
             else:
@@ -60,11 +66,15 @@ class MlpPolicy(BasePolicy):
     _separator, _variable_names, _logstd_name = "/", ("kernel", "bias"), "pol/logstd"
 
     def _tower(self, name: str, x: Nest, widths: Sequence[int], outputs: int, last_length: float) -> Tensor:
+        features = self._hidden(name, x, widths)
+        return dense(features, f"{name}{self._separator}final", outputs, last_length, self._variable_names)
+
+    def _hidden(self, name: str, x: Nest, widths: Sequence[int]) -> Tensor:
         with tf.variable_scope(name) if is_nested(x) else contextlib.nullcontext():
             x = encode_parts(x, self._encoders)
         for index, width in enumerate(widths, 1):
             x = tf.tanh(dense(x, f"{name}{self._separator}fc{index}", width, 1.0, self._variable_names))
-        return dense(x, f"{name}{self._separator}final", outputs, last_length, self._variable_names)
+        return x
 
 
 def _widths(hid_size: Any, layers: int | None) -> list[int]:

@@ -12,9 +12,10 @@ from baselines_repro.ppo1.mlp_policy import MlpPolicy
 
 __all__ = ["learn"]
 
+_OF_BOTH = {"encoders": None, "distribution": None}
 _NETWORKS: dict[str, tuple[Any, dict[str, Any]]] = {
-    "mlp": (MlpPolicy, {"hid_size": 64, "num_hid_layers": None, "gaussian_fixed_var": True, "encoders": None}),
-    "cnn": (CnnPolicy, {"kind": "large", "encoders": None}),
+    "mlp": (MlpPolicy, {"hid_size": 64, "num_hid_layers": None, "gaussian_fixed_var": True, **_OF_BOTH}),
+    "cnn": (CnnPolicy, {"kind": "large", **_OF_BOTH}),
 }
 
 

@@ -53,6 +53,7 @@ class A2C(AdvantageRLModel):
         n_cpu_tf_sess: int | None = None,
         *,
         device: str = "auto",
+        distribution: str | None = None,
         bootstrap_time_limits: bool = False,
         compile_updates: bool | None = None,
         **extras: Any,
@@ -66,6 +67,7 @@ class A2C(AdvantageRLModel):
         super().__init__(
             policy, env, _init_setup_model, verbose, self._policy_base, True, policy_kwargs, seed, n_cpu_tf_sess
         )
+        self.distribution = distribution
         if _init_setup_model and env is not None:
             self.setup_model()
 

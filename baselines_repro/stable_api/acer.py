@@ -124,7 +124,7 @@ class ACER(RolloutRLModel):
 
     def _make_collector(self) -> Collector:
         policy = self.act_model
-        return acer.collector_for(self.sess, policy._network(), policy.q_value, lambda *inputs: self.step(*inputs))
+        return acer.collector_for(self.sess, policy._network(), policy.q_value, self._checked_step)
 
     def _train_step(
         self,

@@ -57,6 +57,7 @@ class ACKTR(AdvantageRLModel):
         n_cpu_tf_sess: int | None = 1,
         *,
         device: str = "auto",
+        distribution: str | None = None,
         clean_start: bool = False,
         bootstrap_time_limits: bool = False,
         **extras: Any,
@@ -70,6 +71,7 @@ class ACKTR(AdvantageRLModel):
         self.device, self.clean_start, self.bootstrap_time_limits = device, clean_start, bootstrap_time_limits
         threads = nprocs or n_cpu_tf_sess
         super().__init__(policy, env, _init_setup_model, verbose, self._policy_base, True, policy_kwargs, seed, threads)
+        self.distribution = distribution
         if _init_setup_model and env is not None:
             self.setup_model()
 

@@ -53,6 +53,7 @@ class PPO1(SegmentRLModel):
         n_cpu_tf_sess: int | None = 1,
         *,
         device: str = "auto",
+        distribution: str | None = None,
         bootstrap_time_limits: bool = False,
         compile_updates: bool | None = None,
     ) -> None:
@@ -65,6 +66,7 @@ class PPO1(SegmentRLModel):
             policy, env, _init_setup_model, verbose, self._policy_base, False, policy_kwargs, seed, n_cpu_tf_sess
         )
         self._config()
+        self.distribution = distribution
         if _init_setup_model and env is not None:
             self.setup_model()
 

@@ -40,6 +40,7 @@ class PPO2(RolloutRLModel):
     verbose: 1 to log. `tensorboard_log` is a folder, and `full_tensorboard_log` adds histograms to it.
     n_cpu_tf_sess: threads. By default one, or for images one for each core.
     device: "cpu", "gpu", or "auto" for a GPU only with images.
+    distribution: of Box actions: "gaussian", the default, or within their bounds "beta", "tanh_normal" or "real_nvp".
     bootstrap_time_limits, compile_updates, and the settings after them: as in `ppo2.ppo2.learn`.
     """
 
@@ -91,6 +92,7 @@ class PPO2(RolloutRLModel):
         n_cpu_tf_sess: int | None = None,
         *,
         device: str = "auto",
+        distribution: str | None = None,
         bootstrap_time_limits: bool = False,
         compile_updates: bool | None = None,
         **extras: Any,
@@ -106,6 +108,7 @@ class PPO2(RolloutRLModel):
         super().__init__(
             policy, env, _init_setup_model, verbose, self._policy_base, True, policy_kwargs, seed, n_cpu_tf_sess
         )
+        self.distribution = distribution
         if _init_setup_model and env is not None:
             self.setup_model()
 

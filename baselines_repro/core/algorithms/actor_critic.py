@@ -24,7 +24,7 @@ def live_policy(session: Any, network: Network, observation_space: Any, action_s
         return None
     forward = GraphForward.live(session, network.inputs, network.outputs, network.initial_state)
     generator = noise_generator(launched_rank())
-    return Policy(forward, as_gymnasium(observation_space), as_gymnasium(action_space), generator)
+    return Policy(forward, as_gymnasium(observation_space), as_gymnasium(action_space), generator, network.sampler)
 
 
 class ActorCritic:
@@ -45,7 +45,7 @@ class ActorCritic:
 
     def snapshot_collector(self) -> SnapshotCollector | None:
         """The fast way to collect rollouts, if this network allows it."""
-        layout = self._layout
+        layout = None if self.network.sampler else self._layout  # It adds noise to the head.
         return SnapshotCollector(self.policy, layout, self.weights.get) if layout and self.policy else None
 
     def snapshot_policy(self) -> Any:

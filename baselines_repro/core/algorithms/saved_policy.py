@@ -18,6 +18,7 @@ from baselines_repro.core.envs.recipe import Recipe, follow, recipe_of
 from baselines_repro.core.envs.vector.normalize import VecNormalize, find_normalizer
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.bounded import bounded_sampler
 from baselines_repro.core.experience.choices import choice_from_description
 from baselines_repro.core.experience.dense import DenseNetwork
 from baselines_repro.core.experience.policy import Forward, Policy
@@ -87,7 +88,8 @@ class SavedPolicy:
         normalizer = contents["normalizer"]
         self._normalizer = normalizer if normalizer and normalizer["norm_obs"] and normalizer["observations"] else None
         forward, choice = _forward(contents["acting"], contents["variables"], threads), contents["acting"].get("choice")
-        sampler = choice and choice_from_description(choice, self.action_space)
+        bounded = bounded_sampler(contents["acting"].get("distribution"), self.action_space)
+        sampler = choice_from_description(choice, self.action_space) if choice else bounded
         self._policy = Policy(forward, self.observation_space, self.action_space, np.random.default_rng(seed), sampler)
 
     @property

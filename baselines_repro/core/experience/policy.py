@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.sampling import MaskedCategorical, sampler_for
-from baselines_repro.core.masks import has_mask, legal_actions, mask_of
+from baselines_repro.core.masks import has_mask, playable
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.spaces import as_batch
 
@@ -70,9 +70,7 @@ class Policy:
     ) -> tuple[np.ndarray, Any]:
         """Actions within their bounds, one for one observation, and the next state."""
         batch, single = as_batch(self.observation_space, observations)
-        if has_mask(batch):
-            legal_actions(mask_of(batch), self.action_space)
-        prediction = self.forward(batch, state, starts)
+        prediction = self.forward(playable(batch, self.action_space), state, starts)
         return for_env(self._choose(prediction, deterministic), self.action_space, single), prediction.state
 
     def _choose(self, prediction: Prediction, deterministic: bool) -> np.ndarray:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from baselines_repro.core.experience.bounded import Bounded
 from baselines_repro.core.nests import Nest, named_leaves
+from baselines_repro.core.networks.bounded import sampler_of
 from baselines_repro.core.networks.distributions import sampled_from
 from baselines_repro.core.networks.layers import Tensor
 
@@ -27,9 +29,14 @@ class Network:
         return named_leaves(self.observations, "observations") | recurrent
 
     @property
+    def sampler(self) -> Bounded | None:
+        """What draws its actions, unless that is the usual one for their space."""
+        return sampler_of(self.distribution)
+
+    @property
     def outputs(self) -> dict[str, Tensor] | None:
         """The fields of a Prediction, or None if only the user's own `step` knows how to act with this network."""
-        sampled = sampled_from(self.distribution)
+        sampled = (self.distribution.flatparam(), None) if self.sampler else sampled_from(self.distribution)
         if sampled is None or (self.state is not None and self.next_state is None):
             return None
         outputs = {"head": sampled[0], "logstd": sampled[1], "values": self.values, "state": self.next_state}

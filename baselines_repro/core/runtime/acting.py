@@ -121,11 +121,12 @@ def _is_flattened(tensor: Tensor, observations: Tensor) -> bool:
 
 def describe_acting(network: Network, weights: Weights) -> dict[str, Any]:
     """How another process can act with this network, given its weights and none of its code."""
+    drawing = {"distribution": network.sampler.name} if network.sampler else {}
     if layout := dense_layout(network, weights):
-        return {"kind": "dense", **layout}
+        return {"kind": "dense", **layout, **drawing}
     if network.outputs is None:
         return {"kind": "unavailable", "because": "a distribution or recurrent state of its own"}
-    return describe_graph(network.inputs, network.outputs, weights, network.initial_state)
+    return describe_graph(network.inputs, network.outputs, weights, network.initial_state) | drawing
 
 
 def describe_graph(

@@ -22,6 +22,7 @@ PURE_OPERATIONS = frozenset(
     MatMul BatchMatMul BatchMatMulV2 Einsum BiasAdd
     Add AddV2 AddN Sub Mul RealDiv DivNoNan FloorDiv FloorMod Neg Abs Sign Reciprocal Pow Square SquaredDifference
     Sqrt Rsqrt Exp Expm1 Log Log1p Sin Cos Tan Atan Atan2 Erf Erfc Floor Ceil Round Maximum Minimum ClipByValue
+    Lgamma Digamma Polygamma
     Less LessEqual Greater GreaterEqual Equal NotEqual LogicalAnd LogicalOr LogicalNot Select SelectV2
     L2Loss Sum Mean Max Min Prod All Any ArgMax ArgMin Cumsum
     Relu Relu6 LeakyRelu Elu Selu Tanh Sigmoid Softplus Softsign Softmax LogSoftmax

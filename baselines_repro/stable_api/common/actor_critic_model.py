@@ -1,17 +1,21 @@
 """Acting with a model whose policy is an ActorCriticPolicy. `base_class` is the public path."""
 
+import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.bounded import bounded_sampler, distribution_name
 from baselines_repro.core.experience.policy import for_env, in_batches_of, recurrent_inputs
 from baselines_repro.core.experience.rollout import Collector, StepCollector, value_scale_in
 from baselines_repro.core.experience.sampling import noise_generator, sampler_for
 from baselines_repro.core.launch import launched_rank
+from baselines_repro.core.masks import playable, with_given_mask
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.acting import describe_acting
@@ -51,6 +55,56 @@ class ActorCriticRLModel(BaseRLModel):
         """It is the subclass that acts on `_init_setup_model`, when it is ready."""
         super().__init__(policy, env, verbose, requires_vec_env, policy_base, policy_kwargs, seed, n_cpu_tf_sess)
 
+    @property
+    def distribution(self) -> str | None:
+        """The name of the one that Box actions are drawn from. It is kept in `policy_kwargs`."""
+        if file := self._file_without_policy:
+            chosen = file["acting"].get("distribution")
+        elif self.act_model is not None:
+            chosen = getattr(self.act_model._network().sampler, "name", None)
+        else:
+            chosen = self.policy_kwargs.get("distribution")
+        if chosen is None:
+            return "gaussian" if isinstance(self.action_space, spaces.Box) else None
+        return distribution_name(chosen)
+
+    @distribution.setter
+    def distribution(self, distribution: str | None) -> None:
+        if distribution is None:
+            return
+        name, other = distribution_name(distribution), self.policy_kwargs.get("distribution")
+        if (self.sess or self._file_without_policy) and name != self.distribution:
+            raise UsageError(f"This model's weights are not for distribution={name}. For that, make a new model.")
+        if other is not None and distribution_name(other) != name:
+            raise UsageError(f"distribution is {name}, but in policy_kwargs it is {other}. Give it only once.")
+        self.policy_kwargs["distribution"] = name
+
+    def _new_policy(self, envs: int, steps: int, rows: int | None, reuse: bool) -> Any:
+        settings = dict(self.policy_kwargs)
+        wanted = bounded_sampler(settings.get("distribution"), self.action_space)
+        parameters = inspect.signature(self.policy).parameters.values()
+        if not any(own.name == "distribution" or own.kind is own.VAR_KEYWORD for own in parameters):
+            settings.pop("distribution", None)
+        policy = self.policy(
+            self.sess, self.observation_space, self.action_space, envs, steps, rows, reuse=reuse, **settings
+        )
+        if wanted and type(policy._network().sampler) is not type(wanted):
+            raise UsageError(
+                f"{self.policy.__name__} does not use distribution={wanted.name}. Have it pass that argument to "
+                "super().__init__, and build its head with pdtype.proba_distribution_from_latent."
+            )
+        return policy
+
+    @classmethod
+    def load(
+        cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
+    ) -> Self:
+        """As for any model. A `distribution` can only be the one that it was trained with."""
+        distribution = kwargs.pop("distribution", None)
+        model = super().load(load_path, env, custom_objects, **kwargs)
+        model.distribution = distribution
+        return model
+
     def _make_runner(self) -> Any:
         raise UsageError(f"{type(self).__name__} has no runner. Give the class a _make_runner.")
 
@@ -76,13 +130,20 @@ class ActorCriticRLModel(BaseRLModel):
             acting.generator = noise_generator(launched_rank())
 
     def predict(
-        self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = False
+        self,
+        observation: Nest,
+        state: Any = None,
+        mask: Any = None,
+        deterministic: bool = False,
+        *,
+        action_masks: Any = None,
     ) -> tuple[np.ndarray, Any]:
         """`(actions, state)` for one observation or a batch, as the model's environment gives them.
 
         A recurrent policy takes back the `state` that it returned, and a `mask` that is true where an episode starts.
+        A model that was trained with action masks takes them as `action_masks`, unless the observation has them.
         """
-        batch, single = as_batch(self.observation_space, observation)
+        batch, single = self._as_batch(observation, action_masks)
 
         def act(*inputs: Any) -> tuple:
             actions, _, new_state, _ = self.step(*inputs, deterministic=deterministic)
@@ -92,15 +153,23 @@ class ActorCriticRLModel(BaseRLModel):
         return for_env(np.asarray(actions), self.action_space, single), new_state[0] if new_state else None
 
     def action_probability(
-        self, observation: Nest, state: Any = None, mask: Any = None, actions: Any = None, logp: bool = False
+        self,
+        observation: Nest,
+        state: Any = None,
+        mask: Any = None,
+        actions: Any = None,
+        logp: bool = False,
+        *,
+        action_masks: Any = None,
     ) -> Any:
         """The probability or density of each of `actions` as a column, or with `logp` its logarithm.
 
-        Without `actions`, the distribution: probabilities, a list of them for MultiDiscrete, or [mean, std] for Box.
+        Without `actions`, the distribution: probabilities, a list of them for MultiDiscrete, or for Box its
+        parameters: [mean, std], which for tanh_normal are before tanh; [alpha, beta]; or a flow's [context, weights].
         """
         if logp and actions is None:
             raise UsageError("logp=True asks for the logarithm of the probability of `actions`, so pass those.")
-        batch, single = as_batch(self.observation_space, observation)
+        batch, single = self._as_batch(observation, action_masks)
         is_list = isinstance(self.action_space, spaces.Box | spaces.MultiDiscrete)
         found = self._for_any_rows(
             lambda *inputs: tuple(self.proba_step(*inputs)) if is_list else (self.proba_step(*inputs),),
@@ -114,10 +183,18 @@ class ActorCriticRLModel(BaseRLModel):
         parts = [part[0] if single else part for part in found]
         return parts if is_list else parts[0]
 
+    def _as_batch(self, observation: Nest, action_masks: Any) -> tuple[Nest, bool]:
+        self._refuse_if_unbuilt()
+        space = self.observation_space
+        batch, single = as_batch(space, with_given_mask(space, observation, action_masks))
+        return playable(batch, self.action_space), single
+
     def _log_probability(self, distribution: tuple, actions: np.ndarray) -> np.ndarray:
         rows, space = len(distribution[0]), self.action_space
         if actions.size != rows * np.prod(space.shape):
             raise UsageError(f"{rows} observations need as many actions of shape {space.shape}, not {actions.shape}.")
+        if bounded := bounded_sampler(self.distribution, space):
+            return bounded.log_density(distribution, actions)
         if isinstance(space, spaces.Box):
             head, logstd = distribution[0], np.log(distribution[1])
         else:
@@ -129,7 +206,6 @@ class ActorCriticRLModel(BaseRLModel):
 
     def _for_any_rows(self, function: Callable[..., tuple], batch: Nest, state: Any, mask: Any) -> tuple:
         """A recurrent policy is built for as many rows as it had environments."""
-        self._refuse_if_unbuilt()
         if self.initial_state is None:
             return function(batch, state, mask)
         rows = len(leaves(batch)[0])
@@ -158,9 +234,11 @@ class ActorCriticRLModel(BaseRLModel):
             self._scaled_calls,
         )
         fast = untouched and is_stock(policy, _StockPolicy, "step", "value") and self._core.snapshot_collector()
-        return fast or StepCollector(
-            lambda *inputs: self.step(*inputs), lambda *inputs: self.value(*inputs), self.initial_state
-        )
+        return fast or StepCollector(self._checked_step, lambda *inputs: self.value(*inputs), self.initial_state)
+
+    def _checked_step(self, observations: Nest, *recurrent: Any) -> Any:
+        """A user's own `step` would act even where a mask allows nothing."""
+        return self.step(playable(observations, self.action_space), *recurrent)
 
     def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
         policy = self._acting_policy

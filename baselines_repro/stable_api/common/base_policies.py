@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from baselines_repro.core.masks import check_mask_fits
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.networks.bounded import BoundedPd
 from baselines_repro.core.networks.distributions import DiagGaussianPd, MultiCategoricalPd
 from baselines_repro.core.networks.inputs import action_placeholder
 from baselines_repro.core.networks.masking import masked
@@ -71,7 +72,10 @@ class BasePolicy(ABC):
 
 
 class ActorCriticPolicy(BasePolicy):
-    """A subclass sets `_proba_distribution`, `_policy` and `_value_fn`, and then calls `_setup_init`."""
+    """A subclass sets `_proba_distribution`, `_policy` and `_value_fn`, and then calls `_setup_init`.
+
+    `distribution` chooses `pdtype` for Box actions: "gaussian", the default, "beta", "tanh_normal" or "real_nvp".
+    """
 
     pdtype, policy, proba_distribution = alias("_pdtype"), alias("_policy"), alias("_proba_distribution")
     value_fn, value_flat, policy_proba = alias("_value_fn"), alias("_value_flat"), alias("_policy_proba")
@@ -87,9 +91,11 @@ class ActorCriticPolicy(BasePolicy):
         n_batch: int | None,
         reuse: bool = False,
         scale: bool = False,
+        *,
+        distribution: str | None = None,
     ) -> None:
         super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale)
-        self._pdtype = make_proba_dist_type(ac_space)
+        self._pdtype = make_proba_dist_type(ac_space, distribution)
 
     def _setup_init(self) -> None:
         distribution = self._proba_distribution = masked(self.proba_distribution, self.obs_ph)
@@ -100,6 +106,8 @@ class ActorCriticPolicy(BasePolicy):
             self._value_flat = self.value_fn[:, 0]
             if isinstance(distribution, DiagGaussianPd):
                 self._policy_proba = [distribution.mean, distribution.std]
+            elif isinstance(distribution, BoundedPd):
+                self._policy_proba = distribution.parameters
             elif isinstance(distribution, MultiCategoricalPd):
                 self._policy_proba = [part.mean for part in distribution.categoricals]
             else:
@@ -136,8 +144,10 @@ class RecurrentActorCriticPolicy(ActorCriticPolicy):
         state_shape: tuple[int, ...],
         reuse: bool = False,
         scale: bool = False,
+        *,
+        distribution: str | None = None,
     ) -> None:
-        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale)
+        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale, distribution=distribution)
         with tf.name_scope("input"):
             self._dones_ph = tf.placeholder(tf.float32, [n_batch], "dones_ph")
             self._states_ph = tf.placeholder(tf.float32, [n_env, *state_shape], "states_ph")

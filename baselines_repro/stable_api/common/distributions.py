@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from baselines_repro.core.networks import distributions as core
+from baselines_repro.core.networks.bounded import BoundedPdType, pdtype_for
 from baselines_repro.core.networks.distributions import BernoulliPd as BernoulliProbabilityDistribution
 from baselines_repro.core.networks.distributions import CategoricalPd as CategoricalProbabilityDistribution
 from baselines_repro.core.networks.distributions import DiagGaussianPd as DiagGaussianProbabilityDistribution
@@ -65,8 +66,18 @@ class BernoulliProbabilityDistributionType(ProbabilityDistributionType, core.Ber
     pass
 
 
-def make_proba_dist_type(ac_space: Any) -> ProbabilityDistributionType:
-    match core.make_pdtype(ac_space):
+class _BoundedProbabilityDistributionType(ProbabilityDistributionType, BoundedPdType):
+    def proba_distribution_from_latent(
+        self, pi_latent_vector: Tensor, vf_latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0
+    ) -> tuple[Any, Tensor, Tensor]:
+        """There are no Q-values."""
+        return *self.pdfromlatent(pi_latent_vector, init_scale, init_bias), None
+
+
+def make_proba_dist_type(ac_space: Any, distribution: str | None = None) -> ProbabilityDistributionType:
+    match pdtype_for(ac_space, distribution):
+        case BoundedPdType(sampler=sampler):
+            return _BoundedProbabilityDistributionType(sampler)
         case core.CategoricalPdType(size=size):
             return CategoricalProbabilityDistributionType(size)
         case core.MultiCategoricalPdType(ncats=sizes):

@@ -87,7 +87,8 @@ class _StockPolicy(ActorCriticPolicy):
             raise UsageError(f"feature_extraction must be 'cnn' or 'mlp', not {feature_extraction!r}.")
         if feature_extraction == "mlp" and (unknown := kwargs.keys() - {"encoders"}):
             name = min(unknown)
-            known = ["net_arch", "layers", "act_fun", "encoders", *(["n_lstm", "layer_norm"] if self.recurrent else [])]
+            known = ["net_arch", "layers", "act_fun", "encoders", "distribution"]
+            known += ["n_lstm", "layer_norm"] if self.recurrent else []
             raise UsageError(f"{name} is not a setting of this policy. {suggestion(name, known)}")
 
     def _add_heads(self, pi_latent: Tensor, vf_latent: Tensor, init_scale: float) -> None:
@@ -97,6 +98,8 @@ class _StockPolicy(ActorCriticPolicy):
 
     def _finish(self, family: type, cnn_extractor: Any, **settings: Any) -> None:
         self._setup_init()
+        if sampler := self._network().sampler:
+            settings["distribution"] = sampler.name
         activation = next((name for name, known in ACTIVATIONS.items() if known is settings["act_fun"]), None)
         self._family, self._built = family, (self._proba_distribution, self._value_fn)
         self._settings = {**settings, "act_fun": activation} if activation and cnn_extractor is nature_cnn else None
@@ -153,18 +156,21 @@ class FeedForwardPolicy(_StockPolicy):
         act_fun: Activation | str = tf.tanh,
         cnn_extractor: Callable[..., Tensor] = nature_cnn,
         feature_extraction: str = "cnn",
+        *,
+        distribution: str | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale=feature_extraction == "cnn")
+        is_cnn = feature_extraction == "cnn"
+        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, is_cnn, distribution=distribution)
         self._check_features(feature_extraction, kwargs)
         act_fun = as_activation(act_fun)
-        if feature_extraction == "cnn" and (layers is not None or net_arch is not None):
+        if is_cnn and (layers is not None or net_arch is not None):
             warnings.warn("With feature_extraction='cnn', net_arch and layers have no effect.", stacklevel=2)
         elif layers is not None and net_arch is not None:
             warnings.warn("net_arch takes the place of layers.", stacklevel=2)
         widths = _DEFAULT_LAYERS if layers is None else layers
         with tf.variable_scope("model", reuse=reuse):
-            if feature_extraction == "cnn":
+            if is_cnn:
                 pi_latent = vf_latent = cnn_extractor(self.processed_obs, **kwargs)
             else:
                 towers: NetArch = [{"pi": widths, "vf": widths}] if net_arch is None else net_arch
@@ -194,11 +200,23 @@ class LstmPolicy(_StockPolicy, RecurrentActorCriticPolicy):
         cnn_extractor: Callable[..., Tensor] = nature_cnn,
         layer_norm: bool = False,
         feature_extraction: str = "cnn",
+        *,
+        distribution: str | None = None,
         **kwargs: Any,
     ) -> None:
         state_shape, is_cnn = (2 * check.count("n_lstm", n_lstm),), feature_extraction == "cnn"
         RecurrentActorCriticPolicy.__init__(
-            self, sess, ob_space, ac_space, n_env, n_steps, n_batch, state_shape, reuse, scale=is_cnn
+            self,
+            sess,
+            ob_space,
+            ac_space,
+            n_env,
+            n_steps,
+            n_batch,
+            state_shape,
+            reuse,
+            is_cnn,
+            distribution=distribution,
         )
         self._check_features(feature_extraction, kwargs)
         act_fun = as_activation(act_fun)

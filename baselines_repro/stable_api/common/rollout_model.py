@@ -70,9 +70,7 @@ class RolloutRLModel(ActorCriticRLModel):
             raise UsageError(f"{name}'s policy is a subclass of ActorCriticPolicy or its name, not {self.policy!r}.")
 
     def _make_policy(self, envs: int, steps: int, reuse: bool) -> Any:
-        rows = envs * steps if self.policy.recurrent else None
-        spaces = (self.observation_space, self.action_space)
-        return self.policy(self.sess, *spaces, envs, steps, rows, reuse=reuse, **self.policy_kwargs)
+        return self._new_policy(envs, steps, envs * steps if self.policy.recurrent else None, reuse)
 
     def _build(self, envs: int, steps: int, add_training: Callable[[dict[str, Any]], Mapping[str, Any]]) -> None:
         """A new graph, whose training copy of the policy takes so many steps of so many environments.

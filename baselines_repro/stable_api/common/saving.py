@@ -75,6 +75,8 @@ def restored_policy(
             name: ACTIVATIONS[value["activation"]] if isinstance(value, dict) and "activation" in value else value
             for name, value in stored["kwargs"].items()
         }
+    elif "distribution" in stored.get("kwargs", ()):  # It may have been given beside them, and the weights need it.
+        kwargs = {"distribution": stored["kwargs"]["distribution"], **kwargs}
     missing = [name for name, value in kwargs.items() if was_not_saved(value)]
     if policy is not None and missing:
         raise UsageError(

@@ -62,11 +62,10 @@ class SegmentRLModel(ActorCriticRLModel):
         self._improver: Any = None
         with building(self.sess):
             self.set_random_seed(self.seed)
-            common = (self.sess, self.observation_space, self.action_space, 1, 1, None)
-            self.act_model = self.policy_pi = self.policy(*common, reuse=False, **self.policy_kwargs)
+            self.act_model = self.policy_pi = self._new_policy(1, 1, None, reuse=False)
             variables = {variable.name: variable for variable in tf.global_variables()}
             with tf.variable_scope("oldpi"):
-                self.policy(*common, reuse=False, **self.policy_kwargs)
+                self._new_policy(1, 1, None, reuse=False)
             network, old = self.act_model._network(), variables_under("oldpi")
             self._subject = segments.Subject(self.sess, network, self.action_space, variables, old)
             self._setup_more()
