@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from baselines_repro.core.envs.open_loop import replay_actions
     from baselines_repro.core.errors import UsageError
     from baselines_repro.core.training.scores import Score
+    from baselines_repro.driven.agent import Agent
     from baselines_repro.stable_api.a2c import A2C
     from baselines_repro.stable_api.acer import ACER
     from baselines_repro.stable_api.acktr import ACKTR
@@ -38,6 +39,7 @@ __all__ = [
     "SAC",
     "TD3",
     "TRPO",
+    "Agent",
     "Evaluation",
     "SavedPolicy",
     "Score",

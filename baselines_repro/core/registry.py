@@ -62,6 +62,7 @@ EXPORTS = {
     "TRPO": "baselines_repro.stable_api.trpo_mpi",
     "PPO2": "baselines_repro.stable_api.ppo2",
     "SAC": "baselines_repro.stable_api.sac.sac",
+    "Agent": "baselines_repro.driven.agent",
     "Evaluation": "baselines_repro.core.algorithms.evaluation",
     "replay_actions": "baselines_repro.core.envs.open_loop",
     "Score": "baselines_repro.core.training.scores",
@@ -77,7 +78,7 @@ CONVERSION = "baselines_repro.conversion"  # It turns the originals' files into 
 # A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
 TASKS = {
     "deepq_branching": (r"Reacher\dDOF-v\d", "mujoco"),
-    "baselines_repro.core.envs.tasks": (r"CardGame-v\d|GoalDriving-v\d|BitFlipping\w*-v\d", "toy_text"),
+    "baselines_repro.core.envs.tasks": (r"Beacon\w*-v\d|CardGame-v\d|GoalDriving-v\d|BitFlipping\w*-v\d", "toy_text"),
 }
 
 
