@@ -76,6 +76,8 @@ def space_of_floats(space: Any, keys: Iterable[str]) -> Any:
             return spaces.Dict([(key, converted(child, f"{path}/{key}")) for key, child in part.items()])
         if isinstance(part, spaces.Tuple):
             return spaces.Tuple([converted(child, f"{path}/{index}") for index, child in enumerate(part)])
+        if path[1:] in keys and is_picture(part):  # An encoder would divide by the bound of 255 again.
+            return spaces.Box(-np.inf, np.inf, part.shape)
         is_changed = path[1:] in keys and part.dtype.kind != "f"
         return spaces.Box(np.float32(part.low), np.float32(part.high), part.shape) if is_changed else part
 
