@@ -56,7 +56,8 @@ class TransitionClassifier:
         self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
         if self.observation_space.shape is None:
             raise UsageError(
-                f"GAIL takes one array as its observation, not {short_name(self.observation_space)}. Flatten it."
+                f"GAIL takes one array as its observation, not {short_name(self.observation_space)}. "
+                "Flatten it, as with --wrapper gymnasium.wrappers:FlattenObservation."
             )
         widths = hidden_size if np.ndim(hidden_size) else [hidden_size] * check.count("hidden_layers", hidden_layers, 0)
         self._widths, self.state_only = check.widths("hidden_size", widths), check.switch("state_only", state_only)

@@ -12,6 +12,7 @@ from baselines_repro.commands.run_arguments import RECORDED_FLAGS, make_parser
 from baselines_repro.core import registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue, video
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.seeding import check_seed
 from baselines_repro.core.versions import installed_versions
@@ -28,6 +29,8 @@ def complete(args: argparse.Namespace, ranks: Ranks) -> list[str]:
     args.env_type = run_setup.env_type_of(args)
     if args.save_video_interval:
         video.check_can_render(args.env_type)
+    if args.frame_stack is not None and args.env_type == "atari":
+        raise UsageError("Atari's frames are stacked in fours already. Leave --frame_stack out.")
     args.num_env = run_setup.num_env_of(args)
     args.normalize = run_setup.normalizes(args)
     args.seed = ranks.broadcast(secrets.randbelow(2**31) if args.seed is None else check_seed(args.seed))
@@ -65,6 +68,9 @@ def describe(args: argparse.Namespace, given: Mapping[str, Any], ranks: int, not
             f"The run ends after {args.num_timesteps} steps and learning starts after {starts:.0f}, so the policy "
             "stays untrained. Raise --num_timesteps, or lower --learning_starts."
         )
+    goes_by_key = settings.get("encoders") or isinstance(args.frame_stack, dict) or args.normalize_keys
+    if goes_by_key:
+        args.flatten_dict_observations = False
     flags = {name: getattr(args, name) for name in RECORDED_FLAGS}
     record = {**flags, "ranks": ranks, "settings": settings, "versions": installed_versions()}
     return settings, run_folder.as_json(record)

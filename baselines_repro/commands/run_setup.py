@@ -8,21 +8,21 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from gymnasium import spaces
-
 from baselines_repro import logger
-from baselines_repro.commands import typed_settings
+from baselines_repro.commands import run_normalizing, typed_settings
 from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.core import flags, launch, registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.lean import stepping
-from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.core.envs.vector.observers import VecVideoRecorder
 from baselines_repro.core.envs.vector.workers import ShmemVecEnv, SubprocVecEnv
 from baselines_repro.core.errors import UsageError, suggestion
+from baselines_repro.core.masks import without_mask
+from baselines_repro.core.nests import is_nested
 from baselines_repro.core.seeding import RANK_STRIDE, set_global_seeds
+from baselines_repro.core.spaces import space_nest
 
 _ENV_TYPES = ("atari", "mujoco", "dm_control", "classic_control", "box2d", "toy_text", "custom")
 _ATARI_FRAMES = 4
@@ -91,7 +91,9 @@ def build_env(args: argparse.Namespace) -> Any:
         venv = VecVideoRecorder(venv, folder, lambda step: step % interval == 0, args.save_video_length)
     if stacking == "blanks":
         venv = VecFrameStack(venv, _ATARI_FRAMES)
-    return VecNormalize(venv, ob=isinstance(venv.observation_space, spaces.Box)) if normalizes(args) else venv
+    if (frames := getattr(args, "frame_stack", None)) is not None:
+        venv = VecFrameStack(venv, frames)
+    return run_normalizing.normalized(venv, args) if normalizes(args) else venv
 
 
 def _seed_worker(seed: int, mpi_rank: int, subrank: int) -> None:
@@ -161,6 +163,7 @@ def make_session(args: argparse.Namespace, observation_space: Any) -> Any:
     from baselines_repro.common.tf_util import get_session
     from baselines_repro.core.runtime.devices import session_config
 
-    convolutional = False if args.network in ("mlp", "lstm") else None
+    has_parts = is_nested(space_nest(without_mask(observation_space)))  # An image among them gets a CNN in any network.
+    convolutional = False if args.network in ("mlp", "lstm") and not has_parts else None
     device = getattr(args, "device", "auto")
     return get_session(session_config(observation_space, convolutional=convolutional, device=device))

@@ -20,8 +20,9 @@ from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.flags import parse_unknown_args
 from baselines_repro.core.launch import launched_rank
+from baselines_repro.core.masks import has_mask
 from baselines_repro.core.seeding import RANK_STRIDE, set_global_seeds
-from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.spaces import as_gymnasium, is_image
 
 __all__ = [
     "arg_parser",
@@ -102,7 +103,7 @@ def make_env(
         env = make_atari(env_id, env_kwargs=dict(env_kwargs or {}), wrappers=wrappers)
     else:
         env = catalogue.make(env_id, env_kwargs, wrappers)
-    if flatten_dict_observations and isinstance(as_gymnasium(env.observation_space), spaces.Dict):
+    if flatten_dict_observations and _is_dict_of_vectors(as_gymnasium(env.observation_space)):
         env = FlattenObservation(env)
     env = Monitor(env, logger_dir and Path(logger_dir, f"{mpi_rank}.{subrank}"), allow_early_resets=True)
     env.seed(None if seed is None else seed + subrank)
@@ -111,6 +112,11 @@ def make_env(
     if isinstance(env.action_space, spaces.Box):
         env = ClipActionsWrapper(env)
     return env if reward_scale == 1 else RewardScaler(env, reward_scale)
+
+
+def _is_dict_of_vectors(space: Any) -> bool:
+    """Flattening an image would lose its layout, and flattening a mask its effect."""
+    return isinstance(space, spaces.Dict) and not is_image(space) and not has_mask(space)
 
 
 def make_mujoco_env(env_id: str, seed: int | None, reward_scale: float = 1.0) -> Any:

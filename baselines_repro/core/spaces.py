@@ -43,6 +43,13 @@ def space_nest(space: Any) -> Nest:
     return space
 
 
+def nest_space(nest: Nest) -> Any:
+    """The inverse of `space_nest`."""
+    if isinstance(nest, dict):
+        return spaces.Dict([(key, nest_space(part)) for key, part in nest.items()])
+    return spaces.Tuple(map(nest_space, nest)) if isinstance(nest, tuple) else nest
+
+
 def picture_axes(shape: Sequence[int]) -> tuple[int, int] | None:
     """Which two neighbouring axes are likeliest to be a height and a width: equal ones, or else the longest."""
 
@@ -104,9 +111,15 @@ def as_batch(space: Any, observations: Any) -> tuple[Nest, bool]:
             raise UsageError("This looks like Gymnasium's (observation, info) pair. Pass the observation alone.")
     parts = space_nest(space)
     if not is_nested(parts):
+        if isinstance(observations, dict):
+            raise UsageError(
+                f"The policy takes one array, {short_name(space)}, not a dictionary. If it was trained on a Dict that "
+                "was flattened, as `run` does to a Dict of vectors, pass "
+                "gymnasium.spaces.flatten(env.observation_space, observation)."
+            )
         return batch_part(parts, observations), singles[0]
     try:
-        if isinstance(parts, dict) and isinstance(observations, list | np.ndarray):  # A list of observations.
+        if isinstance(observations, list | np.ndarray) and all(map(is_nested, observations)):  # A list of observations.
             observations = map_nest(lambda _, *own: np.array(own), parts, *observations)
         batch = map_nest(batch_part, parts, observations)
     except UsageError:

@@ -9,8 +9,9 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.envs.adapter import ObservationWrapper, Step, layers
-from baselines_repro.core.envs.vector.base import VecEnvObservationWrapper, VecStep
+from baselines_repro.core.envs.vector.base import VecEnvObservationWrapper, VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import find_normalizer
+from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.registry import algorithms_for
 from baselines_repro.core.spaces import as_batch, as_gymnasium, short_name
@@ -21,6 +22,8 @@ _STEPS_TO_COMPARE = 1000
 
 def check_goal_task(env: Any) -> None:
     """Refuse an adapted environment, or a batch, that hindsight cannot work on."""
+    if any(isinstance(layer, VecFrameStack) for layer in vec_layers(env)):
+        raise UsageError("HER cannot relabel stacked frames. Leave the stack out, or use ppo2 with num_virtual_goals.")
     space = as_gymnasium(env.observation_space)
     if not (
         isinstance(space, spaces.Dict) and all(key in space.spaces and space[key].shape is not None for key in KEYS)

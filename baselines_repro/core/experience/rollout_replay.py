@@ -39,7 +39,7 @@ class RolloutBuffer(ReplayBuffer):
     def add_rollout(self, rollout: Stretches) -> None:
         for env, step in np.ndindex(self._shape):
             before, after = (
-                map_nest(lambda part, at=(env, at): part[at], rollout.observations) for at in (step, step + 1)
+                map_nest(lambda part, at=(env, at, ...): part[at], rollout.observations) for at in (step, step + 1)
             )
             acted = {name: getattr(rollout, name)[env, step] for name in ("actions", "probabilities", "starts")}
             state = {} if rollout.state is None else {"state": rollout.state[env]}

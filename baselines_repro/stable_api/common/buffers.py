@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.experience import replay
-from baselines_repro.core.nests import map_nest
+from baselines_repro.core.nests import Nest, is_nested, map_nest
 
 __all__ = ["PrioritizedReplayBuffer", "ReplayBuffer"]
 
@@ -20,7 +20,7 @@ class ReplayBuffer(replay.ReplayBuffer):
     def storage(self) -> list[tuple]:
         """A copy of the steps, oldest first."""
         steps = self.read_all() if len(self) else ()
-        return [map_nest(lambda part, slot=slot: part[slot], steps) for slot in range(len(self))]
+        return [tuple(_row(part, slot) for part in steps) for slot in range(len(self))]
 
     _storage, _maxsize = storage, buffer_size
 
@@ -45,6 +45,11 @@ class PrioritizedReplayBuffer(replay.PrioritizedReplayBuffer, ReplayBuffer):
 
     def _shares(self, batch_size: int) -> np.ndarray:
         return np.random.random(batch_size)
+
+
+def _row(rows: Nest, slot: int) -> Nest:
+    """The numbers in a Tuple stay arrays, or `add` would take them for one vector."""
+    return map_nest(lambda part: part[slot, ...], rows) if is_nested(rows) else rows[slot]
 
 
 def _normalized(batch: tuple, env: Any) -> tuple:

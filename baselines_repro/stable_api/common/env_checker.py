@@ -88,10 +88,6 @@ def _check_observation(observation: Any, space: Any, source: str) -> None:
 
 def _doubts(observation_space: Any, action_space: Any) -> list[str]:
     doubts = []
-    if isinstance(observation_space, spaces.Dict | spaces.Tuple):
-        doubts.append(
-            "The stock dense policies flatten a Dict or Tuple observation, and the convolutional ones refuse it."
-        )
     for part in leaves(space_nest(observation_space)):
         if not isinstance(part, spaces.Box):
             continue
@@ -99,7 +95,7 @@ def _doubts(observation_space: Any, action_space: Any) -> list[str]:
             doubts.append(f"The observation's shape, {part.shape}, is neither a vector's nor an image's.")
         elif len(part.shape) == 3 and (part.dtype != np.uint8 or part.low.any() or (part.high != 255).any()):
             doubts.append("The observation looks like an image, but is not uint8 from 0 to 255.")
-        if len(part.shape) == 3 and min(part.shape[:2]) < _SMALLEST_IMAGE:
+        if part is observation_space and len(part.shape) == 3 and min(part.shape[:2]) < _SMALLEST_IMAGE:
             doubts.append(
                 f"CnnPolicy needs images of at least {_SMALLEST_IMAGE}x{_SMALLEST_IMAGE}, with channels last."
             )

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from baselines_repro.core.envs.vector import dummy, observations, observers, workers
@@ -56,7 +56,7 @@ class SubprocVecEnv(workers.SubprocVecEnv):
 
 
 class VecFrameStack(observations.VecFrameStack):
-    def __init__(self, venv: Any, n_stack: int) -> None:
+    def __init__(self, venv: Any, n_stack: int | Mapping[Any, int]) -> None:
         super().__init__(venv, n_stack)
         self.n_stack = n_stack
 
