@@ -11,6 +11,7 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.networks.encoders import encode_parts
 from baselines_repro.core.networks.inputs import as_vector
 from baselines_repro.core.networks.layers import Tensor, constant_variable, numbered
 from baselines_repro.deepq.models import cnn_to_mlp, mlp
@@ -50,7 +51,7 @@ def mlp_branching(
     distributed_single_stream: bool = False,
     *,
     own_state_values: bool = False,
-    features: Callable[[Nest], Tensor] = as_vector,
+    features: Callable[[Nest], Tensor] = encode_parts,
 ) -> Callable[..., Branches]:
     """A Q-function for `num_action_branches` branches, of ReLU layers with these widths.
 

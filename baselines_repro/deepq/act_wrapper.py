@@ -14,6 +14,7 @@ from baselines_repro.core.algorithms.saved_policy import Given
 from baselines_repro.core.checkpoints.archive import Location, write_archive
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Bins
+from baselines_repro.core.masks import with_given_mask
 from baselines_repro.core.nests import Nest
 
 __all__ = ["ActWrapper", "load", "load_act"]
@@ -24,6 +25,7 @@ class ActWrapper:
 
     With `stochastic` an action is random with probability epsilon, which `update_eps` sets unless it is negative.
     For N branches it gives their indices: [N] for one observation, and [B, N] for more.
+    If the task's mask is not in its observations, pass it as `action_masks`.
 
     It pickles as the file that `save` writes, which holds no code.
     """
@@ -34,14 +36,20 @@ class ActWrapper:
         self._act: Any = act._act if isinstance(act, ActWrapper) else act
         self._act_params = act_params  # The original rebuilt the network from these. Here its graph is saved.
 
+    def _call(self, *args: Any, action_masks: Any = None, **kwargs: Any) -> np.ndarray:
+        space = getattr(self._act, "observation_space", None)
+        if action_masks is not None:
+            args = (with_given_mask(space, args[0] if args else kwargs.pop("ob"), action_masks), *args[1:])
+        return self._act(*args, **kwargs)
+
     def __call__(self, *args: Any, **kwargs: Any) -> np.ndarray:
-        actions = self._act(*args, **kwargs)
+        actions = self._call(*args, **kwargs)
         is_one_row_of_branches = isinstance(self._act, QActor) and actions.ndim > 1 and len(actions) == 1
         return actions[0] if is_one_row_of_branches else actions
 
     def step(self, observation: Nest, **kwargs: Any) -> tuple[np.ndarray, None, None, None]:
         """As a model's `step`: a batch of actions in the task's own units, for one observation or a batch."""
-        actions = self._act(observation, **{name: value for name, value in kwargs.items() if name not in ("S", "M")})
+        actions = self._call(observation, **{name: value for name, value in kwargs.items() if name not in ("S", "M")})
         chooser = getattr(self._act, "chooser", None)
         return chooser.actions_at(actions) if isinstance(chooser, Bins) else actions, None, None, None
 

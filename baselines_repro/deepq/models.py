@@ -1,5 +1,6 @@
 """Q-functions: `q_func(observations, num_actions, scope, reuse)` gives each action's value, as [batch, actions]."""
 
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,9 +9,9 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.common.models import get_network_builder
 from baselines_repro.core import settings as check
-from baselines_repro.core.nests import Nest
+from baselines_repro.core.nests import Nest, is_nested
 from baselines_repro.core.networks import q_values, trunks
-from baselines_repro.core.networks.inputs import as_vector
+from baselines_repro.core.networks.encoders import encode_parts, joint_features
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.registry import no_recurrence
 
@@ -56,7 +57,7 @@ def build_q_func(
 def mlp(hiddens: Sequence[int] = (), layer_norm: bool = False) -> QFunc:
     """ReLU layers of these widths."""
     hiddens, layer_norm = check.widths("hiddens", hiddens), check.switch("layer_norm", layer_norm)
-    return _in_scope(lambda inpt, num_actions: q_values.stream(as_vector(inpt), hiddens, num_actions, layer_norm))
+    return _in_scope(lambda inpt, num_actions: q_values.stream(encode_parts(inpt), hiddens, num_actions, layer_norm))
 
 
 def cnn_to_mlp(
@@ -68,10 +69,14 @@ def cnn_to_mlp(
     """
     hiddens, layer_norm = check.widths("hiddens", hiddens), check.switch("layer_norm", layer_norm)
 
-    def network(images: Tensor, num_actions: int) -> Tensor:
+    trunk = functools.partial(trunks.convolutions_only, convolutions=convs)
+
+    def scaled(images: Tensor) -> Tensor:
         source = images.op.inputs[0] if images.op.type == "Cast" else images
-        scaled = tf.cast(images, tf.float32) / 255.0 if source.dtype == tf.uint8 else images
-        features = trunks.convolutions_only(scaled, convs)
+        return tf.cast(images, tf.float32) / 255.0 if source.dtype == tf.uint8 else images
+
+    def network(images: Nest, num_actions: int) -> Tensor:
+        features = joint_features(images, for_images=trunk) if is_nested(images) else trunk(scaled(images))
         return q_values.q_head(features, num_actions, hiddens, dueling, layer_norm=layer_norm)
 
     return _in_scope(network)

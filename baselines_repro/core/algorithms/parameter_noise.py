@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.algorithms.q_actor import LiveQActor
+from baselines_repro.core.algorithms.q_actor import LiveQActor, placeholder_of
+from baselines_repro.core.masks import ILLEGAL_LOGIT
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.networks.q_values import only_legal
 
 _FIRST_SCALE, _FIRST_THRESHOLD, _ADAPTATION = 0.01, 0.05, 1.01
 
@@ -31,11 +33,12 @@ class NoisyQActor(LiveQActor):
         super().__init__(*args, **kwargs)
         self._perturbs = perturbs or default_param_noise_filter
         self._seed = tf.placeholder(tf.int64, [], "noise_seed")
-        self._perturbed_q, perturbed = self.build_copy(self.input, self.scopes.perturbed)
+        perturbed_q, perturbed = self.build_copy(self.input, self.scopes.perturbed)
+        self._perturbed_q = only_legal(perturbed_q, observations := placeholder_of(self.input))
         adaptive_q, adaptive = self.build_copy(self.input, self.scopes.adaptive)
         self._redraw_perturbed, self._redraw_adaptive = self._redraw(perturbed), self._redraw(adaptive)
 
-        clean, noisy = tf.nn.log_softmax(self.head), tf.nn.log_softmax(adaptive_q)
+        clean, noisy = (tf.nn.log_softmax(only_legal(q, observations, ILLEGAL_LOGIT)) for q in (self.head, adaptive_q))
         divergence = tf.reduce_mean(tf.reduce_sum(tf.exp(clean) * (clean - noisy), axis=-1))
         factor = tf.where(divergence < self._threshold, _ADAPTATION, 1 / _ADAPTATION)
         self._adapt = self._scale.assign(self._scale * factor).op

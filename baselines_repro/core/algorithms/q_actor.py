@@ -18,8 +18,10 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Bins, EpsilonGreedy
 from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.launch import launched_rank
-from baselines_repro.core.nests import Nest, map_nest, named_leaves
+from baselines_repro.core.masks import check_mask_fits, has_mask, refuse_mask
+from baselines_repro.core.nests import Nest, have_same_parts, is_nested, map_nest, named_leaves
 from baselines_repro.core.networks.layers import Tensor, constant_variable
+from baselines_repro.core.networks.q_values import only_legal
 from baselines_repro.core.runtime.acting import describe_graph
 from baselines_repro.core.runtime.session import SessionFinder, calls_of
 from baselines_repro.core.runtime.weights import Weights, variables_under
@@ -40,6 +42,11 @@ class Scopes:
     adaptive: str = "adaptive_q_func"
 
 
+def placeholder_of(inputs: Any) -> Nest:
+    """None for an input of the user's."""
+    return getattr(inputs, "placeholder", None)
+
+
 class QActor(ABC):
     observation_space: Any
     chooser: EpsilonGreedy | Bins
@@ -47,7 +54,7 @@ class QActor(ABC):
 
     @abstractmethod
     def q_values(self, observations: Nest) -> np.ndarray:
-        """[B, n], with the branches side by side."""
+        """[B, n], with the branches side by side. An illegal action's is minus infinity."""
 
     @abstractmethod
     def contents(self) -> dict[str, Any]:
@@ -79,11 +86,15 @@ class QActor(ABC):
         if self.observation_space is None:
             return observations
         parts = space_nest(self.observation_space)
-        if isinstance(parts, dict | tuple) and isinstance(observations, list | np.ndarray):  # A list of observations.
+        if isinstance(parts, tuple) and isinstance(observations, list | np.ndarray):  # A list of observations.
             observations = map_nest(lambda _, *own: np.array(own), parts, *observations)
-        elif isinstance(observations, tuple) and not isinstance(parts, tuple) and isinstance(observations[-1], dict):
-            return as_batch(self.observation_space, observations)[0]  # It explains what is wrong.
+        elif not have_same_parts(parts, observations) and (is_nested(parts) or _ends_in_info(observations)):
+            return as_batch(self.observation_space, observations)[0]  # It takes a list, and explains what is wrong.
         return as_batch(self.observation_space, map_nest(rows, parts, observations))[0]
+
+
+def _ends_in_info(observations: Nest) -> bool:
+    return isinstance(observations, tuple) and isinstance(observations[-1], dict)
 
 
 class SavedQActor(QActor):
@@ -125,8 +136,13 @@ class LiveQActor(QActor):
         self.input = make_input("observation")
         self._make_scalars()
         self.q, self.online = self.build_copy(self.input, scopes.online)
-        self.head: Tensor = getattr(self.q, "head", self.q)
         self.observation_space = getattr(self.input, "space", None)
+        if has_mask(self.observation_space):
+            if not isinstance(chooser.space, spaces.Discrete):
+                refuse_mask(self.observation_space, "bdq")
+            check_mask_fits(self.observation_space, chooser.space)
+            self.indices.masked = True
+        self.head: Tensor = only_legal(getattr(self.q, "head", self.q), placeholder_of(self.input))
         self.generator = noise_generator(launched_rank())
         self.surroundings = Surroundings()
         self.more_variables: list[Any] = []  # Its optimiser's, some of which are outside the scope.

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.algorithms.q_actor import LiveQActor
+from baselines_repro.core.algorithms.q_actor import LiveQActor, placeholder_of
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.inputs import action_placeholder
 from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.networks.q_values import only_legal
 from baselines_repro.core.runtime.step import TrainingStep
 
 Gradients = list[tuple[Tensor, Any]]
@@ -47,6 +48,10 @@ class Transitions:
         self.next_ranking = (
             actor.build_copy(self.next_input, actor.scopes.online, True)[0] if double_q else self.next_values
         )
+        # Where no action is legal, as at the end of a game, whichever is picked is worth nothing.
+        after = placeholder_of(self.next_input)
+        self.next_ranking = only_legal(self.next_ranking, after)
+        self.next_values = only_legal(self.next_values, after, 0)
 
 
 class QLearner:
@@ -69,7 +74,7 @@ class QLearner:
             with tf.control_dependencies(after):
                 after = [optimizer.apply_gradients(gradients)]
         actor.more_variables += tf.global_variables()[before:]
-        placeholder = getattr(actor.input, "placeholder", None)
+        placeholder = placeholder_of(actor.input)
         self.step = TrainingStep([errors, loss], after, None if placeholder is None else (placeholder, [actor.head]))
         pairs = zip(actor.online, batch.target_variables, strict=True)
         self._action_rows = (-1, *actor.indices.space.shape)

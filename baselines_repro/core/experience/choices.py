@@ -10,27 +10,39 @@ from gymnasium import spaces
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.noise import describe_noise, noise_from_description, with_noise
 from baselines_repro.core.experience.sampling import Categorical
+from baselines_repro.core.masks import legal_actions
 
 _NORMAL = NormalDist()
 
 
 class EpsilonGreedy:
-    """The best-valued of Discrete actions, or of each branch of MultiDiscrete ones. Each explores on its own."""
+    """The best-valued of Discrete actions, or of each branch of MultiDiscrete ones. Each explores on its own.
 
-    def __init__(self, space: Any, epsilon: float = 0.0) -> None:
-        self.space, self.epsilon = space, epsilon
-        self.choose = Categorical(space).choose
+    If it is `masked`, an action whose value is minus infinity is illegal. That is for Discrete actions.
+    """
+
+    def __init__(self, space: Any, epsilon: float = 0.0, masked: bool = False) -> None:
+        self.space, self.epsilon, self.masked = space, epsilon, masked
+        self._best = Categorical(space).choose
         self.sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
+
+    def choose(self, head: np.ndarray) -> np.ndarray:
+        if self.masked:
+            legal_actions(head != -np.inf, self.space)
+        return self._best(head)
 
     def sample(self, generator: np.random.Generator, head: np.ndarray, logstd: None = None) -> np.ndarray:
         actions = self.choose(head)
         explores = generator.random(actions.shape) < self.epsilon
         if not explores.any():
             return actions
+        if self.masked:
+            lots = np.where(head == -np.inf, -np.inf, generator.random(head.shape))
+            return np.where(explores, self._best(lots), actions)
         return np.where(explores, generator.integers(self.sizes, size=actions.shape) + self.space.start, actions)
 
     def describe(self) -> dict[str, Any]:
-        return {"kind": "greedy", "epsilon": self.epsilon}
+        return {"kind": "greedy", "epsilon": self.epsilon} | ({"masked": True} if self.masked else {})
 
 
 class Bins:
@@ -132,7 +144,7 @@ def squashed_draw(generator: np.random.Generator, mean: np.ndarray, logstd: np.n
 def choice_from_description(description: Mapping[str, Any], space: Any) -> Any:
     match description:
         case {"kind": "greedy", "epsilon": epsilon}:
-            return EpsilonGreedy(space, float(epsilon))
+            return EpsilonGreedy(space, float(epsilon), bool(description.get("masked")))
         case {"kind": "bins", "count": count, "epsilon": epsilon, "std": std}:
             return Bins(space, count, float(epsilon), float(std))
         case {"kind": "squashed", "gaussian": gaussian}:

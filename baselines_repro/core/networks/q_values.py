@@ -1,11 +1,14 @@
 """The heads of Q-networks, with the variable names of tf.contrib's layers."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.masks import has_mask, mask_of
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers
 from baselines_repro.core.networks.layers import Activation, Tensor
 
@@ -27,6 +30,13 @@ def stream(
 def dueling_sum(values: Tensor, advantages: Tensor) -> Tensor:
     """Wang et al. 2016, eq. 9. [B, 1], [B, n] -> [B, n]."""
     return values + advantages - tf.reduce_mean(advantages, axis=1, keepdims=True)
+
+
+def only_legal(q: Tensor, observations: Nest, others: float = -math.inf) -> Tensor:
+    """Q-values, with `others` for the actions that the observations' mask forbids, if they have one."""
+    if not has_mask(observations):
+        return q
+    return tf.where_v2(layers.flatten(tf.cast(mask_of(observations), tf.float32)) > 0, q, others)
 
 
 def q_head(features: Tensor, num_actions: int, hiddens: Sequence[int], dueling: bool, **settings: Any) -> Tensor:

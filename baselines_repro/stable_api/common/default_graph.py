@@ -67,7 +67,7 @@ class InDefaultGraph(ContinuousModel):
     @classmethod
     def _network_settings(cls, network: Any) -> dict[str, Any] | None:
         """What `network_kwargs` can be, with their defaults; None if anything."""
-        stock = {"layers": [64, 64], "layer_norm": False, "act_fun": "relu"}
+        stock = {"layers": [64, 64], "layer_norm": False, "act_fun": "relu", "encoders": None}
         return None if cls._policy_for(network) is network else stock
 
 

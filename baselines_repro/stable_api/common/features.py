@@ -3,19 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import tensorflow.compat.v1 as tf
-from gymnasium import spaces
-
 from baselines_repro.core import settings as check
-from baselines_repro.core.errors import UsageError
-from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn
-from baselines_repro.core.networks.inputs import as_vector
+from baselines_repro.core.networks.encoders import encode_parts
 from baselines_repro.core.networks.layers import ACTIVATIONS, Activation, Tensor, as_activation
-from baselines_repro.core.runtime.session import calls_of
-from baselines_repro.core.spaces import short_name
-from baselines_repro.stable_api.common.policies import nature_cnn
+from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn, register_policy
 
 
 class Features:
@@ -33,10 +26,10 @@ class Features:
         self.layer_norm, self.activation = check.switch("layer_norm", layer_norm), as_activation(act_fun)
         self._extractor, self._cnn_kwargs = cnn_extractor, dict(cnn_kwargs)
         if self.kind == "mlp":
-            check.refuse_unknown(cnn_kwargs, ["layers", "layer_norm", "act_fun"], "this policy")
+            check.refuse_unknown(cnn_kwargs, ["layers", "layer_norm", "act_fun", "encoders"], "this policy")
 
     def __call__(self, observations: Nest) -> Tensor:
-        return self._extractor(observations, **self._cnn_kwargs) if self.kind == "cnn" else as_vector(observations)
+        return (self._extractor if self.kind == "cnn" else encode_parts)(observations, **self._cnn_kwargs)
 
     @property
     def attributes(self) -> dict[str, Any]:
@@ -57,25 +50,16 @@ class Features:
         return {"name": "FeedForwardPolicy", "kwargs": {**own, "act_fun": activation, **self._cnn_kwargs, **more}}
 
 
+def register_stock(mlp: type[BasePolicy], *others: type[BasePolicy]) -> None:
+    """By their names. The first also goes by that which Stable-Baselines3 has for Dict observations."""
+    for policy in (mlp, *others):
+        register_policy(policy.__name__, policy)
+    register_policy("MultiInputPolicy", mlp)
+
+
 def dense_layers(policy: Any, x: Tensor, which: slice = slice(None)) -> Tensor:
     """The policy's hidden layers, or some of them."""
     for index, width in list(enumerate(policy.layers))[which]:
         x = nn.glorot_dense(x, f"fc{index}", width, nn.LAYERS_NAMES)
         x = policy.activ_fn(nn.layer_normalization(x, nn.numbered("LayerNorm", index)) if policy.layer_norm else x)
     return x
-
-
-def value_head(policy: Any, name: str, inputs: Tensor) -> Tensor:
-    """Hidden layers of its own, and a column of values."""
-    with tf.variable_scope(name):
-        return nn.glorot_dense(dense_layers(policy, inputs), name, 1, nn.LAYERS_NAMES)
-
-
-def check_box(policy: Any, algorithm: str) -> None:
-    if not isinstance(policy.ac_space, spaces.Box):
-        raise UsageError(f"A {algorithm} policy needs a Box action space, not {short_name(policy.ac_space)}.")
-
-
-def evaluate(policy: Any, obs: Nest, *tensors: Tensor, feed: Mapping[Tensor, Any] | None = None) -> list[np.ndarray]:
-    observations = dict(zip(leaves(policy.obs_ph), leaves(obs), strict=True))
-    return calls_of(policy.sess).run({**observations, **(feed or {})}, tensors)

@@ -14,6 +14,7 @@ from baselines_repro.core.algorithms.saved_policy import SavedPolicy
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.launch import launched_rank
+from baselines_repro.core.masks import has_mask, with_given_mask
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import building
@@ -215,29 +216,54 @@ class DQN(OffPolicyRLModel):
                 new.add(*step)
 
     def predict(
-        self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = True
+        self,
+        observation: Nest,
+        state: Any = None,
+        mask: Any = None,
+        deterministic: bool = True,
+        *,
+        action_masks: Any = None,
     ) -> tuple[np.ndarray, None]:
-        """`(actions, None)` for one observation or a batch. Unless `deterministic`, by the Q-values' softmax."""
+        """`(actions, None)` for one observation or a batch. Unless `deterministic`, by the Q-values' softmax.
+
+        `action_masks` is for a task whose observations do not hold its mask.
+        """
         self._refuse_if_unbuilt()
+        observation = with_given_mask(self.observation_space, observation, action_masks)
         batch, single = as_batch(self.observation_space, observation)
-        actions = self.step_model.step(batch, deterministic=deterministic)[0]
+        actions = self._honouring_masks("step")(batch, deterministic=deterministic)[0]
         return actions[0] if single else actions, None
 
     def action_probability(
-        self, observation: Nest, state: Any = None, mask: Any = None, actions: Any = None, logp: bool = False
+        self,
+        observation: Nest,
+        state: Any = None,
+        mask: Any = None,
+        actions: Any = None,
+        logp: bool = False,
+        *,
+        action_masks: Any = None,
     ) -> np.ndarray:
         """The softmax of the Q-values; or with `actions`, theirs as a column, and with `logp` its logarithm."""
         if logp and actions is None:
             raise UsageError("logp=True asks for the logarithm of the probability of `actions`, so pass those.")
         self._refuse_if_unbuilt()
+        observation = with_given_mask(self.observation_space, observation, action_masks)
         batch, single = as_batch(self.observation_space, observation)
-        chances = self.step_model.proba_step(batch, state, mask)
+        chances = self._honouring_masks("proba_step")(batch, state, mask)
         if actions is not None:
             if np.size(actions) != len(chances):
                 raise UsageError(f"{len(chances)} observations need as many actions, not {np.size(actions)}.")
             chances = np.take_along_axis(chances, np.reshape(actions, (-1, 1)) - self.action_space.start, axis=1)
-        chances = np.log(chances) if logp else chances
+        with np.errstate(divide="ignore"):  # An illegal action has no chance.
+            chances = np.log(chances) if logp else chances
         return chances[0] if single else chances
+
+    def _honouring_masks(self, method: str) -> Callable[..., Any]:
+        """The policy's method, unless there is a mask, of which a subclass's own knows nothing."""
+        if has_mask(self.observation_space):
+            return functools.partial(getattr(_ByQValues, method), self.step_model)
+        return getattr(self.step_model, method)
 
     def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
         return self.step_model.obs_ph, self.step_model.q_values

@@ -10,14 +10,15 @@ from gymnasium import spaces
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.sampling import Categorical
+from baselines_repro.core.masks import has_mask, legal_actions, mask_of
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.layers import Activation, Tensor
 from baselines_repro.core.networks.q_values import dueling_sum, stream
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.spaces import short_name
-from baselines_repro.stable_api.common.features import Features
-from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn, register_policy
+from baselines_repro.stable_api.common.features import Features, register_stock
+from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn
 
 __all__ = ["CnnPolicy", "DQNPolicy", "FeedForwardPolicy", "LnCnnPolicy", "LnMlpPolicy", "MlpPolicy"]
 
@@ -30,11 +31,15 @@ class _ByQValues:
 
     def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = True) -> tuple:
         """Batches of actions and of Q-values, and None."""
-        q = self._evaluate(obs)
+        q = self._of_legal_actions(obs)
         return Categorical(self.ac_space).choose(q if deterministic else q + np.random.gumbel(size=q.shape)), q, None
 
     def proba_step(self, obs: Nest, state: Any = None, mask: Any = None) -> np.ndarray:
-        return Categorical(self.ac_space).parameters(self._evaluate(obs), None)
+        return Categorical(self.ac_space).parameters(self._of_legal_actions(obs), None)
+
+    def _of_legal_actions(self, obs: Nest) -> np.ndarray:
+        q = self._evaluate(obs)
+        return np.where(legal_actions(mask_of(obs), self.ac_space), q, -np.inf) if has_mask(obs) else q
 
 
 class DQNPolicy(_ByQValues, BasePolicy):
@@ -131,5 +136,4 @@ class LnCnnPolicy(_Preset):
     _preset: ClassVar = {"layer_norm": True}
 
 
-for _stock in (MlpPolicy, LnMlpPolicy, CnnPolicy, LnCnnPolicy):
-    register_policy(_stock.__name__, _stock)
+register_stock(MlpPolicy, LnMlpPolicy, CnnPolicy, LnCnnPolicy)

@@ -15,9 +15,16 @@ from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn
 from baselines_repro.core.networks.layers import Activation, Tensor
-from baselines_repro.core.overrides import is_stock
-from baselines_repro.stable_api.common.features import Features, check_box, dense_layers, evaluate, value_head
-from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn, register_policy
+from baselines_repro.stable_api.common.continuous_policies import (
+    Dense,
+    FeedForward,
+    LayerNormed,
+    check_box,
+    evaluate,
+    value_head,
+)
+from baselines_repro.stable_api.common.features import dense_layers, register_stock
+from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn
 
 __all__ = ["CnnPolicy", "FeedForwardPolicy", "LnCnnPolicy", "LnMlpPolicy", "MlpPolicy", "SACPolicy"]
 
@@ -66,10 +73,9 @@ class SACPolicy(BasePolicy):
         return evaluate(self, obs, self.act_mu, self.std)
 
 
-class FeedForwardPolicy(SACPolicy):
+class FeedForwardPolicy(FeedForward, SACPolicy):
     """`layers` are the widths of each network's hidden layers. `kwargs` go to `cnn_extractor`."""
 
-    layers: list[int]
     noise: Tensor = None  # The standard normal draws behind `policy`, which can be fed.
 
     def __init__(
@@ -89,20 +95,16 @@ class FeedForwardPolicy(SACPolicy):
         act_fun: Activation | str = tf.nn.relu,
         **kwargs: Any,
     ) -> None:
-        features = self._features = Features(layers, feature_extraction, layer_norm, act_fun, cnn_extractor, kwargs)
-        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale=features.kind == "cnn")
+        settings = layers, cnn_extractor, feature_extraction, layer_norm, act_fun
+        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, *settings, **kwargs)
         if reg_weight:
             warnings.warn("reg_weight has no effect, and had none in Stable Baselines. Leave it out.", stacklevel=2)
-        vars(self).update(features.attributes)
         self.generator = noise_generator(launched_rank())
         self._drawn: Tensor = None
 
     def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> tuple[Tensor, Tensor, Tensor]:
         with tf.variable_scope(scope, reuse=reuse):
-            hidden, width = (
-                dense_layers(self, self._features(self.processed_obs if obs is None else obs)),
-                self.ac_space.low.size,
-            )
+            hidden, width = dense_layers(self, self._features_of(obs)), self.ac_space.low.size
             self.act_mu = nn.glorot_dense(hidden, "dense", width, nn.LAYERS_NAMES)
             self.log_std = tf.clip_by_value(nn.glorot_dense(hidden, "dense_1", width, nn.LAYERS_NAMES), *LOG_STD_RANGE)
         self.noise = tf.placeholder_with_default(tf.random.normal(tf.shape(self.act_mu)), [None, width], "noise")
@@ -121,7 +123,7 @@ class FeedForwardPolicy(SACPolicy):
         create_qf: bool = True,
     ) -> tuple[Tensor, Tensor, Tensor]:
         with tf.variable_scope(scope, reuse=reuse):
-            features = self._features(self.processed_obs if obs is None else obs)
+            features = self._features_of(obs)
             if create_vf:
                 self.value_fn = value_head(self, "vf", features)
             if create_qf:
@@ -139,29 +141,21 @@ class FeedForwardPolicy(SACPolicy):
             return super().step(obs, state, mask, deterministic)
         return squashed_draw(self.generator, *evaluate(self, obs, self.act_mu, self.log_std))
 
-    def _stock_description(self) -> dict[str, Any] | None:
-        unchanged = is_stock(self, FeedForwardPolicy, "make_actor", "make_critics", "step")
-        return self._features.describe(layers=list(self.layers)) if unchanged else None
+
+class MlpPolicy(Dense, FeedForwardPolicy):
+    pass
 
 
-class MlpPolicy(FeedForwardPolicy):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **{"feature_extraction": "mlp", **kwargs})
-
-
-class LnMlpPolicy(FeedForwardPolicy):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **{"feature_extraction": "mlp", "layer_norm": True, **kwargs})
+class LnMlpPolicy(Dense, LayerNormed, FeedForwardPolicy):
+    pass
 
 
 class CnnPolicy(FeedForwardPolicy):
     """The actor has a network of Mnih et al. 2015 before its layers, and the critics share another."""
 
 
-class LnCnnPolicy(FeedForwardPolicy):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **{"layer_norm": True, **kwargs})
+class LnCnnPolicy(LayerNormed, FeedForwardPolicy):
+    pass
 
 
-for _stock in (MlpPolicy, LnMlpPolicy, CnnPolicy, LnCnnPolicy):
-    register_policy(_stock.__name__, _stock)
+register_stock(MlpPolicy, LnMlpPolicy, CnnPolicy, LnCnnPolicy)
