@@ -37,7 +37,7 @@ def measured(name, size):
     if name == "real_nvp":
         width = sampler.flow.context_width
         head = np.append(
-            generator.normal(0, 1, width), generator.normal(0, 0.08, sum(map(np.prod, sampler.flow.shapes)))
+            generator.normal(0, 1, width), generator.normal(0, 0.16, sum(map(np.prod, sampler.flow.shapes)))
         )
     else:
         head = np.append(generator.normal(0.3, 0.3, size), generator.normal(-0.5, 0.2, size))
@@ -94,6 +94,22 @@ def test_known_values():
     normal = bounded_sampler("TanhNormal", space)
     assert normal.choose(np.array([[np.arctanh(0.5), 0]])).item() == pytest.approx(3)
     assert normal.neglogp(np.zeros((1, 2)), None, np.array([[2.0]])).item() == pytest.approx(np.log(8 * np.pi) / 2)
+
+
+@pytest.mark.parametrize("name", ["tanh_normal", "real_nvp"])
+def test_a_centre_far_past_the_bound_does_not_make_its_own_draws_unlikely(name):
+    space, head = spaces.Box(-1, 1, (1,)), [40, 0]
+    sampler = bounded_sampler(name, space)
+    if name == "real_nvp":  # All is 0 but the last layer's shift.
+        head = [0] * (sampler.flow.context_width + sum(map(np.prod, sampler.flow.shapes)) - 1) + [-200]
+    heads = np.float32([head] * 100)
+    drawn = sampler.sample(np.random.default_rng(0), heads)
+    neglogp = sampler.neglogp(heads, None, drawn)
+    assert drawn.min() > 0.9
+    assert neglogp.max() < 5
+    with tf.Graph().as_default(), tf.Session() as session:
+        in_loss = session.run(pdtype_for(space, name).pdfromflat(tf.constant(heads)).neglogp(drawn))
+    np.testing.assert_allclose(in_loss, neglogp, atol=0.01)
 
 
 @pytest.mark.parametrize("name", ["beta", "tanh_normal"])

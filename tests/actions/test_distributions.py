@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 import baselines_repro
-from baselines_repro import PPO2, UsageError, evaluate, run
+from baselines_repro import PPO2, UsageError, evaluate, logger, run
 from baselines_repro.common.policies import build_policy
 from baselines_repro.core import registry
 from baselines_repro.core.checkpoints.reading import read_any
@@ -81,6 +81,7 @@ def test_compiled_updates_agree(name):
     for compiled in (False, True):
         new_default_graph()
         model = learn("ppo2", Levers(), distribution=name, ent_coef=0.1, compile_updates=compiled)
+        assert ("Updates are fused" in logger.Logger.CURRENT.output_formats[0].text) == compiled
         found.append(model.step(SEEN, stochastic=False)[0])
     np.testing.assert_allclose(*found, atol=1e-3)
 

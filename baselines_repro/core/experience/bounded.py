@@ -16,6 +16,9 @@ from baselines_repro.core.experience.flow import Flow
 from baselines_repro.core.spaces import as_gymnasium, short_name
 
 LOGSTD_RANGE = (-20.0, 2.0)
+# Before tanh. A draw beyond the `edge`, which is at 6.1 there, is scored as if on it. With a centre further out that
+# would be every draw, each far less likely than it really was, and the loss would blow up.
+CENTRE_RANGE = (-5.0, 5.0)
 _WIDEST = 1e30  # Wider bounds stand for none.
 _lgamma = np.vectorize(math.lgamma, [float])
 
@@ -98,7 +101,7 @@ class TanhNormal(Bounded):
 
     def parameters(self, head: np.ndarray, logstd: None = None) -> list[np.ndarray]:
         mean, spread = np.split(head, 2, axis=1)
-        return [mean, np.exp(spread.clip(*LOGSTD_RANGE))]
+        return [mean.clip(*CENTRE_RANGE), np.exp(spread.clip(*LOGSTD_RANGE))]
 
     def _centre(self, mean: np.ndarray, std: np.ndarray) -> np.ndarray:
         return np.tanh(mean)
@@ -126,17 +129,21 @@ class RealNVP(Bounded):
         return np.split(head, [self.flow.context_width], axis=1)
 
     def _centre(self, context: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self._from_noise(np.zeros((len(context), self.dimensions)), context, weights)
+        return np.tanh(self.flow.centre(context, self.flow.unpacked(weights[0])).clip(*CENTRE_RANGE))
 
     def _draw(self, generator: np.random.Generator, context: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self._from_noise(generator.standard_normal((len(context), self.dimensions)), context, weights)
-
-    def _from_noise(self, noise: np.ndarray, context: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.tanh(self.flow.from_noise(noise, context, self.flow.unpacked(weights[0]))[0])
+        noise, layers = generator.standard_normal((len(context), self.dimensions)), self.flow.unpacked(weights[0])
+        return np.tanh(self.flow.from_noise(noise, context, layers)[0] - self._overshoot(context, layers))
 
     def _log_density(self, units: np.ndarray, context: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        noise, log_slope = self.flow.to_noise(np.arctanh(units), context, self.flow.unpacked(weights[0]))
+        layers = self.flow.unpacked(weights[0])
+        noise, log_slope = self.flow.to_noise(np.arctanh(units) + self._overshoot(context, layers), context, layers)
         return _through_tanh(units, noise) + log_slope
+
+    def _overshoot(self, context: np.ndarray, layers: list[np.ndarray]) -> np.ndarray:
+        """How far the flow's points are shifted back, to bring its centre within range."""
+        centre = self.flow.centre(context, layers)
+        return centre - centre.clip(*CENTRE_RANGE)
 
 
 def _through_tanh(units: np.ndarray, noise: np.ndarray) -> np.ndarray:

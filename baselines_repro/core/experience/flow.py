@@ -33,6 +33,7 @@ class Flow:
 
     def __init__(self, dimensions: int, operations: Operations = _NUMPY) -> None:
         self.context_width, self._half, self._ops = max(_LEAST_CONTEXT, 2 * dimensions), dimensions // 2, operations
+        self._dimensions = dimensions
         self._moved = [layer % 2 if self._half else 1 for layer in range(_LAYERS)]
         self.shapes: list[tuple[int, ...]] = []
         for moved in self._moved:
@@ -53,12 +54,18 @@ class Flow:
         """The inverse of `to_noise`, with the same determinant as that gives."""
         return self._pass(noise, context, weights, backwards=True)
 
+    def centre(self, context: Any, weights: Sequence[Any]) -> Any:
+        """The point that no noise gives."""
+        return self.from_noise(0 * context[:, : self._dimensions], context, weights)[0]
+
     def _pass(self, x: Any, context: Any, weights: Sequence[Any], backwards: bool) -> tuple[Any, Any]:
         ops, halves, log_slope = self._ops, [x[:, : self._half], x[:, self._half :]], 0.0
         for layer, moved in list(enumerate(self._moved))[:: -1 if backwards else 1]:
             inner, inner_bias, outer, outer_bias = weights[4 * layer : 4 * layer + 4]
             given = ops.concat([halves[1 - moved], context], 1) if self._half else context
-            amounts, width = ops.relu(given @ inner + inner_bias) @ outer + outer_bias, outer.shape[1] // 2
+            # The layers all learn at once. Divided so, they move the policy no faster than one would.
+            amounts = (ops.relu(given @ inner + inner_bias) @ outer + outer_bias) / _LAYERS
+            width = outer.shape[1] // 2
             log_scale, shift = ops.clip(amounts[:, :width], -_LARGEST_LOG_SCALE, _LARGEST_LOG_SCALE), amounts[:, width:]
             own = halves[moved]
             halves[moved] = (own - shift) * ops.exp(-log_scale) if backwards else own * ops.exp(log_scale) + shift

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.experience.bounded import LOGSTD_RANGE, Bounded, bounded_sampler
+from baselines_repro.core.experience.bounded import CENTRE_RANGE, LOGSTD_RANGE, Bounded, bounded_sampler
 from baselines_repro.core.experience.flow import Flow, Operations
 from baselines_repro.core.networks.distributions import DiagGaussianPd, Pd, PdType, make_pdtype
 from baselines_repro.core.networks.layers import RELU_GAIN, Tensor, constant_variable, fc, ortho_init
@@ -99,7 +99,8 @@ class TanhNormalPd(_ThroughTanh):
     def __init__(self, sampler: Bounded, flat: Tensor) -> None:
         super().__init__(sampler, flat)
         mean, logstd = tf.split(flat, 2, axis=1)
-        self.normal = DiagGaussianPd(tf.concat([mean, tf.clip_by_value(logstd, *LOGSTD_RANGE)], axis=1))
+        mean, logstd = tf.clip_by_value(mean, *CENTRE_RANGE), tf.clip_by_value(logstd, *LOGSTD_RANGE)
+        self.normal = DiagGaussianPd(tf.concat([mean, logstd], axis=1))
         self.parameters = [self.normal.mean, self.normal.std]
 
     def mode(self) -> Tensor:
@@ -129,6 +130,9 @@ class RealNVPPd(_ThroughTanh):
         width = self._flow.context_width
         self.parameters = [flat[:, :width], flat[:, width:]]
         self._context, self._weights = parts or (flat[:, :width], self._flow.unpacked(flat[0, width:]))
+        centre = self._flow.centre(self._context, self._weights)
+        self._centre = tf.clip_by_value(centre, *CENTRE_RANGE)
+        self._overshoot = centre - self._centre
 
     @classmethod
     def from_features(cls, sampler: Bounded, features: Tensor, init_scale: float, init_bias: float) -> "RealNVPPd":
@@ -144,38 +148,42 @@ class RealNVPPd(_ThroughTanh):
         return cls(sampler, tf.concat([context, in_each_row], axis=1), (context, weights))
 
     def mode(self) -> Tensor:
-        return self._from_noise(tf.zeros([tf.shape(self._context)[0], self.sampler.dimensions]))
+        return self._stretched(tf.tanh(self._centre))
 
     def sample(self) -> Tensor:
-        return self._from_noise(tf.random_normal([tf.shape(self._context)[0], self.sampler.dimensions]))
+        return self._stretched(tf.tanh(self._from_noise(tf.random_normal(tf.shape(self._centre)))[0]))
 
     def entropy(self) -> Tensor:
-        points, log_slope = self._flow.from_noise(self._kept_noise(), self._repeated_context(), self._weights)
+        points, log_slope = self._from_noise(self._kept_noise(), _DRAWS_A_ROW)
         of_noise = self.sampler.dimensions * 0.5 * math.log(2 * math.pi * math.e)
         change = tf.reduce_sum(_log_tanh_slope(points), axis=1) - log_slope
         return _mean_over_draws(change) + of_noise + self.sampler.log_stretch
 
     def kl(self, other: "RealNVPPd") -> Tensor:
         """Each draw's term is least where the densities are equal, so the Hessian is a Fisher matrix, as TRPO needs."""
-        points, _ = self._flow.from_noise(self._kept_noise(), self._repeated_context(), self._weights)
-        ours, theirs = (own._surprise(points, own._repeated_context()) for own in (self, other))
+        points, _ = self._from_noise(self._kept_noise(), _DRAWS_A_ROW)
+        ours, theirs = (own._surprise(points, _DRAWS_A_ROW) for own in (self, other))
         return _mean_over_draws(tf.exp(ours - theirs) - 1 - (ours - theirs))
 
-    def _from_noise(self, noise: Tensor) -> Tensor:
-        return self._stretched(tf.tanh(self._flow.from_noise(noise, self._context, self._weights)[0]))
+    def _from_noise(self, noise: Tensor, draws: int = 1) -> tuple[Tensor, Tensor]:
+        """Points before tanh, with so many `draws` for each row, and the log of the determinant."""
+        points, log_slope = self._flow.from_noise(noise, _repeated(self._context, draws), self._weights)
+        return points - _repeated(self._overshoot, draws), log_slope
 
-    def _surprise(self, points: Tensor, context: Tensor = None) -> Tensor:
-        noise, log_slope = self._flow.to_noise(points, self._context if context is None else context, self._weights)
+    def _surprise(self, points: Tensor, draws: int = 1) -> Tensor:
+        context, overshoot = _repeated(self._context, draws), _repeated(self._overshoot, draws)
+        noise, log_slope = self._flow.to_noise(points + overshoot, context, self._weights)
         return tf.reduce_sum(0.5 * tf.square(noise) + 0.5 * math.log(2 * math.pi), axis=1) - log_slope
-
-    def _repeated_context(self) -> Tensor:
-        return tf.reshape(tf.concat([self._context] * _DRAWS_A_ROW, axis=1), [-1, self._flow.context_width])
 
     def _kept_noise(self) -> Tensor:
         """Draws for each row by its place in the batch. They are constants, so that a loss stays a pure function."""
         half = np.random.default_rng(0).standard_normal((_KEPT_DRAWS // 2, self.sampler.dimensions), np.float32)
         draws = np.hstack([half, -half]).reshape(_KEPT_DRAWS, -1) / np.sqrt(np.mean(half**2, axis=0))
         return tf.gather(draws, tf.range(_DRAWS_A_ROW * tf.shape(self._context)[0]) % _KEPT_DRAWS)
+
+
+def _repeated(rows: Tensor, times: int) -> Tensor:
+    return tf.reshape(tf.concat([rows] * times, axis=1), [-1, rows.shape[1]])
 
 
 def _mean_over_draws(terms: Tensor) -> Tensor:

@@ -33,6 +33,7 @@ GRADIENT_OPERATIONS = frozenset(
     """
     BroadcastGradientArgs BiasAddGrad ConcatOffset DynamicStitch InvertPermutation StridedSliceGrad
     ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad
+    SoftplusGrad
     """.split()  # noqa: SIM905
 )
 
