@@ -49,8 +49,6 @@ class Agent(segments.Agent):
         self.d_step = int(check.number("d_step", check.count("d_step", self.d_step), 1, self.config.nsteps))
         rates = (self.d_stepsize, self.discriminator.lr_rate, D_STEPSIZE)
         self._rate = check.number("d_stepsize", next(rate for rate in rates if rate is not None), 0)
-        if self.config.bootstrap_time_limits:
-            raise UsageError("GAIL's rewards come after the rollout, too late for bootstrap_time_limits. Leave it out.")
         check_spaces_fit(self.discriminator, self.env, "the task")
         check_task(self.env, self.dataset, needs_actions=not self.discriminator.state_only)
         # Actions that were recorded after clipping could be told from the policy's by that alone.
@@ -62,7 +60,7 @@ class Agent(segments.Agent):
         rollout = self.collector.finish(observations, starts)
         actions = for_env(rollout.actions, self._action_space) if self._clips else rollout.actions
         rewards = self.discriminator.get_reward(rollout.observations, actions)[:, 0]
-        stats = self.learn_from(dataclasses.replace(rollout, rewards=rewards))
+        stats = self.learn_from(dataclasses.replace(rollout, rewards=rewards + self.collector.added))
         self.record(rollout, [rewards, self.collector.earned])
         self._updates += 1
         if self._updates % self.updates_per_iteration:

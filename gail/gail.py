@@ -27,7 +27,7 @@ _OF_GENERATORS = (
     *("g_step", "d_step", "d_stepsize", "timesteps_per_batch", "entcoeff", "gamma", "lam"),
     *("max_kl", "cg_iters", "cg_damping", "vf_iters", "vf_stepsize"),
     *("clip_param", "optim_epochs", "optim_batchsize", "optim_stepsize", "adam_epsilon", "schedule"),
-    *("ckpt_dir", "save_per_iter", "task_name", "count_every_step", "compile_updates"),
+    *("ckpt_dir", "save_per_iter", "task_name", "count_every_step", "bootstrap_time_limits", "compile_updates"),
 )
 
 

@@ -51,6 +51,7 @@ def learn(
     seed: int | None = None,
     callback: Callable[[dict, dict], object] | None = None,
     count_every_step: bool = False,
+    bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
 ) -> Any:
     """As `trpo_mpi.learn`, with the settings of `pposgd_simple.learn`.
@@ -82,6 +83,11 @@ def learn(
         compile_updates=compile_updates,
     )
     collecting = segments.Config(
-        nsteps=timesteps_per_batch, gamma=gamma, lam=lam, clip_actions=True, recent_episodes=100
+        nsteps=timesteps_per_batch,
+        gamma=gamma,
+        lam=lam,
+        clip_actions=True,
+        bootstrap_time_limits=bootstrap_time_limits,
+        recent_episodes=100,
     )
     return imitate(collecting, functools.partial(ppo_segments.Improver, config=config), given)

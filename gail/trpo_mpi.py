@@ -42,6 +42,7 @@ def learn(
     seed: int | None = None,
     callback: Callable[[dict, dict], object] | None = None,
     count_every_step: bool = False,
+    bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
 ) -> Any:
     """Imitate in the default graph and session, on all ranks together, and return the policy.
@@ -70,5 +71,7 @@ def learn(
         vf_updates_statistics=True,
         compile_updates=compile_updates,
     )
-    collecting = segments.Config(nsteps=timesteps_per_batch, gamma=gamma, lam=lam, clip_actions=True)
+    collecting = segments.Config(
+        nsteps=timesteps_per_batch, gamma=gamma, lam=lam, clip_actions=True, bootstrap_time_limits=bootstrap_time_limits
+    )
     return imitate(collecting, functools.partial(trpo.Improver, config=config), given)

@@ -7,8 +7,8 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.a2c.runner import Runner
+from baselines_repro.common.policies import _network_of, build_policy
 from baselines_repro.common.policies import _network_settings as _network_settings
-from baselines_repro.common.policies import build_policy
 from baselines_repro.common.policy_model import PolicyModel, attach, fastest_collector, prepare
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import a2c
@@ -36,7 +36,7 @@ class _AdvantageModel(PolicyModel):
         self._extras, rows = config.extras, (envs + config.extras.num_virtual_goals) * config.nsteps
         with self._building(*spaces):
             variables = self._build_policies(policy, envs, rows, config.nsteps)
-            self._update = kind(self.sess, self._trainee.network, as_gymnasium(spaces[1]), variables, config)
+            self._update = kind(self.sess, _network_of(self.train_model), as_gymnasium(spaces[1]), variables, config)
         self._initialize(variables, self._update.slots)
 
     def train(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.common.policies import _network_of
 from baselines_repro.common.policy_model import PolicyModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
@@ -55,7 +56,7 @@ class Model(PolicyModel):
 
         with self._building(ob_space, ac_space):
             variables = self._build_policies(checked_policy, nbatch_act, microbatch_size or nbatch_train, nsteps)
-            network, masked = self._trainee.network, bool(_extras.num_virtual_goals)
+            network, masked = _network_of(self.train_model), bool(_extras.num_virtual_goals)
             objective = ppo.Objective(network, as_gymnasium(ac_space), ent_coef, vf_coef, masked=masked)
             optimizer = Adam(ppo.ADAM_EPSILON)
             self._learner = objective.learner(self.sess, variables, optimizer, ranks, max_grad_norm)

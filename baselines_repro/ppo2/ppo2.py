@@ -85,7 +85,8 @@ def learn(
     comm, mpi_rank_weight: the ranks whose gradients are averaged (by default all), and this one's weight.
     bootstrap_time_limits: value an episode that is cut short by its last observation. Baselines took it as over.
     compile_updates: whether to compile the updates with XLA. By default, if the run is long enough to repay it.
-    normalize_values, update_period, warm_up_steps and theirs: see docs/on-policy.md.
+    normalize_values, clip_value_targets, freeze_values_after: see docs/normalizing.md.
+    update_period, warm_up_steps: see docs/rollouts.md.
     num_virtual_goals and its settings: see docs/hindsight.md.
     """
     extras = Extras.take(network_kwargs)

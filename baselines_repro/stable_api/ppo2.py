@@ -148,7 +148,7 @@ class PPO2(RolloutRLModel):
         """The loss and optimiser, under the names that users' own `_train_step` feeds and fetches."""
         clip_values = config.cliprange_vf is None or callable(config.cliprange_vf) or config.cliprange_vf >= 0
         with tf.name_scope("loss"):
-            network, masked = self._trainee.network, bool(config.extras.num_virtual_goals)
+            network, masked = self.train_model._network(), bool(config.extras.num_virtual_goals)
             objective = ppo.Objective(network, self.action_space, self.ent_coef, self.vf_coef, clip_values, masked)
         optimizer = Adam(ppo.ADAM_EPSILON)
         self._learner = objective.learner(self.sess, variables, optimizer, Ranks(), self.max_grad_norm)

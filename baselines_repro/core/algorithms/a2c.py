@@ -38,8 +38,6 @@ class Config(single_step.Config):
 
 
 class Update(single_step.Update):
-    used: np.ndarray | None = None  # Which steps of the next batch count, if not all. `train` has no argument for it.
-
     def __init__(self, session: Any, network: Network, action_space: Any, variables: Mapping[str, Any], config: Config):
         super().__init__(session, network, action_space, variables, config)
         self.returns, self.advantages = (tf.placeholder(tf.float32, [None], name) for name in ("returns", "advantages"))
@@ -58,16 +56,15 @@ class Update(single_step.Update):
         return assign_all(self._descend(gradients))
 
     def train(
-        self, observations: Nest, state: Any, returns: Any, starts: Any, actions: Any, values: Any
+        self, observations: Nest, state: Any, returns: Any, starts: Any, actions: Any, values: Any, used: Any = None
     ) -> dict[str, float]:
-        """One step on a batch, whose arrays come in the order in which both originals pass them."""
+        """One step on a batch, in the order in which both originals pass it. `used` comes with virtual goals."""
         batch = {"state": state, "episode_starts": starts, "actions": actions, "returns": returns}
         batch |= named_leaves(observations, "observations") | {"advantages": np.subtract(returns, values)}
-        steps, used, self.used = len(returns), self.used, None
         if self._mean.rows:
-            batch["used"] = np.ones(steps) if used is None else used
+            batch["used"] = np.ones(len(returns)) if used is None else used
         virtual_steps = 0 if used is None else self.config.extras.num_virtual_goals * self.config.nsteps
-        return self.run(batch, self.scheduler.value(steps - virtual_steps))
+        return self.run(batch, self.scheduler.value(len(returns) - virtual_steps))
 
 
 @dataclass
@@ -85,9 +82,9 @@ class Agent(ActorLearner):
         super().__post_init__()
 
     def learn_from(self, lesson: Lesson, remaining: float) -> dict[str, float]:
-        rollout, returns, self.learner.used = lesson
+        rollout, returns, used = lesson
         arrays = (returns, rollout.episode_starts, rollout.actions, rollout.values)
-        return self.train(rollout.observations, rollout.initial_state, *arrays)
+        return self.train(rollout.observations, rollout.initial_state, *arrays, used=used)
 
     def sit_out(self, steps: int) -> None:
         self.learner.scheduler.n += steps

@@ -45,15 +45,18 @@ class ActorLearner(RolloutAgent, ABC):
         if self._copy:
             self.collector.reach_network_through(self._copy.in_place())
         self._goals = VirtualGoals(self.env, extras, self.config.nsteps) if extras.num_virtual_goals else None
-        self._warm_ups = 0  # the rollouts of warm-up that are left
+        # In rollouts of this run: how many there have been, and when the warm-up and the value statistics end.
+        self._rollouts, self._warm_after, self._frozen_after = 0, 0, math.inf
 
     def prepare(self, updates: int, steps_before: int = 0) -> None:
         """Get ready for a run of so many updates, after `steps_before` in earlier ones. Every rank must call this."""
         extras, batch = self._extras, self.config.nsteps * self.env.num_envs
-        self._warm_ups = max(0, math.ceil((extras.warm_up_steps - steps_before) / batch))
-        if len(set(self.ranks.gather((self._warm_ups, extras.normalize_values, extras.freeze_value_scale)))) > 1:
+        self._warm_after = max(0, math.ceil((extras.warm_up_steps - steps_before) / batch))
+        if extras.freeze_values_after is not None:
+            self._frozen_after = max(0, math.ceil((extras.freeze_values_after - steps_before) / batch))
+        if len(set(self.ranks.gather((self._warm_after, self._frozen_after, extras.normalize_values)))) > 1:
             raise UsageError("All ranks must have the same warm-up and value normaliser, or some would wait.")
-        if 0 < updates <= self._warm_ups:
+        if 0 < updates <= self._warm_after:
             logger.warn(
                 f"warm_up_steps={extras.warm_up_steps} takes up this whole run, so the policy is not trained. "
                 "Give more steps, or lower it."
@@ -90,12 +93,13 @@ class ActorLearner(RolloutAgent, ABC):
             virtual, used = self._goals.relabelled(rollout, observations)
             lesson = self._with_hindsight(lesson, virtual, used.ravel())
             stats |= {"virtual_goals": int(used.any(axis=1).sum()), "virtual_steps": int(used.sum())}
-        if self._copy and not self._warm_ups:
+        self._rollouts += 1
+        is_warm = self._rollouts > self._warm_after
+        if self._copy and is_warm:
             self._copy.before_update()
         if self._extras.normalize_values:
             lesson = self._normalize(lesson)
-        if self._warm_ups:
-            self._warm_ups -= 1
+        if not is_warm:
             self.sit_out(len(rollout.actions))
             return stats
         return self.learn_from(lesson, remaining) | stats
@@ -107,6 +111,7 @@ class ActorLearner(RolloutAgent, ABC):
         """So many steps have gone by without an update."""
 
     def _with_hindsight(self, real: Lesson, virtual: Rollout, used: np.ndarray) -> Lesson:
+        """The weights that acted judge the virtual steps afresh, since those have other goals."""
         with self._copy.in_place() if self._copy else contextlib.nullcontext():
             values, neglogp = self.trainee.score(virtual)
         neglogp = virtual.neglogp if self._extras.keep_log_probabilities else neglogp
@@ -115,21 +120,22 @@ class ActorLearner(RolloutAgent, ABC):
         return Lesson(real.rollout.beside(virtual), returns, np.append(np.ones(len(real.returns), bool), used))
 
     def _normalize(self, lesson: Lesson) -> Lesson:
-        scale = self.trainee.value_scale
+        """In the critic's own units, so that no weight or limit in the loss depends on the size of the rewards."""
+        scale, (rollout, returns, used) = self.trainee.value_scale, lesson
         assert scale is not None
-        if not self._extras.freeze_value_scale:
-            scale.absorb(lesson.returns if lesson.used is None else lesson.returns[lesson.used], self.ranks)
-        if self._extras.clip_values is None:
-            return lesson
-        limit = self._extras.clip_values * float(scale.get())
-        return lesson._replace(returns=lesson.returns.clip(-limit, limit))
+        if self._rollouts <= self._frozen_after:
+            scale.absorb(returns if used is None else returns[used], self.ranks)
+        if self._extras.clip_value_targets is not None:
+            returns = scale.clip(returns, self._extras.clip_value_targets)
+        deviation = scale.get()
+        return Lesson(dataclasses.replace(rollout, values=rollout.values / deviation), returns / deviation, used)
 
     def state_dict(self) -> dict[str, Any]:
-        own = {"warm_ups": self._warm_ups, "acting_copy": self._copy and self._copy.state_dict()}
+        own = {"rollouts": self._rollouts, "acting_copy": self._copy and self._copy.state_dict()}
         return {"model": self.model.state_dict(), "recurrent_state": self.collector.state, **own}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.model.load_state_dict(state["model"])
-        self.collector.state, self._warm_ups = state["recurrent_state"], state.get("warm_ups", 0)
+        self.collector.state, self._rollouts = state["recurrent_state"], state.get("rollouts", 0)
         if self._copy:
             self._copy.load_state_dict(state["acting_copy"])

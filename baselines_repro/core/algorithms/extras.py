@@ -11,18 +11,20 @@ from baselines_repro.core.errors import UsageError
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # A setting -> the one without which it would do nothing.
 _NEEDS = {
-    **dict.fromkeys(("clip_values", "freeze_value_scale"), "normalize_values"),
+    **dict.fromkeys(("clip_value_targets", "freeze_values_after"), "normalize_values"),
     **dict.fromkeys(
         ("virtual_goal_beta", "min_segment_steps", "min_segment_speed", "keep_log_probabilities"), "num_virtual_goals"
     ),
 }
+# A whole number -> its least, and any most.
+_COUNTS = {"update_period": (1,), "warm_up_steps": (0,), "num_virtual_goals": (0, 4096), "min_segment_steps": (1,)}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Extras:
-    normalize_values: bool = False  # whether the critic's output is multiplied by the deviation of its targets
-    clip_values: float | None = None  # how many of those deviations a target may be from 0
-    freeze_value_scale: bool = False  # whether that deviation stays as it is
+    normalize_values: bool = False  # whether the critic's output is in units of its targets' deviation
+    clip_value_targets: float | None = None  # how many of those deviations a target may be from their mean
+    freeze_values_after: int | None = None  # steps of each rank, after which those statistics stay as they are
     update_period: int = 1  # updates between refreshes of the weights that act
     warm_up_steps: int = 0  # of each rank, which only the normalisers learn from
     num_virtual_goals: int = 0  # drawn from each rollout, for hindsight
@@ -32,17 +34,13 @@ class Extras:
     keep_log_probabilities: bool = False  # whether PPO's ratio is to the policy as it acted, for the real goal
 
     def __post_init__(self) -> None:
-        for name in ("normalize_values", "freeze_value_scale", "keep_log_probabilities"):
+        for name in ("normalize_values", "keep_log_probabilities"):
             check.switch(name, getattr(self, name))
-        for name, least in {
-            "update_period": 1,
-            "warm_up_steps": 0,
-            "num_virtual_goals": 0,
-            "min_segment_steps": 1,
-        }.items():
-            object.__setattr__(self, name, check.count(name, getattr(self, name), least))
-        if self.clip_values is not None and check.number("clip_values", self.clip_values, 0) == 0:
-            raise UsageError("clip_values=0 would make every value target 0. For no clipping, pass None.")
+        for name, bounds in _COUNTS.items():
+            object.__setattr__(self, name, check.count(name, getattr(self, name), *bounds))
+        if self.freeze_values_after is not None:
+            check.count("freeze_values_after", self.freeze_values_after, least=0)
+        check.limit("clip_value_targets", self.clip_value_targets)
         check.number("virtual_goal_beta", self.virtual_goal_beta, -1e6, 1e6)
         check.number("min_segment_speed", self.min_segment_speed, 0)
         for name in self.chosen:

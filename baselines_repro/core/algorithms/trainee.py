@@ -1,6 +1,5 @@
 """What the settings in `Extras` add to a model's graph. With the defaults, nothing."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -18,18 +17,16 @@ from baselines_repro.core.runtime.value_scale import ValueScale
 
 
 class Trainee:
-    """The training copy of a policy. Build it in the scope of the model's variables, and the loss on its `network`."""
+    """What is added to the training copy of a policy. Build it in the scope of the model's variables."""
 
     def __init__(self, session: Any, network: Network, action_space: Any, extras: Extras) -> None:
         self.value_scale = ValueScale(session) if extras.normalize_values else None
         self.read_scale = self.value_scale.get if self.value_scale else None
-        if self.value_scale:
-            network = dataclasses.replace(network, values=network.values * self.value_scale.variable)
-        self.network = network
         if extras.num_virtual_goals:
             actions, taken = action_placeholder(action_space)
             self._inputs = network.inputs | {"actions": actions}
-            outputs = [network.values, network.distribution.neglogp(taken)]
+            values = network.values * self.value_scale.variable if self.value_scale else network.values
+            outputs = [values, network.distribution.neglogp(taken)]
             self._score = Call(session, list(self._inputs.values()), outputs)
 
     def score(self, rollout: Rollout) -> np.ndarray:

@@ -7,12 +7,14 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.core.algorithms.extras import Extras
+from baselines_repro.core.envs.goals import longest_episode
 from baselines_repro.core.envs.relabelling import Relabeller
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Rollout
 from baselines_repro.core.nests import Nest, map_nest
 
 _ROLLOUTS_BEFORE_WARNING = 20
+_MOST_EPISODES_IN_A_ROLLOUT = 8
 
 
 def draw_segments(starts: np.ndarray, count: int, beta: float, least_steps: int) -> list[tuple[int, int, int]]:
@@ -40,6 +42,11 @@ class VirtualGoals:
             raise UsageError(
                 f"Hindsight needs rollouts of at least {least} steps, for min_segment_steps="
                 f"{settings.min_segment_steps} and any stacked frames, but these have {nsteps}. Make them longer."
+            )
+        if nsteps > _MOST_EPISODES_IN_A_ROLLOUT * (limit := longest_episode(venv) or nsteps):
+            logger.warn(
+                f"A virtual goal costs as much as a rollout of {nsteps} steps, but no more than an episode's {limit} "
+                f"can count. Hindsight does far more with rollouts of about {limit} steps, in more environments."
             )
         self._barren_rollouts: float = 0
 

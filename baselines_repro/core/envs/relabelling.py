@@ -113,9 +113,8 @@ def _retell(env: Any, path: Nest, infos: _Infos, least_speed: float) -> tuple[Ne
     steps = [_for_goal(step, achieved[-1], relabel, space) for step in steps[: len(rewards)]]
     if is_flat:
         return np.array([spaces.flatten(space, step) for step in steps]), np.array(rewards)
-    return map_nest(lambda part, *rows: np.reshape(rows, (-1, *part.shape)), space_nest(space), *steps), np.array(
-        rewards
-    )
+    observations = map_nest(lambda part, *rows: np.reshape(rows, (-1, *part.shape)), space_nest(space), *steps)
+    return observations, np.array(rewards)
 
 
 def _rewards_until_reached(compute_reward: Callable[..., Any], achieved: np.ndarray, infos: _Infos) -> list[float]:

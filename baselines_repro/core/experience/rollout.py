@@ -82,6 +82,11 @@ class Collector(ABC):
         """The rewards as the environments gave them, before anything was added."""
         return _rows(self._rewards)
 
+    @property
+    def added(self) -> np.ndarray:
+        """What was added to those."""
+        return _rows(self._extra)
+
     @abstractmethod
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray: ...
 

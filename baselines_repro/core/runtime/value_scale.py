@@ -1,6 +1,6 @@
 """The value normaliser: the critic's output is multiplied by the running deviation of its targets.
 
-No mean is added, the loss stays in the rewards' units, and the last layer is not rescaled when the deviation moves.
+No mean is added, and the last layer is not rescaled when the deviation moves.
 """
 
 from collections.abc import Callable
@@ -36,6 +36,11 @@ class ValueScale:
         for more in ranks.gather((targets.mean(dtype=float), targets.var(dtype=float), len(targets))):
             mean, var, count = update_mean_var_count_from_moments(mean, var, count, *more)
         self._weights.set_all({"scale": max(np.sqrt(var), _LEAST_DEVIATION), "moments": (mean, var, count)})
+
+    def clip(self, targets: np.ndarray, deviations: float) -> np.ndarray:
+        statistics = self._weights.get()
+        mean, reach = float(statistics["moments"][0]), deviations * float(statistics["scale"])
+        return targets.clip(mean - reach, mean + reach)
 
 
 def is_statistic(name: str) -> bool:

@@ -76,7 +76,7 @@ class AdvantageRLModel(RolloutRLModel):
     def _setup_training(self, config: a2c.Config, variables: Mapping[str, Any]) -> Mapping[str, Any]:
         """The loss and optimiser, under the names that users' own `_train_step` feeds and fetches."""
         with tf.name_scope("objective"):
-            update = self._kind(self.sess, self._trainee.network, self.action_space, variables, config)
+            update = self._kind(self.sess, self.train_model._network(), self.action_space, variables, config)
         self._update, self.learning_rate_schedule = update, update.scheduler
         self.actions_ph, self.advs_ph, self.rewards_ph = update.actions, update.advantages, update.returns
         self.learning_rate_ph = update.scalars["lr"]
@@ -122,7 +122,10 @@ class AdvantageRLModel(RolloutRLModel):
             self.learning_rate_schedule, updates = update.scheduler, int(total_timesteps) // self.n_batch
             logger.info(f"Updates are {update.plan(updates)}.")
 
-            def train(*batch: Any) -> dict[str, float]:
+            def train(*batch: Any, used: np.ndarray | None) -> dict[str, float]:
+                if used is not None:  # `_train_step` has no argument for it.
+                    update.scheduler = self.learning_rate_schedule
+                    return update.train(*batch, used=used)
                 arguments: Any = (*batch, self.num_timesteps // self.n_batch, writer)
                 return dict(zip(self.loss_names, map(float, self._train_step(*arguments)), strict=False))
 
