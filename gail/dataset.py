@@ -106,7 +106,11 @@ class Mujoco_Dset:
         def without_ones(shape: Sequence[int]) -> list[int]:
             return [size for size in shape if size != 1]
 
-        if space.shape is None or without_ones(values.shape[1:]) != without_ones(space.shape):
+        if space.shape is None:
+            raise UsageError(
+                f"Demonstrations hold one array of {name}, but the task has {short_name(space)}. Flatten it."
+            )
+        if without_ones(values.shape[1:]) != without_ones(space.shape):
             raise UsageError(
                 f"The {name} in {self._source} have shape {values.shape[1:]}, but the task's have shape {space.shape}: "
                 f"{short_name(space)}. Use the task that they were recorded on."

@@ -1,4 +1,4 @@
-"""The results in docs/observations.md. With -s, each prints its score."""
+"""The results in docs/observations.md and docs/dqn.md. With -s, each prints its score."""
 
 import gymnasium
 import pytest
@@ -46,4 +46,4 @@ def test_dqn_plays_only_legal_cards(masked, seed):
     found = score(flags, seed, f"--wrapper={__name__}:CountIllegal")
     print(f"Illegal moves: {CountIllegal.moves}")
     assert (CountIllegal.moves == 0) == masked
-    assert found > 4 or not masked
+    assert found > 4.5 or not masked

@@ -72,7 +72,7 @@ def test_the_functions_train_every_encoder(alg, network):
 @pytest.mark.parametrize(
     ("name", "policy"),
     slow_unless(
-        lambda *case: case in [("PPO2", "MultiInputPolicy"), ("SAC", "MultiInputPolicy")],
+        lambda *case: case == ("PPO2", "MultiInputPolicy"),
         [
             *((name, "MultiInputPolicy") for name in CLASSES),
             *(("DQN", "CnnPolicy"), ("PPO2", "MultiInputLstmPolicy"), ("A2C", "CnnLnLstmPolicy")),
@@ -110,7 +110,7 @@ def test_an_encoder_of_the_users_is_saved_for_acting(name):
         np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("alg", slow_unless(lambda alg: alg == "acer", ["acer", "ppo2", "deepq", "sac"]))
+@pytest.mark.parametrize("alg", slow_unless(lambda alg: alg in ("acer", "sac"), ["acer", "ppo2", "deepq", "sac"]))
 def test_a_tuple_of_numbers(alg):
     space = spaces.Tuple([spaces.Discrete(3), spaces.Discrete(2)])
     learn_with(alg, env=batch_of(lambda: task_for(alg)(space)), total_timesteps=32).save("model.zip")
