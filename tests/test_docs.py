@@ -1,15 +1,16 @@
 """The examples in the docs run, and their links lead somewhere."""
 
 import re
+import shlex
+from pathlib import Path
 
 import pytest
 
 from baselines_repro.core import registry
-from tests.support import ROOT
+from tests.support import ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# usage.md's example opens a run of the reader's.
-WITH_EXAMPLES = [page for page in PAGES if "```python" in page.read_text() and page.name != "usage.md"]
+WITH_EXAMPLES = [page for page in PAGES if "```python" in page.read_text()]
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
@@ -18,6 +19,17 @@ def test_examples_run(page):
     for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
         exec(example, names)
     assert len(names) > 2
+
+
+@pytest.mark.slow
+def test_the_commands_for_a_task_of_ones_own_learn_it():
+    text = (ROOT / "docs/own-task.md").read_text()
+    Path("courier.py").write_text(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0])
+    [commands] = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+    for command in commands.replace("\\\n", "").splitlines():
+        done = python(*shlex.split(command)[1:])
+        assert done.returncode == 0, done.stderr
+    assert float(re.findall(r"mean return (\S+)", done.stdout)[0]) > 0.8 and Path("runs/courier/curves.png").is_file()
 
 
 def anchors(page):

@@ -22,19 +22,19 @@ class MaskAdapter(Adapter):
     def step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = super().step(action)
         # A game that is over need not be able to say what is legal.
-        mask = np.ones(self._width, np.int8) if terminated else self._mask()
+        mask = np.ones(self._width, np.int8) if terminated else self.read_mask()
         return self._beside(observation, mask, "step"), reward, terminated, truncated, info
 
     def reset(self, **kwargs: Any) -> Reset:
         observation, info = super().reset(**kwargs)
-        return self._beside(observation, self._mask(), "reset"), info
+        return self._beside(observation, self.read_mask(), "reset"), info
 
     def _beside(self, observation: Any, mask: np.ndarray, source: str) -> Nest:
         if isinstance(observation, dict) != isinstance(self._own_space, spaces.Dict):
             check_observation(self._own_space, observation, source)
         return masks.with_mask(observation, mask)
 
-    def _mask(self) -> np.ndarray:
+    def read_mask(self) -> np.ndarray:
         mask = masks.flat_mask(self.action_masks())
         if mask.size != self._width:
             raise UsageError(

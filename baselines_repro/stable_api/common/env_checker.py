@@ -8,7 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.envs.masking import MaskAdapter, adapted
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.sampling import Categorical
+from baselines_repro.core.masks import check_mask_fits, has_mask, legal_actions, mask_of
 from baselines_repro.core.nests import leaves, map_nest
 from baselines_repro.core.spaces import space_nest
 
@@ -30,7 +33,8 @@ def _require(condition: Any, message: str) -> None:
 def check_env(env: Any, warn: bool = True, skip_render_check: bool = True) -> None:
     """Reset and step the environment. A fault is an AssertionError; with `warn`, an unusual choice is a warning."""
     try:
-        env = Adapter(env)
+        env, masked = Adapter(env), adapted(env)
+        check_mask_fits(masked.observation_space, masked.action_space)
     except UsageError as error:
         raise _Fault(str(error)) from error
     for name in ("observation_space", "action_space"):
@@ -38,9 +42,10 @@ def check_env(env: Any, warn: bool = True, skip_render_check: bool = True) -> No
     for doubt in _doubts(env.observation_space, env.action_space) if warn else ():
         warnings.warn(doubt, stacklevel=2)
 
-    _check_observation(env.reset()[0], env.observation_space, "reset")
+    observation = env.reset()[0]
+    _check_observation(observation, env.observation_space, "reset")
     for _ in range(_STEPS):
-        result = env.env.step(env.action_space.sample())
+        result = env.env.step(_legal_action(masked, observation))
         _require(
             isinstance(result, tuple) and len(result) in (4, 5),
             "step must return (obs, reward, terminated, truncated, info), or (obs, reward, done, info).",
@@ -54,7 +59,7 @@ def check_env(env: Any, warn: bool = True, skip_render_check: bool = True) -> No
         _require(all(isinstance(end, bool | np.bool_) for end in endings), f"Endings must be booleans, not {endings}.")
         _require(isinstance(info, dict), f"info must be a dictionary, not {info!r}.")
         if any(endings):
-            env.reset()
+            observation = env.reset()[0]
     if not skip_render_check:
         modes = env.metadata.get("render_modes", env.metadata.get("render.modes", ()))
         if warn and not modes:
@@ -62,6 +67,17 @@ def check_env(env: Any, warn: bool = True, skip_render_check: bool = True) -> No
         for mode in modes:
             env.render(mode)
         env.close()
+
+
+def _legal_action(env: Adapter, observation: Any) -> Any:
+    if not has_mask(env.observation_space):
+        return env.action_space.sample()
+    try:
+        mask = env.read_mask() if isinstance(env, MaskAdapter) else mask_of(observation)
+        legal = legal_actions([mask], env.action_space)
+    except UsageError as error:
+        raise _Fault(str(error)) from error
+    return Categorical(env.action_space).choose(legal + env.action_space.np_random.random(legal.shape))[0]
 
 
 def _check_observation(observation: Any, space: Any, source: str) -> None:
