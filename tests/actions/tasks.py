@@ -90,3 +90,12 @@ class Levers(gymnasium.Env):
     def _next(self):
         self.sign = self.np_random.choice([-1, 1])
         return np.float32([self.sign])
+
+
+class CountIllegal(gymnasium.Wrapper):
+    moves = 0
+
+    def step(self, action):
+        result = super().step(action)
+        CountIllegal.moves += bool(result[-1].get("illegal"))
+        return result

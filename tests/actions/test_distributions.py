@@ -1,6 +1,5 @@
 """The setting `distribution`, from every interface. The task raises on an action that is out of bounds."""
 
-
 import numpy as np
 import pytest
 from gymnasium import spaces
