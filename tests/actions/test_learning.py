@@ -9,7 +9,8 @@ pytestmark = pytest.mark.slow
 
 PPO2 = "--num_env=16 --nsteps=64 --nminibatches=8 --noptepochs=10 --gamma=0.95 --lam=0.9 --value_network=copy"
 CARDS = f"{PPO2} --env=CardGame-v0 --num_timesteps=4e4 --lr=lin_3e-3"
-PENDULUM = f"{PPO2} --env=Pendulum-v1 --num_timesteps=1e5 --lr=lin_2e-3 --ent_coef=0.01 --normalize --bootstrap_time_limits=True"
+PENDULUM = f"{PPO2} --env=Pendulum-v1 --num_timesteps=1e5 --lr=lin_2e-3 --ent_coef=0.01"
+PENDULUM += " --normalize --bootstrap_time_limits=True"
 OWN = {"beta": "--lr=lin_6e-3 --ent_coef=0"}
 
 
