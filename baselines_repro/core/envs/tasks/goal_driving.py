@@ -11,7 +11,7 @@ from baselines_repro.core import settings as check
 
 # The yard reaches from -1 to 1 both ways, and a place in it is a complex number. Speeds are for one step.
 _TOP_SPEED, _TURNING_RADIUS, _GOAL_RADIUS, _POST_RADIUS = 0.06, 0.12, 0.04, 0.06
-_NEAREST_GOAL, _FARTHEST_GOAL, _CLEARANCE = 0.4, 0.7, 0.2
+_NEAREST_GOAL, _FARTHEST_GOAL, _CLEARANCE = 0.6, 0.8, 0.2
 _PIXELS, _SIGHT, _PICTURE_PIXELS = 8, 0.48, 256
 
 
@@ -25,11 +25,11 @@ _VIEW = (_grid(_PIXELS) * -1j + 1) * _SIGHT / 2  # The ground ahead of a car tha
 
 
 class GoalDriving(gymnasium.Env):
-    """Steer, and choose a speed, to reach the goal. That earns 1 and ends the episode; so does a crash, but for 0.
+    """Steer, and choose a speed forwards or back, to reach the goal, which random actions hardly ever do.
 
-    Only the camera, which looks down on the ground ahead, shows the walls and the `posts`. It does not show the goal.
-    `observation` is the speed, the heading's cosine and sine, and, ahead and to the left, the offset to the goal and
-    its unit vector.
+    That earns 1 and ends the episode; so does a crash, but for 0. Only the camera, which looks down on the ground
+    ahead, shows the walls and the `posts`. It does not show the goal. `observation` is the speed, the heading's cosine
+    and sine, and, ahead and to the left, the offset to the goal and its unit vector.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
@@ -60,7 +60,7 @@ class GoalDriving(gymnasium.Env):
     def step(self, action: Any) -> Any:
         steering, throttle = np.clip(action, -1, 1).tolist()
         x, y, heading, speed = self.car.tolist()
-        speed = (speed + _TOP_SPEED * (throttle + 1) / 2) / 2
+        speed = (speed + _TOP_SPEED * throttle) / 2
         heading += steering * speed / _TURNING_RADIUS
         place = complex(x, y) + cmath.rect(speed, heading)
         self.car = np.array([place.real, place.imag, heading, speed])
