@@ -40,7 +40,7 @@ class Column:
             array = array.reshape(self._shape)
         return array
 
-    def write(self, slot: int, array: np.ndarray) -> None:
+    def write(self, slot: Any, array: np.ndarray) -> None:
         dtype = self._rows.dtype
         if array.dtype != dtype and array.dtype.kind + dtype.kind != "ff" and not np.can_cast(array.dtype, dtype):
             self._rows = self._rows.astype(np.result_type(array.dtype, dtype))  # A reward of 0, and then one of 0.5.

@@ -1,11 +1,13 @@
 """ACER's replay: whole rollouts of each environment, with the policy that acted in them."""
 
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from baselines_repro.core.experience.frames import StackColumn
 from baselines_repro.core.experience.replay import ReplayBuffer
-from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.nests import Nest, leaves, map_nest
 
 
 class Stretches(NamedTuple):
@@ -37,13 +39,28 @@ class RolloutBuffer(ReplayBuffer):
         return len(self) // (self._shape[0] * self._shape[1])
 
     def add_rollout(self, rollout: Stretches) -> None:
-        for env, step in np.ndindex(self._shape):
-            before, after = (
-                map_nest(lambda part, at=(env, at, ...): part[at], rollout.observations) for at in (step, step + 1)
-            )
-            acted = {name: getattr(rollout, name)[env, step] for name in ("actions", "probabilities", "starts")}
-            state = {} if rollout.state is None else {"state": rollout.state[env]}
-            self.add(before, acted | state, rollout.rewards[env, step], after, rollout.dones[env, step])
+        def rows(nest: Nest, first: int = 0) -> Nest:
+            return map_nest(lambda part: np.concatenate(part[:, first : first + self._shape[1]]), nest)
+
+        acted = rows({name: getattr(rollout, name) for name in ("actions", "probabilities", "starts")})
+        if rollout.state is not None:
+            acted["state"] = np.repeat(rollout.state, self._shape[1], axis=0)
+        before, after = rows(rollout.observations), rows(rollout.observations, first=1)
+        self._add_block((before, acted, rows(rollout.rewards), after, rows(rollout.dones)))
+
+    def _add_block(self, block: tuple) -> None:
+        """The capacity is a whole number of blocks, so none goes round the end."""
+        count = len(block[-1])
+        if self._columns is None:
+            self._allocate(map_nest(lambda rows: rows[0], block))
+        if any(isinstance(column, StackColumn) for column in self._leaves):  # Frames are shared from step to step.
+            for index in range(count):
+                self.add(*map_nest(itemgetter(index), block))
+            return
+        end = self._cursor + count
+        for column, rows in zip(self._leaves, leaves(block), strict=True):
+            column.write(slice(self._cursor, end), rows)
+        self._filled, self._cursor = max(self._filled, end), end % self._capacity
 
     def sample_rollout(self) -> Stretches:
         """One of each environment's own, drawn from NumPy's global generator as in the originals."""
