@@ -74,7 +74,7 @@ def test_the_snapshot_acts_as_the_graph_does(env_id, network):
 
 
 @pytest.mark.parametrize("normalized", [True, False])
-@pytest.mark.parametrize("env_id", ["Reacher-v4", "tests.tasks:OldStyle-v0"])
+@pytest.mark.parametrize("env_id", ["Reacher-v4", "CartPole-v1", "tests.tasks:OldStyle-v0"])
 def test_the_lane_gives_the_same_bits_as_the_layers(env_id, normalized, monkeypatch):
     hurried = []
 

@@ -42,11 +42,8 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, 
     batch = normalizer.venv if normalizer else stream.env
     if not (steps and _is_one_plain_env(batch) and isinstance(collector, SnapshotCollector) and collector.kernel):
         return 0
-    env, space = batch.map_envs(lambda adapted: adapted)[0], batch.action_space
-    bounds = np.array([space.low, space.high], np.result_type(space.dtype, np.float32))
-    if not (clip_actions or type(env.env) is ClipActionsWrapper):
-        bounds = np.full(bounds.shape, [[-np.inf], [np.inf]], np.float32)
-    statistics = _pack(normalizer)
+    env, statistics = batch.map_envs(lambda adapted: adapted)[0], _pack(normalizer)
+    bounds = _bounds(batch.action_space, clip_actions or type(env.env) is ClipActionsWrapper)
     acting = (statistics, bounds, *collector.kernel, collector.actions)
     collector.observations[:, 0] = stream.observations
 
@@ -70,13 +67,20 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, 
     return steps
 
 
+def _bounds(space: Any, clips: bool) -> np.ndarray:
+    """The lowest action and the highest that the environment may be given."""
+    if isinstance(space, spaces.Discrete):
+        return np.array([space.start, space.start + space.n - 1])
+    if clips:
+        return np.array([space.low, space.high], np.result_type(space.dtype, np.float32))
+    return np.full((2, *space.shape), [[-np.inf], [np.inf]], np.float32)
+
+
 def _step_one_by_one(stream: Stream, env: Any, acting: tuple, ends: np.ndarray) -> tuple[np.ndarray, list[float]]:
     """Fills `ends`, and returns the last observation and the rewards. It stops early at a bad observation."""
     step = functools.partial(Adapter.step, env.env) if type(env.env) is ClipActionsWrapper else env.step
-    act, space = (
-        functools.partial(compiled(_act, absorb_one, noisy_forward), *acting),
-        stream.env.unwrapped.observation_space,
-    )
+    kernel = compiled(_pick if isinstance(env.action_space, spaces.Discrete) else _act, _see, absorb_one, noisy_forward)
+    act, space = functools.partial(kernel, *acting), stream.env.unwrapped.observation_space
     observation, rewards, dtype = np.zeros(space.shape, space.dtype), [], space.dtype
     for index in range(len(ends)):
         try:
@@ -126,7 +130,21 @@ def _kernel_for(judge: Callable[..., Outcome]) -> Callable[..., tuple[int, np.nd
                 return step + 1, observation, terminated
         return last, observation, False
 
-    return compiled(play, _act, absorb_one, noisy_forward, simulate, judge, effort, limited)
+    return compiled(play, _act, _see, absorb_one, noisy_forward, simulate, judge, effort, limited)
+
+
+def _see(statistics: np.ndarray, inputs: np.ndarray, step: int, observation: np.ndarray) -> None:
+    """Normalise and record an observation. The first is there already."""
+    if len(observation) != inputs.shape[2]:
+        raise _BadObservation
+    for value in observation:
+        if not np.isfinite(value):
+            raise _BadObservation
+    if step and len(statistics):
+        absorb_one(observation, statistics, inputs[0, step])
+    elif step:
+        for index in range(len(observation)):
+            inputs[0, step, index] = observation[index]
 
 
 def _act(
@@ -140,22 +158,30 @@ def _act(
     step: int,
     observation: np.ndarray,
 ) -> np.ndarray:
-    """Normalise and record the observation (but the first is there already), then choose, record and clip an action."""
-    if len(observation) != inputs.shape[2]:
-        raise _BadObservation
-    for value in observation:
-        if not np.isfinite(value):
-            raise _BadObservation
-    if step and len(statistics):
-        absorb_one(observation, statistics, inputs[0, step])
-    elif step:
-        for index in range(len(observation)):
-            inputs[0, step, index] = observation[index]
+    """Choose, record and clip an action in a Box."""
+    _see(statistics, inputs, step, observation)
     chosen, clipped = noisy_forward(parameters, layers, inputs, noise, step)[0], bounds[0].copy()
     for index in range(len(chosen)):
         actions[0, step, index] = chosen[index]
         clipped[index] = np.minimum(np.maximum(chosen[index], bounds[0, index]), bounds[1, index])
     return clipped
+
+
+def _pick(
+    statistics: np.ndarray,
+    bounds: np.ndarray,
+    parameters: np.ndarray,
+    layers: np.ndarray,
+    inputs: np.ndarray,
+    noise: np.ndarray,
+    actions: np.ndarray,
+    step: int,
+    observation: np.ndarray,
+) -> int:
+    """Choose and record a Discrete one."""
+    _see(statistics, inputs, step, observation)
+    actions[0, step] = bounds[0] + noisy_forward(parameters, layers, inputs, noise, step)[0].argmax()
+    return actions[0, step]
 
 
 def _is_plain_normalizer(env: Any) -> bool:
@@ -168,10 +194,12 @@ def _is_plain_normalizer(env: Any) -> bool:
 def _is_one_plain_env(batch: Any) -> bool:
     if not (isinstance(batch, DummyVecEnv) and is_stock(batch, DummyVecEnv, *_STEPPING) and batch.num_envs == 1):
         return False
-    both = (batch.observation_space, batch.action_space)
-    return all(
-        isinstance(space, spaces.Box) and len(space.shape) == 1 and space.dtype in ("f4", "f8") for space in both
-    )
+    takes_vectors_or_integers = _is_vector(batch.action_space) or isinstance(batch.action_space, spaces.Discrete)
+    return _is_vector(batch.observation_space) and takes_vectors_or_integers
+
+
+def _is_vector(space: Any) -> bool:
+    return isinstance(space, spaces.Box) and len(space.shape) == 1 and space.dtype in ("f4", "f8")
 
 
 def _pack(normalizer: Any) -> np.ndarray:
