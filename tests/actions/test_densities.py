@@ -34,13 +34,10 @@ def measured(name, size):
     """Of a lopsided distribution, and of another near it."""
     space, generator = spaces.Box(LOW[:size], HIGH[:size]), np.random.default_rng(size)
     sampler, (points, volumes, bins) = bounded_sampler(name, space), grid(size)
+    head = np.append(generator.normal(0.3, 0.3, size), generator.normal(-0.5, 0.2, size))
     if name == "real_nvp":
-        width = sampler.flow.context_width
-        head = np.append(
-            generator.normal(0, 1, width), generator.normal(0, 0.16, sum(map(np.prod, sampler.flow.shapes)))
-        )
-    else:
-        head = np.append(generator.normal(0.3, 0.3, size), generator.normal(-0.5, 0.2, size))
+        weights = generator.normal(0, 0.5, sum(map(np.prod, sampler.flow.shapes)))
+        head = np.concatenate([head, generator.normal(0, 1, sampler.flow.features), weights])
     head, other = np.float32([[head], [head * 0.7]])
     found = {"space": space, "bins": bins, "points": points, "volumes": volumes}
     for key, own in (("logp", head), ("other_logp", other)):
@@ -100,8 +97,8 @@ def test_known_values():
 def test_a_centre_far_past_the_bound_does_not_make_its_own_draws_unlikely(name):
     space, head = spaces.Box(-1, 1, (1,)), [40, 0]
     sampler = bounded_sampler(name, space)
-    if name == "real_nvp":  # All is 0 but the last layer's shift.
-        head = [0] * (sampler.flow.context_width + sum(map(np.prod, sampler.flow.shapes)) - 1) + [-200]
+    if name == "real_nvp":
+        head += [0] * (sampler.flow.features + sum(map(np.prod, sampler.flow.shapes)))
     heads = np.float32([head] * 100)
     drawn = sampler.sample(np.random.default_rng(0), heads)
     neglogp = sampler.neglogp(heads, None, drawn)

@@ -11,7 +11,7 @@ PPO2 = "--num_env=16 --nsteps=64 --nminibatches=8 --noptepochs=10 --gamma=0.95 -
 CARDS = f"{PPO2} --env=CardGame-v0 --num_timesteps=4e4 --lr=lin_3e-3"
 PENDULUM = f"{PPO2} --env=Pendulum-v1 --num_timesteps=1e5 --lr=lin_2e-3 --ent_coef=0.01"
 PENDULUM += " --normalize --bootstrap_time_limits=True"
-OWN = {"beta": "--lr=lin_6e-3 --ent_coef=0"}
+OWN = {"beta": "--lr=lin_6e-3 --ent_coef=0", "real_nvp": "--ent_coef=0.05"}
 
 
 def score(flags, seed, episodes, *task):
@@ -33,9 +33,7 @@ def test_the_card_game(masked, seed):
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
 @pytest.mark.parametrize("name", ["gaussian", "beta", "tanh_normal", "real_nvp"])
-def test_pendulum(name, seed, request):
-    if (name, seed) == ("real_nvp", 2):
-        request.applymarker(pytest.mark.xfail(reason="It misses the target, as docs/actions.md says."))
+def test_pendulum(name, seed):
     assert score(f"{PENDULUM} --distribution={name} {OWN.get(name, '')}", seed, 30) > -250
 
 

@@ -12,10 +12,9 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.errors import UsageError, suggestion
-from baselines_repro.core.experience.flow import Flow
+from baselines_repro.core.experience.flow import LOGSTD_RANGE, Flow
 from baselines_repro.core.spaces import as_gymnasium, short_name
 
-LOGSTD_RANGE = (-20.0, 2.0)
 # Before tanh. A draw beyond the `edge`, which is at 6.1 there, is scored as if on it. With a centre further out that
 # would be every draw, each far less likely than it really was, and the loss would blow up.
 CENTRE_RANGE = (-5.0, 5.0)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.experience.bounded import CENTRE_RANGE, LOGSTD_RANGE, Bounded, bounded_sampler
-from baselines_repro.core.experience.flow import Flow, Operations
+from baselines_repro.core.experience.bounded import CENTRE_RANGE, Bounded, bounded_sampler
+from baselines_repro.core.experience.flow import LOGSTD_RANGE, Flow, Operations
 from baselines_repro.core.networks.distributions import DiagGaussianPd, Pd, PdType, make_pdtype
 from baselines_repro.core.networks.layers import RELU_GAIN, Tensor, constant_variable, fc, ortho_init
 
@@ -136,10 +136,10 @@ class RealNVPPd(_ThroughTanh):
 
     @classmethod
     def from_features(cls, sampler: Bounded, features: Tensor, init_scale: float, init_bias: float) -> "RealNVPPd":
-        """The context is more features, so it is the flow's last layers that start small."""
         flow, weights = Flow(sampler.dimensions), []
         with tf.variable_scope(sampler.name):
-            context = fc(features, "context", flow.context_width, init_bias=init_bias)
+            gaussian = fc(features, "gaussian", 2 * sampler.dimensions, init_scale=init_scale, init_bias=init_bias)
+            context = tf.concat([gaussian, fc(features, "features", flow.features)], axis=1)
             for index, shape in enumerate(flow.shapes[::2]):
                 initializer = ortho_init(init_scale if index % 2 else RELU_GAIN)
                 weights.append(tf.identity(tf.get_variable(f"fc{index}/w", shape, initializer=initializer)))
