@@ -12,6 +12,7 @@ import numpy as np
 from baselines_repro import logger
 from baselines_repro.core.checkpoints.archive import Location, blaming, write_archive
 from baselines_repro.core.checkpoints.reading import NotCarriedOver, read_any
+from baselines_repro.core.envs.flattening import as_flattened
 from baselines_repro.core.envs.goals import GoalLayout
 from baselines_repro.core.envs.part_stats import normalize_as_saved
 from baselines_repro.core.envs.recipe import Recipe, follow, recipe_of
@@ -85,6 +86,8 @@ class SavedPolicy:
         self._recipe = contents["task"]
         # The class HER trains on vectors, into which its task's observations are joined.
         self._goals = GoalLayout(space_from_description(contents["goal_space"])) if "goal_space" in contents else None
+        flattened = self._recipe and self._recipe.get("flattened")
+        self._flattened = space_from_description(flattened) if flattened else None
         normalizer = contents["normalizer"]
         self._normalizer = normalizer if normalizer and normalizer["norm_obs"] and normalizer["observations"] else None
         forward, choice = _forward(contents["acting"], contents["variables"], threads), contents["acting"].get("choice")
@@ -115,6 +118,8 @@ class SavedPolicy:
         """
         if self._goals:
             observation = self._goals.as_vectors(observation)
+        if self._flattened:
+            observation = as_flattened(self._flattened, observation)
         observation = with_given_mask(self.observation_space, observation, action_masks)
         return self._policy.predict(self._normalized(observation), state, mask, deterministic)
 

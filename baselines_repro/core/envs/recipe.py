@@ -2,9 +2,10 @@
 
 A recipe is `{"env": id, "env_kwargs": {...}, "wrappers": [...], "vector_wrappers": [...]}`, innermost wrapper first.
 A wrapper is `{"name": ..., "settings": {...}}`. A name with a colon is the user's code, which is never imported on a
-file's word: the user names it again.
+file's word: the user names it again. If the wrappers join a Dict into one vector, `"flattened"` describes that Dict.
 """
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ import gymnasium
 from baselines_repro.core.checkpoints.archive import was_not_saved
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.envs.flattening import flattened_dict
 from baselines_repro.core.envs.goals import JoinGoals, VecJoinGoals
 from baselines_repro.core.envs.vector.base import vec_layers
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
@@ -22,7 +24,7 @@ from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.envs.wrappers import atari, basic
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.spaces import short_name
+from baselines_repro.core.spaces import describe_space, short_name
 
 Recipe = dict[str, Any]
 
@@ -61,7 +63,9 @@ _LARGEST_SETTING = 1000
 def recipe_of(venv: Any) -> Recipe:
     *wrappers, batch = vec_layers(venv)
     unknown: Recipe = {"env": None, "env_kwargs": {}, "wrappers": []}
-    recipe = batch.map_envs(_env_recipe, 0)[0] if hasattr(batch, "map_envs") else unknown
+    recipe = (
+        batch.map_envs(lambda env: _env_recipe(env) | _flattening(env), 0)[0] if hasattr(batch, "map_envs") else unknown
+    )
     entries = [_vector_entry(wrapper) for wrapper in reversed(wrappers) if not isinstance(wrapper, VecObserver)]
     return {**recipe, "vector_wrappers": entries}
 
@@ -103,6 +107,13 @@ def _env_recipe(env: Any) -> Recipe:
     kwargs = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
     kwargs["max_episode_steps"] = -1  # No limit from Gymnasium: any that there was is among the wrappers.
     return {"env": catalogue.full_id(spec), "env_kwargs": kwargs, "wrappers": wrappers}
+
+
+def _flattening(env: Any) -> Recipe:
+    with contextlib.suppress(UsageError):  # Gymnasium flattens some spaces, such as Text, that a file cannot describe.
+        if space := flattened_dict(env):
+            return {"flattened": describe_space(space)}
+    return {}
 
 
 def _changed_limit(env: Any, env_id: str) -> dict[str, int]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.envs.flattening import flattened_dict
 from baselines_repro.core.envs.outputs import check_observation
 from baselines_repro.core.envs.vector.base import vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize
@@ -21,7 +21,7 @@ from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask, mask_of, with_mask, without_mask
 from baselines_repro.core.nests import Nest, map_nest
-from baselines_repro.core.spaces import as_gymnasium, short_name, space_nest
+from baselines_repro.core.spaces import short_name, space_nest
 
 _GOALS = ("achieved_goal", "desired_goal")
 _Infos = Sequence[Mapping[str, Any]]
@@ -80,16 +80,8 @@ class Relabeller:
 
 def _goal_space(env: Any) -> Any:
     """The task's Dict, if that is what the environment shows, as it is or flattened. Otherwise None."""
-    shown = without_mask(env.observation_space)
-    flattened = [as_gymnasium(layer.env.observation_space) for layer in layers(env) if _flattens(layer)]
-    for space in (shown, *(own for own in flattened if spaces.flatten_space(own) == shown)):
-        if isinstance(space, spaces.Dict) and all(key in space.spaces for key in _GOALS):
-            return space
-    return None
-
-
-def _flattens(layer: Any) -> bool:
-    return type(layer).__name__ == "FlattenObservation"  # Ours, Gymnasium's or gym's.
+    space = flattened_dict(env) or without_mask(env.observation_space)
+    return space if isinstance(space, spaces.Dict) and all(key in space.spaces for key in _GOALS) else None
 
 
 def _fault(env: Any) -> str | None:
