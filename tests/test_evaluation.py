@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 import baselines_repro
 from baselines_repro import DQN, HER, PPO2, Evaluation, UsageError, evaluate
+from baselines_repro.common.cmd_util import make_env
 from baselines_repro.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 from baselines_repro.core import registry
 from baselines_repro.core.checkpoints.archive import read_archive
@@ -190,6 +191,15 @@ def test_run_normalises_an_endless_dict_task_by_key_and_evaluates_it(train):  # 
     seen = raw | {"far": (raw["far"] - statistics["mean"]) / np.sqrt(statistics["var"])}
     expected = model.act_model._policy.predict(seen)[0]
     assert 0 < expected.sum() < 50 and (baselines_repro.load("log/policy.zip").predict(raw)[0] == expected).all()
+
+
+@pytest.mark.slow
+def test_a_task_given_by_id_is_flattened_as_in_training():
+    gymnasium.register("ShortDict-v0", Endless, kwargs={"length": 3})
+    model = PPO2("MlpPolicy", make_env("ShortDict-v0", None, reward_scale=5), **SMALL)
+    with Evaluation("ShortDict-v0", episodes=1, folder="log") as evaluation:
+        model.learn(16)
+    assert evaluation.best.returns == [6]
 
 
 @pytest.mark.slow

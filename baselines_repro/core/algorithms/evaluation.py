@@ -132,7 +132,7 @@ class Evaluation(Hook):
     def _make_env(self, policy: SavedPolicy) -> Any:
         if not isinstance(self._env, str):
             return as_vec_env(self._env)
-        venv = as_vec_env(catalogue.make(catalogue.current_id(self._env, logger.info)))
+        venv = replica.from_id(catalogue.current_id(self._env, logger.info), policy._recipe)
         return self._open.enter_context(contextlib.closing(venv))
 
     def _env_for(self, policy: SavedPolicy) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium import spaces
 
 from baselines_repro.core.envs.goals import VecJoinGoals
-from baselines_repro.core.envs.recipe import Recipe, follow_vector_wrappers
+from baselines_repro.core.envs.recipe import Recipe, follow, follow_vector_wrappers
 from baselines_repro.core.envs.vector.base import vec_layers
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.envs.vector.observers import VecObserver
@@ -22,6 +22,12 @@ def _foundations(venv: Any) -> Iterator[Any]:
     *_, batch = vec_layers(venv)
     yield batch
     yield from (getattr(env, "unwrapped", env) for env in vars(batch).get("envs", ()))
+
+
+def from_id(env_id: str, recipe: Recipe) -> Any:
+    """A batch of one task as it is registered, inside those of our wrappers that training has, such as Atari's."""
+    ours = [entry for entry in recipe["wrappers"] if ":" not in entry["name"] and entry["name"] != "TimeLimit"]
+    return follow({"env": None, "wrappers": ours, "vector_wrappers": []}, None, env_id=env_id)[0]
 
 
 def as_in_training(venv: Any, recipe: Recipe, statistics: dict[str, Any] | None) -> Any:
