@@ -1,5 +1,6 @@
 """The setting `distribution`, from every interface. The task raises on an action that is out of bounds."""
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -51,6 +52,18 @@ def test_every_class(kind, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", BOUNDED)
+def test_a_dimension_with_equal_bounds_is_left_out(name):
+    free, padded = Levers([0, 5], [1, 9]), Levers([2, 0, -1, 5], [2, 1, -1, 9])
+    settings = {"distribution": name, "seed": 0, "n_steps": 16}
+    task = gymnasium.wrappers.TransformAction(Levers([0, 5], [1, 9]), lambda own: own[1::2], padded.action_space)
+    expected, found = (PPO2("MlpPolicy", env, **settings).learn(32).step(SEEN) for env in (free, task))
+    assert found[0][:, ::2].tolist() == [[2, -1]] * 2
+    np.testing.assert_allclose(found[0][:, 1::2], expected[0], rtol=1e-5)
+    np.testing.assert_allclose(found[3], expected[3], rtol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BOUNDED)
 def test_a_recurrent_policy_with_code_of_the_users(name):
     own = {"n_lstm": 4, "act_fun": lambda x: x / 2}
     settings = {"n_steps": 8, "nminibatches": 2, "policy_kwargs": own | {"distribution": name}}
@@ -93,7 +106,7 @@ def test_what_does_not_fit_is_refused():
 
     for arguments, message in (
         ((0, np.inf, "beta"), "needs finite bounds"),
-        ((1, 1, "real_nvp"), "the lower below the upper"),
+        ((1, 1, "real_nvp"), "room between them"),
         ((0, 1, "tan_normal"), "Did you mean tanh_normal"),
     ):
         with pytest.raises(UsageError, match=message):

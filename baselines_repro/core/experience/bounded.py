@@ -1,6 +1,7 @@
 """Sampling actions that cannot leave a Box: Beta, TanhNormal and RealNVP. `core.networks.bounded` has their losses.
 
 Each is a distribution from -1 to 1 in every dimension, stretched over the Box, and the network's head is all of it.
+A dimension whose bounds are equal has that one value, and is no part of the distribution.
 """
 
 import math
@@ -31,14 +32,17 @@ class Bounded(ABC):
 
     def __init__(self, space: Any) -> None:
         low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
-        if not np.all((low > -_WIDEST) & (low < high) & (high < _WIDEST)):
+        if not np.all((low > -_WIDEST) & (high < _WIDEST)) or np.all(low == high):
             raise UsageError(
-                f"distribution={self.name} needs finite bounds on every action, the lower below the upper, but this "
-                f"task has {space}. Set some, or use distribution=gaussian."
+                f"distribution={self.name} needs finite bounds on every action, and room between them on some, but "
+                f"this task has {space}. Set some, or use distribution=gaussian."
             )
-        self.space, self.dimensions = space, len(low)
+        self.space, self.free = space, np.flatnonzero(low < high)
+        self.dimensions = len(self.free)
+        # For each number in an action, the dimension that moves it. Any will do for one that has no reach.
+        self.moved_by = np.maximum(np.cumsum(low < high) - 1, 0)
         self.middle, self.reach = np.array([(high + low) / 2, (high - low) / 2], np.float32)
-        self.log_stretch = float(np.log(self.reach).sum())
+        self.log_stretch = float(np.log(self.reach[self.free]).sum())
 
     def choose(self, head: np.ndarray) -> np.ndarray:
         return self._stretched(self._centre(*self.parameters(head)))
@@ -51,11 +55,12 @@ class Bounded(ABC):
 
     def log_density(self, parameters: Any, actions: np.ndarray) -> np.ndarray:
         """In the task's units. It starts from the same rounded actions as the loss does, so that the two agree."""
-        units = (actions.reshape(len(actions), -1).astype(np.float32) - self.middle) / self.reach
+        offsets = actions.reshape(len(actions), -1).astype(np.float32) - self.middle
+        units = offsets.take(self.free, axis=1) / self.reach[self.free]
         return self._log_density(units.clip(-self.edge, self.edge).astype(float), *parameters) - self.log_stretch
 
     def _stretched(self, units: np.ndarray) -> np.ndarray:
-        actions = self.middle + self.reach * units.clip(-self.edge, self.edge)
+        actions = self.middle + self.reach * units.clip(-self.edge, self.edge).take(self.moved_by, axis=1)
         # In a narrow Box far from 0, rounding alone can pass a bound.
         return actions.astype(np.float32).reshape(-1, *self.space.shape).clip(self.space.low, self.space.high)
 

@@ -39,11 +39,19 @@ class BoundedPd(Pd):
         return type(self)(self.sampler, flat)
 
     def _stretched(self, units: Tensor) -> Tensor:
-        return tf.clip_by_value(units, -self.sampler.edge, self.sampler.edge) * self.sampler.reach + self.sampler.middle
+        sampler = self.sampler
+        units = _columns(tf.clip_by_value(units, -sampler.edge, sampler.edge), sampler.moved_by, sampler)
+        return units * sampler.reach + sampler.middle
 
     def _units(self, actions: Tensor) -> Tensor:
-        units = (tf.cast(actions, tf.float32) - self.sampler.middle) / self.sampler.reach
-        return tf.clip_by_value(units, -self.sampler.edge, self.sampler.edge)
+        sampler = self.sampler
+        offsets = _columns(tf.cast(actions, tf.float32) - sampler.middle, sampler.free, sampler)
+        return tf.clip_by_value(offsets / sampler.reach[sampler.free], -sampler.edge, sampler.edge)
+
+
+def _columns(rows: Tensor, chosen: np.ndarray, sampler: Bounded) -> Tensor:
+    """Between an action's numbers and the distribution's dimensions, which differ only if some bounds are equal."""
+    return rows if sampler.dimensions == len(sampler.reach) else tf.gather(rows, chosen, axis=1)
 
 
 class BetaPd(BoundedPd):
@@ -197,7 +205,7 @@ class BoundedPdType(PdType):
     """Its distributions always have a head of their own, so they are made from features."""
 
     def __init__(self, sampler: Bounded) -> None:
-        self.sampler, self.size = sampler, sampler.dimensions
+        self.sampler, self.size = sampler, len(sampler.reach)
 
     def pdclass(self) -> type[BoundedPd]:
         return _CLASSES[self.sampler.name]
