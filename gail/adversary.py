@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.masks import refuse_mask
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
 from baselines_repro.core.networks.layers import Tensor
@@ -54,6 +55,7 @@ class TransitionClassifier:
         state_only: bool = False,
     ) -> None:
         self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
+        refuse_mask(self.observation_space, "gail")
         if self.observation_space.shape is None:
             raise UsageError(
                 f"GAIL takes one array as its observation, not {short_name(self.observation_space)}. "

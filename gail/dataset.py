@@ -11,6 +11,7 @@ from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.masks import refuse_mask
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from gail.demonstrations import Episode, as_table, read_demonstrations
 
@@ -106,6 +107,7 @@ class Mujoco_Dset:
         def without_ones(shape: Sequence[int]) -> list[int]:
             return [size for size in shape if size != 1]
 
+        refuse_mask(space, "imitation")
         if space.shape is None:
             raise UsageError(
                 f"Demonstrations hold one array of {name}, but the task has {short_name(space)}. Flatten it."

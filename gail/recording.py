@@ -9,6 +9,7 @@ import numpy as np
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.masks import refuse_mask
 from gail.demonstrations import Episode
 
 
@@ -18,6 +19,7 @@ def record_episodes(venv: Any, predict: Callable[..., Any], count: int, most_ste
     `predict(observations, state, starts)` gives the actions and the next state.
     """
     count, most_steps = check.count("The number of episodes", count), check.period("The most steps", most_steps)
+    refuse_mask(venv.observation_space, "imitation")
     if venv.observation_space.shape is None:
         raise UsageError("Demonstrations hold one array for each observation. Flatten the task's observations first.")
     normalizer, episodes = find_normalizer(venv), list[Episode]()

@@ -9,10 +9,12 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.envs.adapter import ObservationWrapper, Step, layers
+from baselines_repro.core.envs.masking import adapted
 from baselines_repro.core.envs.vector.base import VecEnvObservationWrapper, VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.masks import has_mask
 from baselines_repro.core.registry import algorithms_for
 from baselines_repro.core.spaces import as_batch, as_gymnasium, short_name
 
@@ -25,6 +27,8 @@ def check_goal_task(env: Any) -> None:
     if any(isinstance(layer, VecFrameStack) for layer in vec_layers(env)):
         raise UsageError("HER cannot relabel stacked frames. Leave the stack out, or use ppo2 with num_virtual_goals.")
     space = as_gymnasium(env.observation_space)
+    if has_mask(space):
+        raise UsageError("HER cannot honour this task's action mask. Use ppo2 with num_virtual_goals, which does.")
     if not (
         isinstance(space, spaces.Dict) and all(key in space.spaces and space[key].shape is not None for key in KEYS)
     ):
@@ -146,7 +150,7 @@ class JoinGoals(ObservationWrapper):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        check_goal_task(self)
+        check_goal_task(adapted(env))
         self.layout = GoalLayout(self.observation_space)
         self.observation_space = self.layout.space
 

@@ -144,15 +144,19 @@ def _stacks_for(parts: Nest, nstack: int | Mapping[Any, int]) -> Nest:
 
 
 class VecExtractDictObs(VecEnvObservationWrapper):
-    """One key of a Dict observation."""
+    """One key of a Dict observation. An action mask stays beside it."""
 
     def __init__(self, venv: Any, key: str) -> None:
-        super().__init__(venv, as_gymnasium(venv.observation_space)[key])
         self.key = key
+        super().__init__(venv, self._extracted(as_gymnasium(venv.observation_space)))
+
+    def _extracted(self, whole: Any) -> Any:
+        """Of a space or an observation."""
+        return with_mask(whole[self.key], mask_of(whole)) if has_mask(whole) else whole[self.key]
 
     def process(self, obs: Nest) -> Nest:
-        return obs[self.key]
+        return self._extracted(obs)
 
     @property
     def final_observations(self) -> dict[int, Nest]:
-        return {index: final[self.key] for index, final in self.venv.final_observations.items()}
+        return {index: self._extracted(final) for index, final in self.venv.final_observations.items()}
