@@ -1,5 +1,6 @@
 """Evaluation during training, from Python and from `run`."""
 
+import contextlib
 import json
 import random
 from pathlib import Path
@@ -17,6 +18,7 @@ from baselines_repro.common.vec_env import DummyVecEnv, VecFrameStack, VecNormal
 from baselines_repro.core import registry
 from baselines_repro.core.checkpoints.archive import read_archive
 from baselines_repro.core.envs import catalogue
+from baselines_repro.core.log_formats import TensorBoardOutputFormat
 from baselines_repro.core.training import trials
 from baselines_repro.run import get_learn_function
 from gail import ExpertDataset, save_demonstrations
@@ -161,6 +163,13 @@ def test_each_environment_plays_its_share_and_none_for_ever():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(UsageError, match=f"{next(iter(settings))}"):
         Evaluation(**{"env": "CartPole-v1", **settings})
+
+
+def test_tensorboard_logs_that_are_opened_in_one_second_are_all_kept():
+    for step in range(3):
+        with contextlib.closing(TensorBoardOutputFormat("tb")) as output:
+            output.write_scalars({"score": 1}, step)
+    assert list(scalars_in("tb", "score")) == [0, 1, 2]
 
 
 def test_a_resumed_run_keeps_its_scores_and_its_best_policy(train):  # noqa: F811

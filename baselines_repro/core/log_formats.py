@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import sys
+import time
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
@@ -162,7 +163,8 @@ class TensorBoardOutputFormat(KVWriter):
         self.step = 0
         self._summary = tf.compat.v1.Summary
         with tf.Graph().as_default():  # The writer refuses to be made in eager mode.
-            self.writer = tf.compat.v1.summary.FileWriter(os.fspath(dir))
+            # Its file is named by the second, so without a suffix it could replace one that has just been closed.
+            self.writer = tf.compat.v1.summary.FileWriter(os.fspath(dir), filename_suffix=f".{time.time_ns()}")
 
     def writekvs(self, kvs: Mapping[str, Any]) -> None:
         self.step = int(kvs.get("misc/total_timesteps", kvs.get("total_timesteps", self.step + 1)))
