@@ -127,14 +127,17 @@ def mpi_adam_averages_and_statistics_add_up():
 
 CHECKS = {
     "quick": [
-        segment_algorithms_end_with_equal_weights,
         mpi_adam_averages_and_statistics_add_up,
         recording_of_two_ranks,
         same_data_equals_one_rank,
         mpi_sharing.shared_statistics_count_everything_once_whenever_ranks_stop,
-        mpi_sharing.an_evaluation_stops_every_rank,
     ],
-    "slow": [a_rank_without_weight_adds_nothing, ranks_stay_identical_and_explore_differently],
+    "slow": [
+        segment_algorithms_end_with_equal_weights,
+        mpi_sharing.an_evaluation_stops_every_rank,
+        a_rank_without_weight_adds_nothing,
+        ranks_stay_identical_and_explore_differently,
+    ],
 }
 
 if __name__ == "__main__":

@@ -129,7 +129,7 @@ NOT_FINITE = {
     ("way", "what"),
     quick(
         [(way, what) for way in ("lane", "stepping", "replay") for what in NOT_FINITE],
-        *[("lane", "observation"), ("lane", "reward"), ("stepping", "observation"), ("replay", "loss")],
+        *[("lane", "observation"), ("lane", "reward"), ("stepping", "observation")],
     ),
 )
 def test_a_number_that_is_not_finite_stops_the_run_and_is_not_saved(monkeypatch, way, what):

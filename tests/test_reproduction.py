@@ -117,7 +117,9 @@ def test_microbatches(alg):
 
 @pytest.mark.parametrize(
     ("alg", "network"),
-    slow_unless(lambda alg, network: network == "mlp" or (alg == "ppo2" and "_" not in network), NETWORKS),
+    slow_unless(
+        lambda alg, network: "_" not in network if alg == "ppo2" else alg in TYPICAL and network == "mlp", NETWORKS
+    ),
 )
 def test_serialization(alg, network):
     observation = FindTheSquare().reset(seed=1)[0]

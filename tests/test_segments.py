@@ -26,7 +26,13 @@ FAST = {
 
 
 @pytest.mark.parametrize(
-    "space", [spaces.Box(-1, 1, (1, 2)), spaces.MultiDiscrete([2, 3]), spaces.MultiBinary(2)], ids=str
+    "space",
+    [
+        spaces.Box(-1, 1, (1, 2)),
+        pytest.param(spaces.MultiDiscrete([2, 3]), marks=pytest.mark.slow),
+        pytest.param(spaces.MultiBinary(2), marks=pytest.mark.slow),
+    ],
+    ids=str,
 )
 @pytest.mark.parametrize("learn", FAST)
 def test_they_learn(learn, space):

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tests.support import ROOT, assert_all_equal, python
 
@@ -14,12 +15,14 @@ def launch(script, **options):
     return child.stdout
 
 
+@pytest.mark.slow
 def test_a_loop_around_build_train_with_contrib_layers():
     value = re.search(r"upright value *\| *(\S+)", launch("own_dqn_loop.py"))[1]
     assert 3 < float(value) < 10  # Rewards of 1, discounted by 0.9, over the few steps that values have travelled.
     assert b"deepq/q_func/LayerNorm/beta" in Path("model.meta").read_bytes()
 
 
+@pytest.mark.slow
 def test_ppo1_with_its_own_policy_under_mpirun():
     launch("own_ppo1_policy.py", ranks=2)
     first, second = (dict(np.load(f"rank{rank}.npz")) for rank in (0, 1))

@@ -34,6 +34,7 @@ def test_every_environment_is_stored_counted_and_logged(each):
     assert rows.rows[-1]["rollout/return"] == pytest.approx(actions.sum() / 16, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_parameter_noise_adapts_spares_layer_norms_and_is_saved():
     Rows()
     settings = {**SHORT, "layer_norm": True, "noise_type": "adaptive-param_3", "nb_train_steps": 3}

@@ -108,6 +108,7 @@ def test_a_forked_worker_acts():
             np.testing.assert_array_equal(pool.apply_async(greedy, job).get(timeout=60), greedy(*job))
 
 
+@pytest.mark.slow
 def test_a_network_of_ones_own_acts_in_a_process_without_its_code():
     act = untrained(own_q_func(tf.erf))
     Path("act.pkl").write_bytes(pickle.dumps((act, OBSERVATIONS)))

@@ -19,7 +19,13 @@ def weights_after(steps=150, env=None, **settings):
     return variables(session, trainable=False)
 
 
-@pytest.mark.parametrize("settings", [{"prioritized_replay": True}, {"train_freq": 3, "lr": lambda left: 1e-3 * left}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"prioritized_replay": True},
+        pytest.param({"train_freq": 3, "lr": lambda left: 1e-3 * left}, marks=pytest.mark.slow),
+    ],
+)
 def test_compiled_and_plain_steps_agree(settings):
     log, common = Rows(), {"target_network_update_freq": 25, **settings}
     assert_all_close(

@@ -38,7 +38,10 @@ class Aim(gymnasium.Env):
         return np.zeros(1, np.float32), -float(np.abs((action - [2, 10.25]) * [1, 5]).sum()), True, False, {}
 
 
-@pytest.mark.parametrize("exploring", [{"initial_std": 1.0, "final_std": 1.0}, {"epsilon_greedy": True}])
+@pytest.mark.parametrize(
+    "exploring",
+    [{"initial_std": 1.0, "final_std": 1.0}, pytest.param({"epsilon_greedy": True}, marks=pytest.mark.slow)],
+)
 def test_it_learns_in_the_tasks_own_units(exploring):
     for steps, learnt in ((0, False), (1200, True)):
         settings = {"num_actions_pad": 21, "lr": 1e-2, "learning_starts": 100, "eval_freq": None, "seed": 1}
@@ -212,7 +215,10 @@ def test_bad_calls(call, message):
     assert not Path("results").exists()
 
 
-@pytest.mark.parametrize(("task", "length"), [("dm_control/reacher-easy-v0", 1000), ("Reacher3DOF-v0", 50)])
+@pytest.mark.parametrize(
+    ("task", "length"),
+    [pytest.param("dm_control/reacher-easy-v0", 1000, marks=pytest.mark.slow), ("Reacher3DOF-v0", 50)],
+)
 def test_from_the_command_through_a_pickle_to_evaluate(task, length):
     settings = [f"--{name}={value}" for name, value in SMALL.items()] + ["--learning_starts=900", "--n_eval_episodes=1"]
     act = run.main(

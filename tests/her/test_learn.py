@@ -41,6 +41,7 @@ def test_run_logs_and_saves_what_evaluate_opens():
     assert evaluate.main(["out", "--episodes=2"])["success_rate"] == 0
 
 
+@pytest.mark.slow
 def test_models_save_load_and_leave_each_other_and_the_environment_alone():
     session, env = new_default_graph(), SubprocVecEnv([limited_line])
     first = learn(env=env, total_timesteps=20, relative_goals=True, max_u=0.5, **SMALL)

@@ -66,7 +66,12 @@ def test_one_seed_gives_one_result_whichever_way_it_trains(kind):
     assert_all_close(compiled, first, atol=2e-5)
 
 
-@pytest.mark.parametrize("variant", [{}, {"use_value_network": False}, {"rowwise_value_loss": True, "ent_coef": 0.02}])
+@pytest.mark.parametrize(
+    "variant",
+    slow_unless(
+        lambda variant: not variant, [{}, {"use_value_network": False}, {"rowwise_value_loss": True, "ent_coef": 0.02}]
+    ),
+)
 def test_sac_learns_within_uneven_bounds(variant):
     def env():
         return Echo(spaces.Box(np.float32([[0, -2]]), np.float32([[1, 0]])))
@@ -194,7 +199,9 @@ class OwnQValues(dqn_policies.DQNPolicy):
         self._setup_init()
 
 
-@pytest.mark.parametrize(("kind", "policy"), [(SAC, OnlySettings), (SAC, OwnActor), (DQN, OwnQValues)])
+@pytest.mark.parametrize(
+    ("kind", "policy"), [pytest.param(SAC, OnlySettings, marks=pytest.mark.slow), (SAC, OwnActor), (DQN, OwnQValues)]
+)
 def test_policies_of_ones_own(kind, policy):
     model = make(kind, policy, compile_updates=True).learn(40)
     model.save("model")

@@ -60,7 +60,10 @@ class FromScratch(ActorCriticPolicy):
 register_policy("OnlySettingsPolicy", OnlySettings)
 
 
-@pytest.mark.parametrize("policy", ["MlpPolicy", "MlpLstmPolicy", "MlpLnLstmPolicy", "OnlySettingsPolicy"])
+@pytest.mark.parametrize(
+    "policy",
+    ["MlpPolicy", "MlpLstmPolicy", pytest.param("MlpLnLstmPolicy", marks=pytest.mark.slow), "OnlySettingsPolicy"],
+)
 def test_save_load_and_go_on(policy):
     kwargs = {"n_lstm": 8, "act_fun": tf.nn.relu} if "Lstm" in policy else {}
     model = small(policy, make_vec_env("Pendulum-v0", 2), policy_kwargs=kwargs, learning_rate=lambda left: 1e-2 * left)
@@ -78,7 +81,9 @@ def test_save_load_and_go_on(policy):
     assert not np.allclose(actions_of(loaded), actions_of(model))
 
 
-@pytest.mark.parametrize("policy", ["CnnPolicy", "CnnLstmPolicy", "CnnLnLstmPolicy"])
+@pytest.mark.parametrize(
+    "policy", ["CnnPolicy", pytest.param("CnnLstmPolicy", marks=pytest.mark.slow), "CnnLnLstmPolicy"]
+)
 def test_image_policies(policy):
     model, file = small(policy, FindTheSquare(), n_steps=4).learn(4), io.BytesIO()
     assert model.act_model.obs_ph.dtype == tf.uint8
