@@ -71,7 +71,8 @@ def train(args: argparse.Namespace, extra_args: Mapping[str, Any]) -> tuple[Any,
     """Only the training, from `cmd_util.common_arg_parser`'s flags. Returns the model and its environment."""
     from baselines_repro.commands import run_setup, training
 
-    args = argparse.Namespace(**{**vars(args), "network": run_setup.network_name(args)})
+    args = run_arguments.with_defaults(args)
+    args.network = run_setup.network_name(args)
     settings = run_setup.settings_for(args, extra_args)
     env = run_setup.build_env(args)
     return training.learn(args, settings, env), env
@@ -80,7 +81,7 @@ def train(args: argparse.Namespace, extra_args: Mapping[str, Any]) -> tuple[Any,
 def build_env(args: argparse.Namespace) -> Any:
     from baselines_repro.commands import run_setup
 
-    return run_setup.build_env(args)
+    return run_setup.build_env(run_arguments.with_defaults(args))
 
 
 def get_env_type(args: argparse.Namespace) -> tuple[str, str]:
@@ -105,9 +106,7 @@ def get_learn_function(alg: str) -> Callable[..., Any]:
 
 
 def get_learn_function_defaults(alg: str, env_type: str) -> dict[str, Any]:
-    from baselines_repro.commands import run_setup
-
-    return run_setup.defaults_for(alg, env_type)
+    return registry.defaults_for(alg, env_type)
 
 
 def parse_cmdline_kwargs(args: Sequence[str]) -> dict[str, Any]:

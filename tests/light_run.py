@@ -64,7 +64,9 @@ def learn(args, settings, env):
 
 if __name__ == "__main__":
     training.learn, planning.import_tensorflow = learn, lambda: None
-    run_setup.registry.algorithm_module = lambda *_: SimpleNamespace(learn=lambda: None, _network_settings=lambda _: {})
+    run_setup.registry.algorithm_module = lambda *_: SimpleNamespace(
+        learn=lambda: None, _network_settings=lambda _: {}, __package__=""
+    )
     training._memory_explained = contextlib.nullcontext
     console._SECONDS_FOR_RANK_0 = 0.5
     console.run_command(run.main, uses_mpi=True)

@@ -8,7 +8,6 @@ import numpy as np
 from baselines_repro import logger
 from baselines_repro.a2c.runner import Runner
 from baselines_repro.common.policies import _network_of, build_policy
-from baselines_repro.common.policies import _network_settings as _network_settings
 from baselines_repro.common.policy_model import PolicyModel, attach, fastest_collector, prepare
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import a2c

@@ -8,7 +8,6 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.a2c.a2c import _Shape
 from baselines_repro.common.policies import _network_of, build_policy
-from baselines_repro.common.policies import _network_settings as _network_settings
 from baselines_repro.common.policy_model import PolicyModel, attach, prepare
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import acer

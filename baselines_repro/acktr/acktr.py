@@ -6,7 +6,6 @@ from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.a2c.a2c import _AdvantageModel, _Shape
-from baselines_repro.common.policies import _network_settings as _network_settings
 from baselines_repro.common.policies import build_policy
 from baselines_repro.common.policy_model import attach, prepare
 from baselines_repro.core import settings as check

@@ -15,9 +15,12 @@ from typing import Any, NoReturn
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.flags import parse_literal
+from baselines_repro.core.launch import prepare_tensorflow
 
 # Most mistakes are made on every rank. The others give rank 0 this long to report one and end the job.
 _SECONDS_FOR_RANK_0 = 5
+# For `add_argument`: --name alone turns it on, and --name=False off.
+SWITCH: dict[str, Any] = {"type": parse_literal, "choices": (True, False), "nargs": "?", "const": True}
 
 
 class Parser(argparse.ArgumentParser):
@@ -54,12 +57,10 @@ def _dictionary(text: str) -> dict[str, Any]:
 
 def prepare_libraries() -> None:
     """Settings that libraries read when they are imported. The user's own are kept."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    prepare_tensorflow()
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     # NumPy's matrices here are small, and its idle threads would spin on cores that other ranks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Runs a compiled update on the calling thread. Handing its tiny parts to another costs more than they do.
-    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED")
     logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
     warnings.filterwarnings("ignore", module="glfw")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines_repro.commands import run_normalizing
-from baselines_repro.commands.console import Parser
+from baselines_repro.commands.console import SWITCH, Parser
 from baselines_repro.core import flags
 from baselines_repro.core.errors import UsageError, suggestion
 
@@ -48,8 +48,7 @@ def make_parser() -> Parser:
     add = parser.add_argument
     add(
         "--flatten_dict_observations",
-        type=flags.parse_literal,
-        choices=(True, False),
+        **SWITCH,
         default=True,
         help="whether a Dict of vectors, such as dm_control's, becomes one; never one with an image or a mask "
         "(default: True)",
@@ -61,16 +60,12 @@ def make_parser() -> Parser:
     )
     add(
         "--normalize",
-        type=flags.parse_literal,
-        choices=(True, False),
-        nargs="?",
-        const=True,
+        **SWITCH,
         help="whether to train behind VecNormalize (default: as Baselines did, on MuJoCo and dm_control)",
     )
     add(
         "--lean_step",
-        type=flags.parse_literal,
-        choices=(True, False),
+        **SWITCH,
         default=True,
         help="whether to step a stock MuJoCo task's model directly, for the same numbers sooner (default: True)",
     )
@@ -93,10 +88,7 @@ def _add_evaluation_flags(parser: Parser) -> None:
     add("--eval_max_steps", type=float, metavar="N", help="cut an episode short after N steps (default: 27000)")
     add(
         "--eval_stochastic",
-        type=flags.parse_literal,
-        choices=(True, False),
-        nargs="?",
-        const=True,
+        **SWITCH,
         help="whether to sample actions instead of taking the likeliest (default: False)",
     )
     add("--eval_video", action="store_true", default=None, help="record each evaluation's first episode in videos/")
@@ -134,6 +126,11 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     run_normalizing.complete(args)
     _check_evaluation_flags(args)
     return args, settings | parse_settings(others)
+
+
+def with_defaults(args: argparse.Namespace) -> argparse.Namespace:
+    """A script's own parser may have only Baselines' flags."""
+    return argparse.Namespace(**vars(make_parser().parse_args([])) | vars(args))
 
 
 def parse_settings(words: Sequence[str]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from baselines_repro.commands.console import SWITCH
 from baselines_repro.core import flags, registry
 from baselines_repro.core.errors import UsageError
 
@@ -26,14 +27,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--normalize_clip_obs", type=float, metavar="X", help="clip what comes out to +/-X, or inf (default: 10)")
     add("--normalize_clip_rewards", type=float, metavar="X", help="the same for rewards (default: 10)")
     add("--normalize_freeze_after", type=float, metavar="N", help="freeze the statistics after N steps on each rank")
-    add(
-        "--normalize_shared",
-        type=flags.parse_literal,
-        choices=(True, False),
-        nargs="?",
-        const=True,
-        help="whether the ranks pool their statistics (default: False)",
-    )
+    add("--normalize_shared", **SWITCH, help="whether the ranks pool their statistics (default: False)")
 
 
 def _keys(text: str) -> list[str]:
@@ -69,11 +63,11 @@ def complete(args: argparse.Namespace) -> None:
 
 
 def normalized(venv: Any, args: argparse.Namespace) -> Any:
-    """Behind the VecNormalize that the flags describe. A script's own parser may have none of them."""
+    """Behind the VecNormalize that the flags describe."""
     from baselines_repro.core.envs.part_stats import can_normalize
     from baselines_repro.core.envs.vector.normalize import VecNormalize
 
-    keys, rewards, clip_obs, clip_rewards, freeze_after, shared = (getattr(args, name, None) for name in FLAGS)
+    keys, rewards, clip_obs, clip_rewards, freeze_after, shared = (getattr(args, name) for name in FLAGS)
     settings = {"clipob": clip_obs, "cliprew": clip_rewards, "freeze_after": freeze_after, "shared": shared}
     return VecNormalize(
         venv,

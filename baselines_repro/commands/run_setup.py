@@ -6,6 +6,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from baselines_repro import logger
@@ -57,8 +58,9 @@ def num_env_of(args: argparse.Namespace) -> int:
 
 
 def normalizes(args: argparse.Namespace) -> bool:
-    asked = getattr(args, "normalize", None)
-    return env_type_of(args) in ("mujoco", "dm_control") and algorithm_of(args).normalizes if asked is None else asked
+    if args.normalize is not None:
+        return args.normalize
+    return env_type_of(args) in ("mujoco", "dm_control") and algorithm_of(args).normalizes
 
 
 def build_env(args: argparse.Namespace) -> Any:
@@ -72,27 +74,25 @@ def build_env(args: argparse.Namespace) -> Any:
         num_env,
         args.seed,
         wrapper_kwargs={"frame_stack": True} if stacking == "copies" else None,
-        env_kwargs=getattr(args, "env_kwargs", None),
+        env_kwargs=args.env_kwargs,
         initializer=None if args.seed is None else functools.partial(_seed_worker, args.seed),
         reward_scale=args.reward_scale,
-        flatten_dict_observations=getattr(args, "flatten_dict_observations", True) and not algorithm_of(args).goals,
-        wrappers=getattr(args, "wrapper", ()),
+        flatten_dict_observations=args.flatten_dict_observations and not algorithm_of(args).goals,
+        wrappers=args.wrapper,
         # Apart from Atari's, a stock task's step is shorter than a message to a worker. A user's task may be slow, or
         # need a process to itself.
         force_dummy=family is not None and (family != "atari" or workers == 1),
         vec_env_cls=functools.partial(ShmemVecEnv, in_series=num_env // workers) if family else SubprocVecEnv,
     )
-    if family == "mujoco" and all(
-        venv.map_envs(functools.partial(stepping.choose, lean=getattr(args, "lean_step", True)))
-    ):
+    if family == "mujoco" and all(venv.map_envs(functools.partial(stepping.choose, lean=args.lean_step))):
         logger.info("The task is stepped lean.")
     if args.save_video_interval and launch.launched_rank() == 0:
         folder, interval = Path(logger.get_dir() or ".", "videos"), args.save_video_interval
         venv = VecVideoRecorder(venv, folder, lambda step: step % interval == 0, args.save_video_length)
     if stacking == "blanks":
         venv = VecFrameStack(venv, _ATARI_FRAMES)
-    if (frames := getattr(args, "frame_stack", None)) is not None:
-        venv = VecFrameStack(venv, frames)
+    if args.frame_stack is not None:
+        venv = VecFrameStack(venv, args.frame_stack)
     return run_normalizing.normalized(venv, args) if normalizes(args) else venv
 
 
@@ -101,18 +101,13 @@ def _seed_worker(seed: int, mpi_rank: int, subrank: int) -> None:
     set_global_seeds((seed + RANK_STRIDE * mpi_rank + subrank) % 2**32)
 
 
-def defaults_for(alg: str, env_type: str) -> dict[str, Any]:
-    defaults = registry.algorithm_module(alg, "defaults")
-    return getattr(defaults, env_type, dict)()
-
-
 def default_network(env_type: str) -> str:
     return "cnn" if env_type == "atari" else "mlp"
 
 
 def network_name(args: argparse.Namespace) -> str:
     env_type = env_type_of(args)
-    return args.network or defaults_for(args.alg, env_type).get("network") or default_network(env_type)
+    return args.network or registry.defaults_for(args.alg, env_type).get("network") or default_network(env_type)
 
 
 def network_of(name: str) -> Any:
@@ -140,11 +135,12 @@ def settings_for(
         for each in parameters
         if each.name not in _NOT_SETTINGS and each.kind is not each.VAR_KEYWORD
     }
-    of_network = algorithm._network_settings(network_of(args.network))
+    of_network = network_settings(algorithm, network_of(args.network))
     if of_network is not None:
         check.refuse_unknown(given, [*own, *of_network], f"{args.alg} or of the network {args.network}", flag_names)
     settings = own | {name: value for name, value in (of_network or {}).items() if _can_be_typed(value)}
-    of_task = defaults_for(args.alg, env_type_of(args))  # Some are for a network that may not be the one chosen.
+    # Some are for a network that may not be the one chosen.
+    of_task = registry.defaults_for(args.alg, env_type_of(args))
     settings |= {name: value for name, value in of_task.items() if name in settings}
     for name, value in given.items():
         value = typed_settings.checked(name, value, settings.get(name))
@@ -152,6 +148,15 @@ def settings_for(
             tell(f"--{name}={value} is a constant, in place of the schedule {default}. For one: lin_{value}")
         settings[name] = value
     return settings
+
+
+def network_settings(algorithm: ModuleType, network: Any) -> dict[str, Any] | None:
+    """An algorithm has a `_network_settings` of its own unless it passes those on to `build_policy`."""
+    if hasattr(algorithm, "_network_settings"):
+        return algorithm._network_settings(network)
+    from baselines_repro.common import policies
+
+    return policies._network_settings(network)
 
 
 def _can_be_typed(default: Any) -> bool:
@@ -165,5 +170,4 @@ def make_session(args: argparse.Namespace, observation_space: Any) -> Any:
 
     has_parts = is_nested(space_nest(without_mask(observation_space)))  # An image among them gets a CNN in any network.
     convolutional = False if args.network in ("mlp", "lstm") and not has_parts else None
-    device = getattr(args, "device", "auto")
-    return get_session(session_config(observation_space, convolutional=convolutional, device=device))
+    return get_session(session_config(observation_space, convolutional=convolutional, device=args.device))

@@ -51,7 +51,7 @@ def abort_on_exit() -> Iterator[None]:
 
     def abort_and_exit(status: int) -> None:
         if os.getpid() == process:  # It is also how a forked worker ends.
-            _abort_for_exit(status)
+            _abort_if_joined(status)
         exit_at_once(status)
 
     if launched_size() > 1:
@@ -59,13 +59,17 @@ def abort_on_exit() -> Iterator[None]:
     try:
         yield
     except SystemExit as request:
-        _abort_for_exit(request.code)
+        _abort_if_joined(request.code)
         raise
     finally:
         os._exit = exit_at_once
 
 
-def _abort_for_exit(code: object) -> None:
+def _abort_if_joined(code: object) -> None:
     if isinstance(sys.excepthook, _AbortAfter):
-        print(f"Rank {rank_in_job()} exited ({code}), so the job ends.", file=sys.stderr)
-        abort_job(code if isinstance(code, int) and code % 256 else 1)
+        abort_for_exit(code)
+
+
+def abort_for_exit(code: object) -> None:
+    print(f"Rank {rank_in_job()} exited ({code}), so the job ends.", file=sys.stderr)
+    abort_job(code if isinstance(code, int) and code % 256 else 1)

@@ -1,6 +1,6 @@
 """Where to find things by name. It holds module paths, so that nothing is imported until it is asked for."""
 
-import importlib
+import importlib.util
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from baselines_repro.core.errors import UsageError, suggestion
 
 
 class Algorithm(NamedTuple):
-    package: str  # It has `learn` in a module named after the algorithm, and a `defaults` module.
+    module: str  # It has `learn`. A `defaults` module beside it may change the settings by type of task.
     actions: tuple[str, ...]  # the kinds of action space that it takes
     off_policy: bool = False  # whether it learns from replay, and so needs finite bounds on a Box of actions
     recurrent: bool = False  # whether it trains recurrent networks
@@ -31,20 +31,24 @@ _BATCHED: dict[str, Any] = {
 }
 _FROM_REPLAY: dict[str, Any] = {"off_policy": True, "frame_stack": "copies"}
 ALGORITHMS = {
-    "ppo2": Algorithm("baselines_repro.ppo2", _ANY, shares=True, **_BATCHED),
-    "a2c": Algorithm("baselines_repro.a2c", _ANY, **_BATCHED),
-    "acktr": Algorithm("baselines_repro.acktr", _ANY, **_BATCHED),
-    "acer": Algorithm("baselines_repro.acer", ("Discrete",), **_BATCHED),
-    "reinforce": Algorithm("baselines_repro.reinforce", _ANY, masks=True, normalizes=True, frame_stack="blanks"),
-    "trpo_mpi": Algorithm("baselines_repro.trpo_mpi", _ANY, masks=True, shares=True, normalizes=True),
-    "ppo1": Algorithm("baselines_repro.ppo1", _ANY, masks=True, shares=True),
-    "gail": Algorithm("gail", _ANY, shares=True),
-    "deepq": Algorithm("baselines_repro.deepq", ("Discrete",), masks=True, **_FROM_REPLAY),
-    "sac": Algorithm("baselines_repro.sac", ("Box",), **_FROM_REPLAY),
-    "td3": Algorithm("baselines_repro.td3", ("Box",), **_FROM_REPLAY),
-    "ddpg": Algorithm("baselines_repro.ddpg", ("Box",), shares=True, one_env=False, normalizes=True, **_FROM_REPLAY),
-    "her": Algorithm("baselines_repro.her", ("Box",), off_policy=True, shares=True, goals=True, one_env=False),
-    "bdq": Algorithm("deepq_branching", ("Box", "MultiDiscrete"), **_FROM_REPLAY),
+    "ppo2": Algorithm("baselines_repro.ppo2.ppo2", _ANY, shares=True, **_BATCHED),
+    "a2c": Algorithm("baselines_repro.a2c.a2c", _ANY, **_BATCHED),
+    "acktr": Algorithm("baselines_repro.acktr.acktr", _ANY, **_BATCHED),
+    "acer": Algorithm("baselines_repro.acer.acer", ("Discrete",), **_BATCHED),
+    "reinforce": Algorithm(
+        "baselines_repro.reinforce.reinforce", _ANY, masks=True, normalizes=True, frame_stack="blanks"
+    ),
+    "trpo_mpi": Algorithm("baselines_repro.trpo_mpi.trpo_mpi", _ANY, masks=True, shares=True, normalizes=True),
+    "ppo1": Algorithm("baselines_repro.ppo1.ppo1", _ANY, masks=True, shares=True),
+    "gail": Algorithm("gail.gail", _ANY, shares=True),
+    "deepq": Algorithm("baselines_repro.deepq.deepq", ("Discrete",), masks=True, **_FROM_REPLAY),
+    "sac": Algorithm("baselines_repro.sac.sac", ("Box",), **_FROM_REPLAY),
+    "td3": Algorithm("baselines_repro.td3.td3", ("Box",), **_FROM_REPLAY),
+    "ddpg": Algorithm(
+        "baselines_repro.ddpg.ddpg", ("Box",), shares=True, one_env=False, normalizes=True, **_FROM_REPLAY
+    ),
+    "her": Algorithm("baselines_repro.her.her", ("Box",), off_policy=True, shares=True, goals=True, one_env=False),
+    "bdq": Algorithm("deepq_branching.bdq", ("Box", "MultiDiscrete"), **_FROM_REPLAY),
 }
 _OTHER_NAMES = {"dqn": "deepq", "ppo": "ppo2", "trpo": "trpo_mpi"}
 
@@ -78,6 +82,7 @@ CONVERSION = "baselines_repro.conversion"  # It turns the originals' files into 
 # A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
 TASKS = {
     "deepq_branching": (r"Reacher\dDOF-v\d", "mujoco"),
+    "baselines_repro.core.envs.tasks.block_slide": (r"BlockSlide2D-v\d", "mujoco"),
     "baselines_repro.core.envs.tasks": (r"Beacon\w*-v\d|CardGame-v\d|GoalDriving-v\d|BitFlipping\w*-v\d", "toy_text"),
 }
 
@@ -91,9 +96,17 @@ def algorithm_name(name: str) -> str:
 
 
 def algorithm_module(name: str, submodule: str | None = None) -> ModuleType:
-    """Import the module that has an algorithm's `learn`, or another module of its package."""
-    name = algorithm_name(name)
-    return importlib.import_module(f"{ALGORITHMS[name].package}.{submodule or name}")
+    """Import the module that has an algorithm's `learn`, or another module beside that."""
+    module = ALGORITHMS[algorithm_name(name)].module
+    return importlib.import_module(f"{module.rpartition('.')[0]}.{submodule}" if submodule else module)
+
+
+def defaults_for(name: str, env_type: str) -> dict[str, Any]:
+    """What `run` changes from the defaults of an algorithm's `learn`, on this type of task."""
+    package = algorithm_module(name).__package__
+    if not package or importlib.util.find_spec(f"{package}.defaults") is None:
+        return {}
+    return getattr(algorithm_module(name, "defaults"), env_type, dict)()
 
 
 def no_recurrence(name: str) -> UsageError:

@@ -10,16 +10,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from baselines_repro.core.launch import prepare_tensorflow
 from baselines_repro.legacy import finder, removed_names
 from baselines_repro.legacy.callers import caller, expects_tensorflow_1
 from baselines_repro.legacy.tensorflow1 import views
 
 _STARTUP = str(Path(__file__).with_name("startup"))
-# As our commands have them: TensorFlow's C++ is quiet, and a compiled update runs on the calling thread.
-_DEFAULT_ENVIRONMENT = {
-    "TF_CPP_MIN_LOG_LEVEL": "3",
-    "XLA_FLAGS": "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
-}
 _plain_import = builtins.__import__
 
 
@@ -47,8 +43,7 @@ def activate() -> None:
     for name, patch in _PATCHES.items():
         if name in sys.modules:
             patch(sys.modules[name])
-    for name, value in _DEFAULT_ENVIRONMENT.items():
-        os.environ.setdefault(name, value)
+    prepare_tensorflow()
     # Python imports the `sitecustomize` in that folder as it starts, whoever starts it.
     others = [entry for entry in os.getenv("PYTHONPATH", "").split(os.pathsep) if entry and entry != _STARTUP]
     os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP, *others])

@@ -25,6 +25,9 @@ from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any, NoReturn
 
+from baselines_repro.core.aborting import abort_for_exit
+from baselines_repro.core.launch import launched_size
+
 _HIDDEN_FILES = {"<frozen runpy>", runpy.__file__} | {
     str(Path(__file__).with_name(name)) for name in ("__main__.py", "command.py", "activation.py")
 }
@@ -98,17 +101,9 @@ def _run(argv: list[str], folder: str | None, execute: Callable[[dict[str, Any]]
     try:
         execute(vars(program))
     except SystemExit as request:
-        if request.code and "mpi4py.MPI" in sys.modules:
-            _end_job(request)
+        if request.code and "mpi4py.MPI" in sys.modules and launched_size() > 1:
+            abort_for_exit(request.code)
         raise
-
-
-def _end_job(request: SystemExit) -> None:
-    from baselines_repro.core import aborting, launch
-
-    if launch.launched_size() > 1:
-        print(f"Rank {launch.launched_rank()} exited ({request.code}), so the job ends.", file=sys.stderr)
-        aborting.abort_job(request.code if isinstance(request.code, int) else 1)
 
 
 def _report_and_end(report: Any, kind: type, error: BaseException, trace: TracebackType | None) -> None:

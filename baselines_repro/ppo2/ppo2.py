@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from baselines_repro import logger
-from baselines_repro.common.policies import _network_settings as _network_settings
 from baselines_repro.common.policies import _refuse_unknown_settings, _WholePolicy, build_policy
 from baselines_repro.common.policy_model import attach, fastest_collector
 from baselines_repro.core import settings as check

@@ -5,6 +5,7 @@ import pytest
 
 import baselines_repro
 from baselines_repro import UsageError
+from baselines_repro.commands.run_setup import network_settings
 from baselines_repro.common.vec_env import SubprocVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 from baselines_repro.core import registry
 from baselines_repro.core.algorithms import reinforce, segments
@@ -82,7 +83,7 @@ def test_a_wrapper_that_would_give_the_wrong_last_observation_is_refused():
 def test_every_algorithm_that_ends_its_returns_has_the_switch():
     def has_it(name):
         module = registry.algorithm_module(name)
-        settings = [*inspect.signature(module.learn).parameters, *(module._network_settings("mlp") or ())]
+        settings = [*inspect.signature(module.learn).parameters, *(network_settings(module, "mlp") or ())]
         return "bootstrap_time_limits" in settings
 
     assert [name for name in registry.ALGORITHMS if not has_it(name)] == ["her"]

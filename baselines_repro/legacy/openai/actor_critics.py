@@ -8,6 +8,7 @@ from typing import Any
 from baselines_repro.a2c import a2c
 from baselines_repro.acer import acer
 from baselines_repro.acktr import acktr
+from baselines_repro.commands.run_setup import network_settings
 from baselines_repro.common import models
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.observations import VecFrameStack
@@ -31,7 +32,7 @@ def _with_policy_class(given: dict[str, Any]) -> dict[str, Any]:
 
 def with_own_network(algorithm: ModuleType, given: dict[str, Any]) -> dict[str, Any]:
     """A network that is given as a function took no settings, and Baselines dropped any that were meant for it."""
-    if not callable(given.get("network")) or (settings := algorithm._network_settings(given["network"])) is None:
+    if not callable(given.get("network")) or (settings := network_settings(algorithm, given["network"])) is None:
         return given
     return forms.only_known(given, [*inspect.signature(algorithm.learn).parameters, *settings])
 

@@ -1,1 +1,0 @@
-"""What `run` changes from `learn`'s defaults, by type of task: nothing, as in Stable Baselines."""
