@@ -1,4 +1,4 @@
-"""The results in docs/actions.md. With -s, each prints its scores."""
+"""Figures in docs/scores.md. With -s, each prints its score."""
 
 import pytest
 

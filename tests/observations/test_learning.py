@@ -1,4 +1,4 @@
-"""The results in docs/observations.md and docs/dqn.md. With -s, each prints its score."""
+"""Figures in docs/scores.md. With -s, each prints its score."""
 
 import gymnasium
 import pytest
