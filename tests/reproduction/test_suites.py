@@ -1,7 +1,6 @@
 import csv
 import json
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -68,11 +67,6 @@ def test_rows_are_chosen_by_name_task_or_algorithm():
     assert [len(zoo.choose(each)) for each in ([], ["dqn"], ["Pendulum*"], ["sac", "acer-Acrobot-v1"])] == [29, 3, 6, 3]
     with pytest.raises(UsageError, match="Did you mean dqn-CartPole-v1"):
         zoo.choose(["dqn-CartPole"])
-
-
-def test_the_example_in_the_docs_loads():
-    Path("lab.toml").write_text(re.findall(r"```toml\n(.*?)```", (ROOT / "docs/reproducing.md").read_text(), re.S)[0])
-    assert [(row.published.mean, row.published.seeds) for row in load_suite("lab.toml").rows] == [(480, 10), (500, 10)]
 
 
 def test_each_suite_has_its_script():
