@@ -34,8 +34,8 @@ _EPISODES_WITHOUT_A_SCREEN = 10
 def main(args: Sequence[str]) -> Any:
     """Run a command line, and return the model. As in Baselines, it may start with the script's name."""
     argv = args[1:] if args and args[0].endswith(".py") else args
+    prepare_libraries()  # First, since checking the flags imports NumPy.
     flags, settings = run_arguments.parse(argv)
-    prepare_libraries()
     with (requests := Requests()).to_checkpoint():  # From the start, since SIGUSR1 would otherwise end the process.
         from baselines_repro.commands.training import train_and_save
         from baselines_repro.core.launch import launched_rank

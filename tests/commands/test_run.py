@@ -31,6 +31,19 @@ def test_help_imports_nothing_heavy():
     assert not {"tensorflow", "gymnasium", "mpi4py", "numpy"} & set(printed.split())
 
 
+def test_numpy_is_told_of_its_threads_before_it_is_imported():
+    """Afterwards it is too late, and its idle threads spin on the cores of other ranks."""
+    code = """if True:
+        import os, sys, baselines_repro.run as run
+        del os.environ["OPENBLAS_NUM_THREADS"]
+        def stop(event, details):
+            if event == "import" and details[0] == "numpy":
+                sys.exit(os.getenv("OPENBLAS_NUM_THREADS"))
+        sys.addaudithook(stop)
+        run.main([])"""
+    assert python("-c", code).stderr == "1\n"
+
+
 def test_settings_are_literals_and_never_code():
     words = ["--a=1e-3", "--b", "-2", "--c=[64, true]", "--d=x=y", "--e=__import__('os').getpid()", "--f=None", "--g"]
     expected = {"a": 1e-3, "b": -2, "c": [64, True], "d": "x=y", "e": "__import__('os').getpid()", "f": None, "g": True}
