@@ -4,7 +4,6 @@ The simulator evicts NumPy from the processor's caches, so that each NumPy call 
 would need dozens. One call of a compiled function does the same work.
 """
 
-import contextlib
 import functools
 import inspect
 import types
@@ -25,10 +24,11 @@ def compiled(function: F, *helpers: Callable[..., Any]) -> F:
     # Numba keeps machine code under this name until the function's own file changes, and does not watch others.
     own = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     own.__qualname__ += f"_{zlib.crc32(''.join(map(inspect.getsource, helpers)).encode()):x}"
-    kernel: Any = numba.njit(error_model="numpy")(own)
-    with contextlib.suppress(RuntimeError):  # Raised when no folder is writable.
-        kernel.enable_caching()
-    return kernel
+    jit: Any = functools.partial(numba.njit, own, error_model="numpy")
+    try:
+        return jit(cache=True)
+    except RuntimeError:  # No folder is writable.
+        return jit()
 
 
 @functools.cache
