@@ -89,6 +89,13 @@ def ranks_stay_identical_and_explore_differently():
     assert first != second
 
 
+def trpo_takes_one_step_for_all_ranks():
+    session, env = new_default_graph(), DummyVecEnv([OldStyle])
+    get_learn_function("trpo_mpi")(network="mlp", env=env, total_timesteps=32, timesteps_per_batch=16, seed=0)
+    assert_all_equal(*WORLD.allgather(weights := variables(session)))
+    assert any(value.any() for name, value in weights.items() if "logstd" in name), "It starts at 0, and must move."
+
+
 def segment_algorithms_end_with_equal_weights():
     demonstrations = f"expert{WORLD.rank}.npz"
     save_demonstrations(demonstrations, np.random.default_rng(0).random((1, 50, 2)), np.zeros((1, 50)))
@@ -130,6 +137,7 @@ CHECKS = {
         mpi_adam_averages_and_statistics_add_up,
         recording_of_two_ranks,
         same_data_equals_one_rank,
+        trpo_takes_one_step_for_all_ranks,
         mpi_sharing.shared_statistics_count_everything_once_whenever_ranks_stop,
     ],
     "slow": [

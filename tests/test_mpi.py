@@ -11,7 +11,7 @@ from tests.support import DATA, assert_all_close, python
 RUN = ("-m", "baselines_repro.run")
 
 
-@pytest.mark.parametrize(("which", "count"), [("quick", 4), pytest.param("slow", 4, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("which", "count"), [("quick", 5), pytest.param("slow", 4, marks=pytest.mark.slow)])
 def test_gradients_are_averaged_in_every_way_of_running_an_update(which, count):
     job = python("-m", "tests.mpi_checks", which, ranks=2, timeout=600)
     assert job.returncode == 0, job.stderr[-3000:]

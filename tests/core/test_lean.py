@@ -1,4 +1,5 @@
 import gymnasium
+import mujoco
 import numpy as np
 import pytest
 from gymnasium.envs.mujoco.hopper_v4 import HopperEnv
@@ -91,3 +92,14 @@ def test_a_run_is_the_same_either_way(env_id, num_env, capsys, monkeypatch):
     monkeypatch.setattr(physics, "Simulation", None)
     # Humanoid's reward is summed in another order.
     assert_all_close(lean, weights(False), atol=1e-5 if env_id == "Humanoid-v4" else 0)
+
+
+def test_the_profiling_clock_is_off_until_it_is_asked_for():
+    task = catalogue.make("Hopper-v4").unwrapped
+    timer = task.data.timer[mujoco.mjtTimer.mjTIMER_STEP]
+    physics.Simulation(HopperEnv, task)
+    mujoco.mj_step(task.model, task.data)
+    assert timer.duration == 0
+    mujoco.set_mjcb_time(None)
+    mujoco.mj_step(task.model, task.data)
+    assert timer.duration > 0

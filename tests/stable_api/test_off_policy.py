@@ -18,6 +18,7 @@ from baselines_repro.stable_api.common.tf_layers import linear
 from baselines_repro.stable_api.common.vec_env import VecNormalize
 from baselines_repro.stable_api.deepq import policies as dqn_policies
 from baselines_repro.stable_api.sac import policies as sac_policies
+from tests.on_policy.tasks import Clock
 from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, mean_return, slow_unless
 from tests.tasks import Echo, FindTheSquare, SteeredSquare
 
@@ -240,3 +241,10 @@ def test_the_class_opens_what_run_saved():
 def test_bad_settings(call, message):
     with pytest.raises(UsageError, match=message):
         call()
+
+
+@pytest.mark.parametrize(("ends", "bootstrap", "done"), [(False, False, 1), (False, True, 0), (True, True, 1)])
+def test_an_episodes_last_step_is_stored_with_its_own_observation_and_ending(ends, bootstrap, done):
+    model = DQN("MlpPolicy", Clock(ends=ends), bootstrap_time_limits=bootstrap, policy_kwargs={"layers": []}).learn(3)
+    *_, after, dones = model.replay_buffer.read_all()
+    assert (after.ravel().tolist(), dones.tolist()) == ([1, 2, 3], [0, 0, done])

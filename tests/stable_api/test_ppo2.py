@@ -305,3 +305,12 @@ def test_a_task_with_a_hand_made_spec_is_saved_without_an_id():
     env.spec = gymnasium.envs.registration.EnvSpec("Mine-v0")
     small(env=env).save("model")
     assert baselines_repro.load("model").env_id is None
+
+
+def test_the_task_gets_actions_within_its_bounds():
+    taken = []
+    env = gymnasium.wrappers.TransformAction(
+        Echo(spaces.Box(-0.1, 0.1, (1,))), lambda own: taken.append(own) or own, None
+    )
+    small(env=env).learn(16)
+    assert np.abs(taken).max() == np.float32(0.1)
