@@ -12,6 +12,7 @@ EXTRAS = {
     "dm_control": ["dm-control>=1.0.54", "shimmy>=2.1"],
     "video": ["imageio>=2.36", "imageio-ffmpeg>=0.5", "pygame-ce>=2.5"],
     "tensorboard": ["tensorboard>=2.20"],
+    "moac": ["scikit-learn>=1.6"],
     "optuna": ["optuna>=4"],
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
@@ -45,6 +46,7 @@ setup(
         "psutil>=6",
         "pyyaml>=6",
         "tensorflow>=2.22,<2.23",
+        "threadpoolctl>=3.8",
         "tqdm>=4.66",
     ],
     extras_require=EXTRAS,

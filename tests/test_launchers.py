@@ -5,11 +5,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from baselines_repro.core import launch, mpi
-from tests.support import ROOT, python
+from baselines_repro.core.training.loop import Hook, Loop, Stream
+from tests.support import ROOT, batch_of, python
 
 RUN = ("-m", "baselines_repro.run", "--log_path=log")
 OPEN_MPI = shutil.which("mpirun.openmpi")
@@ -111,3 +114,19 @@ def test_the_slurm_script_requeues_only_a_run_that_is_out_of_time(srun, status, 
         "srun --mpi=pmi2 --kill-on-bad-exit python -m baselines_repro.run --log_path=log --resume",
         *["scontrol requeue 7"] * is_requeued,
     ]
+
+
+@pytest.mark.parametrize(("ranks", "threads"), [(1, 2), (4, 1)])
+def test_numpy_trains_on_one_thread_beside_other_ranks(ranks, threads, monkeypatch):
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    class Look(Hook):
+        def on_start(self, loop):
+            self.threads = blas_threads()
+
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS")
+    monkeypatch.setenv("MPI_LOCALNRANKS", str(ranks))
+    with threadpool_limits(2, "blas"):
+        Loop(Stream(batch_of("CartPole-v1")), SimpleNamespace(ranks=mpi.Ranks()), 0, [look := Look()]).run()
+        assert (look.threads, blas_threads()) == ({threads}, {2})

@@ -71,6 +71,15 @@ def cores_per_rank() -> int:
     return max(1, _cores_of_host() // _ranks_on_host())
 
 
+def sparing_other_ranks() -> contextlib.AbstractContextManager[object]:
+    """Inside, NumPy has one thread if other ranks share this host. Its idle ones would spin on their cores."""
+    if _ranks_on_host() == 1 or "OPENBLAS_NUM_THREADS" in os.environ:
+        return contextlib.nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
+
+
 @contextlib.contextmanager
 def clear_mpi_env_vars() -> Iterator[None]:
     """Hide the launcher from processes started inside, which would otherwise try to join the job and abort."""

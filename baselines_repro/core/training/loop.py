@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from baselines_repro.core.envs.vector.base import VecStep
-from baselines_repro.core.launch import launched_rank
+from baselines_repro.core.launch import launched_rank, sparing_other_ranks
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.overrides import is_stock
@@ -209,7 +209,7 @@ class Loop:
         self._tell("on_report", scalars)
 
     def run(self) -> None:
-        with _attaching_only(()):  # A run inside a callback is not the one being watched.
+        with sparing_other_ranks(), _attaching_only(()):  # A run inside a callback is not the one being watched.
             self._started = time.perf_counter()
             sharing = Sharing.of(self.stream.env, self.agent.ranks)
             self._tell("on_start")
