@@ -29,6 +29,8 @@ class Simulation:
         self._controls, self._needs_contacts = task.data.ctrl, "cfrc_ext" in reads
         self._seconds, self._mass = task.dt, task.model.body_mass
         self._arrays = tuple(getattr(task.data, name) for name in reads)
+        if task.model.ntree == 1:  # Its constraints are one island anyway, and looking for others takes 4% of a step.
+            task.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
         if (library := _library()) and mujoco.get_mjcb_time() is None:
             # Unless it has no clock, MuJoCo times every part of a step for its profiler, which adds a fifth.
             ctypes.c_void_p.in_dll(library, "mjcb_time").value = None
