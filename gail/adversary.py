@@ -20,8 +20,11 @@ from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import SessionFinder, building, calls_of, in_graph_mode
 from baselines_repro.core.runtime.weights import Weights, model_scope
 from baselines_repro.core.spaces import as_gymnasium, short_name
+from gail.conditioning import with_embedding
 
 __all__ = ["TransitionClassifier", "logit_bernoulli_entropy", "logsigmoid"]
+
+_MOST_CONDITIONAL_REWARD = 10.0
 
 
 def logsigmoid(a: Tensor) -> Tensor:
@@ -39,6 +42,7 @@ class TransitionClassifier:
     entcoeff: the weight of a bonus for being unsure.
     lr_rate: its step size, unless `learn` is given a `d_stepsize`.
     state_only: see only observations, so that demonstrations need no actions.
+    embedding_shape: for conditional GAIL, the size of the embedding that it also sees. Rewards are then capped at 10.
     """
 
     loss_name = ("generator_loss", "expert_loss", "entropy", "entropy_loss", "generator_acc", "expert_acc")
@@ -53,6 +57,7 @@ class TransitionClassifier:
         scope: str = "adversary",
         *,
         state_only: bool = False,
+        embedding_shape: int | Sequence[int] | None = None,
     ) -> None:
         self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
         refuse_mask(self.observation_space, "gail")
@@ -61,6 +66,10 @@ class TransitionClassifier:
                 f"GAIL takes one array as its observation, not {short_name(self.observation_space)}. "
                 "Flatten it, as with --wrapper gymnasium.wrappers:FlattenObservation."
             )
+        self.embedding_size = 0
+        if embedding_shape is not None:
+            self.embedding_size = check.count("embedding_shape", np.squeeze(embedding_shape).tolist())
+            self.observation_space = with_embedding(self.observation_space, self.embedding_size)
         widths = hidden_size if np.ndim(hidden_size) else [hidden_size] * check.count("hidden_layers", hidden_layers, 0)
         self._widths, self.state_only = check.widths("hidden_size", widths), check.switch("state_only", state_only)
         self.lr_rate = None if lr_rate is None else check.number("lr_rate", lr_rate, 0)
@@ -84,6 +93,8 @@ class TransitionClassifier:
         self.losses = [tf.reduce_mean(tf.cast(part, tf.float32)) for part in parts]
         self.total_loss = self.losses[0] + self.losses[1] + self.losses[3]
         self.reward_op = -tf.log(1 - tf.sigmoid(generator) + 1e-8)
+        if self.embedding_size:
+            self.reward_op = tf.minimum(self.reward_op, _MOST_CONDITIONAL_REWARD)
 
     def _logits(self, observations: Tensor, actions: Tensor) -> Tensor:
         x = encode_observation(self.observation_space, observations)
@@ -99,8 +110,16 @@ class TransitionClassifier:
         pairs = list(zip(self._inputs, values, strict=False))[:: 2 if self.state_only else 1]
         return {placeholder: np.reshape(own, (-1, *placeholder.shape[1:])) for placeholder, own in pairs}
 
-    def get_reward(self, obs: Any, acs: Any = None) -> np.ndarray:
-        """A column of rewards, for one step or a batch. They are higher the more it is like the demonstrator's."""
+    def get_reward(self, obs: Any, acs: Any = None, embedding_z: Any = None) -> np.ndarray:
+        """A column of rewards, for one step or a batch. They are higher the more it is like the demonstrator's.
+
+        With an `embedding_shape`, either each observation ends with its embedding, or that is `embedding_z`.
+        """
+        if embedding_z is not None:
+            obs, z = np.atleast_2d(obs, embedding_z)
+            obs = np.hstack([obs, np.broadcast_to(z, (len(obs), z.shape[1]))])
+        if (self.embedding_size or embedding_z is not None) and np.shape(obs)[-1:] != self.observation_space.shape:
+            raise UsageError(f"Give an observation and an embedding of the embedding_shape, {self.embedding_size}.")
         return calls_of(self._find_session()).run(self._feed(obs, acs), [self.reward_op])[0]
 
     def lossandgrad(self, generator_obs: Any, generator_acs: Any, expert_obs: Any, expert_acs: Any) -> list[Any]:

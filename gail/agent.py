@@ -15,6 +15,7 @@ from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import check_spaces_fit
 from gail.adversary import TransitionClassifier
+from gail.conditioning import VecConditioned
 from gail.expert import ExpertDataset
 
 D_STEPSIZE = 3e-4
@@ -50,11 +51,14 @@ class Agent(segments.Agent):
         rates = (self.d_stepsize, self.discriminator.lr_rate, D_STEPSIZE)
         self._rate = check.number("d_stepsize", next(rate for rate in rates if rate is not None), 0)
         check_spaces_fit(self.discriminator, self.env, "the task")
-        check_task(self.env, self.dataset, needs_actions=not self.discriminator.state_only)
+        self._check_demonstrations()
         # Actions that were recorded after clipping could be told from the policy's by that alone.
         recorded = getattr(self.dataset, "acs", None) if not self.discriminator.state_only else None
         is_box = isinstance(self._action_space, spaces.Box)
         self._clips = is_box and recorded is not None and np.allclose(for_env(recorded, self._action_space), recorded)
+
+    def _check_demonstrations(self) -> None:
+        check_task(self.env, self.dataset, needs_actions=not self.discriminator.state_only)
 
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         rollout = self.collector.finish(observations, starts)
@@ -70,16 +74,20 @@ class Agent(segments.Agent):
 
     def _train_discriminator(self, observations: np.ndarray, actions: np.ndarray) -> dict[str, float]:
         size = len(actions) // self.d_step
-        draw = getattr(
-            self.dataset, "get_next_batch_of" if isinstance(self.dataset, ExpertDataset) else "get_next_batch"
-        )
         losses = [
-            self.discriminator._train((observations[rows], actions[rows]), draw(size), self._rate)
+            self.discriminator._train(
+                (observations[rows], actions[rows]), self._expert_steps(observations, rows), self._rate
+            )
             for rows in np.random.permutation(len(actions))[: size * self.d_step].reshape(-1, size)
         ]
         means = self.ranks.average(np.mean(losses, axis=0)).tolist()
         names = ("discriminator_entropy" if name == "entropy" else name for name in self.discriminator.loss_name)
         return dict(zip(names, means, strict=True))
+
+    def _expert_steps(self, observations: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Any]:
+        """What those rows of the policy's last batch are to be told from."""
+        name = "get_next_batch_of" if isinstance(self.dataset, ExpertDataset) else "get_next_batch"
+        return getattr(self.dataset, name)(len(rows))
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"updates": self._updates, "dataset": self.dataset.state_dict()}
@@ -88,3 +96,19 @@ class Agent(segments.Agent):
         super().load_state_dict(state)
         self._updates = state["updates"]
         self.dataset.load_state_dict(state["dataset"])
+
+
+class ConditionalAgent(Agent):
+    """Each of the policy's steps is told from one of the demonstration that it was shown (Wang et al. 2017)."""
+
+    env: VecConditioned
+
+    def _check_demonstrations(self) -> None:
+        """They were checked against the task before it was given embeddings."""
+
+    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
+        self._shown = self.env.take_history()
+        return super().update(observations, starts, remaining)
+
+    def _expert_steps(self, observations: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Any]:
+        return self.env.expert_steps(self._shown[rows], observations[rows])

@@ -57,9 +57,10 @@ class Mujoco_Dset:
         episodes = _chosen(
             [own for own in self._read() if len(own.observations)], ret_threshold, traj_limitation, expert_path
         )
-        stride = check.count("subsample", subsample)
+        stride = self.subsample = check.count("subsample", subsample)
         table = as_table([_thinned(episode, index, stride) for index, episode in enumerate(episodes)])
         self.obs, self.acs, self.rets = table["obs"], table.get("actions"), table["episode_returns"]
+        self.episode_starts, self.motions = table["episode_starts"], [episode.motion for episode in episodes]
         self.num_traj, self.num_transition = len(self.rets), len(self.obs)
         self.avg_ret, self.std_ret = float(self.rets.mean()), float(self.rets.std())
         rows, cut = (

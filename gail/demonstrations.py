@@ -27,6 +27,7 @@ class Episode(NamedTuple):
     actions: np.ndarray | None  # [T, ...] in the task's units, or None if only states were recorded
     rewards: np.ndarray | None  # [T]
     score: float  # NaN if it is not known
+    motion: np.ndarray | None = None  # [T, ...], each of which the task's `start_from` can begin an episode with
 
 
 def _episode(observations: Any, actions: Any, rewards: Any, score: Any = None) -> Episode:

@@ -21,7 +21,7 @@ from gail.dataset import Mujoco_Dset
 __all__ = ["learn"]
 
 _GENERATORS: dict[str, Any] = {"trpo": trpo_mpi, "ppo": ppo_mpi, "bc": None}
-_HIDDEN = 100
+_HIDDEN, _BC_ITERS = 100, 10_000
 # The generators' own settings, for which None stands for that generator's default.
 _OF_GENERATORS = (
     *("g_step", "d_step", "d_stepsize", "timesteps_per_batch", "entcoeff", "gamma", "lam"),
@@ -37,13 +37,14 @@ def learn(
     env: Any,
     total_timesteps: float,
     expert_path: Location | None = None,
+    vae_path: Location | None = None,
     generator: str = "trpo",
     seed: int | None = None,
     traj_limitation: float | None = None,
     ret_threshold: float | None = None,
     subsample: int = 1,
     pretrained: bool = False,
-    bc_iters: int = 10_000,
+    bc_iters: int = _BC_ITERS,
     state_only: bool = False,
     adversary_hidden_size: int = _HIDDEN,
     adversary_entcoeff: float = 1e-3,
@@ -55,6 +56,8 @@ def learn(
 
     generator: "trpo" or "ppo", or "bc" for cloning alone, which takes no steps in the task.
     pretrained: clone first. Either way, cloning takes `bc_iters` steps.
+    vae_path: a trajectory VAE, to condition on the embeddings of the demonstrations, which may then be a folder of
+        motion capture. With `pretrained`, the policy starts as its action decoder.
     network: "mlp", "cnn" or a `policy_fn`, as for PPO1.
     settings: the network's, and those of `trpo_mpi.learn` or `ppo_mpi.learn`.
     """
@@ -80,11 +83,26 @@ def learn(
     )
     if expert_path is None and steps:
         raise UsageError("Imitation needs --expert_path. To record demonstrations: python -m gail --task sample")
-    dataset = (
-        None if expert_path is None else Mujoco_Dset(expert_path, ret_threshold, traj_limitation, subsample=subsample)
-    )
-
     start: Any = load_path
+    dataset, embedding_shape = None, None
+    if vae_path is not None:
+        from gail.vae import adversarial
+
+        if module is None or expert_path is None or subsample != 1:
+            raise UsageError("With a VAE, give the demonstrations, the generator trpo or ppo, and no subsample.")
+        vae, clips = adversarial.open_sources(vae_path, expert_path, env)
+        dataset, state_only = clips.for_gail(ret_threshold, traj_limitation), state_only or clips.actions is None
+        own["embedding_z"], embedding_shape = vae.encoder, vae.config.latent_size
+        if check.switch("pretrained", pretrained):
+            if load_path is not None or bc_iters != _BC_ITERS or not _is_usual(network, network_kwargs):
+                raise UsageError(
+                    "With pretrained, the policy starts as the VAE's action decoder. "
+                    "Leave out load_path, bc_iters and the network's settings."
+                )
+            policy_fn, pretrained = adversarial.policy_from(vae), False
+    elif expert_path is not None:
+        dataset = Mujoco_Dset(expert_path, ret_threshold, traj_limitation, subsample=subsample)
+
     if module is None or (check.switch("pretrained", pretrained) and steps):
         clone = imitation.build_model(env, policy_fn, seed, None, Ranks.join())
         if load_path is not None:
@@ -96,7 +114,9 @@ def learn(
         clone.save(start := io.BytesIO())
         start.seek(0)
     with building(begin_run(as_vec_env(env), seed)):
-        discriminator = TransitionClassifier(env, adversary_hidden_size, adversary_entcoeff, state_only=state_only)
+        discriminator = TransitionClassifier(
+            env, adversary_hidden_size, adversary_entcoeff, state_only=state_only, embedding_shape=embedding_shape
+        )
     return module.learn(
         env,
         policy_fn,
@@ -108,6 +128,11 @@ def learn(
         callback=callback,
         **own,
     )
+
+
+def _is_usual(network: Any, settings: dict[str, Any]) -> bool:
+    """`run` passes the defaults too."""
+    return str(network).lower() == "mlp" and (_network_settings("mlp") or {}) | settings == _network_settings("mlp")
 
 
 def _network_settings(network: Any) -> dict[str, Any] | None:

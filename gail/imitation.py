@@ -27,7 +27,8 @@ from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_see
 from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.ledger import Budget
 from baselines_repro.core.training.loop import Loop
-from gail.agent import Agent
+from gail.agent import Agent, ConditionalAgent, check_task
+from gail.conditioning import FINGERPRINT, VecConditioned
 from gail.demonstrations import Episode
 from gail.recording import record_episodes
 
@@ -92,10 +93,16 @@ def imitate(collecting: segments.Config, make_improver: MakeImprover, given: Map
     if given["pretrained_weight"] is not None and given["load_model_path"] is not None:
         raise UsageError("pretrained_weight and load_model_path are both places to start from. Give only one.")
     start = given["load_model_path"] or given["pretrained_weight"]
-    model = build_model(given["env"], given["policy_fn"], given["seed"], make_improver, Ranks.join(), bool(start))
+    is_conditional = given["embedding_z"] is not None or given["discriminator"].embedding_size
+    env = _conditioned(given) if is_conditional else given["env"]
+    model = build_model(env, given["policy_fn"], given["seed"], make_improver, Ranks.join(), bool(start))
     model.companions = given["discriminator"]._prepare(model.session, model.ranks, given["seed"])
     if start and model.ranks.rank == 0:
         model.load(start)
+    if is_conditional and env.fingerprint is not None:
+        with building(model.session):
+            model.companions[FINGERPRINT] = tf.Variable(np.int64(env.fingerprint), trainable=False, name="fingerprint")
+            model.session.run(model.companions[FINGERPRINT].initializer)
     model.sync()
     if not budget:
         logger.info("The budget is 0, so the policy is built but not trained.")
@@ -110,12 +117,26 @@ def imitate(collecting: segments.Config, make_improver: MakeImprover, given: Map
 
     with logging_to(given["log_dir"], given["task_name"]):
         own = ("discriminator", "dataset", "g_step", "d_step", "d_stepsize")
-        agent = model.agent(collecting, budget, Agent, **{name: given[name] for name in own})
+        kind = ConditionalAgent if is_conditional else Agent
+        agent = model.agent(collecting, budget, kind, **{name: given[name] for name in own})
         hooks = [Every(interval * agent.updates_per_iteration, save_numbered)] if saves and interval else []
         model.train(agent, given["callback"], hooks)
     if file is not None:
         model.save(file)
     return model.pi
+
+
+def _conditioned(given: Mapping[str, Any]) -> VecConditioned:
+    venv, discriminator, seed = as_vec_env(given["env"]), given["discriminator"], given["seed"]
+    if given["embedding_z"] is None:
+        raise UsageError("The discriminator has an embedding_shape, so learn needs the embedding_z that it is to see.")
+    check_task(venv, given["dataset"], needs_actions=not discriminator.state_only)
+    seeds = [np.random.randint(2**31) if seed is None else check_seed(seed), launched_rank()]
+    env = VecConditioned(venv, given["dataset"], given["embedding_z"], seeds)
+    if env.embedding_size != discriminator.embedding_size:
+        size = env.embedding_size
+        raise UsageError(f"embedding_z has {size} numbers, so make the discriminator with embedding_shape={size}.")
+    return env
 
 
 def play(

@@ -34,6 +34,7 @@ def learn(
     load_model_path: Location | None = None,
     task_name: str | None = None,
     *,
+    embedding_z: Any = None,
     task: str = "train",
     sample_stochastic: bool = False,
     number_trajs: int = 10,
@@ -62,6 +63,8 @@ def learn(
     """
     given = dict(locals())
     if check.one_of("task", task, ("train", "sample_trajectory", "sample")) != "train":
+        if embedding_z is not None:
+            raise UsageError("Sampling takes no embedding_z. Play a conditioned policy with python -m gail.vae play.")
         if load_model_path is None:
             raise UsageError("To sample, give the load_model_path of the policy to play.")
         kind, rank = "stochastic" if sample_stochastic else "deterministic", launched_rank()

@@ -29,6 +29,7 @@ def learn(
     load_model_path: Location | None = None,
     task_name: str | None = None,
     *,
+    embedding_z: Any = None,
     max_kl: float = 0.01,
     cg_iters: int = 10,
     cg_damping: float = 0.1,
@@ -54,6 +55,8 @@ def learn(
     ckpt_dir, task_name, save_per_iter: the result is saved as `ckpt_dir/task_name`, and every so many iterations with
         their number after that.
     log_dir: log to `log_dir/task_name`, instead of where the logger does.
+    embedding_z: for conditional GAIL, an encoder, or an embedding for each demonstration, or one for all. Each episode
+        draws a demonstration, whose embedding then ends the observations of the policy, value and discriminator.
     d_stepsize: by default the discriminator's own `lr_rate`, or else 3e-4.
     seed: rank r is seeded with `seed + 10000 r`.
 

@@ -16,5 +16,7 @@ class TransitionClassifier(adversary.TransitionClassifier):
         entcoeff: float = 0.001,
         lr_rate: float | None = None,
         scope: str = "adversary",
+        *,
+        embedding_shape: Any = None,
     ) -> None:
-        super().__init__(env, hidden_size, entcoeff, lr_rate=lr_rate, scope=scope)
+        super().__init__(env, hidden_size, entcoeff, lr_rate=lr_rate, scope=scope, embedding_shape=embedding_shape)

@@ -1,0 +1,81 @@
+"""Internal: playing a conditioned policy on each clip, and filming it beside one."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from baselines_repro.commands.episodes import MAX_STEPS
+from baselines_repro.core.algorithms.saved_policy import SavedPolicy, open_policy
+from baselines_repro.core.checkpoints.archive import read_archive
+from baselines_repro.core.envs import video
+from baselines_repro.core.envs.recipe import follow
+from baselines_repro.core.errors import UsageError
+from gail.conditioning import FINGERPRINT
+from gail.vae.clips import Clip
+from gail.vae.humanoid import HumanoidCMU
+from gail.vae.model import TrajectoryVAE
+
+
+class Player:
+    """A policy that `imitate` saved, on its own task. `choices` are those of `recipe.follow`."""
+
+    def __init__(self, vae: TrajectoryVAE, path: Path, seed: int, stochastic: bool, **choices: Any) -> None:
+        contents = read_archive(path)
+        self._policy: SavedPolicy = open_policy(path, contents, seed)
+        if contents["variables"].get(FINGERPRINT) != vae.encoder.fingerprint():
+            raise UsageError(
+                f"{path} was not trained on this VAE's embeddings. Give the VAE that imitate was given, as it then was."
+            )
+        task = contents["task"] | {"vector_wrappers": contents["task"]["vector_wrappers"][:-1]}  # The last added z.
+        self.venv, _ = follow(task, None, max_steps=MAX_STEPS, **choices)
+        self.venv.seed(seed)
+        self._encoder, self._stochastic, self._generator = vae.encoder, stochastic, np.random.default_rng(seed)
+
+    def _steps(self, clip: Clip, first: int) -> Iterator[tuple[float, bool]]:
+        """The reward of each, and whether the task then ended before its time limit."""
+        (env,), z = self.venv.map_envs(lambda env: env), self._encoder.get_laten_vector(clip.states)
+        observation, _ = env.reset()
+        if clip.motion is not None:
+            observation = env.start_from(clip.motion[first])
+        terminated = truncated = False
+        while not (terminated or truncated):
+            action, _ = self._policy.predict(np.append(observation, z), deterministic=not self._stochastic)
+            observation, reward, terminated, truncated, _ = env.step(action if action.ndim else action.item())
+            yield float(reward), terminated
+
+    def episode(self, clip: Clip) -> tuple[float, int, bool]:
+        """The return, the length and whether it ended early. Motion capture starts from a random pose of the clip."""
+        rewards, ends = zip(*self._steps(clip, int(self._generator.integers(len(clip.states)))), strict=True)
+        return sum(rewards), len(rewards), ends[-1]
+
+    def film(self, clip: Any, path: Path) -> None:
+        """Both start from the clip's first pose. Whichever ends first holds its last picture."""
+        puppet, steps, rate = HumanoidCMU(), self._steps(clip, 0), video.frame_rate(self.venv)
+        (dt,) = self.venv.get_attr("dt")
+
+        def posed(motion: np.ndarray) -> np.ndarray:
+            puppet.start_from(motion)
+            return puppet.render()
+
+        left = right = posed(clip.motion[0])
+        outcome = "policy"
+        with contextlib.closing(video.VideoWriter(path, rate)) as writer:
+            writer.add(np.hstack([_captioned(left, clip.name), _captioned(right, outcome)]))
+            for index, (motion, step) in enumerate(itertools.zip_longest(clip.motion[1:], steps), 1):
+                if step and step[1]:
+                    outcome = f"policy: fell after {index * dt:.2f} s"
+                if index * dt * rate + 1e-6 >= writer.frames or (step and step[1]):
+                    left = left if motion is None else posed(motion)
+                    right = right if step is None else self.venv.render("rgb_array")
+                    writer.add(np.hstack([_captioned(left, clip.name), _captioned(right, outcome)]))
+
+
+def _captioned(picture: np.ndarray, text: str) -> np.ndarray:
+    image = Image.fromarray(picture)
+    ImageDraw.Draw(image).text((8, 6), text.encode(errors="replace").decode(), font_size=16)
+    return np.asarray(image)
