@@ -241,7 +241,11 @@ def _may_be_seeded(layer: Any) -> bool:
     if getattr(type(layer), "np_random", None) is gymnasium.Env.np_random:
         # Left alone, Gymnasium seeds a task with 128 bits of entropy.
         return layer._np_random_seed is not None and layer._np_random_seed < 2**64
-    return vars(layer).get("_np_random") is not None or "_env" in vars(layer)  # The last is dm_control's.
+    if type(layer).__name__ == "DmControlCompatibilityV0":
+        # So does NumPy the task's RandomState, and it keeps that entropy until a seed is given.
+        generator = getattr(getattr(layer, "np_random", None), "_bit_generator", None)
+        return getattr(getattr(generator, "seed_seq", None), "entropy", 0) < 2**64
+    return vars(layer).get("_np_random") is not None or "_env" in vars(layer)  # The last may hide a seeded task.
 
 
 def _takes(function: Callable[..., Any], name: str) -> bool:

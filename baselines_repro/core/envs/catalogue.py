@@ -224,5 +224,9 @@ def quieten_mujoco() -> None:
 
 
 def _report_mujoco_warning(message: str) -> None:
-    if "deprecated" not in message.lower():  # Those are about Gymnasium's model files, which users cannot mend.
+    if "deprecated" in message.lower():  # Those are about Gymnasium's model files, which users cannot mend.
+        return
+    try:
         warnings.warn(f"MuJoCo: {message}", RuntimeWarning, stacklevel=2)
+    except RuntimeWarning as warning:  # Warnings are errors. One that was raised into C would abort the process.
+        print(warning, file=sys.stderr)

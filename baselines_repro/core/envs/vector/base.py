@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_gymnasium
 
@@ -111,8 +112,17 @@ class VecEnv(ABC):
     _get_indices = _indices  # as users' subclasses call it
 
 
+def refuse_gymnasiums_batch(venv: Any) -> None:
+    if any(kind.__module__ in ("gymnasium.vector.vector_env", "gym.vector.vector_env") for kind in type(venv).__mro__):
+        raise UsageError(
+            "Gymnasium's and gym's vector environments end and restart episodes in other ways than ours. Use "
+            "DummyVecEnv or SubprocVecEnv from baselines_repro.common.vec_env with the same list of functions."
+        )
+
+
 class VecEnvWrapper(VecEnv):
     def __init__(self, venv: Any, observation_space: Any = None, action_space: Any = None) -> None:
+        refuse_gymnasiums_batch(venv)
         self.venv = venv
         super().__init__(
             venv.num_envs,

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import VectorEnv
 
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.env_state import env_state, restore_env
 from baselines_repro.core.envs.masking import adapted
 from baselines_repro.core.envs.outputs import check_observation, without_ones
-from baselines_repro.core.envs.vector.base import Indices, VecEnv, VecStep
+from baselines_repro.core.envs.vector.base import Indices, VecEnv, VecStep, refuse_gymnasiums_batch
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask
 from baselines_repro.core.nests import Nest, map_nest
@@ -145,11 +144,7 @@ def _copy_as(space: Any, values: Any) -> np.ndarray:
 
 def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Any]]], VecEnv] = DummyVecEnv) -> Any:
     """A vector environment as it is, and a single environment as a batch of one."""
-    if isinstance(env, VectorEnv):
-        raise UsageError(
-            "Gymnasium's vector environments restart episodes a step late. Use DummyVecEnv or SubprocVecEnv "
-            "from baselines_repro.common.vec_env with the same list of functions."
-        )
+    refuse_gymnasiums_batch(env)
     if hasattr(env, "num_envs") and hasattr(type(env), "action_masks") and not has_mask(env.observation_space):
         raise UsageError(
             "The action_masks of a vector environment of your own cannot be honoured. Give its observations the key "
