@@ -10,6 +10,8 @@ from baselines_repro.experiments.curves import RETURNS, learning_curves
 from baselines_repro.experiments.output import check_output, write_curves
 from baselines_repro.experiments.runs import find_runs, read_run
 
+__all__ = ["main"]
+
 
 def _parser() -> Parser:
     parser = Parser("plot", __doc__)

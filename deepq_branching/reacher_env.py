@@ -1,4 +1,4 @@
-"""A planar arm of three to six hinges that reaches for a target, on MuJoCo."""
+"""Internal: a planar arm of three to six hinges that reaches for a target, on MuJoCo."""
 
 import tempfile
 from pathlib import Path

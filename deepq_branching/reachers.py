@@ -1,4 +1,4 @@
-"""The paper's Reacher tasks, as facts read from its authors' definitions. `reacher_env` simulates them."""
+"""Internal: the paper's Reacher tasks, as facts read from its authors' definitions. `reacher_env` simulates them."""
 
 from typing import NamedTuple
 

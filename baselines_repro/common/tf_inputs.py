@@ -1,4 +1,4 @@
-"""Placeholders that know how to be fed. `deepq.utils` is their public path, and `tf_util` their earlier one."""
+"""Internal: placeholders that feed themselves. `deepq.utils` is their public path, and `tf_util` their earlier one."""
 
 from collections.abc import Sequence
 from typing import Any

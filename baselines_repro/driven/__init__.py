@@ -1,1 +1,1 @@
-"""An agent that the user's own loop drives. Its public name is `baselines_repro.Agent`."""
+"""Internal: an agent that the user's own loop drives. Its public name is `baselines_repro.Agent`."""

@@ -1,4 +1,4 @@
-"""Acting with a model whose policy is an ActorCriticPolicy. `base_class` is the public path."""
+"""Internal: acting with a model whose policy is an ActorCriticPolicy. `base_class` is the public path."""
 
 import inspect
 from collections.abc import Callable, Mapping

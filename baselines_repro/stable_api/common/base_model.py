@@ -1,4 +1,4 @@
-"""What all of Stable Baselines' models have in common: an environment, a private graph, parameters and files.
+"""Internal: what all of Stable Baselines' models have in common: an environment, a private graph, parameters and files.
 
 `base_class` is the public path.
 """

@@ -1,4 +1,4 @@
-"""The classes that users' own policies derive from. `policies` is their public path."""
+"""Internal: the classes that users' own policies derive from. `policies` is their public path."""
 
 from abc import ABC, abstractmethod
 from typing import Any

@@ -1,4 +1,4 @@
-"""What the models that learn from replay have in common. `base_class` is the public path."""
+"""Internal: what the models that learn from replay have in common. `base_class` is the public path."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence

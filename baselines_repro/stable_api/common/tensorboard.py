@@ -1,4 +1,4 @@
-"""A model's TensorBoard log. `base_class` is TensorboardWriter's public path."""
+"""Internal: a model's TensorBoard log. `base_class` is TensorboardWriter's public path."""
 
 import itertools
 import os
