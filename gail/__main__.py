@@ -11,9 +11,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from baselines_repro.commands.console import Parser, hushed, prepare_libraries, run_command
+from baselines_repro.commands.console import SWITCH, Parser, hushed, prepare_libraries, run_command
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.flags import parse_literal
 
 _EPISODES = 10
 # Flags that are settings of `run --alg gail`, with their names there.
@@ -31,13 +30,9 @@ _SETTINGS = {
 def _parser() -> Parser:
     parser = Parser("", "Imitate demonstrations, score a saved policy, or record demonstrations from one.")
     parser.prog, add = "python -m gail", parser.add_argument
-
-    def switch(name: str, text: str) -> None:
-        add(name, type=parse_literal, choices=(True, False), nargs="?", const=True, help=text)
-
     add("--task", type=str.lower, choices=("train", "evaluate", "sample"), default="train")
     add("--algo", type=str.lower, choices=("bc", "trpo", "ppo"), default="trpo", help="cloning, or GAIL's generator")
-    add("--env_id", help="the task (default: for train Hopper, and else the saved policy's own)")
+    add("--env_id", "--env", help="the task (default: for train Hopper, and else the saved policy's own)")
     parser.add_task_flags()
     add("--seed", type=int, default=0)
     add("--num_cpu", type=int, default=1, help="train on so many ranks, as mpirun -np does")
@@ -45,7 +40,7 @@ def _parser() -> Parser:
     add("--load_model_path", help="a saved policy of any algorithm, or its log folder; for train, one to start from")
     add("--checkpoint_dir", type=Path, default=Path("checkpoint"))
     add("--log_dir", type=Path, default=Path("log"))
-    switch("--stochastic_policy", "for evaluate and sample: draw actions, instead of taking the likeliest")
+    add("--stochastic_policy", "--stochastic", **SWITCH, help="for evaluate and sample: draw actions at random")
     add("--episodes", type=int, help=f"for evaluate and sample (default: --traj_limitation, or {_EPISODES})")
     add("--ret_threshold", type=float, help="leave out episodes with a lower return (default: none)")
     add("--traj_limitation", type=float, help="keep the first so many episodes (default: all)")
@@ -56,8 +51,8 @@ def _parser() -> Parser:
     for name, number in (("max_kl", 0.01), ("policy_entcoeff", 0), ("adversary_entcoeff", 0.001), ("BC_max_iter", 1e4)):
         add(f"--{name}", type=float, help=f"(default: {number:g})")
     add("--save_per_iter", type=int, help="iterations between numbered checkpoints (default: 100)")
-    switch("--pretrained", "clone first")
-    switch("--state_only", "the discriminator sees no actions")
+    add("--pretrained", **SWITCH, help="clone first")
+    add("--state_only", **SWITCH, help="the discriminator sees no actions")
     return parser
 
 
