@@ -7,13 +7,13 @@ HERE = Path(__file__).parent
 
 EXTRAS = {
     "gym": ["gym==0.26.2"],
-    "atari": ["ale-py>=0.12", "opencv-python-headless>=4.10"],
+    "atari": ["ale-py>=0.12,<0.13", "opencv-python-headless>=5"],
     "box2d": ["gymnasium[box2d]"],
-    "dm_control": ["dm-control>=1.0.54", "shimmy>=2.1"],
-    "video": ["imageio>=2.36", "imageio-ffmpeg>=0.5", "pygame-ce>=2.5"],
-    "tensorboard": ["tensorboard>=2.20"],
-    "moac": ["scikit-learn>=1.6"],
-    "optuna": ["optuna>=4"],
+    "dm_control": ["dm-control>=1.0.54", "shimmy>=2.1,<3"],
+    "video": ["imageio>=2.39", "imageio-ffmpeg>=0.8", "pygame-ce>=2.5"],
+    "tensorboard": ["tensorboard>=2.22"],
+    "moac": ["scikit-learn>=1.9"],
+    "optuna": ["optuna>=5"],
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 EXTRAS["cuda"] = ["tensorflow[and-cuda]"]
@@ -33,21 +33,23 @@ setup(
         "baselines_repro.reproduction": ["suites/*.toml", "page.css"],
     },
     python_requires=">=3.11",
+    # The lower bounds have been run. docs/dependencies.md gives the reasons for the upper ones.
     install_requires=[
         "cloudpickle>=3",
-        "gymnasium[mujoco]>=1.4,<2",
-        "matplotlib>=3.9",
-        "mpi4py>=4.1",
+        "gymnasium[mujoco]>=1.4,<1.5",
+        "matplotlib>=3.11",
+        "mpi4py>=4.1,<5",
         "mpich>=5; sys_platform != 'win32'",
+        "mujoco>=4.2,<4.3",
         "numba>=0.68",
-        "numpy>=2",
-        "pandas>=2.2",
-        "pillow>=10",
-        "psutil>=6",
+        "numpy>=2.4,<3",
+        "pandas>=3.1",
+        "pillow>=13",
+        "psutil>=7",
         "pyyaml>=6",
         "tensorflow>=2.22,<2.23",
         "threadpoolctl>=3.8",
-        "tqdm>=4.66",
+        "tqdm>=4.70",
     ],
     extras_require=EXTRAS,
 )
