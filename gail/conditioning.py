@@ -110,7 +110,7 @@ class VecConditioned(VecEnvWrapper):
         return super().load_state_dict(state)
 
     def _sources(self) -> list[int | None]:
-        return [self.fingerprint, zlib.crc32(self._bounds)]
+        return [self.fingerprint, zlib.crc32(self._bounds.data)]
 
 
 def _joined(observations: np.ndarray, z: np.ndarray) -> np.ndarray:
