@@ -68,3 +68,8 @@ def test_the_table_of_algorithms_is_that_of_the_code():
     rows = re.findall(r"^\| \[`(\w+)`\]\S+ \|(.*)\|$", (ROOT / "docs/algorithms.md").read_text(), re.MULTILINE)
     found = {name: [cell.strip() for cell in cells.split("|")] for name, cells in rows}
     assert found == {name: row(name, algorithm) for name, algorithm in registry.ALGORITHMS.items()}
+
+
+def test_the_readme_has_the_headline_of_the_results():
+    headline = re.search(r"\*\*(\d+ rows: .*)\*\*", (ROOT / "docs/results.md").read_text())[1]
+    assert headline in (ROOT / "README.md").read_text()
