@@ -88,7 +88,7 @@ def test_it_changes_no_bit_of_the_training(alg, compiled):
             settings = {name: value for name, value in test_resume.HER.items() if name != "num_env"}
             get_learn_function(alg)(network="mlp", env=env, total_timesteps=96, seed=0, **settings)
         else:
-            env = env if alg == "gail" else VecNormalize(env)
+            env = env if alg in ("gail", "moac") else VecNormalize(env)
             learn_with(alg, env=env, total_timesteps=96, **({"compile_updates": True} if compiled else {}))
         return variables(session, trainable=False), np.random.random(), random.random()
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-import baselines_repro
+import baselines_repro.moac
 import deepq_branching  # noqa: F401
 from baselines_repro.common.tf_util import make_session
 from baselines_repro.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
@@ -81,6 +81,7 @@ ALGORITHMS = {
         variants=({"noise_type": "ou_0.3", "normalize_returns": True, "popart": True},),
     ),
     "bdq": Algorithm({**REPLAY, **BRANCHING}, ("mlp", "cnn_small"), "Reacher3DOF-v0", SteeredSquare),
+    "moac": Algorithm({"horizon": 16, "episodes_per_iteration": 1, "batch_size": 8}, (), "BlockSlide2D-v1"),
 }
 WITH_MICROBATCHES = {"ppo2": MicrobatchedModel}
 NETWORKS = [(alg, network) for alg in ALGORITHMS for network in ALGORITHMS[alg].networks]
@@ -205,7 +206,9 @@ COMPILED = [
 VARIANTS = [
     (alg, None, lambda env: VecFrameStack(env, 2), own) for alg in ALGORITHMS for own in ALGORITHMS[alg].variants
 ]
-NORMALIZED = [(alg, "Reacher-v4", VecNormalize, {}) for alg in ALGORITHMS if alg not in ("acer", "deepq", "gail")]
+NORMALIZED = [
+    (alg, "Reacher-v4", VecNormalize, {}) for alg in ALGORITHMS if alg not in ("acer", "deepq", "gail", "moac")
+]
 
 
 @pytest.mark.parametrize(

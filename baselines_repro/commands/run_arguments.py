@@ -170,11 +170,8 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def _refuse_users_code(config: Mapping[str, Any], typed: Collection[str], args: argparse.Namespace) -> None:
-    missing = [
-        f"--{name} {config[name]}"
-        for name in ("env", "network")
-        if ":" in str(config.get(name)) and f"--{name}" not in typed
-    ]
+    named = {name: config.get(name) for name in ("env", "network")} | {"modes": config.get("settings", {}).get("modes")}
+    missing = [f"--{name} {value}" for name, value in named.items() if ":" in str(value) and f"--{name}" not in typed]
     wrappers = config.get("wrapper") or []
     if len(args.wrapper) < len(wrappers):
         missing += [f"--wrapper {name}" for name in wrappers]

@@ -14,6 +14,7 @@ class Algorithm(NamedTuple):
     recurrent: bool = False  # whether it trains recurrent networks
     shares: bool = False  # whether its ranks train one model together, rather than one each
     goals: bool = False  # whether it takes only tasks with goals, whose observations `run` then leaves as dictionaries
+    contacts: bool = False  # whether it needs the task's contact forces, or a function that gives its modes
     masks: bool = False  # whether it honours action masks
     one_env: bool = True  # whether each rank steps only one
     normalizes: bool = False  # whether `run` puts MuJoCo and dm_control behind VecNormalize
@@ -49,6 +50,7 @@ ALGORITHMS = {
     ),
     "her": Algorithm("baselines_repro.her.her", ("Box",), off_policy=True, shares=True, goals=True, one_env=False),
     "bdq": Algorithm("deepq_branching.bdq", ("Box", "MultiDiscrete"), **_FROM_REPLAY),
+    "moac": Algorithm("baselines_repro.moac.moac", ("Box",), contacts=True),
 }
 _OTHER_NAMES = {"dqn": "deepq", "ppo": "ppo2", "trpo": "trpo_mpi"}
 
@@ -82,6 +84,7 @@ CONVERSION = "baselines_repro.conversion"  # It turns the originals' files into 
 # A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
 TASKS = {
     "deepq_branching": (r"Reacher\dDOF-v\d", "mujoco"),
+    "gail.vae.humanoid": (r"HumanoidCMU-v\d", "mujoco"),
     "baselines_repro.core.envs.tasks.block_slide": (r"BlockSlide2D-v\d", "mujoco"),
     "baselines_repro.core.envs.tasks": (r"Beacon\w*-v\d|CardGame-v\d|GoalDriving-v\d|BitFlipping\w*-v\d", "toy_text"),
 }
@@ -120,4 +123,5 @@ def takes(name: str, action_space: object) -> bool:
 
 def algorithms_for(action_space: object) -> list[str]:
     """Those that need nothing else of the task."""
-    return [name for name, algorithm in ALGORITHMS.items() if takes(name, action_space) and not algorithm.goals]
+    general = [name for name, algorithm in ALGORITHMS.items() if not (algorithm.goals or algorithm.contacts)]
+    return [name for name in general if takes(name, action_space)]

@@ -54,7 +54,9 @@ def files_in(folder):
 
 @pytest.mark.parametrize(
     "alg",
-    slow_unless(lambda alg: alg not in ("acktr", "td3", "bdq", "her", "ddpg", "ppo1", "gail"), [*ALGORITHMS, "her"]),
+    slow_unless(
+        lambda alg: alg not in ("acktr", "td3", "bdq", "her", "ddpg", "ppo1", "gail", "moac"), [*ALGORITHMS, "her"]
+    ),
 )
 def test_a_killed_run_ends_where_an_unbroken_one_does(train, alg):
     save_demonstrations("expert.npz", [np.random.default_rng(0).random((40, 4))], [np.arange(40) % 2])

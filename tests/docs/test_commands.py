@@ -38,7 +38,17 @@ INPUTS = {
     "my_project/train.py": Path(__file__).with_name("inputs") / "train.py",
 }
 # Enough steps for an update with any page's settings, on two ranks.
-STEPS = {"a2c": 320, "acer": 320, "acktr": 320, "sac": 200, "td3": 200, "deepq": 1100, "bdq": 1100, "gail": 6144}
+STEPS = {
+    "a2c": 320,
+    "acer": 320,
+    "acktr": 320,
+    "sac": 200,
+    "td3": 200,
+    "deepq": 1100,
+    "bdq": 1100,
+    "gail": 6144,
+    "moac": 11250,
+}
 USUAL_STEPS = 4096
 TRAINING = ("baselines_repro.run", "baselines.run")
 TUTORIAL = ROOT / "docs/own-task.md"

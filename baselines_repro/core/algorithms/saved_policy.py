@@ -23,6 +23,7 @@ from baselines_repro.core.experience.bounded import bounded_sampler
 from baselines_repro.core.experience.choices import choice_from_description
 from baselines_repro.core.experience.dense import DenseNetwork
 from baselines_repro.core.experience.policy import Forward, Policy
+from baselines_repro.core.hybrid.policy import OptionPolicy
 from baselines_repro.core.masks import has_mask, mask_of, with_given_mask
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.registry import CONVERSION
@@ -90,10 +91,8 @@ class SavedPolicy:
         self._flattened = space_from_description(flattened) if flattened else None
         normalizer = contents["normalizer"]
         self._normalizer = normalizer if normalizer and normalizer["norm_obs"] and normalizer["observations"] else None
-        forward, choice = _forward(contents["acting"], contents["variables"], threads), contents["acting"].get("choice")
-        bounded = bounded_sampler(contents["acting"].get("distribution"), self.action_space)
-        sampler = choice_from_description(choice, self.action_space) if choice else bounded
-        self._policy = Policy(forward, self.observation_space, self.action_space, np.random.default_rng(seed), sampler)
+        spaces = self.observation_space, self.action_space
+        self._policy = _policy(contents["acting"], contents["variables"], spaces, np.random.default_rng(seed), threads)
 
     @property
     def env_id(self) -> str | None:
@@ -112,7 +111,7 @@ class SavedPolicy:
         """`(actions, state)` for one raw observation or a batch. The actions are within their bounds.
 
         A recurrent policy takes back the `state` that it returned (None to begin), and a `mask` that is true for each
-        observation that starts an episode. For others the state is None.
+        observation that starts an episode. So does MOAC's, whose state is its option. For others the state is None.
 
         A policy that was trained with action masks takes them as `action_masks`, unless the observation has them.
         """
@@ -136,6 +135,20 @@ class SavedPolicy:
             self._normalizer, batch, self._recipe["vector_wrappers"] if self._recipe else ()
         )
         return map_nest(lambda part: part[0], normalized) if single else normalized
+
+
+def _policy(
+    acting: Mapping[str, Any],
+    variables: Mapping[str, np.ndarray],
+    spaces: tuple[Any, Any],
+    generator: np.random.Generator,
+    threads: int | None,
+) -> Policy:
+    if acting["kind"] == "options":
+        return OptionPolicy(acting, variables, *spaces, generator)
+    forward, choice = _forward(acting, variables, threads), acting.get("choice")
+    bounded = bounded_sampler(acting.get("distribution"), spaces[1])
+    return Policy(forward, *spaces, generator, choice_from_description(choice, spaces[1]) if choice else bounded)
 
 
 def _forward(acting: Mapping[str, Any], variables: Mapping[str, np.ndarray], threads: int | None) -> Forward:

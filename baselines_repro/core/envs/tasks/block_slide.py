@@ -15,12 +15,12 @@ _FRAME_SKIP = 5
 _NEAR_WALL = 0.151
 
 # The walls are planes, which no speed can pass through, and the boxes behind them are only to be seen.
-# Contacts are overdamped, so that the block hardly bounces.
+# Contacts are hard and overdamped, so that the block hardly sinks in or bounces.
 _MODEL = f"""<mujoco>
     <option timestep="0.005" gravity="0 0 0"/>
     <visual><headlight ambient="0.5 0.5 0.5" diffuse="0.5 0.5 0.5" specular="0 0 0"/></visual>
     <default>
-        <geom condim="1" solref="0.01 2" contype="0" conaffinity="0" rgba="0.35 0.35 0.4 1"/>
+        <geom condim="1" solref="0.01 2" solimp="0.99 0.99" contype="0" conaffinity="0" rgba="0.35 0.35 0.4 1"/>
         <joint type="slide" damping="0.05"/>
         <motor ctrlrange="{-_MOST_FORCE} {_MOST_FORCE}"/>
     </default>
@@ -62,6 +62,7 @@ class BlockSlide(MujocoEnv, utils.EzPickle):
         data, (push_x, push_y) = self.data, np.asarray(action).tolist()
         data.ctrl = push_x, push_y
         mujoco.mj_step(self.model, data, _FRAME_SKIP)
+        mujoco.mj_forward(self.model, data)  # Or the force would be that of one frame earlier.
         if self.render_mode == "human":
             self.render()
         position = data.qpos.tolist()
