@@ -14,7 +14,8 @@ __all__ = ["main"]
 
 def main(argv: Sequence[str]) -> None:
     parser = Parser(
-        "convert", "Write a model that Baselines or Stable Baselines saved in our format. No code from it runs."
+        "baselines_repro.convert",
+        "Write a model that Baselines or Stable Baselines saved in our format. No code from it runs.",
     )
     parser.add_argument("old", metavar="OLD", help="a checkpoint, an act function's pickle, or a .zip or .pkl model")
     parser.add_argument("new", metavar="NEW", type=Path, help="the file to write, which must not exist")

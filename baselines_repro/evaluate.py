@@ -15,7 +15,7 @@ __all__ = ["main"]
 
 
 def _parser() -> Parser:
-    parser = Parser("evaluate", "Play a saved policy on its task, and report the task's own returns.")
+    parser = Parser("baselines_repro.evaluate", "Play a saved policy on its task, and report the task's own returns.")
     add = parser.add_argument
     add("file", metavar="FILE", help="a saved policy, ours or an old one, or the log folder that has one")
     add("--env", help="the task (default: the one in the file; a module:Id task must be named here)")

@@ -25,7 +25,7 @@ _ACTIONS: dict[str, tuple[tuple[str, ...], int, str, tuple[str, ...]]] = {
 
 def _parser() -> Parser:
     parser = Parser(
-        "modes",
+        "baselines_repro.modes",
         "For a policy of --alg moac. draw: its paths by option, over its modes. record: save rollouts of it. "
         "score: compare its modes with the true contacts. refit: fit its classifiers to recorded rollouts.",
     )

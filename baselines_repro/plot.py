@@ -14,7 +14,7 @@ __all__ = ["main"]
 
 
 def _parser() -> Parser:
-    parser = Parser("plot", __doc__)
+    parser = Parser("baselines_repro.plot", __doc__)
     parser.add_argument("folders", metavar="FOLDER", nargs="+", type=Path, help="a run's log folder, or any above it")
     parser.add_argument(
         "--smooth",

@@ -18,7 +18,7 @@ __all__ = ["main"]
 
 def _parser() -> Parser:
     parser = Parser(
-        "reproduce",
+        "baselines_repro.reproduce",
         "Rerun a published result, and say whether it holds. Put mpirun -np N in front to spread the jobs over ranks.",
         "Run again, it keeps finished jobs, resumes broken ones and tries failed ones once more.",
     )

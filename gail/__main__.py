@@ -28,8 +28,8 @@ _SETTINGS = {
 
 
 def _parser() -> Parser:
-    parser = Parser("", "Imitate demonstrations, score a saved policy, or record demonstrations from one.")
-    parser.prog, add = "python -m gail", parser.add_argument
+    parser = Parser("gail", "Imitate demonstrations, score a saved policy, or record demonstrations from one.")
+    add = parser.add_argument
     add("--task", type=str.lower, choices=("train", "evaluate", "sample"), default="train")
     add("--algo", type=str.lower, choices=("bc", "trpo", "ppo"), default="trpo", help="cloning, or GAIL's generator")
     add("--env_id", "--env", help="the task (default: for train Hopper, and else the saved policy's own)")

@@ -27,7 +27,7 @@ class Parser(argparse.ArgumentParser):
     """Reports like every other error, and takes no abbreviations, which would swallow an algorithm's settings."""
 
     def __init__(self, command: str, description: str, epilog: str | None = None) -> None:
-        super().__init__(f"python -m baselines_repro.{command}", None, description, epilog, allow_abbrev=False)
+        super().__init__(f"python -m {command}", None, description, epilog, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See --help.")

@@ -38,7 +38,7 @@ _MOST_CONFIG_BYTES = 2**20
 
 def make_parser() -> Parser:
     parser = Parser(
-        "run",
+        "baselines_repro.run",
         "Train a policy, log the run and save the policy. Put mpirun -np N in front to train on N ranks.",
         "Any other --name=value is a setting of the algorithm or its network, as a Python literal: --nsteps=128 "
         "--num_hidden=32. A schedule that falls linearly to zero is written --lr=lin_3e-4.",

@@ -36,8 +36,8 @@ def _path(text: str) -> Path:
 
 
 def _parser(command: str) -> Parser:
-    parser = Parser("", _COMMANDS[command], _MORE_FOR_IMITATE if command == "imitate" else None)
-    parser.prog, add = f"python -m gail.vae {command}", parser.add_argument
+    parser = Parser(f"gail.vae {command}", _COMMANDS[command], _MORE_FOR_IMITATE if command == "imitate" else None)
+    add = parser.add_argument
     if command != "train":
         add("file", metavar="FILE", type=_path, help="the VAE that train saved")
     data = parser.add_mutually_exclusive_group(required=True).add_argument

@@ -69,11 +69,11 @@ def policy_from(vae: TrajectoryVAE) -> Callable[..., MlpPolicy]:
         first = weights | more | {"pol/final/kernel": weights["pol/final/kernel"] @ matrix}
         first["pol/final/bias"] = weights["pol/final/bias"] @ matrix + offset
 
-        def starting_as_decoder(make: Callable[..., Any], name: str, **settings: Any) -> Any:
+        def starting_as_decoder(getter: Callable[..., Any], name: str, **settings: Any) -> Any:
             values = next((own for end, own in first.items() if name.endswith(f"/{end}")), None)
             if values is not None:
                 settings["initializer"] = tf.constant_initializer(values)
-            return make(name, **settings)
+            return getter(name, **settings)
 
         with in_graph_mode(), tf.variable_scope(tf.get_variable_scope(), custom_getter=starting_as_decoder):
             return MlpPolicy(name, ob_space, ac_space, hid_size=vae.config.action_hidden)

@@ -71,6 +71,10 @@ class StateDataset:
     def __len__(self) -> int:
         return len(self._firsts)
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self), self.window, self.states.shape[1]
+
     def __getitem__(self, index: Any) -> np.ndarray:
         return self.states[self._firsts[index][..., None] + np.arange(self.window)]
 

@@ -100,6 +100,7 @@ class Config:
     transitions: int = _setting(16, "steps of each window that an iteration decodes")
     lr: float = _setting(1e-3, "Adam's step size")
     kl_weight: float = _setting(1.0, "the weight of the divergence from the prior")
+    free_nats: float = _setting(5.0, "so much of that divergence costs nothing")
     state_noise: float = _setting(0.1, "noise on the state decoder's input, in deviations over the root of its size")
     weight_decay: float = _setting(30.0, "of the state decoder's dense layers; it is divided by the number of states")
     wavenet: WaveNetConfig = field(default_factory=WaveNetConfig)
@@ -112,7 +113,7 @@ class Config:
             setattr(self, name, check.count(name, getattr(self, name), most=_WIDEST))
         for name in ("state_hidden", "action_hidden"):
             setattr(self, name, _sizes(name, getattr(self, name)))
-        for name in ("lr", "kl_weight", "state_noise", "weight_decay"):
+        for name in ("lr", "kl_weight", "free_nats", "state_noise", "weight_decay"):
             setattr(self, name, check.number(name, getattr(self, name), 0, 1e6))
         if isinstance(self.wavenet, Mapping):
             self.wavenet = WaveNetConfig(**self.wavenet)

@@ -50,7 +50,9 @@ class TrajectoryVAE:
         if self.action_decoder:
             terms["action_loss"] = self.action_decoder.neglogp(rows["states"], z, rows["actions"])
         terms, kl = {name: tf.reduce_mean(term) for name, term in terms.items()}, tf.reduce_mean(divergence)
-        return terms | {"kl": kl, "loss": sum(terms.values()) + self.config.kl_weight * kl / (self.config.window - 1)}
+        # Where a state says much about the style, the prior would empty the embedding before the decoders used it.
+        cost = self.config.kl_weight * tf.maximum(kl, self.config.free_nats) / (self.config.window - 1)
+        return terms | {"kl": kl, "loss": sum(terms.values()) + cost}
 
     def describe(self) -> dict[str, Any]:
         """The contents of its file."""

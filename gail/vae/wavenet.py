@@ -110,7 +110,6 @@ class WaveNetStateDecoder(StateDecoder):
             return index + 1, surprise, found.write(index, surprise), pasts
 
         found, *pasts = (tf.TensorArray(tf.float32, self._size, clear_after_read=False) for _ in range(len(shared) + 2))
-        found = tf.while_loop(lambda index, *_: index < self._size, decode, (0, tf.zeros_like(guess[0]), found, pasts))[
-            2
-        ]
+        first = 0, tf.zeros_like(guess[0]), found, pasts
+        _, _, found, _ = tf.while_loop(lambda index, *_: index < self._size, decode, first)
         return states + self.units.change * tf.transpose(guess + found.stack())

@@ -88,3 +88,18 @@ def test_the_textbook_value_loss():
     found = model._train_step(0, None, 0.0)[3]
     assert found == pytest.approx(0.5 * np.mean((step["value_fn"] - targets) ** 2), rel=1e-4)
     assert found != pytest.approx(step["value_loss"], rel=1e-3)
+
+
+def test_without_a_value_network_the_losses_are_the_later_papers():
+    recording = Recording("stable_baselines/sac_fixed")
+    (first, _), step = build(recording), recording.under("step1/")
+    model = SAC("MlpPolicy", first.env, use_value_network=False, **{name: recording.config[name] for name in SETTINGS})
+    own = {name: value for name, value in recording.under("init/").items() if name in model.get_parameters()}
+    model.load_parameters(own | {name.replace("model/", "target/"): own[name] for name in own if "/qf" in name})
+    # With equal weights and the same observations on both sides, the recording has every part of eq. 3.
+    feed = dict.fromkeys((model.observations_ph, model.next_observations_ph), step["obs"])
+    feed |= dict.fromkeys((model.policy_tf.noise, model.target_policy.noise), step["noise"])
+    soft = np.minimum(step["qf1_pi"], step["qf2_pi"]) - recording.config["ent_coef"] * step["logp_pi"][:, None]
+    target, policy_loss = model.sess.run([model.value_target, model.step_ops[0]], feed)
+    np.testing.assert_allclose(target, soft, **WITH_LOGP)
+    np.testing.assert_allclose(policy_loss, -soft.mean(), **WITH_LOGP)

@@ -74,9 +74,7 @@ class Agent:
     def act(self, observations: Any, starts: np.ndarray) -> np.ndarray:
         policy, noise = self._policy, self._noise[len(self._steps)]
         self._option = policy.next_option(observations[0], NO_OPTION if starts[0] else self._option, self.epsilon)
-        action = (policy.means(observations).reshape(noise.shape)[self._option] + noise[self._option]).astype(
-            np.float32
-        )
+        action = (policy.means(observations).reshape(noise.shape) + noise)[self._option].astype(np.float32)
         self._begun = observations[0].copy(), starts[0], action
         return for_env(action.reshape(1, *self.spaces[1].shape), self.spaces[1])
 
@@ -118,9 +116,8 @@ class Agent:
         """In units of the first returns. At Adam's pace, Q would take most of a run to reach hundreds."""
         weights = self.networks.weights.get()
         if not weights[VALUE_SCALE]:
-            returns = generalized_advantages(
-                rewards[None], np.zeros((1, len(dones) + 1)), dones[None], self.config.gamma, 1.0
-            )
+            no_values = np.zeros((1, len(dones) + 1))
+            returns = generalized_advantages(rewards[None], no_values, dones[None], self.config.gamma, 1.0)
             weights[VALUE_SCALE] = np.array(np.sqrt(np.mean(np.square(returns, dtype=float))), np.float32)
             self.networks.weights.set_all(weights)
         return rewards / float(weights[VALUE_SCALE] or 1)
@@ -144,9 +141,8 @@ class Agent:
         counts = np.bincount(options, minlength=room)
         counts[counts < self.config.batch_size] = 0
         if counts.any():
-            origins = np.pad(
-                origins, (0, room - len(origins)), constant_values=-1
-            )  # The unused follow the busiest of all.
+            # The unused follow the busiest of all.
+            origins = np.pad(origins, (0, room - len(origins)), constant_values=-1)
             rivals = counts * (origins[:, None] == origins)
             sources = np.where(rivals.any(axis=1), rivals.argmax(axis=1), counts.argmax())
             self.networks.copy_heads(np.where(counts, np.arange(room), sources))
