@@ -33,7 +33,7 @@ setup(
         "baselines_repro.reproduction": ["suites/*.toml", "page.css"],
     },
     python_requires=">=3.11",
-    # The lower bounds have been run. docs/dependencies.md gives the reasons for the upper ones.
+    # The lower bounds have been run. docs/contributing.md gives the reasons for the upper ones.
     install_requires=[
         "cloudpickle>=3",
         "gymnasium[mujoco]>=1.4,<1.5",

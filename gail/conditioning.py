@@ -1,4 +1,4 @@
-"""Conditional GAIL's task: each episode is to imitate one demonstration, whose embedding ends every observation."""
+"""Internal: conditional GAIL's task. An episode imitates one demonstration, whose embedding ends each observation."""
 
 import zlib
 from collections.abc import Sequence
@@ -10,8 +10,6 @@ from gymnasium import spaces
 from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.spaces import as_gymnasium, short_name
-
-__all__ = ["VecConditioned", "with_embedding"]
 
 # Under this name a saved policy keeps the fingerprint of its encoder, since it would misread another's embeddings.
 FINGERPRINT = "encoder/fingerprint:0"

@@ -1,4 +1,4 @@
-"""Fitting the hybrid model to recorded rollouts, which needs no TensorFlow."""
+"""Internal: fitting the hybrid model to recorded rollouts, which needs no TensorFlow."""
 
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,6 @@ from baselines_repro.core.hybrid.discovery import SHORTEST_PIECE
 from baselines_repro.core.hybrid.fitting import FitSettings, ModeFunction, Modeller
 from baselines_repro.core.hybrid.model import HybridModel
 from baselines_repro.core.hybrid.rollouts import Rollouts
-
-__all__ = ["fit_model", "load_model", "refit"]
 
 Recorded = Rollouts | str | Path
 

@@ -1,4 +1,4 @@
-"""What conditional GAIL takes from a VAE: its kind of demonstrations, and a policy that starts as its decoder."""
+"""Internal: what conditional GAIL takes from a VAE: its kind of demonstrations, and a policy that starts as its decoder."""
 
 import os
 from collections.abc import Callable
@@ -17,8 +17,6 @@ from baselines_repro.core.spaces import as_gymnasium, short_name
 from baselines_repro.ppo1.mlp_policy import MlpPolicy
 from gail.vae.clips import StateDataset, load_demonstrations, load_state_dataset
 from gail.vae.model import TrajectoryVAE, load
-
-__all__ = ["policy_from"]
 
 # The statistics start as those of so many steps that they hardly move, which would change the inputs under the policy.
 _STEPS_SEEN = 1e9

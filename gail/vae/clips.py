@@ -1,4 +1,4 @@
-"""Motion capture and recorded demonstrations, as clips of states and as windows of those."""
+"""Internal: motion capture and recorded demonstrations, as clips of states and as windows of those."""
 
 import os
 from collections.abc import Sequence
@@ -16,8 +16,6 @@ from gail.dataset import Mujoco_Dset
 from gail.demonstrations import Episode, as_table, read_demonstrations
 from gail.vae import amc, humanoid
 from gail.vae.config import CONTROL_TIMESTEP, Config, Units
-
-__all__ = ["Clip", "StateDataset", "load_demonstrations", "load_state_dataset"]
 
 _MOST_NAMED = 20
 _LEAST_CHANGE = 0.02  # of a component's deviation: a smaller unit would magnify rounding, and joints that never move

@@ -23,8 +23,6 @@ _MEANINGS = {
     "repeat_state_mse": "predicting no change",
     "shuffled_state_mse": "the decoder, given other clips' embeddings",
 }
-# GAIL's own defaults are for tasks with a few joints.
-_FOR_THE_HUMANOID: tuple[str, ...] = ()
 
 
 def _open(args: argparse.Namespace) -> tuple[model.TrajectoryVAE, StateDataset]:
@@ -59,8 +57,8 @@ def imitate(args: argparse.Namespace, others: Sequence[str]) -> None:
     if args.mocap is not None and not adversarial.is_motion_capture(args.mocap):
         raise UsageError(f"{args.mocap} is not a folder of .amc files. Give --mocap one.")
     env, kwargs = args.env or ENV_ID, args.env_kwargs or {}
-    if env == ENV_ID:
-        flags, kwargs = [*flags, *_FOR_THE_HUMANOID], ({"control_timestep": timestep} if timestep else {}) | kwargs
+    if env == ENV_ID and timestep:
+        kwargs = {"control_timestep": timestep} | kwargs
     flags += [f"--env={env}", *[f"--env_kwargs={kwargs}"] * bool(kwargs), *(f"--wrapper={own}" for own in args.wrapper)]
     run.main([*flags, *others])
 

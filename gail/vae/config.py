@@ -1,4 +1,4 @@
-"""The VAE's settings, and the units that it takes from its data."""
+"""Internal: the VAE's settings, and the units that it takes from its data."""
 
 import dataclasses
 import json
@@ -12,8 +12,6 @@ import numpy as np
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
-
-__all__ = ["Config", "Units", "WaveNetConfig", "read_wavenet_params"]
 
 CONTROL_TIMESTEP, ITERATIONS, LOG_INTERVAL = 0.02, 1500, 100
 _WIDEST, _DEEPEST, _MOST_JSON_BYTES = 4096, 100, 2**20
@@ -101,7 +99,7 @@ class Config:
     lr: float = _setting(1e-3, "Adam's step size")
     kl_weight: float = _setting(1.0, "the weight of the divergence from the prior")
     free_nats: float = _setting(5.0, "so much of that divergence costs nothing")
-    state_noise: float = _setting(0.1, "noise on the state decoder's input, in deviations over the root of its size")
+    state_noise: float = _setting(0.1, "noise on states, in deviations over the root of their size")
     weight_decay: float = _setting(30.0, "of the state decoder's dense layers; it is divided by the number of states")
     wavenet: WaveNetConfig = field(default_factory=WaveNetConfig)
 

@@ -1,4 +1,4 @@
-"""dm_control's `humanoid_CMU` as a task that can start from a clip's pose. Importing this registers its id."""
+"""Internal: dm_control's `humanoid_CMU` as a task that can start from a clip's pose. Importing this registers its id."""
 
 import math
 import warnings
@@ -11,8 +11,6 @@ from gymnasium import spaces
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import import_extra
 from gail.vae.config import CONTROL_TIMESTEP
-
-__all__ = ["HumanoidCMU"]
 
 ENV_ID = "HumanoidCMU-v0"
 _FLOOR, _POSES_TO_FIND_THE_FLOOR = 0, 50

@@ -1,4 +1,4 @@
-"""The trajectory VAE of Wang et al. 2017, its loss, and its file."""
+"""Internal: the trajectory VAE of Wang et al. 2017, its loss, and its file."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -16,8 +16,6 @@ from baselines_repro.core.versions import installed_versions
 from gail.vae.config import Config, Units
 from gail.vae.networks import ActionDecoder, Encoder, MlpStateDecoder
 from gail.vae.wavenet import WaveNetStateDecoder
-
-__all__ = ["TrajectoryVAE", "load"]
 
 _ALGORITHM = "vae"
 

@@ -1,4 +1,4 @@
-"""The encoder and the dense decoders. Each is built in the default graph, and can be used at once."""
+"""Internal: the encoder and the dense decoders. Each is built in the default graph, and can be used at once."""
 
 import contextlib
 import math
@@ -17,8 +17,6 @@ from baselines_repro.core.runtime.session import SessionFinder, calls_of, in_gra
 from baselines_repro.core.runtime.weights import model_scope
 from baselines_repro.ppo1.base_policy import dense
 from gail.vae.config import Config, Units
-
-__all__ = ["ActionDecoder", "Encoder", "MlpStateDecoder"]
 
 _ROWS_A_CALL, _NOISE_FOR_THE_MAP = 1024, 0.3
 # A decoder may not be surer than this, in its own units, or one exact component would outweigh all the others.
@@ -40,7 +38,7 @@ def tanh_layers(x: Tensor, widths: Sequence[int]) -> Tensor:
 
 
 class Part:
-    """Internal. A subclass's `_build` calls each of its graph's functions once, which makes its `variables`."""
+    """A subclass's `_build` calls each of its graph's functions once, which makes its `variables`."""
 
     _name: str
 
@@ -152,7 +150,7 @@ class Encoder(Part):
 
 
 class Decoder(Part):
-    """Internal. A subclass has `mean(states, z)`, and `neglogp(states, z, what followed)` for each row."""
+    """A subclass has `mean(states, z)`, and `neglogp(states, z, what followed)` for each row."""
 
     def _build(self) -> None:
         self._states = tf.placeholder(tf.float32, [None, len(self.units.mean)])
@@ -176,7 +174,7 @@ class Decoder(Part):
 
 
 class StateDecoder(Decoder):
-    """Internal. It models the change of state, in `units.change`, so that it starts by predicting none."""
+    """It models the change of state, in `units.change`, so that it starts by predicting none."""
 
     _name = "state_decoder"
 

@@ -1,4 +1,4 @@
-"""How well a VAE reconstructs clips."""
+"""Internal: how well a VAE reconstructs clips."""
 
 from typing import Any
 
@@ -6,8 +6,6 @@ import numpy as np
 
 from gail.vae.clips import StateDataset
 from gail.vae.model import TrajectoryVAE
-
-__all__ = ["evaluate"]
 
 _SHUFFLES = 3
 

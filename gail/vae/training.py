@@ -1,4 +1,4 @@
-"""Training the trajectory VAE."""
+"""Internal: training the trajectory VAE."""
 
 import math
 import os
@@ -25,13 +25,12 @@ from gail.vae.clips import StateDataset
 from gail.vae.config import ITERATIONS, LOG_INTERVAL, SETTINGS, Config, read_wavenet_params
 from gail.vae.model import TrajectoryVAE
 
-__all__ = ["learn"]
-
 _ADAM_EPSILON, _LONGEST_GRADIENT = 1e-3, 100.0
+_POSTURE_NOISE = 0.5  # as a share of the state decoder's noise
 
 
 class Trainer:
-    """Internal. An iteration's random numbers come from the seed and its number, so a run resumes exactly."""
+    """An iteration's random numbers come from the seed and its number, so a run resumes exactly."""
 
     def __init__(self, dataset: StateDataset, config: Config, seed: int, ranks: Ranks) -> None:
         self.dataset, self.config, self.seed, self.ranks, self.iterations = dataset, config, seed, ranks, 0
@@ -56,8 +55,10 @@ class Trainer:
         states, size = dataset.states[steps], len(units.mean)
         # The more components a state has, the more they repeat each other, and the more noise it takes to hide it.
         spread = config.state_noise * math.sqrt(size)
+        # Performers differ by their posture. With a random one added to each window, the encoder reads the motion.
+        postures = _POSTURE_NOISE * spread * generator.standard_normal((config.batch_size, 1, size), np.float32)
         return {
-            "windows": dataset.states[windows],
+            "windows": dataset.states[windows] + postures * units.std,
             "noise": generator.standard_normal((config.batch_size, config.latent_size), np.float32),
             "states": states,
             "state_noise": spread * generator.standard_normal((len(steps), 2, size), np.float32),

@@ -1,4 +1,4 @@
-"""The WaveNet state decoder (van den Oord et al. 2016). It runs along the components of the next state, not time."""
+"""Internal: the WaveNet state decoder (van den Oord et al. 2016). It runs along the next state's components."""
 
 import math
 from collections.abc import Callable
@@ -9,8 +9,6 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core.networks.layers import Tensor, constant_variable
 from gail.vae.networks import StateDecoder, as_std, gaussian_neglogp
-
-__all__ = ["WaveNetStateDecoder"]
 
 # (a layer's number, its inputs, how many components back each tap of its filter lies) -> those taps, side by side
 _Taps = Callable[[int, Tensor, list[int]], Tensor]

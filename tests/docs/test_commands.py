@@ -18,7 +18,9 @@ from baselines_repro.core import registry
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.reproduction.suite_files import load_suite
+from gail.vae.__main__ import _parse as parse_for_the_vae
 from tests.docs.pages import blocks_in, for_each_page, inline_commands, shell_commands
+from tests.gail.motion import write_clips
 from tests.support import DATA, ROOT, python
 
 # How a command begins -> why it is not run.
@@ -60,6 +62,9 @@ def inputs(page, monkeypatch):
     for name, source in INPUTS.items():
         Path(name).parent.mkdir(exist_ok=True)
         shutil.copy(source, name)
+    if page.name == "motion.md":
+        write_clips("clips", [1, 3])
+        write_clips("other_clips", [2])
     if page.name == "plotting.md":
         shutil.copytree(DATA / "baselines/logs", "runs")
     gail.save_demonstrations("pendulum.npz", [np.zeros((200, 3))] * 2, actions=[np.zeros((200, 1))] * 2)
@@ -123,6 +128,9 @@ def test_commands_are_accepted(page, inputs, monkeypatch):
                 check_run(arguments)
             case ["-m", "baselines_repro.legacy", *arguments]:
                 check_launcher(arguments or ["--help"], monkeypatch)
+            case ["-m", "gail.vae", *arguments]:
+                if others := parse_for_the_vae(arguments)[2]:
+                    check_run(["--alg=gail", *others])
             case ["-m", module, *arguments] if arguments and module.startswith(("baselines_repro", "gail")):
                 check_parser(module, arguments, monkeypatch)
             case ["-m", module, *_]:
@@ -141,6 +149,9 @@ def shortened(arguments):
         return [*arguments, f"--num_timesteps={STEPS.get(registry.algorithm_name(alg), USUAL_STEPS)}"]
     if "baselines_repro.reproduce" in arguments and "--list" not in arguments:
         return [*arguments, "--num_timesteps=2048", "--seeds=1", "--rows", load_suite(arguments[2]).rows[0].name]
+    if "gail.vae" in arguments:
+        least = {"train": "--iterations=2", "imitate": f"--num_timesteps={STEPS['gail']}", "play": "--episodes=1"}
+        return [*arguments, *filter(None, [least.get(arguments[2])])]
     if "tic_tac_toe" in text:
         return [ROOT / arguments[0], *arguments[1:], "20"]
     return [*arguments, "--episodes=2"] if "--episodes" in text else arguments

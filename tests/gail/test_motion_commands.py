@@ -5,7 +5,7 @@ from pathlib import Path
 import imageio.v3 as imageio
 import pytest
 
-from baselines_repro import UsageError
+from baselines_repro import UsageError, evaluate
 from baselines_repro.core.checkpoints.archive import read_archive
 from gail.vae.__main__ import main
 from tests.gail.motion import SMALL, write_clips, write_styles
@@ -36,6 +36,9 @@ def test_from_clips_to_a_policy(capsys):
     main(["imitate", "vae", "--mocap=clips", "--num_timesteps=64", "--log_path=log", *IMITATE])
     played = main(["play", "vae", "log", "--mocap=clips", "--episodes=1", "--clip=CLIP0"])
     assert played["fall_rate"] == 1 and played["seconds_to_fall"] == pytest.approx(0.03 * played["mean_length"])
+
+    with pytest.raises(UsageError, match=r"gail\.vae play"):
+        evaluate.main(["log"])
 
     write_styles("styles.npz", 1)
     for words, message in {

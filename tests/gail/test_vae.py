@@ -119,7 +119,8 @@ def test_the_parts_can_be_used_alone():
     units, states = spirals(0).units(), spirals(0)[0]
     z = vae.Encoder(units).get_laten_vector(states)
     assert z.shape == (16,) and vae.MlpStateDecoder(units).predict(states, z).shape == (6, 5)
-    assert (decoder := vae.ActionDecoder(units)).predict(states[0], z).item() in (0, 3)
+    decoder = vae.ActionDecoder(units)
+    assert decoder.predict(states[0], z).item() in (0, 3)
     with pytest.raises(UsageError, match="states of 5 numbers"):
         decoder.predict(np.zeros(4), z)
     with pytest.raises(UsageError, match="embedding of 16 numbers"):

@@ -1,4 +1,6 @@
+import shutil
 import sys
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -6,12 +8,14 @@ import pytest
 from gymnasium import spaces
 
 import baselines_repro
-from baselines_repro import UsageError, evaluate, moac, run
+from baselines_repro import UsageError, evaluate, moac, modes, run
 from baselines_repro.common.vec_env import VecNormalize
 from baselines_repro.core.algorithms.moac import Agent, values_on_arrival
 from baselines_repro.core.checkpoints.archive import read_archive
 from tests.moac.support import TASK, agreement, pushed
-from tests.support import Rows, assert_all_equal, batch_of, mean_return, new_default_graph
+from tests.support import DATA, Rows, assert_all_equal, batch_of, mean_return, new_default_graph
+
+REGIONS = "baselines_repro.moac:block_slide_regions"
 
 
 class Corridor(gymnasium.Env):
@@ -150,10 +154,42 @@ def test_training_without_the_extra_says_how_to_install_it(monkeypatch):
         train()
 
 
+def test_the_command_draws_scores_records_and_refits(capsys):
+    shutil.copy(DATA / "formats/1/moac.zip", "policy.zip")
+    short = ["policy.zip", "--episodes=2", "--max_steps=60"]
+    modes.main(["draw", *short, "--out=paths.svg"])
+    assert "Option 0 to goal" in Path("paths.svg").read_text()
+    modes.main(["record", *short])
+    assert len(moac.Rollouts.load("recorded.npz").observations) == 120
+    modes.main(["score", "policy.zip", "--rollouts", "recorded.npz"])
+    assert "% of 118 states" in capsys.readouterr().out
+
+    pushed(0)[0].save("pushed.npz")
+    modes.main(["refit", "policy.zip", "--rollouts", "pushed.npz"])
+    (rollouts, contacts), refitted = pushed(1), moac.load_model("refitted.zip")
+    assert (refitted.knots != moac.load_model("policy.zip").knots).any()
+    assert agreement(refitted.mode_of(rollouts.observations), contacts) > 0.9
+    for words, message in {
+        "record": "there already",
+        "refit": "needs --rollouts",
+        "draw --modes=a:b": "no effect",
+    }.items():
+        with pytest.raises(UsageError, match=message):
+            modes.main([*words.split(), "policy.zip"])
+
+
+def test_files_of_format_1_open_without_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn.svm", None)
+    scores = evaluate.main([str(DATA / "formats/1/moac.zip"), "--episodes=1"])
+    assert scores["mean_return"] == pytest.approx(-97.3, abs=1) and scores["success_rate"] == 1
+    rollouts = moac.Rollouts.load(DATA / "formats/1/rollouts.npz")
+    assert rollouts.observations[0].tolist() == [0.5, 0.6, 0, 0] and rollouts.contact_forces.shape == (30, 2)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("flags", [[], ["--modes=baselines_repro.moac:block_slide_regions"]])
-def test_the_defaults_bring_the_block_to_the_corner(flags):
-    model = run.main(["--alg=moac", f"--env={TASK}", "--num_timesteps=5e5", "--seed=0", "--log_path=log", *flags])
+@pytest.mark.parametrize(("seed", "flags"), [(0, []), (1, []), (2, []), (0, ["--modes", REGIONS])])
+def test_the_defaults_bring_the_block_to_the_corner(seed, flags):
+    model = run.main(["--alg=moac", f"--env={TASK}", "--num_timesteps=5e5", f"--seed={seed}", "--log_path=log", *flags])
     assert evaluate.main(["log", "--episodes=1"])["mean_return"] > -400
     if not flags:
         rollouts, contacts = pushed(1)

@@ -179,6 +179,8 @@ def follow(
 
 def follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normalizer: dict[str, Any] | None) -> Any:
     for entry in entries:
+        if entry["name"].endswith(":VecConditioned"):
+            raise UsageError("This policy must be shown a clip to imitate. Evaluate it with python -m gail.vae play.")
         if ":" in entry["name"]:
             raise UsageError(
                 f"This policy was trained behind the vector wrapper {entry['name']}, which cannot be made from here. "
