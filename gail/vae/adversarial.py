@@ -1,4 +1,4 @@
-"""Internal: what conditional GAIL takes from a VAE: its kind of demonstrations, and a policy that starts as its decoder."""
+"""Internal: what conditional GAIL takes from a VAE: its kind of clips, and a policy that starts as its decoder."""
 
 import os
 from collections.abc import Callable

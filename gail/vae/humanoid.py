@@ -1,4 +1,4 @@
-"""Internal: dm_control's `humanoid_CMU` as a task that can start from a clip's pose. Importing this registers its id."""
+"""Internal: dm_control's `humanoid_CMU` as a task that can start from a pose. Importing this registers its id."""
 
 import math
 import warnings
