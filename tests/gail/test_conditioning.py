@@ -1,7 +1,9 @@
 import functools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
 import gail
@@ -27,6 +29,27 @@ def test_the_discriminator_compares_steps_with_the_demonstration_that_they_were_
     episodes = seen[:, 1].reshape(12, 40)
     assert (episodes == episodes[:, :1]).all() and set(episodes[:, 0]) == {10, 11, 12}
     np.testing.assert_array_equal(env.expert_steps(env.take_history(), seen)[0], seen[:, 1:] - [10, 0])
+
+
+def test_an_episode_draws_its_embedding_and_starts_from_a_pose_of_its_clip():
+    class Posed(Cart):
+        def start_from(self, motion):
+            return motion
+
+    clips = [vae.Clip("", np.full((2, 1), n), motion=np.array([[n + 0.25], [n + 0.5]])) for n in (0, 5)]
+    encoder = SimpleNamespace(posterior=lambda states: (states[0] * 1.0, [0.1]))
+    env = VecConditioned(batch_of(Posed), vae.StateDataset(clips, 2).for_gail(), encoder, seed=[0])
+    poses, z = np.concatenate([env.reset() for _ in range(300)]).T
+    assert set(poses) == {0.25, 0.5, 5.25, 5.5} and np.std(z - poses // 1) == pytest.approx(0.1, rel=0.15)
+
+
+@pytest.mark.parametrize(("shape", "most"), [(None, -np.log(1e-8)), (1, 10)])
+def test_only_the_conditional_reward_is_capped(shape, most):
+    session = new_default_graph()
+    classifier = gail.TransitionClassifier(Cart(), 4, state_only=True, embedding_shape=shape)
+    session.run(tf.global_variables_initializer())
+    classifier.get_trainable_variables()[-1].load([100], session)
+    assert classifier.get_reward(np.zeros(1 + (shape or 0))).item() == pytest.approx(most)
 
 
 @pytest.mark.parametrize(

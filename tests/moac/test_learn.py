@@ -111,6 +111,14 @@ def test_options_are_kept_until_they_end_and_chosen_epsilon_greedily(batches):
     assert (policy.predict(start, under_way, mask=np.ones(500))[1] == best).all()
     assert (policy.predict(start + 9, under_way)[1] == 1).all()
 
+    agent = model._agent
+    agent.epsilon = 0
+    for starts, expected in ((False, other), (True, best)):  # Training acts by the same rule.
+        agent.begin(1, 1)
+        agent._option = other
+        agent.act(start[:1], [starts])
+        assert agent._option == expected
+
     model.load("policy.zip")
     model.save("again.zip")
     assert_all_equal(read_archive("again.zip")["variables"], read_archive("policy.zip")["variables"])
