@@ -92,7 +92,8 @@ class TransitionClassifier:
         parts = [-logsigmoid(-generator), -logsigmoid(expert), entropy, -entcoeff * entropy, generator < 0, expert > 0]
         self.losses = [tf.reduce_mean(tf.cast(part, tf.float32)) for part in parts]
         self.total_loss = self.losses[0] + self.losses[1] + self.losses[3]
-        self.reward_op = -tf.log(1 - tf.sigmoid(generator) + 1e-8)
+        # Without the relu, TensorFlow adds the two constants first, which loses the small one and can give infinity.
+        self.reward_op = -tf.log(tf.nn.relu(1 - tf.sigmoid(generator)) + 1e-8)
         if self.embedding_size:
             self.reward_op = tf.minimum(self.reward_op, _MOST_CONDITIONAL_REWARD)
 

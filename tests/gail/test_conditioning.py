@@ -44,11 +44,11 @@ def test_an_episode_draws_its_embedding_and_starts_from_a_pose_of_its_clip():
 
 
 @pytest.mark.parametrize(("shape", "most"), [(None, -np.log(1e-8)), (1, 10)])
-def test_only_the_conditional_reward_is_capped(shape, most):
+def test_a_sure_discriminators_reward_is_finite_and_if_conditional_capped(shape, most):
     session = new_default_graph()
     classifier = gail.TransitionClassifier(Cart(), 4, state_only=True, embedding_shape=shape)
     session.run(tf.global_variables_initializer())
-    classifier.get_trainable_variables()[-1].load([100], session)
+    session.run(classifier.get_trainable_variables()[-1].assign([100]))
     assert classifier.get_reward(np.zeros(1 + (shape or 0))).item() == pytest.approx(most)
 
 
