@@ -13,8 +13,10 @@ use_environment() {
   set -u
   if [ ! -e "$done_for" ]; then
     echo "Installing into $venv. The first time takes a few minutes."
-    # pip compiles bytecode as it installs, without which every rank takes three times as long to import TensorFlow.
-    python -m pip install --quiet --editable "$ROOT${extras:+[$extras]}"
+    python -m pip install --quiet --no-compile --editable "$ROOT${extras:+[$extras]}"
+    # Without bytecode, every rank takes three times as long to import TensorFlow. pip would make it on one core.
+    # Like pip, pass over files that do not compile.
+    python -W ignore -m compileall -qq -j 0 "$venv/lib" || true
     touch "$done_for"
   fi
 }

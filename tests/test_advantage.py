@@ -202,11 +202,12 @@ def test_cartpole(alg, least):
             {"network": "cnn_small", "gamma": 0.0, "nsteps": 8, "kfac_update": 5, "total_timesteps": 6000},
             (4, 7),
         ),
-        (
+        pytest.param(
             "acktr",
             lambda: Echo(gymnasium.spaces.Box(-1, 1, (2,))),
             {"gamma": 0.0, "value_network": "copy", "total_timesteps": 20_000},
             (7.5, 8.5),
+            marks=SLOW,
         ),
     ],
 )

@@ -126,6 +126,7 @@ def test_a_network_that_a_file_cannot_hold_still_saves_its_weights():
     np.testing.assert_array_equal(greedy(untrained(q_func, seed=1, load_path="act")), greedy(act))
 
 
+@pytest.mark.slow
 def test_nested_observations():
     act = deepq.learn(TwoSensors(), "mlp", 0, total_timesteps=1200, learning_starts=50, lr=3e-3, compile_updates=True)
     observations = {"switch": [0, 0, 1, 1], "position": [[-1], [1], [-1], [1]]}

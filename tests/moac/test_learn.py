@@ -79,14 +79,15 @@ def test_the_value_on_arrival():
     assert values_on_arrival(*arrays).tolist() == [[-2.25, -3.75, -3]]
 
 
-def test_targets_follow_the_value_on_arrival_of_the_credited_option(batches):
-    agent, [(batch, options)] = train(gamma=0.5, lam=0.0)._agent, batches
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_targets_follow_the_value_on_arrival_of_the_credited_option(batches, bootstrap):
+    agent, [(batch, options)] = train(gamma=0.5, lam=0.0, bootstrap_time_limits=bootstrap)._agent, batches
     policy, states, steps = agent.snapshot(), np.arange(13.0)[:, None], np.arange(12)
     values = values_on_arrival(policy.values(states)[:, :3], *policy.model.interest_and_termination(states))
     rewards = batch["actions"][:, 0].clip(-1, 1).reshape(4, 12) * np.where(steps >= 6, 1, -1)
     scale = np.sqrt(np.mean(np.square(rewards @ np.tril(0.5 ** (steps[:, None] - steps)))))
     assert options[:12].tolist() == [2] * 6 + [1] * 6 and abs(values[12, 1]) > 1e-4
-    expected = rewards[0] / scale + 0.5 * values[steps + 1, options[:12]] * (steps < 11)
+    expected = rewards[0] / scale + 0.5 * values[steps + 1, options[:12]] * (steps < 11 + bootstrap)
     np.testing.assert_allclose(batch["returns"][:12], expected, atol=1e-6)
     np.testing.assert_allclose(batch["values"][:12], values[steps, options[:12]], atol=1e-7)
 

@@ -58,6 +58,7 @@ def test_every_stock_policy_trains_saves_and_loads(kind, policy):
     assert (loaded.num_timesteps, loaded.batch_size, loaded.policy) == (30, 8, model.policy)
 
 
+@pytest.mark.slow
 @BOTH
 def test_one_seed_gives_one_result_whichever_way_it_trains(kind):
     first, second, compiled = (
@@ -150,6 +151,7 @@ def test_an_overridden_train_step_is_called_and_changes_nothing(kind):
     assert_all_close(model.get_parameters(), make(kind, **settings).learn(50).get_parameters(), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_settings_that_are_assigned_take_effect():
     model = make(SAC, ent_coef="auto_0.5", action_noise=OrnsteinUhlenbeckActionNoise([0], [0.3])).learn(30)
     assert 0.49 < model.sess.run(model.ent_coef) < 0.5

@@ -9,6 +9,7 @@ import numpy as np
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.algorithms.moac_graph import VALUE_SCALE, OptionNetworks
+from baselines_repro.core.algorithms.on_policy import check_keeps_final_observations
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import for_env
@@ -49,7 +50,9 @@ def values_on_arrival(values: np.ndarray, interest: np.ndarray, termination: np.
 
 class Agent:
     def __init__(self, config: Config, env: Any, networks: OptionNetworks, modeller: Modeller, iterations: int) -> None:
-        self.config, self.networks, self.modeller = config, networks, modeller
+        if config.bootstrap_time_limits:
+            check_keeps_final_observations(env)
+        self.config, self.env, self.networks, self.modeller = config, env, networks, modeller
         self.ranks, self.steps_per_update = Ranks(), config.nsteps
         self.spaces = as_gymnasium(env.observation_space), as_gymnasium(env.action_space)
         in_run = iterations * config.noptepochs * (config.nsteps // config.batch_size)
@@ -66,6 +69,7 @@ class Agent:
         self._policy = policy = self.snapshot()
         self._noise = self._generator.standard_normal((steps, 1, policy.logstd.shape[1])) * np.exp(policy.logstd)
         self._steps: list[tuple[Any, ...]] = []
+        self._cut_short: dict[int, np.ndarray] = {}  # a step -> the observation at which a time limit stopped it
         self.successes: list[bool] = []  # of the episodes that ended and said
 
     def hurry(self, stream: Stream, steps: int) -> int:
@@ -83,6 +87,8 @@ class Agent:
         force = copy.copy(info.get(FORCE_KEY))  # It may be the simulator's own array.
         if force is None and self.modeller.modes is None:
             raise no_forces()
+        if self.config.bootstrap_time_limits and self.env.truncated[0]:
+            self._cut_short[len(self._steps)] = self.env.final_observations[0]
         self._steps.append((*self._begun, reward, done, force))
         if done and info.get("is_success") is not None:
             self.successes.append(bool(np.all(info["is_success"])))
@@ -103,9 +109,12 @@ class Agent:
     ) -> dict[str, np.ndarray]:
         """As if the credited option had acted, so that each ratio starts at 1. There is one more state than steps."""
         config, policy, steps = self.config, self.snapshot(), np.arange(len(options))
-        interest, termination = policy.model.interest_and_termination(states)
-        arriving = values_on_arrival(policy.values(states)[:, : interest.shape[1]], interest, termination).T
+        with_finals = np.vstack([states, *self._cut_short.values()])
+        interest, termination = policy.model.interest_and_termination(with_finals)
+        arriving = values_on_arrival(policy.values(with_finals)[:, : interest.shape[1]], interest, termination).T
+        arriving, at_limits = np.hsplit(arriving, [len(states)])
         rewards, dones = (np.tile(own, (len(arriving), 1)) for own in (self._scaled(rewards, dones), dones))
+        rewards[:, list(self._cut_short)] += config.gamma * at_limits
         advantages = generalized_advantages(rewards, arriving, dones, config.gamma, config.lam)[options, steps]
         neglogp = policy.sampler.neglogp(*policy.gaussians(states[:-1], options), actions)
         inputs, values = (states[:-1], np.eye(len(policy.logstd))[options]), arriving[options, steps]
