@@ -211,6 +211,7 @@ def test_cartpole(alg, least):
         ),
     ],
 )
+@pytest.mark.slow
 def test_memory_images_and_continuous_actions(alg, make, settings, bounds):
     Rows()
     found = []

@@ -229,6 +229,7 @@ def test_two_ranks_resume_with_shared_statistics_and_videos():
     assert result_of(Path("log")) == result_of(Path("unbroken"))
 
 
+@pytest.mark.slow
 def test_the_optuna_example_prunes(monkeypatch):
     from run_scripts.examples import tune_with_optuna as example
 

@@ -112,6 +112,7 @@ def test_a_worker_that_dies_ends_the_job(what, ranks):
 
 
 @pytest.mark.parametrize(("ranks",), quick([(0,), (2,)], (0,)))
+@pytest.mark.slow
 def test_workers_stuck_in_a_step_do_not_outlive_a_killed_parent(ranks):
     job = python(*LIGHT, *FAULTY, "--num_env=2", ranks=ranks, timeout=60, FAULT=f"orphan step {ranks // 2}")
     assert abs(job.returncode) == signal.SIGKILL

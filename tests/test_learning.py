@@ -54,6 +54,7 @@ def test_dict_observations():
     assert score(TwoSensors, 5000, **settings) == 1
 
 
+@pytest.mark.slow
 def test_a_cnn_finds_the_square():
     settings = {"network": "cnn_small", "nsteps": 32, "gamma": 0.0, "lr": 1e-3}
     assert score(FindTheSquare, 0, **settings) < 4

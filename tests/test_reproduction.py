@@ -172,6 +172,7 @@ def test_a_second_model_in_one_graph_leaves_the_first_alone(alg):
         lambda alg, _: alg in TYPICAL, [*((alg, False) for alg in ALGORITHMS), ("ppo2", True), ("deepq", True)]
     ),
 )
+@pytest.mark.slow
 def test_environment_after_learn(alg, on_pong):
     env = SubprocVecEnv([pong if on_pong else functools.partial(catalogue.make, ALGORITHMS[alg].task)])
     learn_with(alg, network="cnn" if on_pong else "mlp", env=env, total_timesteps=32)

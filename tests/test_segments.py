@@ -35,6 +35,7 @@ FAST = {
     ids=str,
 )
 @pytest.mark.parametrize("learn", FAST)
+@pytest.mark.slow
 def test_they_learn(learn, space):
     Rows()
     for steps, learnt in ((0, False), (5000, True)):

@@ -57,6 +57,7 @@ def test_it_learns_in_the_tasks_own_units(exploring):
 @pytest.mark.parametrize(
     "settings", slow_unless(lambda own: not own, [{}, {"aggregator": "reduceLocalMax", "losses_version": 3}])
 )
+@pytest.mark.slow
 def test_unequal_branches(settings):
     def score(steps):
         fast = {"gamma": 0, "lr": 5e-3, "learning_starts": 200, "eval_freq": None}

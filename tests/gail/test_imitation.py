@@ -88,6 +88,7 @@ def test_from_states_alone():
 
 
 @pytest.mark.parametrize("space", [pytest.param(BOX(), marks=pytest.mark.slow), spaces.MultiDiscrete([2, 3])])
+@pytest.mark.slow
 def test_cloning_alone_and_as_a_warm_start(space):
     dataset = echo_expert(space)
     paths = [
@@ -128,6 +129,7 @@ def test_baselines_own_signatures():
     assert saved["adversary/obfilter/count:0"] == pytest.approx(50 + 30, abs=0.1)
 
 
+@pytest.mark.slow
 def test_three_commands_from_nothing():
     short, batch = ["--num_timesteps=128", "--seed=0"], ["--num_timesteps=1024", "--seed=0"]
     run.main(["--env=Pendulum-v1", "--nsteps=128", "--normalize", "--log_path=expert", *short])

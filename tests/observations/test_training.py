@@ -57,6 +57,7 @@ def assert_every_encoder_has_learnt(before, after):
         ],
     ),
 )
+@pytest.mark.slow
 def test_the_functions_train_every_encoder(alg, network):
     for steps in (0, 48):
         new_default_graph()

@@ -154,6 +154,7 @@ def test_branching_is_scored_by_its_last_evaluations():
     assert found["score"] == pytest.approx(np.mean([float(line.split()[-1][:-1]) for line in lines[3:]]))
 
 
+@pytest.mark.slow
 def test_real_jobs_under_mpirun():
     suite_of("settings.nsteps = 128", "env = 'CartPol-v1'")
     done = python("-m", "baselines_repro.reproduce", "mine.toml", "--seeds=1", ranks=2)

@@ -43,6 +43,7 @@ def observations_for(model):
         lambda name: name in ("LnMlpPolicy", "CnnPolicy"), ["MlpPolicy", "LnMlpPolicy", "CnnPolicy", "LnCnnPolicy"]
     ),
 )
+@pytest.mark.slow
 def test_every_stock_policy_trains_saves_and_loads(kind, policy):
     env = {SAC: SteeredSquare, DQN: FindTheSquare}[kind]() if "Cnn" in policy else None
     model = make(kind, policy, env, policy_kwargs={"layers": [8]})
@@ -137,6 +138,7 @@ def test_behind_vec_normalize_steps_are_stored_raw(kind):
 
 
 @BOTH
+@pytest.mark.slow
 def test_an_overridden_train_step_is_called_and_changes_nothing(kind):
     class Counting(kind):
         calls = 0
@@ -205,6 +207,7 @@ class OwnQValues(dqn_policies.DQNPolicy):
 @pytest.mark.parametrize(
     ("kind", "policy"), [pytest.param(SAC, OnlySettings, marks=pytest.mark.slow), (SAC, OwnActor), (DQN, OwnQValues)]
 )
+@pytest.mark.slow
 def test_policies_of_ones_own(kind, policy):
     model = make(kind, policy, compile_updates=True).learn(40)
     model.save("model")

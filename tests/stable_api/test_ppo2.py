@@ -84,6 +84,7 @@ def test_save_load_and_go_on(policy):
 @pytest.mark.parametrize(
     "policy", ["CnnPolicy", pytest.param("CnnLstmPolicy", marks=pytest.mark.slow), "CnnLnLstmPolicy"]
 )
+@pytest.mark.slow
 def test_image_policies(policy):
     model, file = small(policy, FindTheSquare(), n_steps=4).learn(4), io.BytesIO()
     assert model.act_model.obs_ph.dtype == tf.uint8
@@ -140,6 +141,7 @@ def test_overridden_methods_are_called_and_give_the_same_result():
 
 
 @pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.slow
 def test_settings_assigned_between_two_learns_take_effect(compiled):
     model = small(compile_updates=compiled, vf_coef=0).learn(16)
     before = model.get_parameters()
