@@ -1,6 +1,7 @@
 """Normalising observations and rewards by their running statistics."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -212,6 +213,29 @@ def saved_keys(description: dict[str, Any]) -> list[str] | None:
 
 def find_normalizer(venv: Any) -> VecNormalize | None:
     return next((layer for layer in vec_layers(venv) if isinstance(layer, VecNormalize)), None)
+
+
+def _normalizers(env: object) -> Iterator[VecNormalize]:
+    """From the outside in. A wrapper of single environments may be around a batch of one."""
+    while inside := getattr(env, "__dict__", None):
+        if isinstance(env, VecNormalize):
+            yield env
+        env = inside.get("venv", inside.get("env"))
+
+
+@contextlib.contextmanager
+def evaluating(env: object) -> Iterator[None]:
+    """Within this, every VecNormalize in `env` learns nothing and hands on the task's own rewards."""
+    borrowed = ("training", "norm_reward", "freeze_after", "ret", "old_obs", "old_rews")
+    before = [(own, {name: vars(own)[name] for name in borrowed if name in vars(own)}) for own in _normalizers(env)]
+    for normalizer, _ in before:
+        normalizer.training, normalizer.norm_reward, normalizer.freeze_after = False, False, None
+        normalizer.ret = normalizer.ret.copy()
+    try:
+        yield
+    finally:
+        for normalizer, attributes in before:
+            vars(normalizer).update(attributes)
 
 
 def frozen_normalizer(venv: Any, description: dict[str, Any]) -> VecNormalize:
