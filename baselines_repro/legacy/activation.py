@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from baselines_repro.core import originals
 from baselines_repro.core.launch import prepare_tensorflow
 from baselines_repro.legacy import finder, removed_names
 from baselines_repro.legacy.callers import caller, expects_tensorflow_1
@@ -35,6 +36,7 @@ _PATCHES: dict[str, Callable[[Any], None]] = {
 def activate() -> None:
     if any(isinstance(entry, finder.Finder) for entry in sys.meta_path):
         return
+    originals.apply()
     # A notebook may have imported the real gym already.
     for name in [name for name in sys.modules if finder.serves(name)]:
         del sys.modules[name]
