@@ -13,7 +13,7 @@ from baselines_repro.commands.outcome import Outcome
 from baselines_repro.commands.run_evaluation import RunEvaluation
 from baselines_repro.commands.run_folder import Job
 from baselines_repro.commands.signals import Requests
-from baselines_repro.core import registry
+from baselines_repro.core import originals, registry
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.envs import video
 from baselines_repro.core.errors import UsageError
@@ -45,7 +45,8 @@ def _train(args: argparse.Namespace, given: Mapping[str, Any], ranks: Ranks, req
     notes = planning.complete(args, ranks)
     job = Job.claim(args, ranks)
     run = _run if ranks.size == 1 or run_setup.algorithm_of(args).shares else _run_apart
-    return run(args, given, ranks, job, notes, requests)
+    with originals.applied(args.original_values):
+        return run(args, given, ranks, job, notes, requests)
 
 
 def _run_apart(
