@@ -12,7 +12,7 @@ from typing import Any
 from baselines_repro import logger
 from baselines_repro.commands import run_normalizing, typed_settings
 from baselines_repro.common.cmd_util import make_vec_env
-from baselines_repro.core import flags, launch, registry
+from baselines_repro.core import flags, launch, originals, registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.lean import stepping
@@ -139,6 +139,8 @@ def settings_for(
     if of_network is not None:
         check.refuse_unknown(given, [*own, *of_network], f"{args.alg} or of the network {args.network}", flag_names)
     settings = own | {name: value for name, value in (of_network or {}).items() if _can_be_typed(value)}
+    with originals.applied(originals.in_force() if args.original_values is None else args.original_values):
+        settings = originals.defaults(settings, algorithm.__name__)
     # Some are for a network that may not be the one chosen.
     of_task = registry.defaults_for(args.alg, env_type_of(args))
     settings |= {name: value for name, value in of_task.items() if name in settings}
