@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from baselines_repro.common.models import _settings_of, get_network_builder
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
@@ -26,10 +27,11 @@ _PAPERS_NETWORK = {
     "hiddens_value": [128],
     "aggregator": "reduceLocalMean",
     "distributed_single_stream": False,
-    "own_state_values": False,
+    "own_state_values": True,
 }
 
 
+@originals.switches
 def learn(
     *,
     network: str | Callable[..., Any] = "mlp",
@@ -50,7 +52,7 @@ def learn(
     prioritized_replay_alpha: float = 0.6,
     prioritized_replay_beta0: float = 0.4,
     prioritized_replay_beta_iters: float | None = 2e6,
-    prioritized_replay_eps: float = 1e8,
+    prioritized_replay_eps: float = 1e-8,
     independent: bool = False,
     dueling: bool = True,
     losses_version: int = 2,
@@ -70,7 +72,7 @@ def learn(
     callback: Callback | None = None,
     load_path: Location | None = None,
     num_cpu: int | None = None,
-    sample_last_slot: bool = False,
+    sample_last_slot: bool = True,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
     **network_kwargs: Any,
@@ -103,7 +105,7 @@ def learn(
 def _q_function(network: Any, settings: Mapping[str, Any], **fixed: Any) -> QFunc:
     if _is_q_func(network):
         return network
-    own = {name: settings.get(name, default) for name, default in _PAPERS_NETWORK.items()}
+    own = {name: settings.get(name, default) for name, default in originals.defaults(_PAPERS_NETWORK, __name__).items()}
     if network == "mlp":
         return mlp_branching(**own, **fixed)
     others = {name: value for name, value in settings.items() if name not in own}

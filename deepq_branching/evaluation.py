@@ -9,6 +9,7 @@ from typing import Any
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.dqn import Agent
+from baselines_repro.core.envs.vector.normalize import evaluating
 from baselines_repro.core.envs.wrappers.monitor import pause_monitors
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Bins
@@ -56,7 +57,7 @@ class Evaluation(KeepBest):
 
     def _evaluate(self, stream: Stream, mid_episode: bool = False) -> None:
         agent, episodes = self._agent, self._config.n_eval_episodes
-        with _unrecorded(stream.env, agent.actor.surroundings.normalizer):
+        with evaluating(stream.env), _unrecorded(stream.env):
             if mid_episode:  # It is played out, since a Monitor may refuse an early reset.
                 self._play(stream)
             score = sum(self._play(stream) for _ in range(episodes)) / episodes
@@ -68,13 +69,13 @@ class Evaluation(KeepBest):
     def _play(self, stream: Stream) -> float:
         """One episode. It ends with the next one's first observation, from which training goes on."""
         actor, chooser = self._agent.actor, self._agent.actor.chooser
-        normalizer, total = actor.surroundings.normalizer, 0.0
+        total = 0.0
         for _ in range(_MOST_STEPS):
             actions = actor(stream.observations, stochastic=False)
             if isinstance(chooser, Bins):
                 actions = chooser.blur(actor.generator, actions, self._config.eval_std)
             stream.observations, rewards, (done,), _ = stream.env.step(actions)
-            total += float((normalizer.old_rews if normalizer else rewards)[0])
+            total += float(rewards[0])
             if done:
                 return total
         raise UsageError(
@@ -83,13 +84,10 @@ class Evaluation(KeepBest):
 
 
 @contextlib.contextmanager
-def _unrecorded(venv: Any, normalizer: Any) -> Iterator[None]:
-    """These episodes are not training, so they stay out of its monitor files and its statistics."""
+def _unrecorded(venv: Any) -> Iterator[None]:
+    """These episodes are not training, so they stay out of its monitor files."""
     with contextlib.ExitStack() as undo:
         if hasattr(venv, "map_envs"):
             venv.map_envs(functools.partial(pause_monitors, paused=True))
             undo.callback(venv.map_envs, functools.partial(pause_monitors, paused=False))
-        if normalizer:
-            undo.callback(setattr, normalizer, "training", normalizer.training)
-            normalizer.training = False
         yield

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
@@ -40,6 +41,7 @@ class Branches(list):
         return tf.stack([_padded(part, max(sizes), _FAR_BELOW) for part in tf.split(self.head, sizes, axis=1)], axis=1)
 
 
+@originals.switches
 def mlp_branching(
     hiddens_common: Sequence[int] = (),
     hiddens_actions: Sequence[int] = (),
@@ -50,13 +52,13 @@ def mlp_branching(
     aggregator: str | None = "reduceLocalMean",
     distributed_single_stream: bool = False,
     *,
-    own_state_values: bool = False,
+    own_state_values: bool = True,
     features: Callable[[Nest], Tensor] = encode_parts,
 ) -> Callable[..., Branches]:
     """A Q-function for `num_action_branches` branches, of ReLU layers with these widths.
 
-    independent: give each branch a trunk and a value of its own. As in the original all then use the first branch's
-        value, unless `own_state_values`.
+    independent: give each branch a trunk and a value of its own. Without `own_state_values` all then use the first
+        branch's value, as in the original.
     aggregator: what a dueling network takes off the advantages: the mean or maximum of the branch (Local), that of
         the same bin over all branches (Global), or nothing (naive).
     distributed_single_stream: one stream for all advantages, whose outputs are cut into branches.
@@ -66,8 +68,6 @@ def mlp_branching(
     """
     if independent and distributed_single_stream:
         raise UsageError("Independent branches share no layer, so they cannot be one stream. Choose one of the two.")
-    if own_state_values and not (independent and dueling):
-        raise UsageError("own_state_values is about independent, dueling branches. Ask for both, or leave it out.")
     return _Network(
         trunk=check.widths("hiddens_common", hiddens_common),
         actions=check.widths("hiddens_actions", hiddens_actions),
@@ -76,7 +76,7 @@ def mlp_branching(
         count=check.count("num_action_branches", num_action_branches),
         aggregator=check.one_of("aggregator", aggregator, AGGREGATORS) if check.switch("dueling", dueling) else None,
         single_stream=check.switch("distributed_single_stream", distributed_single_stream),
-        own_values=own_state_values,
+        own_values=check.switch("own_state_values", own_state_values),
         features=features,
     )
 

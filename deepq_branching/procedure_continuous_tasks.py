@@ -8,11 +8,11 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from baselines_repro import logger
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.off_policy import EveryEpisodes
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.training.loop import Hook, Loop
+from baselines_repro.core.training.loop import Loop
 from baselines_repro.deepq.act_wrapper import ActWrapper, load
 from deepq_branching.outputs import QStatistics, Returns
 from deepq_branching.training import Training
@@ -39,7 +39,7 @@ _ORIGINAL = {
     "prioritized_replay_alpha": 0.6,
     "prioritized_replay_beta0": 0.4,
     "prioritized_replay_beta_iters": None,
-    "prioritized_replay_eps": 100_000_000,
+    "prioritized_replay_eps": 1e-8,
     "independent": False,
     "dueling": True,
     "num_cpu": 16,
@@ -58,9 +58,9 @@ _OUR_ADDITIONS = {
     "seed": None,
     "load_path": None,
     "double_q": True,
-    "stop_at_max_timesteps": False,
-    "final_evaluation": False,
-    "sample_last_slot": False,
+    "stop_at_max_timesteps": True,
+    "final_evaluation": True,
+    "sample_last_slot": True,
     "bootstrap_time_limits": False,
     "compile_updates": None,
 }
@@ -101,7 +101,7 @@ def learn_continuous_tasks(*args: Any, **kwargs: Any) -> ActWrapper:
         (env, q_func, env_name, time_stamp, total_num_episodes, ...)  is prioritised
 
     The settings are those of `deepq_branching.learn`, with the original's defaults. `max_timesteps` is the horizon of
-    the schedules, and ends the run only with `stop_at_max_timesteps`.
+    the schedules, and ends the run unless `stop_at_max_timesteps` is off.
     """
     settings = _bind(args, kwargs)
     keeps_statistics = "model_file" in settings
@@ -122,11 +122,11 @@ def learn_continuous_tasks(*args: Any, **kwargs: Any) -> ActWrapper:
         names = (settings[name] for name in ("model_file", "log_index", "log_prefix"))
         outputs.append(QStatistics(training.agent, training.act, *names))
     stops = check.switch("stop_at_max_timesteps", settings["stop_at_max_timesteps"])
-    hooks = [*outputs, EveryEpisodes(training.agent, episodes, Loop.stop), _NoteHorizon(horizon)]
+    hooks = [*outputs, EveryEpisodes(training.agent, episodes, Loop.stop)]
     episode_steps = getattr(getattr(training.venv, "spec", None), "max_episode_steps", None) or 100
     return training.run(
         horizon if stops else sys.maxsize,
-        episodes * episode_steps,
+        min(episodes * episode_steps, horizon if stops else sys.maxsize),
         hooks,
         lambda score, is_best: [output.report(score, is_best) for output in outputs],
     )
@@ -141,10 +141,11 @@ def _bind(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
             bound = signature.bind(*args, **kwargs)
         except TypeError:
             continue
-        bound.apply_defaults()
-        are_text = (isinstance(bound.arguments.get(name), str | os.PathLike | None) for name in _REQUIRED[3:5])
-        if isinstance(bound.arguments["total_num_episodes"], Real) and all(are_text):
-            fitting.append(dict(bound.arguments))
+        defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
+        settings = originals.defaults(defaults, __name__) | bound.arguments
+        are_text = (isinstance(settings.get(name), str | os.PathLike | None) for name in _REQUIRED[3:5])
+        if isinstance(settings["total_num_episodes"], Real) and all(are_text):
+            fitting.append(settings)
     if len(fitting) > 1:  # Settings that were given in order can be read as a time stamp and a number of episodes.
         likely = [form for form in fitting if isinstance(form["time_stamp"], str)]
         fitting = [form for form in likely if 0 < form["total_num_episodes"] <= _MOST_LIKELY_EPISODES] or fitting
@@ -155,12 +156,3 @@ def _bind(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
             "and log_prefix, or method_name and dir_path for the original."
         )
     return fitting[0]
-
-
-class _NoteHorizon(Hook):
-    def __init__(self, horizon: int) -> None:
-        self._horizon = horizon
-
-    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
-        if loop.updates == self._horizon + 1:
-            logger.info("Training goes on past max_timesteps, as in the original. stop_at_max_timesteps=True ends it.")

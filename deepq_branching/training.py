@@ -113,7 +113,10 @@ def _exploration(chooser: EpsilonGreedy | Bins, settings: Mapping[str, Any], hor
         logger.info("The actions are MultiDiscrete, so they are explored epsilon-greedily, with no bins or noise.")
     elif not check.switch("epsilon_greedy", settings["epsilon_greedy"]):
         if fraction is not None:
-            logger.warn("exploration_fraction and exploration_final_eps have no effect without epsilon_greedy=True.")
+            raise UsageError(
+                "exploration_fraction and exploration_final_eps are epsilon's schedule, but the exploration is "
+                "Gaussian. Add epsilon_greedy=True, or leave them out."
+            )
         steps, last, first = (
             check.number(name, settings[name], 0) for name in ("timesteps_std", "final_std", "initial_std")
         )

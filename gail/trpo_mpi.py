@@ -42,7 +42,7 @@ def learn(
     max_iters: int = 0,
     seed: int | None = None,
     callback: Callable[[dict, dict], object] | None = None,
-    count_every_step: bool = False,
+    count_every_step: bool = True,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
 ) -> Any:

@@ -9,6 +9,7 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.a2c.a2c import _Shape
 from baselines_repro.common.policies import _network_of, build_policy
 from baselines_repro.common.policy_model import PolicyModel, attach, prepare
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import acer
 from baselines_repro.core.checkpoints.archive import Location
@@ -92,10 +93,11 @@ class Model(PolicyModel):
 
     def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:
         super()._set(variables, source)
-        if not any("/ExponentialMovingAverage" in name for name in variables):
+        if any("/ExponentialMovingAverage" in name and name not in variables for name in self._update.slots):
             self._update.start_averages()
 
 
+@originals.switches
 def learn(
     network: str | Callable[..., Any],
     env: Any,
@@ -120,7 +122,7 @@ def learn(
     delta: float = 1,
     load_path: Location | None = None,
     *,
-    true_states: bool = False,
+    true_states: bool = True,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
     **network_kwargs: Any,
@@ -156,7 +158,9 @@ def learn(
         collector = acer.collector_for(
             model.sess, _network_of(policy), policy.q, lambda obs, state, starts: model.step(obs, S=state, M=starts)
         )
-        agent = acer.Agent(env, collector, update, model._core, update.train)
+        agent = acer.Agent(
+            env, collector, update, model._core, lambda *batch: dict(zip(*model.train(*batch), strict=True))
+        )
         plan = AnnouncePlan(f"Updates are {update.plan(updates * (1 + replay_ratio))}.")
         Loop(Stream(env), agent, updates, [plan, acer.Log(agent, log_interval)], model.save).run()
     return model

@@ -8,6 +8,7 @@ from baselines_repro import logger
 from baselines_repro.a2c.a2c import _AdvantageModel, _Shape
 from baselines_repro.common.policies import build_policy
 from baselines_repro.common.policy_model import attach, prepare
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import acktr
 from baselines_repro.core.algorithms.extras import Extras, with_extras
@@ -64,6 +65,7 @@ class Model(_AdvantageModel):
 
 
 @with_extras
+@originals.switches
 def learn(
     network: str | Callable[..., Any],
     env: Any,
@@ -85,7 +87,7 @@ def learn(
     is_async: bool = True,
     *,
     kfac_update: int = 1,
-    clean_start: bool = False,
+    clean_start: bool = True,
     bootstrap_time_limits: bool = False,
     **network_kwargs: Any,
 ) -> Model:

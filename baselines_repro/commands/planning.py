@@ -9,7 +9,7 @@ from typing import Any
 from baselines_repro.commands import run_folder, run_setup
 from baselines_repro.commands.console import import_tensorflow
 from baselines_repro.commands.run_arguments import RECORDED_FLAGS, make_parser
-from baselines_repro.core import registry
+from baselines_repro.core import originals, registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue, video
 from baselines_repro.core.errors import UsageError
@@ -23,6 +23,8 @@ def complete(args: argparse.Namespace, ranks: Ranks) -> list[str]:
     notes: list[str] = []
     args.alg = registry.algorithm_name(args.alg)
     _check_numbers(args)
+    if args.original_values is None:
+        args.original_values = originals.in_force()
     if args.save_video_interval:
         video.prepare_to_render()
     args.env = catalogue.current_id(args.env, notes.append)
@@ -61,6 +63,7 @@ def _check_numbers(args: argparse.Namespace) -> None:
 
 def describe(args: argparse.Namespace, given: Mapping[str, Any], ranks: int, notes: list[str]) -> tuple[dict, dict]:
     """The algorithm's settings, and the run's config.json."""
+    given = {**getattr(args, "adopted_settings", {}), **given}
     settings = run_setup.settings_for(args, given, [name[2:] for name in make_parser().flag_names()], notes.append)
     starts = settings.get("learning_starts")
     if isinstance(starts, int | float) and 0 < args.num_timesteps <= starts:

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from baselines_repro.commands import run_folder, run_state
-from baselines_repro.commands.run_arguments import read_config
+from baselines_repro.commands.run_arguments import in_todays_format, read_config
+from baselines_repro.core import registry
 from baselines_repro.core.checkpoints.archive import blaming
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 
-# Left out, these come from chance or from the machine.
-_DRAWN = ("seed", "num_env")
+# Left out, these come from chance, from the machine, or from the release that began the run.
+_ADOPTED_FLAGS = ("seed", "num_env", "original_values")
+_ADOPTED_SETTINGS = ("count_every_step",)
 
 
 class Earlier(NamedTuple):
@@ -33,9 +35,12 @@ def adopt_flags(args: argparse.Namespace, ranks: Ranks) -> None:
         raise UsageError("--resume goes on from a run's folder. Name that with --log_path.")
     # Where each rank is a run of its own, rank 0 need not be the first to write results.
     config = ranks.broadcast(_config_in(folder, *folder.glob("rank[0-9][0-9][0-9]")) if ranks.rank == 0 else None) or {}
-    for name in _DRAWN:
+    for name in _ADOPTED_FLAGS:
         if getattr(args, name) is None:
             setattr(args, name, config.get(name))
+    if config.get("alg") == registry.algorithm_name(args.alg):
+        recorded = config.get("settings", {})
+        args.adopted_settings = {name: recorded[name] for name in _ADOPTED_SETTINGS if name in recorded}
 
 
 def _config_in(folder: Path, *others: Path) -> dict[str, Any] | None:
@@ -80,7 +85,7 @@ def _look(folder: Path, record: Mapping[str, Any], given: Collection[str]) -> tu
         return Earlier(notes=(f"{folder} has no checkpoint yet, so the run starts from the beginning.",)), []
     with blaming(checkpoint):
         run = run_state.read(checkpoint)
-        _refuse_changes(run["config"], record, given, folder)  # config.json may have been edited.
+        _refuse_changes(in_todays_format(run["config"]), record, given, folder)  # config.json may have been edited.
         policies, notes = (inside, Path(run.get("policy", inside))), tuple(_caveats(run["config"], record))
         return Earlier(crowding=run["crowding"], own_policies=policies, notes=notes), run["states"]
 

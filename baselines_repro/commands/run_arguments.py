@@ -8,7 +8,7 @@ from typing import Any
 
 from baselines_repro.commands import run_normalizing
 from baselines_repro.commands.console import SWITCH, Parser
-from baselines_repro.core import flags
+from baselines_repro.core import flags, originals, registry
 from baselines_repro.core.errors import UsageError, suggestion
 
 _EVALUATING = ("eval_interval", "eval_episodes", "eval_max_steps", "eval_stochastic")
@@ -25,6 +25,7 @@ RECORDED_FLAGS = (
     "normalize",
     *run_normalizing.FLAGS,
     "lean_step",
+    "original_values",
     "reward_scale",
     "network",
     "num_timesteps",
@@ -68,6 +69,11 @@ def make_parser() -> Parser:
         **SWITCH,
         default=True,
         help="whether to step a stock MuJoCo task's model directly, for the same numbers sooner (default: True)",
+    )
+    add(
+        "--original_values",
+        **SWITCH,
+        help="whether to repeat the slips in the original's maths, for its exact numbers (default: False)",
     )
     add("--config", help="run an earlier run's config.json again; other flags take precedence")
     add("--resume", action="store_true", help="go on from the last checkpoint in --log_path, or start if it has none")
@@ -122,6 +128,9 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         recorded = [f"--{name}={config[name]}" for name in RECORDED_FLAGS if name != "wrapper" and _has(config, name)]
         args, others = parser.parse_known_args([*recorded, *argv])
         settings, recorded_ranks = config.get("settings", {}), config.get("ranks")
+        if bool(args.original_values) != bool(config.get("original_values")):
+            switches = originals.values_in(registry.ALGORITHMS[registry.algorithm_name(args.alg)].module)
+            settings = {name: value for name, value in settings.items() if name not in switches}
     args.recorded_ranks = recorded_ranks
     run_normalizing.complete(args)
     _check_evaluation_flags(args)
@@ -166,7 +175,18 @@ def read_config(path: Path) -> dict[str, Any]:
         if name not in known:
             hint = "An algorithm's own go under settings."
             raise UsageError(f"{path} has {name!r}, which is not part of a config. {suggestion(name, known)} {hint}")
-    return config
+    return in_todays_format(config)
+
+
+def in_todays_format(config: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 did not record `original_values`, which was on, nor always `count_every_step`, which was off."""
+    if "versions" not in config or "original_values" in config:  # One that a user wrote has no versions.
+        return config
+    settings = dict(config.get("settings", {}))
+    counts_steps = config.get("alg") == "ddpg" or (config.get("alg") == "gail" and settings.get("generator") != "bc")
+    if counts_steps and settings.get("count_every_step") is None:
+        settings["count_every_step"] = False
+    return config | {"original_values": True, "settings": settings}
 
 
 def _refuse_users_code(config: Mapping[str, Any], typed: Collection[str], args: argparse.Namespace) -> None:

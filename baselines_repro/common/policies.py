@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.common import models, tf_util
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.actor_critic import live_policy
 from baselines_repro.core.checkpoints.archive import Location
@@ -21,8 +22,9 @@ from baselines_repro.core.networks.inputs import as_vector, encode_observation, 
 from baselines_repro.core.networks.layers import Tensor, fc
 from baselines_repro.core.networks.masking import masked
 from baselines_repro.core.networks.network import Network
+from baselines_repro.core.runtime.observation_statistics import ObservationStatistics, clipped
 from baselines_repro.core.runtime.session import building, default_session
-from baselines_repro.core.spaces import as_batch
+from baselines_repro.core.spaces import as_batch, as_gymnasium
 
 __all__ = ["PolicyWithValue", "build_policy"]
 
@@ -30,6 +32,7 @@ __all__ = ["PolicyWithValue", "build_policy"]
 class PolicyWithValue:
     """Heads on a network's features. `tensors` become attributes, which is how a recurrent network adds S and M."""
 
+    @originals.switches
     def __init__(
         self,
         env: Any,
@@ -39,7 +42,7 @@ class PolicyWithValue:
         vf_latent: Tensor = None,
         sess: Any = None,
         *,
-        always_add_head: bool = False,
+        always_add_head: bool = True,
         distribution: str | None = None,
         **tensors: Any,
     ) -> None:
@@ -68,9 +71,8 @@ class PolicyWithValue:
         self._prepare_to_act(env.observation_space, env.action_space)
 
     def _prepare_to_act(self, observation_space: Any, action_space: Any) -> None:
-        policy = live_policy(self.sess, _network_of(self), observation_space, action_space)
-        assert policy is not None
-        self._policy = policy
+        policy: Any = live_policy(self.sess, _network_of(self), observation_space, action_space)
+        self._policy, self._observation_space = policy, as_gymnasium(observation_space)
 
     def step(
         self, observation: Nest, *recurrent: Any, stochastic: bool = True, **extra_feed: Any
@@ -80,24 +82,36 @@ class PolicyWithValue:
         A recurrent policy takes its state as `S` and the episode starts as `M`, by name or in that order.
         A task's `action_masks` go by that name, unless the observation has them.
         """
+        if self._policy is None:  # A user has replaced how the distribution draws, which only the graph can do.
+            outputs = {"actions": self.action if stochastic else self.pd.mode(), "values": self.vf}
+            outputs |= {"state": [] if self.state is None else self.state, "neglogp": self.neglogp}
+            actions, values, state, neglogp = self._run(outputs, observation, *recurrent, **extra_feed).values()
+            return actions, values, None if self.state is None else state, neglogp
         return self._policy.step_from(self._evaluate(observation, *recurrent, **extra_feed), not stochastic)
 
     def value(self, ob: Nest, *recurrent: Any, **extra_feed: Any) -> np.ndarray:
+        if self._policy is None:
+            return self._run({"values": self.vf}, ob, *recurrent, **extra_feed)["values"]
         return self._evaluate(ob, *recurrent, **extra_feed).values
 
     def _evaluate(
         self, observation: Nest, S: Any = None, M: Any = None, action_masks: Any = None, **others: Any
     ) -> Prediction:
-        observation = with_given_mask(self._policy.observation_space, observation, action_masks)
-        if not others:
-            return self._policy.evaluate(observation, S, M)
+        if others:
+            return Prediction(**self._run(_network_of(self).outputs, observation, S, M, action_masks, **others))
+        return self._policy.evaluate(with_given_mask(self._observation_space, observation, action_masks), S, M)
+
+    def _run(
+        self, fetches: Any, observation: Nest, S: Any = None, M: Any = None, action_masks: Any = None, **others: Any
+    ) -> dict[str, Any]:
+        observation = with_given_mask(self._observation_space, observation, action_masks)
         if unknown := [name for name in others if not tf.is_tensor(getattr(self, name, None))]:
             raise UsageError(f"This policy has no placeholder called {unknown[0]} to feed.")
         network = _network_of(self)
-        given = named_leaves(as_batch(self._policy.observation_space, observation)[0], "observations")
+        given = named_leaves(as_batch(self._observation_space, observation)[0], "observations")
         feed = {tensor: (given | {"state": S, "episode_starts": M})[name] for name, tensor in network.inputs.items()}
         feed |= {getattr(self, name): value for name, value in others.items()}
-        return Prediction(**self.sess.run(network.outputs, feed))
+        return self.sess.run(fetches, feed)
 
     def save(self, save_path: Location) -> None:
         tf_util.save_variables(save_path, sess=self.sess)
@@ -115,12 +129,14 @@ class _WholePolicy(ABC):
 
 def _network_of(policy: Any) -> Network:
     """Any object with PolicyWithValue's attributes, as the core sees it."""
+    statistics = own if isinstance(own := getattr(policy, "rms", None), ObservationStatistics) else None
     if getattr(policy, "initial_state", None) is None:
-        return Network(policy.X, policy.pd, policy.vf)
+        return Network(policy.X, policy.pd, policy.vf, statistics=statistics)
     next_state = getattr(policy, "state", None)
-    return Network(policy.X, policy.pd, policy.vf, policy.S, policy.M, next_state, policy.initial_state)
+    return Network(policy.X, policy.pd, policy.vf, policy.S, policy.M, next_state, policy.initial_state, statistics)
 
 
+@originals.switches
 def build_policy(
     env: Any,
     policy_network: str | models.NetworkFn,
@@ -128,14 +144,16 @@ def build_policy(
     normalize_observations: bool = False,
     estimate_q: bool = False,
     *,
-    always_add_head: bool = False,
+    always_add_head: bool = True,
+    update_observation_statistics: bool = True,
     distribution: str | None = None,
     **policy_kwargs: Any,
 ) -> Callable[..., PolicyWithValue]:
     """A function `(nbatch, nsteps, sess, observ_placeholder)` that builds the policy, sharing variables each time.
 
     `value_network` is None or "shared" for the policy's own features, "copy" for a second network, or a function.
-    `normalize_observations` only clips to 5 either side, as in Baselines; VecNormalize really normalises.
+    `normalize_observations` standardises them by running statistics, which are the policy's `rms`, and clips them to
+        5 either side. Without `update_observation_statistics` it only clips, as in Baselines.
     `always_add_head` gives the policy its linear head even when the features happen to have that head's width.
     `distribution` is for Box actions: "gaussian", the default, or the bounded "beta", "tanh_normal" or "real_nvp".
     """
@@ -145,6 +163,7 @@ def build_policy(
     check_mask_fits(env.observation_space, env.action_space)
     check.switch("normalize_observations", normalize_observations)
     check.switch("always_add_head", always_add_head)
+    keeps_statistics = check.switch("update_observation_statistics", update_observation_statistics)
     network = (
         policy_network if callable(policy_network) else models.get_network_builder(policy_network)(**policy_kwargs)
     )
@@ -163,7 +182,12 @@ def build_policy(
             if observations is None:
                 rows = None if any_batch else nbatch or (1 if _takes_nenv(network) else None)
                 observations = observation_placeholder(env.observation_space, rows)
-            inputs = map_nest(_clipped, observations) if normalize_observations else observations
+            inputs, own = observations, dict[str, Any]()
+            if normalize_observations and keeps_statistics:
+                own["rms"] = ObservationStatistics(session, as_gymnasium(env.observation_space))
+                inputs = own["rms"].standardized(observations)
+            elif normalize_observations:
+                inputs = map_nest(clipped, observations)
             inputs = encode_observation(env.observation_space, inputs)
             with tf.variable_scope("pi", reuse=tf.AUTO_REUSE):
                 latent, tensors = _apply(network, inputs, nbatch or 1, nsteps or 1)
@@ -183,14 +207,10 @@ def build_policy(
                     session,
                     always_add_head=always_add_head,
                     distribution=distribution,
-                    **tensors,
+                    **(own | tensors),
                 )
 
     return policy_fn
-
-
-def _clipped(observations: Tensor) -> Tensor:
-    return tf.clip_by_value(observations, -5.0, 5.0) if observations.dtype == tf.float32 else observations
 
 
 def _is_stock(network: models.NetworkFn) -> bool:
@@ -220,7 +240,8 @@ def _network_settings(network: Any) -> dict[str, Any] | None:
     if isinstance(network, _WholePolicy):
         return {}
     own = models._settings_of(network)
-    ours = {"value_network": None, "normalize_observations": False, "always_add_head": False, "distribution": None}
+    ours = {"value_network": None, "normalize_observations": False, "distribution": None}
+    ours |= {"always_add_head": True, "update_observation_statistics": True}
     return None if own is None else ours | own
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.experience.rollout import Rollout, StepCollector
-from baselines_repro.core.nests import map_nest
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.training.loop import Stream
 
 __all__ = ["AbstractEnvRunner"]
@@ -23,9 +24,21 @@ def _in_order(method: Callable[..., Any]) -> Callable[..., Any]:
     return method
 
 
+def _through(model: Any, name: str) -> Callable[..., Any]:
+    """`_in_order` for whatever the model's method is at the time of each call."""
+    latest: list[Any] = [None, None]
+
+    def call(*inputs: Any) -> Any:
+        if (method := getattr(model, name)) != latest[0]:
+            latest[:] = method, _in_order(method)
+        return latest[1](*inputs)
+
+    return call
+
+
 def _stepping(model: Any) -> StepCollector:
     """Collects through the model's own `step` and `value`."""
-    return StepCollector(_in_order(model.step), _in_order(model.value), model.initial_state)
+    return StepCollector(_through(model, "step"), _through(model, "value"), model.initial_state)
 
 
 class AbstractEnvRunner(ABC):
@@ -41,13 +54,18 @@ class AbstractEnvRunner(ABC):
         self.obs = map_nest(np.array, self._stream.observations)
         self.dones = self._stream.starts
         self.states = model.initial_state
+        self._uncounted: Nest = None
 
     @abstractmethod
     def run(self) -> Any: ...
 
     def _roll_out(self) -> Rollout:
+        if self._uncounted is not None and hasattr(self.model, "_core"):  # The last rollout has been learnt from.
+            self.model._core.count_observations(self._uncounted, getattr(self.model, "_ranks", Ranks()))
         stream, collector = self._stream, _stepping(self.model)
         stream.observations, stream.starts, collector.state = self.obs, self.dones, self.states
         stream.run(collector, self.nsteps)
         self.obs, self.dones, self.states = stream.observations, stream.starts, collector.state
-        return collector.finish(self.obs, self.dones)
+        rollout = collector.finish(self.obs, self.dones)
+        self._uncounted = rollout.observations
+        return rollout

@@ -6,7 +6,7 @@ from typing import Any
 
 from baselines_repro.conversion import act_functions, layouts, tasks
 from baselines_repro.conversion.layouts import Variables
-from baselines_repro.core import registry
+from baselines_repro.core import originals, registry
 from baselines_repro.core.algorithms.saved_policy import Given
 from baselines_repro.core.checkpoints.archive import Location, read_archive, write_archive
 from baselines_repro.core.envs.vector.normalize import VecNormalize, find_normalizer
@@ -46,7 +46,10 @@ def converted(source: Location, old: Mapping[str, Any], given: Given) -> dict[st
         settings = _policy(algorithm, scope, variables, given, source) | _UNTRAINED.get(algorithm, {})
         write_archive(weights := _Named(source), {"variables": variables, "normalizer": statistics})
         weights.seek(0)
-        model = registry.algorithm_module(algorithm).learn(env=venv, total_timesteps=0, load_path=weights, **settings)
+        with originals.applied():
+            model = registry.algorithm_module(algorithm).learn(
+                env=venv, total_timesteps=0, load_path=weights, **settings
+            )
         model.save(file := io.BytesIO())
     return read_archive(source, file.getvalue())
 

@@ -14,7 +14,6 @@ VALUES: dict[str, bool | float] = {
     "always_add_head": False,
     "update_observation_statistics": False,
     "count_first_observation": False,
-    "seed_each_rank": False,
     "anneal_clip": False,
     "clean_start": False,
     "true_states": False,
@@ -41,11 +40,15 @@ def apply() -> None:
     _in_force = True
 
 
+def in_force() -> bool:
+    return _in_force
+
+
 @contextlib.contextmanager
 def applied(wanted: bool = True) -> Iterator[None]:
-    """Make the originals' values the defaults within a block."""
+    """Make the originals' values the defaults within a block, or, if they are not `wanted`, ours."""
     global _in_force
-    before, _in_force = _in_force, _in_force or wanted
+    before, _in_force = _in_force, wanted
     try:
         yield
     finally:

@@ -1,6 +1,49 @@
-"""Telling whether a user has replaced a method, in which case the fast path must give way and call it."""
+"""Telling whether a user has replaced a method, in which case a fast path must give way and call it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, ParamSpec, TypeVar
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+_OURS = __name__.partition(".")[0]
+
+
+def _package_of(method: object) -> str:
+    """Where its code was written. `__module__` would not do, since `functools.wraps` copies that."""
+    package = getattr(method, "__globals__", {}).get("__name__", "").partition(".")[0]
+    return _package_of(getattr(method, "__wrapped__", None)) if package == "contextlib" else package
 
 
 def is_stock(instance: object, base: type, *methods: str) -> bool:
-    """Whether these methods are still `base`'s own, neither overridden in a subclass nor assigned over."""
-    return all(getattr(getattr(instance, name, None), "__func__", None) is getattr(base, name) for name in methods)
+    """Whether these methods are the ones that `base` was written with."""
+    package = base.__module__.partition(".")[0]
+    return all(
+        getattr(getattr(instance, name, None), "__func__", None) is (own := getattr(base, name))
+        and _package_of(own) == package
+        for name in methods
+    )
+
+
+def is_replaced(owner: object, *methods: str) -> bool:
+    """Whether any of these methods has a user's code: on the instance, in a subclass, or on one of our classes."""
+    holders = owner.__mro__[:-1] if isinstance(owner, type) else (owner, *type(owner).__mro__[:-1])
+    for members in map(vars, holders):
+        for name in methods:
+            if name in members and _package_of(members[name]) != _OURS:
+                return True
+    return False
+
+
+@dataclass(frozen=True)
+class Override(Generic[_Parameters, _Result]):
+    """A way through the methods that a user can replace. It is true while that is needed, which can change mid-run."""
+
+    call: Callable[_Parameters, _Result]
+    is_needed: Callable[[], bool]
+
+    def __bool__(self) -> bool:
+        return self.is_needed()
+
+    def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        return self.call(*args, **kwargs)

@@ -1,12 +1,15 @@
 """Baselines' `ddpg.learn`: its arguments, translated for the core."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
 from baselines_repro import logger
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ddpg, off_policy
 from baselines_repro.core.algorithms.ddpg_hooks import Epochs
@@ -15,6 +18,7 @@ from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.noise import parse_noise
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope, variables_under
 from baselines_repro.core.schedules import Schedule
@@ -33,13 +37,21 @@ _DEFAULT_EPOCHS = 500
 
 
 class _Memory(off_policy.Memory):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model.memory)
+        self._model = model
+
     def add(self, before: Any, action: Any, reward: float, after: Any, done: float, info: dict[str, Any]) -> None:
-        self.buffer.append(before, action, reward, after, done)
+        if is_replaced(self._model, "store_transition"):
+            self._model.store_transition(*(np.array([part]) for part in (before, action, reward, after, done)))
+        else:
+            self.buffer.append(before, action, reward * self._model.reward_scale, after, done)
 
     def sample(self, batch_size: int, **settings: Any) -> tuple:
         return _as_batch(self.buffer.sample(batch_size))
 
 
+@originals.switches
 def learn(
     network: Any,
     env: Any,
@@ -69,9 +81,10 @@ def learn(
     *,
     load_path: Location | None = None,
     buffer_size: int = 1_000_000,
-    sample_newest: bool = False,
-    noise_for_each_env: bool = False,
-    step_in_task_units: bool = False,
+    sample_newest: bool = True,
+    noise_for_each_env: bool = True,
+    step_in_task_units: bool = True,
+    count_every_step: bool = True,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
     **network_kwargs: Any,
@@ -79,7 +92,7 @@ def learn(
     """Train with DDPG in the default graph and session, and return the Model. Under MPI, all ranks train it together.
 
     network: "mlp", or a dense network of your own. `network_kwargs` are its settings.
-    total_timesteps, nb_epochs: the length, in steps of each environment (rounded down to whole epochs) or in epochs.
+    total_timesteps, nb_epochs: the length, in this rank's steps (rounded down to whole epochs) or in epochs.
         With neither it is 500 epochs, and with 0 the model is only built.
     nb_epoch_cycles: cycles in an epoch, after which it logs.
     nb_rollout_steps, nb_train_steps, nb_eval_steps: a cycle's steps of `env`, of training, and of any `eval_env`.
@@ -87,7 +100,8 @@ def learn(
         between, or "none". The number is the deviation, for actions from -1 to 1.
     param_noise_adaption_interval: in training steps.
     normalize_observations: by their running mean and deviation. Either way they are clipped to ±5.
-    normalize_returns, popart: together, have the critic learn values normalised by those of its targets.
+    normalize_returns: have the critic learn values that are normalised by the running statistics of its targets.
+    popart: with that, rescale the critic as the statistics move, so that its values stay as they were.
     critic_l2_reg: weight decay on the critic's hidden layers.
     actor_lr, critic_lr: numbers, or functions of the share of the run that remains.
     clip_norm: the longest that each variable's gradient may be.
@@ -95,6 +109,7 @@ def learn(
     sample_newest: let replay draw the newest two steps, which Baselines left out.
     noise_for_each_env: draw action noise for each environment. Baselines gave them all the same.
     step_in_task_units: have `model.step` give actions as the task takes them. Baselines' gave them from -1 to 1.
+    count_every_step: count the steps of all environments towards `total_timesteps`. Baselines counted one's.
     bootstrap_time_limits, compile_updates: as in `ppo2.learn`.
     """
     config = ddpg.Config(
@@ -104,7 +119,6 @@ def learn(
         gradient_steps=check.count("nb_train_steps", nb_train_steps, least=0),
         actor_lr=check.schedule("actor_lr", actor_lr),
         critic_lr=critic_lr,
-        reward_scale=reward_scale,
         param_noise_adaption_interval=param_noise_adaption_interval,
         waits_for_a_batch=False,
         whole_bouts=True,
@@ -112,11 +126,12 @@ def learn(
         compile_updates=compile_updates,
     )
     cycles = check.count("nb_epoch_cycles", nb_epoch_cycles)
-    epochs = _epochs(total_timesteps, nb_epochs, cycles * config.train_freq)
     if (known := _network_settings(network)) is not None:
         check.refuse_unknown(network_kwargs, known, "ddpg or of its network", inspect.signature(learn).parameters)
     venv = as_vec_env(env)
     check_env(venv, "ddpg")
+    counted_envs = venv.num_envs if check.switch("count_every_step", count_every_step) else 1
+    epochs = _epochs(total_timesteps, nb_epochs, cycles * config.train_freq * counted_envs)
     if not isinstance(space := as_gymnasium(venv.observation_space), spaces.Box):
         raise UsageError(f"ddpg needs Box observations, not {short_name(space)}. Flatten them, or use --alg td3.")
     width = venv.action_space.low.size
@@ -167,10 +182,36 @@ def learn(
 
 def _train(model: Model, venv: Any, config: ddpg.Config, epochs: int, cycles: int, **evaluation: Any) -> None:
     if epochs:
-        agent = ddpg.Agent(config, venv, _Memory(model.memory), model._explorer, model._weights)
+        agent = ddpg.Agent(config, venv, _Memory(model), model._explorer, model._weights, overrides=_overrides(model))
         log = Epochs(agent, venv, cycles, **evaluation)
         plan = AnnouncePlan(f"Training steps are {agent.plan(epochs * cycles * config.train_freq)}.")
         Loop(Stream(venv), agent, epochs * cycles, [plan, log], model.save).run()
+
+
+def _overrides(model: Model) -> ddpg.Overrides:
+    def train(step: int, actor_lr: float, critic_lr: float, with_actor: bool) -> dict[str, float]:
+        model.actor_lr, model.critic_lr = actor_lr, critic_lr
+        losses = model.train()
+        model.update_target_net()
+        return dict(zip(("critic_loss", "actor_loss"), map(float, losses or ()), strict=False))
+
+    def act(observations: np.ndarray) -> np.ndarray:
+        stretches, model.step_in_task_units = model.step_in_task_units, False
+        try:
+            return model.step(observations, apply_noise=True, compute_Q=True)[0]
+        finally:
+            model.step_in_task_units = stretches
+
+    def through(call: Callable[..., Any], *methods: str) -> Override:
+        return Override(call, lambda: is_replaced(model, *methods))
+
+    return ddpg.Overrides(
+        train=through(train, "train", "update_target_net"),
+        act=through(act, "step"),
+        adapt_noise=through(lambda: model.adapt_param_noise(), "adapt_param_noise"),
+        reset_noise=through(lambda: model.reset(), "reset"),
+        store=through(model.store_transition, "store_transition"),
+    )
 
 
 def _epochs(total_timesteps: float | None, nb_epochs: int | None, steps_in_one: int) -> int:
@@ -179,7 +220,7 @@ def _epochs(total_timesteps: float | None, nb_epochs: int | None, steps_in_one: 
     if nb_epochs is not None:
         raise UsageError("Give the length as total_timesteps or as nb_epochs, not both. For run, use --num_timesteps.")
     steps = check.number("total_timesteps", total_timesteps, 0)
-    epochs = whole_updates(steps, steps_in_one, "--nb_epoch_cycles x --nb_rollout_steps")
+    epochs = whole_updates(steps, steps_in_one, "--nb_epoch_cycles x --nb_rollout_steps x --num_env")
     if steps and not epochs:
         logger.warn(
             f"{total_timesteps:g} steps are less than one epoch, so nothing is learnt. Give {steps_in_one} or more, "

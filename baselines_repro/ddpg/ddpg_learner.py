@@ -105,7 +105,10 @@ class DDPG:
         self.target_actor, self.target_critic = _renamed(actor, "target_actor"), _renamed(critic, "target_critic")
         self.param_noise, self.action_noise = param_noise, action_noise
         self.gamma, self.tau, self.actor_lr, self.critic_lr = gamma, tau, actor_lr, critic_lr
-        self.batch_size, self.reward_scale = check.count("batch_size", batch_size), reward_scale
+        self.batch_size, self.reward_scale = (
+            check.count("batch_size", batch_size),
+            check.number("reward_scale", reward_scale),
+        )
         self.observation_range = checked_range("observation_range", observation_range)
         self.action_range = checked_range("action_range", action_range)
         self.sess: Any = None

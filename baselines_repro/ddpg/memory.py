@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.experience.replay import ReplayBuffer
 
@@ -43,10 +44,11 @@ class RingBuffer:
 
 
 class Memory(ReplayBuffer):
-    """Draws from NumPy's global generator. Baselines never drew the newest two steps; `sample_newest` corrects that."""
+    """Draws from NumPy's global generator. Without `sample_newest` it skips the newest two steps, as Baselines did."""
 
+    @originals.switches
     def __init__(
-        self, limit: int, action_shape: Sequence[int], observation_shape: Sequence[int], *, sample_newest: bool = False
+        self, limit: int, action_shape: Sequence[int], observation_shape: Sequence[int], *, sample_newest: bool = True
     ) -> None:
         super().__init__(limit)
         self.limit, self._left_out = limit, 0 if check.switch("sample_newest", sample_newest) else 2

@@ -36,7 +36,7 @@ class Model(DDPG):
     def step(
         self, obs: Any, apply_noise: bool = True, compute_Q: bool = True, S: None = None, M: Any = None
     ) -> tuple[np.ndarray, Any, None, None]:
-        """As in Baselines the actions are from -1 to 1, unless `step_in_task_units`. `S` and `M` are for recurrence."""
+        """Without `step_in_task_units` the actions are from -1 to 1, as in Baselines. It has no state `S` to use."""
         actions, values, _, _ = super().step(obs, apply_noise, compute_Q)
         return self._stretched(actions) if self.step_in_task_units else actions, values, None, None
 

@@ -11,6 +11,7 @@ import tensorflow.compat.v1 as tf
 from baselines_repro import logger
 from baselines_repro.common import models
 from baselines_repro.common.tf_inputs import ObservationInput
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import dqn
 from baselines_repro.core.algorithms.off_policy import Memory
@@ -34,6 +35,7 @@ __all__ = ["ActWrapper", "learn", "load", "load_act"]
 _DEFAULT_STEPS = 100_000
 
 
+@originals.switches
 def learn(
     env: Any,
     network: str | Callable[..., Any] | None = None,
@@ -65,7 +67,7 @@ def learn(
     num_cpu: int | None = None,
     double_q: bool = True,
     grad_norm_clipping: float | None = 10,
-    sample_last_slot: bool = False,
+    sample_last_slot: bool = True,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
     **network_kwargs: Any,
@@ -81,9 +83,9 @@ def learn(
     exploration_fraction: the share of the run over which epsilon falls from 1 to `exploration_final_eps`.
     train_freq, target_network_update_freq: in steps, after the first `learning_starts`.
     print_freq: in episodes; None for no log.
-    checkpoint_freq: every so many steps, once 100 episodes have ended, keep the weights if the mean return of the
-        latest 100 is the best so far. Those are what is returned. With None, the last weights are.
-    checkpoint_path: a folder in which they are also saved as `model`, from which a later run starts.
+    checkpoint_freq: every so many steps, once 100 episodes have ended, and at the end, keep the weights if the mean
+        return of the latest 100 is the best so far. Those are what is returned. With None, the last weights are.
+    checkpoint_path: a folder in which those weights are also saved as `model`, from which a later run starts.
     prioritized_replay_beta_iters: steps over which beta rises from `prioritized_replay_beta0` to 1. By default, all.
     param_noise: explore by perturbing the weights, as much as epsilon would perturb the actions.
     callback: `callback(locals, globals)` is called before each step, and ends the run by returning True.
@@ -144,7 +146,7 @@ def learn(
         hooks.append(CallBeforeSteps(callback, agent, act=act, env=env, total_timesteps=steps, max_timesteps=steps))
     if print_freq:
         hooks.append(dqn.log_every(agent, print_freq))
-    if checkpoint_freq:
+    if checkpoint_freq or checkpoint:
         hooks.append(KeepBestInTraining(agent, checkpoint_freq, checkpoint))
     agent.plan(steps)
     Loop(Stream(venv), agent, steps, hooks, act.save).run()

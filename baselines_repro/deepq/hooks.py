@@ -80,14 +80,25 @@ class KeepBest(Hook):
 
 
 class KeepBestInTraining(KeepBest):
-    """Every so many steps, offers the mean return of the latest episodes. The best also goes to a file, if given."""
+    """Offers the latest episodes' mean return every so many steps and at the end. The best also goes to any file."""
 
-    def __init__(self, agent: Agent, interval: int, file: Path | None) -> None:
+    def __init__(self, agent: Agent, interval: int | None, file: Path | None) -> None:
         super().__init__(agent)
         self._interval, self._file = interval, file
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         agent = self._agent
-        due = agent.t % self._interval == 0 and agent.t > agent.config.learning_starts
-        if due and agent.episodes >= RECENT_EPISODES and self.offer(agent.recent_return) and self._file:
-            write_archive(self._file, agent.actor.contents())
+        due = self._interval and agent.t % self._interval == 0 and agent.t > agent.config.learning_starts
+        if due and agent.episodes >= RECENT_EPISODES and self.offer(agent.recent_return):
+            self._write()
+
+    def on_end(self, loop: Loop) -> None:
+        """The last weights also have their chance, and win a tie: they have learnt from more."""
+        if not self._best or self._agent.recent_return >= self._score:
+            self._write()
+        else:
+            super().on_end(loop)
+
+    def _write(self) -> None:
+        if self._file:
+            write_archive(self._file, self._agent.actor.contents())

@@ -11,15 +11,14 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.common.tf_util import normc_initializer
 from baselines_repro.core.algorithms.actor_critic import live_policy
 from baselines_repro.core.masks import check_mask_fits, with_given_mask
-from baselines_repro.core.nests import Nest
+from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.bounded import pdtype_for
 from baselines_repro.core.networks.inputs import observation_placeholder
 from baselines_repro.core.networks.layers import Tensor, constant_variable
 from baselines_repro.core.networks.masking import masked
 from baselines_repro.core.networks.network import Network
-from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import SessionFinder, in_graph_mode
-from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.spaces import as_batch, as_gymnasium
 
 
 def dense(x: Tensor, scope: str, width: int, length: float, names: tuple[str, str] = ("kernel", "bias")) -> Tensor:
@@ -53,12 +52,13 @@ class BasePolicy:
     def _policy(self) -> Any:
         return live_policy(self._find_session(), Network(self.X, self.pd, self.vf), *self._spaces)
 
-    def _acts_as_built(self) -> bool:
-        return is_stock(self, BasePolicy, "act")
-
     def act(self, stochastic: bool, ob: Nest, *, action_masks: Any = None) -> tuple[np.ndarray, float]:
         """The action and the value of one observation."""
         ob = with_given_mask(self._spaces[0], ob, action_masks)
+        if self._policy is None:  # A user has replaced how the distribution draws, which only the graph can do.
+            feed = dict(zip(leaves(self.X), leaves(as_batch(self._spaces[0], ob)[0]), strict=True))
+            actions, values = self._find_session().run([self.ac if stochastic else self.pd.mode(), self.vf], feed)
+            return actions[0], values[0]
         actions, values, _, _ = self._policy.step(ob, deterministic=not stochastic)
         return actions[0], values[0]
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.ppo1 import pposgd_simple
@@ -19,6 +20,7 @@ _NETWORKS: dict[str, tuple[Any, dict[str, Any]]] = {
 }
 
 
+@originals.switches
 def learn(
     *,
     network: str | Callable[..., Any] = "mlp",
@@ -35,8 +37,8 @@ def learn(
     lam: float = 0.95,
     adam_epsilon: float = 1e-5,
     schedule: str = "linear",
-    anneal_clip: bool = False,
-    count_every_step: bool = False,
+    anneal_clip: bool = True,
+    count_every_step: bool = True,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
     callback: Callable[[dict, dict], object] | None = None,

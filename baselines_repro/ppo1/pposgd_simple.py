@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from baselines_repro.common.segment_model import SegmentModel
+from baselines_repro.core import originals
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms import ppo_segments, segments
 from baselines_repro.core.algorithms.starting import begin_run, check_env
@@ -18,6 +19,7 @@ __all__ = ["learn"]
 
 
 @abort_on_exit()
+@originals.switches
 def learn(
     env: Any,
     policy_fn: Callable[..., Any],
@@ -39,8 +41,8 @@ def learn(
     schedule: str = "constant",
     seed: int | None = None,
     load_path: Location | None = None,
-    anneal_clip: bool = False,
-    count_every_step: bool = False,
+    anneal_clip: bool = True,
+    count_every_step: bool = True,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
 ) -> Any:

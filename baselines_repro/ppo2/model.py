@@ -46,7 +46,7 @@ class Model(PolicyModel):
         if microbatch_size is not None and nbatch_train % check.count("microbatch_size", microbatch_size):
             raise UsageError(f"microbatch_size={microbatch_size} must divide the minibatch of {nbatch_train} steps.")
         self._microbatch_size, self._extras = microbatch_size, _extras
-        ranks = Ranks.join(comm, mpi_rank_weight)
+        self._ranks = ranks = Ranks.join(comm, mpi_rank_weight)
 
         def checked_policy(*arguments: Any) -> Any:
             built = policy(*arguments)

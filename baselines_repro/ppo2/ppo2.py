@@ -14,14 +14,16 @@ from baselines_repro.common.policy_model import attach, fastest_collector
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms import ppo
+from baselines_repro.core.algorithms.actor_critic import diverge
 from baselines_repro.core.algorithms.actor_learner import ROLLOUT_STATS
 from baselines_repro.core.algorithms.extras import Extras, with_extras
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded
+from baselines_repro.core.envs.vector.evaluation import EvaluationEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.learner import Batch, Settings, TrainEpochs, one_by_one
 from baselines_repro.core.runtime.session import building, default_session
 from baselines_repro.core.schedules import Schedule
@@ -139,6 +141,7 @@ def learn(
         attach(model, env, load_path)
         if updates == 0:
             return model
+    diverge(ranks)
     stream = Stream(env)
     if init_fn is not None:
         building(session)(init_fn)()
@@ -147,7 +150,7 @@ def learn(
     parts: list[Any] = [getattr(model, name, None) for name in ("_core", "_trainee")]  # A model_fn's may lack them.
     agent = ppo.Agent(config, env, fastest_collector(model), train_epochs, ranks, parts[0], parts[1], model.loss_names)
     agent.prepare(updates)
-    evaluation = None if eval_env is None else _Evaluation(as_vec_env(eval_env), fastest_collector(model))
+    evaluation = None if eval_env is None else _Evaluation(as_vec_env(eval_env), env, fastest_collector(model))
     hooks: list[Hook] = [AnnouncePlan(f"Updates are {method}."), *filter(None, [evaluation])]
     if update_fn is not None:
         hooks.append(Every(1, lambda loop, _: building(session)(update_fn)(loop.updates)))
@@ -166,33 +169,44 @@ def _way_to_train(
     model: Any, config: ppo.Config, env: Any, minibatch_rows: int, updates: int
 ) -> tuple[TrainEpochs, str]:
     learner = getattr(model, "_learner", None)
-    if (
-        learner
-        and is_stock(model, Model, "train")
-        and model._train_op is learner.train_op
-        and not model._microbatch_size
-    ):
-        return learner.plan(minibatch_rows, updates * config.noptepochs * config.nminibatches, config.compile_updates)
     if learner is None and config.cliprange_vf is not None:
         raise UsageError("cliprange_vf cannot reach a model_fn's own loss. Leave it out, and clip the values there.")
-    config.extras.refuse("a train method of your own", only="num_virtual_goals")
     like = space_nest(as_gymnasium(env.observation_space))
 
     def train(minibatch: Batch, settings: Settings) -> Any:
-        if learner:  # `train` has no argument for this one.
+        config.extras.refuse("a train method of your own", only="num_virtual_goals")
+        if learner and config.cliprange_vf is not None:  # `train` has no argument for this one.
             model._more_scalars = {learner.settings["cliprange_vf"]: settings["cliprange_vf"]}
         *arrays, states = ppo.arrays_in_order(minibatch, like)
         return model.train(settings["lr"], settings["cliprange"], *arrays, *([] if states is None else [states]))
 
-    return one_by_one(train), "stepwise, through the model's own train"
+    def is_overridden() -> bool:
+        return (
+            not learner
+            or model._microbatch_size
+            or model._train_op is not learner.train_op
+            or is_replaced(model, "train")
+        )
+
+    own = Override(one_by_one(train), is_overridden)
+    if own:
+        return own.call, "stepwise, through the model's own train"
+    assert learner
+    fast, method = learner.plan(
+        minibatch_rows, updates * config.noptepochs * config.nminibatches, config.compile_updates
+    )
+    return lambda *arguments: (own or fast)(*arguments), method
 
 
 class _Evaluation(Hook):
-    def __init__(self, env: Any, collector: Collector) -> None:
-        self.stream, self._collector = Stream(env), collector
+    def __init__(self, env: Any, training_env: Any, collector: Collector) -> None:
+        self._seen_as_in_training, self._collector = EvaluationEnv(env, training_env), collector
+        with self._seen_as_in_training as env:
+            self.stream = Stream(env)
 
     def on_rollout_end(self, loop: Loop) -> None:
-        self.stream.run(self._collector, loop.agent.steps_per_update)
+        with self._seen_as_in_training:
+            self.stream.run(self._collector, loop.agent.steps_per_update)
 
 
 def _log(loop: Loop, stats: Mapping[str, float], evaluation: _Evaluation | None, plain_keys: bool) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from baselines_repro.core import originals
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.stable_api.common.default_graph import InDefaultGraph, learn_with
@@ -17,6 +18,7 @@ class Model(InDefaultGraph, SAC):
 _network_settings = Model._network_settings
 
 
+@originals.switches
 def learn(
     *,
     network: Any = "mlp",
@@ -36,7 +38,7 @@ def learn(
     target_entropy: float | str = "auto",
     action_noise: Any = None,
     random_exploration: float = 0.0,
-    rowwise_value_loss: bool = False,
+    rowwise_value_loss: bool = True,
     use_value_network: bool = True,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,

@@ -6,6 +6,7 @@ from typing import Any, Self
 import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import acer
 from baselines_repro.core.checkpoints.archive import Location
@@ -39,6 +40,7 @@ class ACER(RolloutRLModel):
         *("verbose", "seed", "n_cpu_tf_sess", "n_envs", "num_timesteps"),
     )
 
+    @originals.switches
     def __init__(
         self,
         policy: Any,
@@ -69,7 +71,7 @@ class ACER(RolloutRLModel):
         n_cpu_tf_sess: int | None = 1,
         *,
         device: str = "auto",
-        true_states: bool = False,
+        true_states: bool = True,
         bootstrap_time_limits: bool = False,
         compile_updates: bool | None = None,
     ) -> None:

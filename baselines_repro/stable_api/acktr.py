@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import acktr
 from baselines_repro.core.algorithms.extras import NAMES, with_extras
@@ -31,6 +32,7 @@ class ACKTR(AdvantageRLModel):
     )
 
     @with_extras
+    @originals.switches
     def __init__(
         self,
         policy: Any,
@@ -58,7 +60,7 @@ class ACKTR(AdvantageRLModel):
         *,
         device: str = "auto",
         distribution: str | None = None,
-        clean_start: bool = False,
+        clean_start: bool = True,
         bootstrap_time_limits: bool = False,
         **extras: Any,
     ) -> None:

@@ -14,7 +14,7 @@ from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.algorithms.extras import NAMES, with_extras
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
-from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.overrides import is_replaced
 from baselines_repro.core.runtime.learner import Batch, Settings, TrainEpochs, minibatches, one_by_one
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.runtime.session import calls_of
@@ -251,36 +251,38 @@ class PPO2(RolloutRLModel):
         return self
 
     def _way_to_train(self, config: ppo.Config, rows: int, updates: int, writer: Any) -> TrainEpochs:
-        learner = self._learner
-        if learner and self._train is learner.train_op and is_stock(self, PPO2, "_train_step"):
-            train_epochs, method = learner.plan(
-                rows, updates * config.noptepochs * config.nminibatches, config.compile_updates
-            )
-            logger.info(f"Updates are {method}.")
-
-            def summarize_and_train(batch: Batch, units: int, order: np.ndarray, settings: Settings) -> np.ndarray:
-                if writer is not None and self.summary is not None:
-                    feed = learner.feed(next(minibatches(batch, units, order)), settings)
-                    writer.add_summary(self.sess.run(self.summary, feed), self.num_timesteps)
-                return train_epochs(batch, units, order, settings)
-
-            return summarize_and_train
-
-        config.extras.refuse("a _train_step of your own", only="num_virtual_goals")
+        learner, minibatches_in_update = self._learner, config.noptepochs * config.nminibatches
+        counter = itertools.count(self.num_timesteps // self.n_batch * minibatches_in_update)
 
         def train(minibatch: Batch, settings: Settings) -> Any:
+            config.extras.refuse("a _train_step of your own", only="num_virtual_goals")
             *arrays, states = ppo.arrays_in_order(minibatch, space_nest(self.observation_space))
             named = {
                 "update": next(counter),
                 "writer": writer,
-                "cliprange_vf": settings["cliprange_vf"],
+                "cliprange_vf": None if config.cliprange_vf is None else settings["cliprange_vf"],
                 "states": states,
             }
             return self._train_step(settings["lr"], settings["cliprange"], *arrays, **named)
 
-        counter = itertools.count(self.num_timesteps // self.n_batch * config.noptepochs * config.nminibatches)
-        logger.info("Updates are stepwise, through the model's own _train_step.")
-        return one_by_one(train)
+        def is_overridden() -> bool:
+            return not learner or self._train is not learner.train_op or is_replaced(self, "_train_step")
+
+        if is_overridden():
+            logger.info("Updates are stepwise, through the model's own _train_step.")
+            return one_by_one(train)
+        fast, method = learner.plan(rows, updates * minibatches_in_update, config.compile_updates)
+        logger.info(f"Updates are {method}.")
+
+        def summarize_and_train(batch: Batch, units: int, order: np.ndarray, settings: Settings) -> np.ndarray:
+            if is_overridden():
+                return one_by_one(train)(batch, units, order, settings)
+            if writer is not None and self.summary is not None:
+                feed = learner.feed(next(minibatches(batch, units, order)), settings)
+                writer.add_summary(self.sess.run(self.summary, feed), self.num_timesteps)
+            return fast(batch, units, order, settings)
+
+        return summarize_and_train
 
     def _log(self, loop: Loop, stats: Mapping[str, float]) -> None:
         if self.verbose < 1:

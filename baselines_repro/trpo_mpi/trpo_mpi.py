@@ -41,7 +41,7 @@ def learn(
     max_iters: int = 0,
     callback: Callable[[dict, dict], object] | None = None,
     load_path: Location | None = None,
-    count_every_step: bool = False,
+    count_every_step: bool = True,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
     **network_kwargs: Any,
@@ -50,7 +50,7 @@ def learn(
 
     network: a name from `common.models`, or a function from observations to features. The value has a copy of its own.
     total_timesteps, max_episodes, max_iters: over all ranks. The run ends at the first that is reached, and with all
-        at 0 the policy is only built. Only the steps of finished episodes count, unless `count_every_step`.
+        at 0 the policy is only built. Without `count_every_step`, only the steps of finished episodes count.
     timesteps_per_batch: on each rank.
     max_kl: the size of the trust region. `cg_iters` and `cg_damping` are for finding the natural gradient.
     vf_stepsize, vf_iters: Adam's rate for the value, and its epochs on each batch.

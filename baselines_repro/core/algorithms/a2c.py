@@ -1,6 +1,6 @@
 """Advantage actor-critic (Mnih et al. 2016, algorithm S3, with all environments in step)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,7 @@ from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network
+from baselines_repro.core.overrides import Override
 from baselines_repro.core.runtime.descent import assign_all, gradients_of
 
 
@@ -74,7 +75,7 @@ class Agent(ActorLearner):
     learner: Update
     model: Any
     trainee: Trainee
-    train: Callable[..., dict[str, float]]  # the learner's, or a user's in its place
+    own_train: Override
     ranks: Ranks = field(default_factory=Ranks)
 
     def __post_init__(self) -> None:
@@ -83,8 +84,10 @@ class Agent(ActorLearner):
 
     def learn_from(self, lesson: Lesson, remaining: float) -> dict[str, float]:
         rollout, returns, used = lesson
-        arrays = (returns, rollout.episode_starts, rollout.actions, rollout.values)
-        return self.train(rollout.observations, rollout.initial_state, *arrays, used=used)
+        batch = rollout.observations, rollout.initial_state, returns, rollout.episode_starts, rollout.actions
+        if self.own_train:
+            return self.own_train(*batch, rollout.values)
+        return self.learner.train(*batch, rollout.values, used)
 
     def sit_out(self, steps: int) -> None:
         self.learner.scheduler.n += steps

@@ -35,7 +35,7 @@ class Config(single_step.Config):
     buffer_size: int = 50_000  # steps of each environment
     replay_start: int = 10_000  # steps of each environment before any is replayed
     replay_ratio: float = 4  # replayed rollouts for each new one, on average
-    true_states: bool = False  # whether a recurrent policy trains from the state that a rollout began in, or from zero
+    true_states: bool = True  # whether a recurrent policy trains from the state that a rollout began in, or from zero
 
     fed = (*single_step.Config.fed, "gamma", "q_coef", "c", "delta", "average_decay")
 
@@ -84,8 +84,6 @@ class Agent(RolloutAgent):
         self.steps = 0  # before the latest rollout
         self.episodes = EpisodeStats(config.nsteps, self.env.num_envs)
         self._buffer = RolloutBuffer(max(config.buffer_size, config.nsteps), self.env.num_envs, config.nsteps)
-        if config.replay_ratio and config.replay_start // config.nsteps > config.buffer_size // config.nsteps:
-            logger.warn(f"Nothing will be replayed, since buffer_size is below replay_start={config.replay_start}.")
 
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         config, rollout = self.config, self._finish(observations, starts)
@@ -93,10 +91,11 @@ class Agent(RolloutAgent):
         stats = self._learn_from(rollout)
         if config.replay_ratio:
             self._buffer.add_rollout(rollout if config.true_states else rollout._replace(state=None))
-            if self._buffer.rollouts >= config.replay_start // config.nsteps:
+            if self.steps // rollout.rewards.size + 1 >= config.replay_start // config.nsteps:
                 for _ in range(np.random.poisson(config.replay_ratio)):
                     self._learn_from(self._buffer.sample_rollout())
         self.steps += rollout.rewards.size
+        self.model.count_observations(map_nest(lambda table: table[:, :-1], rollout.observations), self.ranks)
         return stats
 
     def _finish(self, observations: Nest, starts: np.ndarray) -> Stretches:

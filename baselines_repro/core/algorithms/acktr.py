@@ -22,7 +22,7 @@ class Config(a2c.Config):
     vf_fisher_coef: float  # the value function's weight in the Fisher matrix
     kfac_clip: float  # the trust region: about twice the KL divergence that one step may make
     kfac_update: int = 1  # updates between eigendecompositions
-    clean_start: bool = False  # whether plain steps end where natural ones begin
+    clean_start: bool = True  # whether plain steps end where natural ones begin
 
     fed = ("ent_coef", "vf_coef", "vf_fisher_coef", "kfac_clip", "kfac_update", "clean_start")
 

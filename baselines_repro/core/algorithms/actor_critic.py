@@ -2,16 +2,22 @@
 
 import copy
 import functools
-from collections.abc import Mapping
+import random
+from collections.abc import Callable, Mapping
 from typing import Any
+
+import numpy as np
 
 from baselines_repro.core.experience.dense import DenseNetwork
 from baselines_repro.core.experience.policy import Policy
-from baselines_repro.core.experience.rollout import SnapshotCollector
+from baselines_repro.core.experience.rollout import Collector, SnapshotCollector, StepCollector
 from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.launch import launched_rank
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.masking import check_masked
 from baselines_repro.core.networks.network import Network
+from baselines_repro.core.overrides import Override
 from baselines_repro.core.runtime.acting import GraphForward, dense_layout, describe_acting
 from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.spaces import as_gymnasium
@@ -25,6 +31,13 @@ def live_policy(session: Any, network: Network, observation_space: Any, action_s
     forward = GraphForward.live(session, network.inputs, network.outputs, network.initial_state)
     generator = noise_generator(launched_rank())
     return Policy(forward, as_gymnasium(observation_space), as_gymnasium(action_space), generator, network.sampler)
+
+
+def diverge(ranks: Ranks) -> None:
+    """Ranks are seeded alike, to build the same weights. After that, their tasks and shuffles need their own draws."""
+    if ranks.rank:
+        np.random.seed([np.random.randint(2**31), ranks.rank])
+        random.seed(int(np.random.randint(2**31)))
 
 
 class ActorCritic:
@@ -43,10 +56,20 @@ class ActorCritic:
         self.weights = Weights(session, variables)
         self.everything = Weights(session, {**variables, **optimizer_variables})
 
-    def snapshot_collector(self) -> SnapshotCollector | None:
-        """The fast way to collect rollouts, if this network allows it."""
-        layout = None if self.network.sampler else self._layout  # It adds noise to the head.
-        return SnapshotCollector(self.policy, layout, self.weights.get) if layout and self.policy else None
+    def collector(self, step: Override, value: Callable[..., Any]) -> Collector:
+        """The fastest way to collect rollouts. The model's `step` and `value` take observations, state and starts."""
+        layout = None if self.network.sampler else self._layout  # A snapshot adds noise to the head.
+        if layout and self.policy:
+            return SnapshotCollector(step, value, self.policy, layout, self.weights.get)
+        return StepCollector(step, value, self.network.initial_state)
+
+    def snapshot_collector(self) -> Any:  # TEMPORARY
+        return self.policy and self.collector(Override(self.policy.step, lambda: False), self.policy.value)
+
+    def count_observations(self, observations: Nest, ranks: Ranks) -> None:
+        """Add a batch to the network's statistics, if it has any. Do so after learning from it, on every rank."""
+        if self.network.statistics:
+            self.network.statistics.update(observations, ranks)
 
     def snapshot_policy(self) -> Any:
         """The fastest way to act until the weights next change."""

@@ -16,7 +16,7 @@ from baselines_repro.core.algorithms.virtual_goals import VirtualGoals
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.returns import explained_variance
-from baselines_repro.core.experience.rollout import Rollout
+from baselines_repro.core.experience.rollout import GivenRollout, Rollout
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.runtime.acting_copy import ActingCopy
@@ -99,10 +99,13 @@ class ActorLearner(RolloutAgent, ABC):
             self._copy.before_update()
         if self._extras.normalize_values:
             lesson = self._normalize(lesson)
-        if not is_warm:
+        if is_warm:
+            stats = self.learn_from(lesson, remaining) | stats
+        else:
             self.sit_out(len(rollout.actions))
-            return stats
-        return self.learn_from(lesson, remaining) | stats
+        if self.model and not isinstance(rollout, GivenRollout):
+            self.model.count_observations(rollout.observations, self.ranks)
+        return stats
 
     @abstractmethod
     def learn_from(self, lesson: Lesson, remaining: float) -> dict[str, float]: ...

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,8 +38,18 @@ class Config(continuous.Config):
 Train = Callable[[int, float, float, bool], dict[str, float]]
 
 
+class Overrides(NamedTuple):
+    """Each is used while it is true, in place of the agent's own way."""
+
+    train: Train | None = None
+    act: Callable[[Nest], np.ndarray] | None = None  # gives actions with their noise
+    adapt_noise: Callable[[], float] | None = None
+    reset_noise: Callable[[], object] | None = None
+    store: object = None  # The memory goes through the model, which then counts the observations too.
+
+
 class Agent(continuous.Agent):
-    """`everything` is all the variables of the model. `train` takes the training steps in place of the graph."""
+    """`everything` is all the variables of the model."""
 
     config: Config
 
@@ -51,11 +61,11 @@ class Agent(continuous.Agent):
         explorer: Explorer,
         everything: Weights,
         *,
-        train: Train | None = None,
+        overrides: Overrides,
         steps_before: int = 0,
     ) -> None:
         super().__init__(config, env, memory, explorer.generator, explorer.action_noise, steps_before)
-        self.explorer, self.ranks, self._everything, self._train = explorer, explorer.graph.ranks, everything, train
+        self.explorer, self.ranks, self._everything, self._own = explorer, explorer.graph.ranks, everything, overrides
         self.steps_per_update = config.train_freq if config.whole_bouts else 1
         self.reward_scale = config.reward_scale
         self.seen: Nest = None  # the observations last acted on
@@ -66,7 +76,7 @@ class Agent(continuous.Agent):
             np.random.seed(self._generator.integers(2**32))
 
     def plan(self, steps: int) -> str:
-        if self._train:
+        if self._own.train:
             return "through the model's own _train_step"
         training_steps = self.config.training_steps(steps, self.steps)
         return self.explorer.graph.plan(self.explorer.session, training_steps, self.config.compile_updates)
@@ -76,15 +86,22 @@ class Agent(continuous.Agent):
             self._restart_noise()
 
     def _restart_noise(self) -> None:
-        super()._restart_noise()
-        self.explorer.perturb()
+        if self._own.reset_noise:
+            self._own.reset_noise()
+        else:
+            super()._restart_noise()
+            self.explorer.perturb()
 
     def _draw(self, observations: Nest) -> np.ndarray:
         return self.explorer.draw(observations)
 
+    def _explore(self, observations: Nest) -> np.ndarray:
+        return np.reshape(self._own.act(observations), self._shape) if self._own.act else super()._explore(observations)
+
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         self.seen, actions = map_nest(np.array, observations), super().act(observations, starts)
-        self.explorer.count(observations)
+        if not self._own.store:
+            self.explorer.count(observations)
         return actions
 
     def observe(self, step: VecStep) -> None:
@@ -108,9 +125,9 @@ class Agent(continuous.Agent):
         for index in range(config.gradient_steps):
             stats, with_actor = {}, (self.step + index) % config.policy_delay == 0
             if adapts and index % config.param_noise_adaption_interval == 0:
-                stats["param_noise_distance"] = explorer.adapt(self.memory.sample(config.batch_size)[0])
-            if self._train:
-                stats |= self._train(self.step, actor_lr, critic_lr, with_actor)
+                stats["param_noise_distance"] = (self._own.adapt_noise or self._adapt_noise)()
+            if self._own.train:
+                stats |= self._own.train(self.step, actor_lr, critic_lr, with_actor)
             else:
                 self.feed = explorer.graph.feed(self.memory.sample(config.batch_size), self._generator)
                 stats |= explorer.graph.train(
@@ -118,6 +135,9 @@ class Agent(continuous.Agent):
                 )
             bout.append(stats)
         return bout
+
+    def _adapt_noise(self) -> float:
+        return self.explorer.adapt(self.memory.sample(self.config.batch_size)[0])
 
     def state_dict(self) -> dict[str, Any]:
         deviation = getattr(self.explorer.param_noise, "current_stddev", None)

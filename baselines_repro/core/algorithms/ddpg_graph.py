@@ -89,7 +89,7 @@ class _Update(NamedTuple):
 class DdpgGraph:
     """`online` takes the observations before a step, and `target` those after it.
 
-    returns: statistics by which the critics' outputs are normalised. Only Pop-Art updates them.
+    returns: statistics by which the critics' outputs are normalised. They follow the targets.
     decays: whether `critic_l2_reg` applies to a variable.
     ranks: those that train together. By default, this one alone.
 
@@ -127,7 +127,7 @@ class DdpgGraph:
                 f"The policy must make its variables under {online.actor_scope} and {online.critic_scope}."
             )
         self.sources, self.copies = self.actor_variables + self.critic_variables, copies[0] + copies[1]
-        self._pop_art = PopArt(returns, [self.critic_variables, copies[1]]) if returns and loss.popart else None
+        self._pop_art = PopArt(returns, [self.critic_variables, copies[1]] if loss.popart else []) if returns else None
         self.copy_to_target, self.move_target = (blend(self.copies, self.sources, tau) for tau in (1.0, self.tau))
         with tf.variable_scope("optimizer"):  # Or its variables would be found among the networks' own.
             self._minimize(decays)
@@ -212,7 +212,8 @@ class DdpgGraph:
     def plan(self, session: Any, steps: float, wanted: bool | None) -> str:
         """Choose how to take so many training steps, and say which way. `wanted` overrules whether compiling pays."""
         if self.ranks.size > 1 or self._pop_art:
-            return f"on the plain graph ({'Pop-Art' if self._pop_art else 'each gradient goes between the ranks'})"
+            reason = "returns are normalised" if self._pop_art else "each gradient goes between the ranks"
+            return f"on the plain graph ({reason})"
         batch = [*leaves((self.before, self.after)), self.actions, self.rewards, self.dones]
         noise = [] if self.noise is None else [self.noise]
         return self.step.plan(

@@ -13,6 +13,7 @@ from baselines_repro.core.algorithms.ddpg import Agent
 from baselines_repro.core.algorithms.explorer import Explorer
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.envs.vector.evaluation import EvaluationEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Squashed
 from baselines_repro.core.nests import Nest, map_nest
@@ -67,10 +68,11 @@ class _Episodes:
 class _Evaluation:
     """Acts without noise, each time going on from where it stopped."""
 
-    def __init__(self, explorer: Explorer, env: Any, steps: int, render: bool) -> None:
-        self._explorer, self._steps, self._render = explorer, steps, render
-        self._squashed = Squashed(as_gymnasium(env.action_space))
-        self.stream, self.episodes = Stream(env), _Episodes(env.num_envs)
+    def __init__(self, explorer: Explorer, env: EvaluationEnv, steps: int, render: bool) -> None:
+        self._explorer, self._env, self._steps, self._render = explorer, env, steps, render
+        with env as batch:
+            self.stream, self.episodes = Stream(batch), _Episodes(batch.num_envs)
+        self._squashed = Squashed(as_gymnasium(batch.action_space))
         self.stats: dict[str, float] = {}
 
     def begin(self, steps: int, num_envs: int) -> None:
@@ -89,7 +91,8 @@ class _Evaluation:
 
     def run(self) -> None:
         earlier = len(self.episodes.ended)
-        self.stream.run(self, self._steps)
+        with self._env:
+            self.stream.run(self, self._steps)
         returns = self.episodes.returns
         self.stats = {
             "eval/return": _mean(returns[earlier:]),
@@ -118,7 +121,7 @@ class Epochs(Hook):
         steps, self._evaluation = check.count("nb_eval_steps", nb_eval_steps, least=0), None
         if eval_env is not None:
             check_spaces_fit(env, eval_env := as_vec_env(eval_env), "eval_env")
-            self._evaluation = _Evaluation(agent.explorer, eval_env, steps, render_eval)
+            self._evaluation = _Evaluation(agent.explorer, EvaluationEnv(eval_env, env), steps, render_eval)
         elif render_eval:
             raise UsageError("render_eval shows the episodes of eval_env. Give one, or use render=True.")
         self._episodes = _Episodes(env.num_envs)

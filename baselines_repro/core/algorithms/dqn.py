@@ -34,7 +34,7 @@ class Config:
     prioritized_replay_beta0: float  # how much of their bias is undone at first
     prioritized_replay_beta_iters: float  # steps until all of it is
     prioritized_replay_eps: float  # added to each absolute error to give its priority
-    sample_last_slot: bool = False  # whether prioritised replay can draw the last slot that has been filled
+    sample_last_slot: bool = True  # whether prioritised replay can draw the last slot that has been filled
     bootstrap_time_limits: bool = False  # whether an episode that is cut short is worth its next value, or nothing
     counts_from_one: bool = False  # whether the periods count the step just taken
     waits_for_full_batch: bool = False

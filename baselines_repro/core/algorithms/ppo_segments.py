@@ -23,7 +23,7 @@ class Config:
     optim_batchsize: int | None  # None for the whole batch
     adam_epsilon: float = 1e-5
     schedule: str = "constant"  # or "linear", for a step size that falls to zero
-    anneal_clip: bool = False  # whether the clip range falls with it
+    anneal_clip: bool = True  # whether the clip range falls with it
     compile_updates: bool | None = None
 
     def __post_init__(self) -> None:

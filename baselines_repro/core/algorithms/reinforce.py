@@ -56,10 +56,12 @@ class Agent:
 
     steps_per_update = 1
 
-    def __init__(self, learner: a2c.Update, model: ActorCritic, env: Any) -> None:
+    def __init__(
+        self, learner: a2c.Update, model: ActorCritic, env: Any, own_step: Any = None, own_train: Any = None
+    ) -> None:
         if learner.config.bootstrap_time_limits:
             check_keeps_final_observations(env)
-        self._env = env
+        self._env, self._own_step, self._own_train = env, own_step, own_train
         self.ranks, self.config, self._learner, self._model = Ranks(), learner.config, learner, model
         self._policy = model.snapshot_policy()
         self._steps: list[list[Any]] = []  # [observations, actions, reward, done] of each step since it last trained
@@ -74,7 +76,10 @@ class Agent:
         return 0
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
-        actions = self._policy.sampler.sample(self._policy.generator, *self._policy.evaluate(observations)[:2])
+        if self._own_step:
+            actions = self._own_step(observations, None, starts)[0]
+        else:
+            actions = self._policy.sampler.sample(self._policy.generator, *self._policy.evaluate(observations)[:2])
         self._steps.append([map_nest(np.array, observations), actions])
         return for_env(actions, self._policy.action_space)
 
@@ -88,7 +93,7 @@ class Agent:
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         self.has_just_trained = self._episodes == self.config.episodes_per_update
         if self.has_just_trained:
-            self._stats = self._learner.run(self._batch(), self._learner.scheduler.value(len(self._steps)))
+            self._stats = self._learn(*self._pending())
             self._policy, self._steps, self._episodes = self._model.snapshot_policy(), [], 0
             self.training_steps += 1
         return self._stats
@@ -96,14 +101,18 @@ class Agent:
     def _pending(self) -> tuple:
         return map_nest(lambda *parts: np.concatenate(parts), *map(tuple, self._steps))
 
-    def _batch(self) -> dict[str, Any]:
-        observations, actions, rewards, dones = self._pending()
+    def _learn(self, observations: Nest, actions: Any, rewards: Any, dones: Any) -> dict[str, float]:
         no_values = np.zeros((1, len(rewards) + 1))
         returns = generalized_advantages(rewards[None], no_values, dones[None], self.config.gamma, lam=1.0)[0]
         advantages = returns - self._policy.value(observations) if self.config.baseline else returns
         advantages = standardized(advantages) if self.config.standardize else advantages
-        batch = {"actions": actions, "returns": returns, "advantages": advantages}
-        return named_leaves(observations, "observations") | batch
+        if self._own_train:  # It takes the advantages as what the returns exceed the values by.
+            stats = self._own_train(observations, None, returns, np.roll(dones, 1), actions, returns - advantages)
+        else:
+            batch = named_leaves(observations, "observations") | {"actions": actions, "returns": returns}
+            stats = self._learner.run(batch | {"advantages": advantages}, self._learner.scheduler.value(len(returns)))
+        self._model.count_observations(observations, self.ranks)
+        return stats
 
     def abandon_episodes(self) -> None:
         while self._steps and not self._steps[-1][-1].any():

@@ -1,7 +1,6 @@
 """Normalising by running statistics inside a graph, and Pop-Art (van Hasselt et al. 2016)."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,9 +25,11 @@ def checked_range(name: str, value: Any) -> Range:
 
 
 def check_pop_art(normalize_returns: bool, popart: bool, name: str) -> None:
-    """The originals took either without the other, and then did nothing with it. `name` is that of the second."""
-    if check.switch("normalize_returns", normalize_returns) != check.switch(name, popart):
-        warnings.warn(f"normalize_returns and {name} have an effect only together. Set both.", stacklevel=3)
+    """`name` is that of the second setting."""
+    if check.switch(name, popart) > check.switch("normalize_returns", normalize_returns):
+        raise UsageError(
+            f"{name} rescales a critic of normalised returns. Add normalize_returns=True, or leave it out."
+        )
 
 
 def within(x: Tensor, bounds: Range) -> Tensor:

@@ -115,6 +115,8 @@ class SacGraph:
                 -self.logp if getattr(self._policy, "entropy", None) is None else self._policy.entropy
             ),
         }
+        if getattr(self._policy, "reg_loss", None) is not None:
+            stats["policy_loss"] += self._policy.reg_loss
         if self.log_ent_coef is None:
             return stats
         shortfall = tf.stop_gradient(self.logp + self.scalars["target_entropy"])

@@ -12,6 +12,7 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.actor_critic import diverge
 from baselines_repro.core.algorithms.on_policy import RolloutAgent
 from baselines_repro.core.algorithms.ppo import standardized
 from baselines_repro.core.errors import UsageError
@@ -109,6 +110,7 @@ class Agent(RolloutAgent):
         super().__post_init__()
         if len(set(self.ranks.gather((self.config.nsteps, self.budget)))) > 1:
             raise UsageError("All ranks must have the same batch and the same budget, or some would wait.")
+        diverge(self.ranks)
         self.ledger = Ledger(self.ranks, self.config.recent_episodes)
         self.segment: dict[str, np.ndarray] = {}
         self.outcomes: dict[str, Any] = {}  # More of the latest rollout, for callbacks.
@@ -130,6 +132,8 @@ class Agent(RolloutAgent):
         batch |= {"values": rollout.values, "advantages": standardized(returns - rollout.values)}
         self.segment = batch | {"old": self.improver.subject.begin_update(batch)}
         stats = self.improver.improve(self.segment, self.budget.remaining(self.ledger))
+        if statistics := self.improver.subject.network.statistics:
+            statistics.update(rollout.observations, self.ranks)
         return stats | {"ev_tdlam_before": explained_variance(rollout.values, returns)}
 
     def record(self, rollout: Rollout, rewards: list[np.ndarray]) -> None:

@@ -124,8 +124,8 @@ class HindsightCopies:
     """Stands before a replay buffer, to which it gives each step of an episode and then so many relabelled `copies`.
 
     Observations are vectors, which `layout` can `split` into a goal task's dictionaries and `join` again. Goals are
-    taken from before the chosen steps, so an episode's last observation is never one; `use_last_observation` takes
-    them from after. `compute_reward` is given one step at a time, with its own info.
+    taken from after the chosen steps. Without `use_last_observation` they are taken from before, so an episode's last
+    observation is never one. `compute_reward` is given one step at a time, with its own info.
     """
 
     def __init__(
@@ -135,7 +135,7 @@ class HindsightCopies:
         copies: int,
         layout: Any,
         compute_reward: ComputeReward,
-        use_last_observation: bool = False,
+        use_last_observation: bool = True,
     ) -> None:
         self.replay_buffer, self._layout, self._compute_reward = replay_buffer, layout, compute_reward
         self._strategy, self._copies = check.one_of("The goal strategy", strategy, STRATEGIES), copies

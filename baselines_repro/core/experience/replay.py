@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.columns import Column, check_memory
@@ -163,12 +164,13 @@ class ReplayBuffer:
 class PrioritizedReplayBuffer(ReplayBuffer):
     """Draws a step in proportion to its priority to the power `alpha`. A new step gets the highest priority so far.
 
-    The originals never draw the last slot that has been filled. `sample_last_slot` corrects that.
+    Without `sample_last_slot` it never draws the last slot that has been filled, as the originals did not.
     """
 
     _more_bytes_per_step = 64  # At most, for the tree.
 
-    def __init__(self, size: int, alpha: float, *, sample_last_slot: bool = False) -> None:
+    @originals.switches
+    def __init__(self, size: int, alpha: float, *, sample_last_slot: bool = True) -> None:
         super().__init__(size)
         self._alpha = check.number("prioritized_replay_alpha", alpha, 0)
         self._sample_last_slot = check.switch("sample_last_slot", sample_last_slot)

@@ -12,6 +12,7 @@ from baselines_repro.core.experience.policy import Policy
 from baselines_repro.core.experience.returns import generalized_advantages
 from baselines_repro.core.jit import compiled
 from baselines_repro.core.nests import Nest, leaves, map_nest
+from baselines_repro.core.overrides import Override
 
 VALUE_SCALE = "normalize_values/scale"  # The variable by which a critic's output is multiplied, if a model has it.
 
@@ -53,6 +54,13 @@ class Rollout:
     def _mapped(self, function: Callable[..., np.ndarray], *others: "Rollout") -> "Rollout":
         parts = ([getattr(each, field.name) for each in (self, *others)] for field in fields(self))
         return Rollout(*(None if own[0] is None else map_nest(function, *own) for own in parts))  # type: ignore[arg-type]
+
+
+class GivenRollout(Rollout):
+    """One from a runner, which has its returns in place of its rewards."""
+
+    def returns(self, gamma: float, lam: float) -> np.ndarray:
+        return self.rewards
 
 
 def value_scale_in(weights: Mapping[str, np.ndarray]) -> float:
@@ -121,6 +129,9 @@ class Collector(ABC):
     def notice_new_weights(self) -> None:  # noqa: B027
         """Say that the weights may have been set in mid-rollout."""
 
+    def notice_overrides(self) -> None:  # noqa: B027
+        """Say that a model's methods may have been replaced in mid-rollout."""
+
     def latest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The last step's unclipped actions, values and negative log-probabilities."""
         return self.actions[:, self._step - 1], self._values[:, self._step - 1], self._neglogp[:, self._step - 1]
@@ -161,21 +172,38 @@ class StepCollector(Collector):
         return self._model_value(observations, self.state, starts)
 
 
-class SnapshotCollector(Collector):
-    """Acts from a snapshot of a dense network. Values and log-probabilities wait, to be computed as one batch."""
+class SnapshotCollector(StepCollector):
+    """Acts from a snapshot of a dense network. Values and log-probabilities wait, to be computed as one batch.
 
-    def __init__(self, policy: Policy, layout: Mapping[str, Any], read_weights: Callable[[], dict[str, np.ndarray]]):
-        self._policy, self._sampler = policy, policy.sampler
+    It gives way to `step` and `value` while `step` is needed.
+    """
+
+    kernel: tuple | None  # All the arguments of `noisy_forward` but the step; None if the kernel is not to be used.
+
+    def __init__(
+        self,
+        step: Override,
+        value: Callable[..., Any],
+        policy: Policy,
+        layout: Mapping[str, Any],
+        read_weights: Callable[[], dict[str, np.ndarray]],
+    ) -> None:
+        super().__init__(step, value, None)
+        self._policy, self._sampler, self._is_overridden = policy, policy.sampler, step.is_needed
         self._layout, self._read_weights = layout, read_weights
 
     def begin(self, steps: int, num_envs: int) -> None:
         super().begin(steps, num_envs)
+        self._gives_way, self.kernel = self._is_overridden(), None
+        if self._gives_way:
+            return
         self.observations = np.empty((*self._shape, *self._policy.observation_space.shape), np.float32)
         self.actions = self._table_for(self._sampler.choose(np.zeros((1, self._sampler.width), np.float32)))
         self._estimated_steps = 0
         self._use(self._read_weights())
 
     def reach_network_through(self, decorator: Callable[[Any], Any]) -> None:
+        super().reach_network_through(decorator)
         self._read_weights = decorator(self._read_weights)
 
     def _use(self, weights: dict[str, np.ndarray]) -> None:
@@ -184,10 +212,11 @@ class SnapshotCollector(Collector):
         shape = (*reversed(self._shape), self._sampler.width)
         self._noise = self._sampler.noise(self._policy.generator, shape, self._network.logstd).astype(np.float32)
         packed = self._network.head.packed(rows=self._shape[0])
-        # All the arguments of `noisy_forward` but the step; None for a network too large to gain by it.
         self.kernel = packed and (*packed, self.observations.reshape(*self._shape, -1), self._noise)
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
+        if self._gives_way:
+            return super().act(observations, starts)
         step = self._step
         self.observations[:, step], self._starts[:, step] = observations, starts
         if self.kernel:
@@ -202,7 +231,14 @@ class SnapshotCollector(Collector):
         self._step = len(rewards)
         self._rewards[0, : self._step], self._starts[0, : self._step] = rewards, starts
 
+    def notice_overrides(self) -> None:
+        if not self._gives_way and self._is_overridden():
+            self._estimate_from(self._estimated_steps)
+            self._gives_way = True
+
     def notice_new_weights(self) -> None:
+        if self._gives_way:
+            return
         weights = self._read_weights()
         if not all(np.array_equal(weights[name], old) for name, old in self._weights.items()):
             self._estimate_from(self._estimated_steps)  # The steps so far are judged by the weights that took them.
@@ -210,11 +246,13 @@ class SnapshotCollector(Collector):
             self._use(weights)
 
     def latest(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        self._estimate_from(max(self._step - 1, self._estimated_steps))
+        if not self._gives_way:
+            self._estimate_from(max(self._step - 1, self._estimated_steps))
         return super().latest()
 
     def finish(self, observations: Nest, starts: np.ndarray) -> Rollout:
-        self._estimate_from(self._estimated_steps)
+        if not self._gives_way:
+            self._estimate_from(self._estimated_steps)
         return super().finish(observations, starts)
 
     def _estimate_from(self, first_step: int) -> None:
@@ -227,4 +265,6 @@ class SnapshotCollector(Collector):
             )
 
     def _values_of(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
+        if self._gives_way:
+            return super()._values_of(observations, starts)
         return self._network(np.asarray(observations)).values * self._value_scale

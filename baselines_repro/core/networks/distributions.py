@@ -8,6 +8,7 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core.experience import sampling
 from baselines_repro.core.networks.layers import Tensor, constant_variable, fc
+from baselines_repro.core.overrides import is_replaced
 from baselines_repro.core.spaces import as_gymnasium
 
 
@@ -175,6 +176,8 @@ class BernoulliPd(Pd):
 
 def sampled_from(distribution: Any) -> tuple[Tensor, Tensor | None] | None:
     """The head and log standard deviation that a NumPy sampler needs; None for a distribution of the user's."""
+    if isinstance(distribution, Pd) and is_replaced(distribution, "sample", "mode", "neglogp"):
+        return None
     if type(distribution) is DiagGaussianPd:
         return distribution.mean, distribution.logstd
     if type(distribution) in (CategoricalPd, MultiCategoricalPd, BernoulliPd):

@@ -1,13 +1,18 @@
 """What the core needs to know of a network, whoever built it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from baselines_repro.core.experience.bounded import Bounded
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.bounded import sampler_of
 from baselines_repro.core.networks.distributions import sampled_from
 from baselines_repro.core.networks.layers import Tensor
+
+
+class Statistics(Protocol):
+    def update(self, observations: Nest, ranks: Ranks | None = None) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +22,12 @@ class Network:
     observations: Nest
     distribution: Any
     values: Tensor  # [B]
-    # The rest is None without recurrence.
+    # The next four are None without recurrence.
     state: Tensor = None
     episode_starts: Tensor = None
     next_state: Tensor = None
     initial_state: Any = None
+    statistics: Statistics | None = None  # by which it standardises its observations
 
     @property
     def inputs(self) -> dict[str, Tensor]:

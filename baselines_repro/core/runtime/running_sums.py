@@ -43,15 +43,15 @@ class RunningMeanStd:
     def _ranks(self) -> Ranks:
         return Ranks.join()
 
-    def update(self, x: Any) -> None:
-        """Count a batch from each rank. Every rank must call this."""
-        self.update_in_turn(np.reshape(x, (1, -1, *self.shape)))
+    def update(self, x: Any, ranks: Ranks | None = None) -> None:
+        """Count a batch from each of the `ranks`, by default all. Every one of them must call this."""
+        self.update_in_turn(np.reshape(x, (1, -1, *self.shape)), ranks)
 
-    def update_in_turn(self, batches: np.ndarray) -> list[np.ndarray]:
+    def update_in_turn(self, batches: np.ndarray, ranks: Ranks | None = None) -> list[np.ndarray]:
         """`update` for each of [K, B, ...]. Returns the sums, squares and counts as they were after each."""
         rows = np.asarray(batches, float).reshape(*batches.shape[:2], -1)
         own = np.column_stack([rows.sum(axis=1), np.square(rows).sum(axis=1), np.full(len(rows), rows.shape[1])])
-        parts = np.split(self._ranks.total(own).cumsum(axis=0), [rows.shape[2], 2 * rows.shape[2]], axis=1)
+        parts = np.split((ranks or self._ranks).total(own).cumsum(axis=0), [rows.shape[2], 2 * rows.shape[2]], axis=1)
         added = [part.reshape(-1, *more.shape) for part, more in zip(parts, self._more, strict=True)]
         calls = calls_of(self._find_session())
         after = [before + more for before, more in zip(calls.run({}, self._sums), added, strict=True)]

@@ -13,8 +13,12 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.networks.layers import numbered
 from baselines_repro.core.runtime.session import Call
 
+OBSERVATION_STATISTICS = "observation_statistics"
 # Optimiser slots, and the statistics that Baselines' `normalize_observations` made but never updated.
-_NOT_WEIGHTS = re.compile(r"/(Adam|RMSProp|Momentum|ExponentialMovingAverage|running|count)|^KFAC")
+_NOT_WEIGHTS = re.compile(
+    rf"/(Adam|RMSProp|Momentum|ExponentialMovingAverage)|^KFAC|^(?!.*{OBSERVATION_STATISTICS}/).*/(running|count)"
+)
+_SO_MANY_THAT_MORE_DO_NOT_COUNT = 1e30
 
 
 class Weights:
@@ -33,6 +37,8 @@ class Weights:
 
     def set(self, values: Mapping[str, Any], required: Iterable[str] = (), source: object = "The checkpoint") -> None:
         """Set the variables that `values` has, and ignore its other entries. If any does not fit, none is set."""
+        required = list(required)
+        values = {**self._neutral([name for name in required if name not in values]), **values}
         if missing := [name for name in required if name not in values]:
             raise UsageError(
                 f"{source} has no variable {missing[0]} (it lacks {len(missing)} in all), so it is from another "
@@ -50,6 +56,17 @@ class Weights:
             # A copy, because a variable may go on using the memory of the array that it is given.
             feeds[variable.initializer] = np.array(values[name])
         self.session.run(list(feeds), {assign.inputs[1]: value for assign, value in feeds.items()})
+
+    def _neutral(self, missing: list[str]) -> dict[str, np.ndarray]:
+        """Values that change nothing, for what Baselines' networks lack: a square head, and statistics."""
+        neutral = {}
+        for name in missing:
+            shape = tuple(self.variables[name].shape)
+            if name.endswith("/pi/w:0") and shape[0] == shape[-1] and (bias := f"{name[:-3]}b:0") in missing:
+                neutral |= {name: np.eye(shape[0]), bias: np.zeros(shape[0])}
+            elif f"{OBSERVATION_STATISTICS}/" in name:
+                neutral[name] = np.full(shape, 0 if name.endswith("sum:0") else _SO_MANY_THAT_MORE_DO_NOT_COUNT)
+        return neutral
 
     def set_all(self, values: Mapping[str, Any]) -> None:
         """`set`, quickly and unchecked, for values such as `get` gave."""

@@ -59,7 +59,7 @@ class Budget:
     max_episodes: float = 0
     max_iters: float = 0
     max_seconds: float = 0
-    count_every_step: bool = False  # Baselines counted only the steps of episodes that had ended.
+    count_every_step: bool = True  # Off, as in Baselines, it counts only the steps of episodes that have ended.
 
     def __post_init__(self) -> None:
         for name in ("max_timesteps", "max_episodes", "max_iters", "max_seconds"):

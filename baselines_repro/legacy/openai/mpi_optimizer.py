@@ -15,7 +15,7 @@ _STEPS_BETWEEN_CHECKS = 100
 
 
 class MpiAdamOptimizer(tf.train.AdamOptimizer):
-    """With any `grad_clip`, Baselines limits each rank's gradient to a norm of 1. `clip_as_given` corrects that."""
+    """`grad_clip` limits each rank's gradient. Without `clip_as_given` the limit is 1, as it was in Baselines."""
 
     def __init__(
         self,
@@ -23,7 +23,7 @@ class MpiAdamOptimizer(tf.train.AdamOptimizer):
         grad_clip: float | None = None,
         mpi_rank_weight: float = 1,
         *,
-        clip_as_given: bool = False,
+        clip_as_given: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

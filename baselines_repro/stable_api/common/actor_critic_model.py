@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from baselines_repro.core.experience.sampling import noise_generator, sampler_fo
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.masks import playable, with_given_mask
 from baselines_repro.core.nests import Nest, leaves
-from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.overrides import Override, is_stock
 from baselines_repro.core.runtime.acting import describe_acting
 from baselines_repro.core.runtime.value_scale import in_true_units
 from baselines_repro.core.spaces import as_batch
@@ -37,7 +38,7 @@ class ActorCriticRLModel(BaseRLModel):
     value: Callable[..., Any]
     _core: Any = None
     _runner: Any = None
-    _scaled_calls: tuple = ()
+    _built_calls: tuple = ()
     _policy_base, _stock_policies = ActorCriticPolicy, (FeedForwardPolicy, LstmPolicy)
 
     def __init__(
@@ -218,23 +219,31 @@ class ActorCriticRLModel(BaseRLModel):
         policy, is_box = self._acting_policy, isinstance(self.action_space, spaces.Box)
         return policy.obs_ph, policy.deterministic_action if is_box else policy.proba_distribution.flatparam()
 
-    def _act_by(self, step: Any, proba_step: Any, value: Any, read_scale: Callable[[], Any] | None) -> None:
+    def _act_by(self, policy: Any, read_scale: Callable[[], Any] | None = None) -> None:
         """`read_scale` gives what the critic's output is multiplied by, if values are normalised."""
-        self.step, self.value = in_true_units(step, read_scale), in_true_units(value, read_scale)
-        self.proba_step, self._scaled_calls = proba_step, (self.step, self.value) if read_scale else ()
+
+        def method(name: str) -> Callable[..., Any]:  # It is looked up at each call, since scripts replace it.
+            return lambda *arguments, **keywords: getattr(policy, name)(*arguments, **keywords)
+
+        self.step, self.value = (in_true_units(method(name), read_scale) for name in ("step", "value"))
+        self.proba_step, self._built_calls = method("proba_step"), (self.step, self.value)
 
     def _acts_as_built(self) -> bool:
         """False after a user's own `setup_model` has put another policy in place."""
         return self._core is not None and self._core.network.distribution is self._acting_policy.proba_distribution
 
     def _make_collector(self) -> Collector:
+        def value(*inputs: Any) -> np.ndarray:
+            return self.value(*inputs)
+
+        if not self._acts_as_built():
+            return StepCollector(self._checked_step, value, self.initial_state)
         policy = self._acting_policy
-        untouched = self._acts_as_built() and (self.step, self.value) in (
-            (policy.step, policy.value),
-            self._scaled_calls,
-        )
-        fast = untouched and is_stock(policy, _StockPolicy, "step", "value") and self._core.snapshot_collector()
-        return fast or StepCollector(self._checked_step, lambda *inputs: self.value(*inputs), self.initial_state)
+
+        def is_overridden() -> bool:
+            return (self.step, self.value) != self._built_calls or not is_stock(policy, _StockPolicy, "step", "value")
+
+        return self._core.collector(Override(self._checked_step, is_overridden), value)
 
     def _checked_step(self, observations: Nest, *recurrent: Any) -> Any:
         """A user's own `step` would act even where a mask allows nothing."""
@@ -249,5 +258,6 @@ class ActorCriticRLModel(BaseRLModel):
         self._file_without_policy = contents
         acting = SavedPolicy(contents, self.seed)._policy
         scale = value_scale_in(contents["variables"])
-        self._act_by(acting.step, acting.parameters, acting.value, None if scale == 1 else lambda: scale)
+        methods = SimpleNamespace(step=acting.step, proba_step=acting.parameters, value=acting.value)
+        self._act_by(methods, None if scale == 1 else lambda: scale)
         self.initial_state = contents["acting"].get("initial_state")

@@ -13,10 +13,10 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import a2c
 from baselines_repro.core.algorithms.actor_learner import ROLLOUT_STATS
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.schedules import Scheduler
 from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.loop import Loop
-from baselines_repro.stable_api.common.own_models import is_users
 from baselines_repro.stable_api.common.rollout_model import RolloutRLModel
 from baselines_repro.stable_api.common.runners import A2CRunner, AbstractEnvRunner, Runner
 from baselines_repro.stable_api.common.tensorboard import WriteSummaries
@@ -34,7 +34,9 @@ class _UsersUpdate:
     def plan(self, updates: int) -> str:
         return "stepwise, on the model's own graph"
 
-    def train(self, obs: Nest, states: Any, returns: Any, masks: Any, actions: Any, values: Any) -> dict[str, float]:
+    def train(
+        self, obs: Nest, states: Any, returns: Any, masks: Any, actions: Any, values: Any, used: None = None
+    ) -> dict[str, float]:
         model, policy = self._model, self._model.train_model
         feed = {policy.obs_ph: obs, model.actions_ph: actions, model.advs_ph: returns - values}
         feed |= {model.rewards_ph: returns, model.learning_rate_ph: self.scheduler.value(len(returns))}
@@ -63,6 +65,15 @@ class AdvantageRLModel(RolloutRLModel):
         """Our own `setup_model` sets another."""
         return _UsersUpdate(self)
 
+    @property
+    def learning_rate_schedule(self) -> Scheduler:
+        """Callbacks replace it."""
+        return self._update.scheduler
+
+    @learning_rate_schedule.setter
+    def learning_rate_schedule(self, scheduler: Scheduler) -> None:
+        self._update.scheduler = scheduler
+
     def _structure(self) -> tuple:
         return (self.n_envs, self.n_steps) if self.policy.recurrent else ()
 
@@ -77,7 +88,7 @@ class AdvantageRLModel(RolloutRLModel):
         """The loss and optimiser, under the names that users' own `_train_step` feeds and fetches."""
         with tf.name_scope("objective"):
             update = self._kind(self.sess, self.train_model._network(), self.action_space, variables, config)
-        self._update, self.learning_rate_schedule = update, update.scheduler
+        self._update = update
         self.actions_ph, self.advs_ph, self.rewards_ph = update.actions, update.advantages, update.returns
         self.learning_rate_ph = update.scalars["lr"]
         self.pg_loss, self.vf_loss, self.entropy = update.stats.values()
@@ -107,30 +118,32 @@ class AdvantageRLModel(RolloutRLModel):
         writer: Any = None,
     ) -> tuple[float, ...]:
         """One step towards the returns in `rewards`. Gives the statistics in `loss_names`, from before the step."""
-        self._update.scheduler = self.learning_rate_schedule  # Callbacks replace it.
         return tuple(self._update.train(obs, states, rewards, masks, actions, values).values())
 
     def _learn(
         self, total_timesteps: float, callback: Any, log_interval: int, tb_log_name: str, reset_num_timesteps: bool
     ) -> Self:
         config, log = self._config(total_timesteps), Every(check.count("log_interval", log_interval), self._log)
-        if is_users(self, "_train_step"):
-            config.extras.refuse("a _train_step of your own", only="num_virtual_goals")
         with self._learning(tb_log_name, reset_num_timesteps) as (collector, writer):
             update, self.n_batch = self._update, self.n_envs * config.nsteps
             update.configure(config)
-            self.learning_rate_schedule, updates = update.scheduler, int(total_timesteps) // self.n_batch
+            updates = int(total_timesteps) // self.n_batch
             logger.info(f"Updates are {update.plan(updates)}.")
 
-            def train(*batch: Any, used: np.ndarray | None) -> dict[str, float]:
-                if used is not None:  # `_train_step` has no argument for it.
-                    update.scheduler = self.learning_rate_schedule
-                    return update.train(*batch, used=used)
+            def train(*batch: Any) -> dict[str, float]:
+                config.extras.refuse("a _train_step of your own", only="num_virtual_goals")
                 arguments: Any = (*batch, self.num_timesteps // self.n_batch, writer)
-                return dict(zip(self.loss_names, map(float, self._train_step(*arguments)), strict=False))
+                return dict(zip(self.loss_names, map(float, self._train_step(*arguments) or ()), strict=False))
 
             hooks = [log, *([WriteSummaries(writer, self, lambda: update.last_feed)] if writer else [])]
-            agent = a2c.Agent(self.env, collector, update, self._core, self._trainee, train)
+            agent = a2c.Agent(
+                self.env,
+                collector,
+                update,
+                self._core,
+                self._trainee,
+                Override(train, lambda: is_replaced(self, "_train_step")),
+            )
             agent.prepare(updates, self.num_timesteps)
             self._run(
                 agent,

@@ -14,6 +14,7 @@ from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs.vector.base import VecEnvWrapper
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.overrides import is_replaced
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 from baselines_repro.core.training.loop import RECENT_EPISODES
 from baselines_repro.stable_api.common import own_files
@@ -21,9 +22,7 @@ from baselines_repro.stable_api.common import own_files
 _Learn = TypeVar("_Learn", bound=Callable[..., Any])
 
 
-def is_users(model: object, method: str) -> bool:
-    """Whether the method comes from a class of the user's."""
-    return getattr(model, method).__module__.partition(".")[0] != "baselines_repro"
+is_users = is_replaced
 
 
 def takes_seed(learn: _Learn) -> _Learn:

@@ -15,15 +15,15 @@ from baselines_repro.core.algorithms.trainee import Trainee
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
+from baselines_repro.core.overrides import is_replaced
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.value_scale import is_statistic
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
 from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
-from baselines_repro.stable_api.common.own_models import is_users
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
-from baselines_repro.stable_api.common.runners import ByOwnRunner
+from baselines_repro.stable_api.common.runners import A2CRunner, ByOwnRunner, Runner
 from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
 
 
@@ -92,7 +92,7 @@ class RolloutRLModel(ActorCriticRLModel):
         acting = getattr(self.act_model, "_acting", None)
         self._core = ActorCritic(self.sess, self.act_model._network(), acting, variables, of_optimizer)
         self._core.everything.initialize()
-        self._act_by(self.act_model.step, self.act_model.proba_step, self.act_model.value, self._trainee.read_scale)
+        self._act_by(self.act_model, self._trainee.read_scale)
         self.initial_state = self.act_model.initial_state
 
     def _set_parameters(self, variables: Mapping[str, Any], source: Location) -> None:
@@ -141,7 +141,8 @@ class RolloutRLModel(ActorCriticRLModel):
 
     @property
     def _has_own_runner(self) -> bool:
-        return is_users(self, "_make_runner") or self._runner is not None
+        patched = any(is_replaced(kind, "__init__", "run", "_run") for kind in (Runner, A2CRunner))
+        return self._runner is not None or is_replaced(self, "_make_runner") or (patched and self._algorithm != "acer")
 
     def _run(self, agent: Any, updates: int, log: Sequence[Hook], callback: Any, **seen: Any) -> None:
         """`seen` is for the callback, and has the TensorBoard `writer`."""

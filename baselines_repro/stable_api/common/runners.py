@@ -10,7 +10,7 @@ import numpy as np
 from baselines_repro.common import runners
 from baselines_repro.core.algorithms.on_policy import RolloutAgent
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.rollout import Collector, Rollout, StepCollector
+from baselines_repro.core.experience.rollout import Collector, GivenRollout, Rollout, StepCollector
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.training.loop import Hook, Loop, Stream
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _goes_on
@@ -87,13 +87,6 @@ class A2CRunner(AbstractEnvRunner):
         return self._collect(_OF_A2C, self.gamma, lam=1.0)
 
 
-class _WithReturns(Rollout):
-    """Its `rewards` are returns already."""
-
-    def returns(self, gamma: float, lam: float) -> np.ndarray:
-        return self.rewards
-
-
 class ByOwnRunner(Hook):
     """Internal: an agent whose rollouts come from a user's runner, which also counts the steps and tells the callback.
 
@@ -135,7 +128,7 @@ class ByOwnRunner(Hook):
 
     def finish(self, observations: Nest, starts: np.ndarray) -> Rollout:
         arrays: Any = map(self._parts.get, ("obs", "masks", "actions", "returns", "values", "neglogpacs"))
-        return _WithReturns(*arrays, np.zeros(len(starts)), starts, self._parts["states"])  # type: ignore[call-arg]
+        return GivenRollout(*arrays, np.zeros(len(starts)), starts, self._parts["states"])  # type: ignore[call-arg]
 
     def on_end(self, loop: Loop) -> None:
         self._callback.on_training_end()

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import dqn
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
@@ -16,7 +17,7 @@ from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.masks import has_mask, with_given_mask
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import as_batch
@@ -56,6 +57,7 @@ class DQN(OffPolicyRLModel):
         *("verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
     )
 
+    @originals.switches
     def __init__(
         self,
         policy: Any,
@@ -85,8 +87,8 @@ class DQN(OffPolicyRLModel):
         full_tensorboard_log: bool = False,
         seed: int | None = None,
         *,
-        keep_replay: bool = False,
-        sample_last_slot: bool = False,
+        keep_replay: bool = True,
+        sample_last_slot: bool = True,
         bootstrap_time_limits: bool = False,
         compile_updates: bool | None = None,
         device: str = "auto",
@@ -196,7 +198,7 @@ class DQN(OffPolicyRLModel):
             self._learner,
             SimpleNamespace(value=lambda step: self.exploration.value(step)),  # Callbacks replace it.
             scalars={self._rate_ph: lambda left: value_at(self.learning_rate, left), self._gamma_ph: self.gamma},
-            train=None if is_stock(self, DQN, "_train_step") else own_train,
+            train=Override(own_train, lambda: is_replaced(self, "_train_step")),
             steps_before=self.num_timesteps,
         )
         tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)

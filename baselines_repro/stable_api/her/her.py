@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import baselines_repro
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
 from baselines_repro.core.checkpoints.reading import read_any
@@ -46,6 +47,7 @@ class HER:
     use_last_observation: let an episode's last observation be a goal, which Stable Baselines left out.
     """
 
+    @originals.switches
     def __init__(
         self,
         policy: Any,
@@ -54,7 +56,7 @@ class HER:
         n_sampled_goal: int = 4,
         goal_selection_strategy: GoalSelectionStrategy | str = "future",
         *args: Any,
-        use_last_observation: bool = False,
+        use_last_observation: bool = True,
         **kwargs: Any,
     ) -> None:
         if not (isinstance(model_class, type) and issubclass(model_class, OffPolicyRLModel)):

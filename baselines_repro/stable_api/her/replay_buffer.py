@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import Any
 
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.hindsight import HindsightCopies
@@ -41,6 +42,7 @@ class HindsightExperienceReplayWrapper(HindsightCopies):
     `wrapped_env` is the task in a HERGoalEnvWrapper. Everything but `add` is passed on to the buffer.
     """
 
+    @originals.switches
     def __init__(
         self,
         replay_buffer: Any,
@@ -48,7 +50,7 @@ class HindsightExperienceReplayWrapper(HindsightCopies):
         goal_selection_strategy: GoalSelectionStrategy | str,
         wrapped_env: Any,
         *,
-        use_last_observation: bool = False,
+        use_last_observation: bool = True,
     ) -> None:
         if not hasattr(wrapped_env, "layout"):
             raise UsageError("wrapped_env must be a goal task in its wrapper: HERGoalEnvWrapper(env).")

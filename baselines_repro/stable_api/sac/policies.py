@@ -1,6 +1,5 @@
 """SAC's policies: an actor, two Q-networks and a value network, none of which share dense layers."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.sac_graph import LOG_STD_RANGE, gaussian_entropy, squashed_gaussian
 from baselines_repro.core.experience.choices import squashed_draw
 from baselines_repro.core.experience.sampling import noise_generator
@@ -48,6 +48,7 @@ class SACPolicy(BasePolicy):
         self.qf1 = self.qf2 = self.value_fn = self.policy = self.deterministic_policy = None
         self.act_mu: Tensor = None
         self.std: Tensor = None
+        self.reg_loss: Tensor = None
 
     @abstractmethod
     def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> tuple[Tensor, Tensor, Tensor]:
@@ -74,7 +75,10 @@ class SACPolicy(BasePolicy):
 
 
 class FeedForwardPolicy(FeedForward, SACPolicy):
-    """`layers` are the widths of each network's hidden layers. `kwargs` go to `cnn_extractor`."""
+    """`layers` are the widths of each network's hidden layers. `kwargs` go to `cnn_extractor`.
+
+    `reg_weight` times half the mean squares of the actor's mean and log deviation is added to the actor's loss.
+    """
 
     noise: Tensor = None  # The standard normal draws behind `policy`, which can be fed.
 
@@ -97,8 +101,7 @@ class FeedForwardPolicy(FeedForward, SACPolicy):
     ) -> None:
         settings = layers, cnn_extractor, feature_extraction, layer_norm, act_fun
         super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, *settings, **kwargs)
-        if reg_weight:
-            warnings.warn("reg_weight has no effect, and had none in Stable Baselines. Leave it out.", stacklevel=2)
+        self.reg_weight = check.number("reg_weight", reg_weight, 0)
         self.generator = noise_generator(launched_rank())
         self._drawn: Tensor = None
 
@@ -109,6 +112,8 @@ class FeedForwardPolicy(FeedForward, SACPolicy):
             self.log_std = tf.clip_by_value(nn.glorot_dense(hidden, "dense_1", width, nn.LAYERS_NAMES), *LOG_STD_RANGE)
         self.noise = tf.placeholder_with_default(tf.random.normal(tf.shape(self.act_mu)), [None, width], "noise")
         self.std, self.entropy = tf.exp(self.log_std), gaussian_entropy(self.log_std)
+        if self.reg_weight:
+            self.reg_loss = 0.5 * self.reg_weight * tf.reduce_mean(tf.square(self.act_mu) + tf.square(self.log_std))
         self._drawn, logp = squashed_gaussian(self.act_mu, self.log_std, self.noise)
         self.policy, self.deterministic_policy = self._drawn, tf.tanh(self.act_mu)
         return self.deterministic_policy, self.policy, logp

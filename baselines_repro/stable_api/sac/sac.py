@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import sac
 from baselines_repro.core.algorithms.sac_graph import SacGraph
@@ -16,7 +17,6 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Squashed
 from baselines_repro.core.experience.noise import check_noises
 from baselines_repro.core.nests import Nest, leaves, named_leaves
-from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.acting import describe_graph
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.schedules import Schedule, value_at
@@ -68,6 +68,7 @@ class SAC(ContinuousModel):
         *("verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
     )
 
+    @originals.switches
     def __init__(
         self,
         policy: Any,
@@ -93,7 +94,7 @@ class SAC(ContinuousModel):
         seed: int | None = None,
         n_cpu_tf_sess: int | None = None,
         *,
-        rowwise_value_loss: bool = False,
+        rowwise_value_loss: bool = True,
         use_value_network: bool = True,
         bootstrap_time_limits: bool = False,
         compile_updates: bool | None = None,
@@ -145,8 +146,7 @@ class SAC(ContinuousModel):
         config, (first_ent_coef, learns) = self._config(), _parse_ent_coef(str(self._setting("ent_coef")))
         if self.target_entropy != "auto":
             check.number("target_entropy, unless it is 'auto',", self.target_entropy)
-        if check.switch("rowwise_value_loss", self.rowwise_value_loss) and not self.use_value_network:
-            raise UsageError("rowwise_value_loss is about the value network, so it needs use_value_network=True.")
+        check.switch("rowwise_value_loss", self.rowwise_value_loss)
         self._open_session()
         with building(self.sess):
             self.set_random_seed(self.seed)
@@ -206,10 +206,9 @@ class SAC(ContinuousModel):
         config, steps = self._config(), int(check.number("total_timesteps", total_timesteps, 0))
         log_interval = check.period("log_interval", log_interval)
         self._prepare(config.buffer_size, reset_num_timesteps, replay_wrapper)
-        as_built = self._graph and self.step_ops == self._built_ops and is_stock(self, SAC, "_train_step")
         tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
         with SetVerbosity(self.verbose), tensorboard as writer:
-            training = Training(self, config, self._graph if as_built else None, steps, writer)
+            training = Training(self, config, steps, writer)
             log = self._log_by_episodes(training.agent, log_interval)
             self._run(
                 training.agent, steps, log, callback, lambda: training.feed, writer=writer, log_interval=log_interval

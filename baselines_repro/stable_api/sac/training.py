@@ -8,16 +8,13 @@ from baselines_repro.core.algorithms import sac
 from baselines_repro.core.algorithms.off_policy import announce
 from baselines_repro.core.experience.choices import squashed_draw
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.overrides import is_replaced
 from baselines_repro.stable_api.common.off_policy_model import ModelMemory
-from baselines_repro.stable_api.sac.policies import FeedForwardPolicy
 
 
 class Training:
-    """`graph` is None if the model's own `_train_step` is to be called."""
-
-    def __init__(self, model: Any, config: sac.Config, graph: Any, steps: int, writer: Any) -> None:
-        self._model, self._config, self._graph, self._writer = model, config, graph, writer
+    def __init__(self, model: Any, config: sac.Config, steps: int, writer: Any) -> None:
+        self._model, self._config, self._graph, self._writer = model, config, model._graph, writer
         self._memory = ModelMemory(model)
         self.feed: Any = None
         self.agent = sac.Agent(
@@ -25,31 +22,37 @@ class Training:
             model._venv,
             self._memory,
             draw=self._draw,
-            train=self._train if graph else self._train_through_model,
+            train=self._train,
             generator=model._generator,
             action_noise=model.action_noise,
             model=self,
             steps_before=model.num_timesteps,
         )
-        if graph:
-            announce(graph.plan(config.training_steps(steps, model.num_timesteps), config.compile_updates))
-        else:
+        if self._is_overridden():
             announce("through the model's own _train_step")
+        else:
+            announce(self._graph.plan(config.training_steps(steps, model.num_timesteps), config.compile_updates))
+
+    def _is_overridden(self) -> bool:
+        model = self._model
+        return not self._graph or model.step_ops != model._built_ops or is_replaced(model, "_train_step")
 
     def _draw(self, observations: Nest) -> np.ndarray:
         policy = self._model.policy_tf
         foreseen = self._graph and self._graph.step.foreseen(observations)
-        if foreseen and is_stock(policy, FeedForwardPolicy, "step"):
+        if foreseen and not is_replaced(policy, "step"):
             return squashed_draw(policy.generator, *foreseen)
         return policy.step(observations, deterministic=False)
 
     def _train(self, step: int, learning_rate: float, move_target: bool, observations: Nest) -> dict[str, float]:
+        if self._is_overridden():
+            return self._train_through_model(step, learning_rate, move_target)
         model, graph = self._model, self._graph
         settings = model._scalars() | {"learning_rate": learning_rate, "tau": model.tau * move_target}
         self.feed = graph.feed(self._memory.sample(self._config.batch_size), settings, model._generator)
         return dict(zip(graph.stats, graph.step.run(model.sess, self.feed, observations)[0].tolist(), strict=True))
 
-    def _train_through_model(self, step: int, learning_rate: float, move_target: bool, _: Nest) -> dict[str, float]:
+    def _train_through_model(self, step: int, learning_rate: float, move_target: bool) -> dict[str, float]:
         model = self._model
         stats = model._train_step(step, self._writer, learning_rate)
         if move_target:
