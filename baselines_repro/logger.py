@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 
 from baselines_repro.core.launch import launched_rank as get_rank_without_mpi_import
 from baselines_repro.core.log_formats import (
+    GREETING,
     CSVOutputFormat,
     HumanOutputFormat,
     JSONOutputFormat,
@@ -137,7 +138,8 @@ def configure(
     """Log to `dir`, else to `$OPENAI_LOGDIR`, else to a new temporary folder.
 
     The formats are stdout, log, csv, json and tensorboard. They default to `$OPENAI_LOG_FORMAT` or "stdout,log,csv"
-    on rank 0, and to `$OPENAI_LOG_FORMAT_MPI` or "log" on the others.
+    on rank 0, and to `$OPENAI_LOG_FORMAT_MPI` or "log" on the others. Earlier logs there are kept, as progress.csv.1
+    and so on.
     """
     dir = dir or os.getenv("OPENAI_LOGDIR") or tempfile.mkdtemp(prefix=time.strftime("openai-%Y-%m-%d-%H-%M-%S-"))
     folder = Path(dir).expanduser()
@@ -149,7 +151,7 @@ def configure(
         format_strs = os.getenv(variable, default).split(",")
     outputs = [make_output_format(name, folder, log_suffix) for name in format_strs if name.strip()]
     Logger.CURRENT = Logger(str(folder), outputs, comm)
-    log(f"Logging to {folder}")
+    log(f"{GREETING} {folder}")
 
 
 def get_current() -> Logger:

@@ -5,6 +5,7 @@ Each function imports what it needs, so that `--help` answers at once.
 
 import argparse
 import contextlib
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -79,6 +80,7 @@ def _listing(args: argparse.Namespace) -> str:
 
 
 def _reproduce(args: argparse.Namespace) -> dict[str, Any] | None:
+    from baselines_repro.core import destinations
     from baselines_repro.core.launch import cores_per_rank
     from baselines_repro.core.mpi import Ranks
     from baselines_repro.reproduction import display, jobs, out_folder, scheduling, tables
@@ -92,6 +94,7 @@ def _reproduce(args: argparse.Namespace) -> dict[str, Any] | None:
     ranks = Ranks.join()
     with contextlib.ExitStack() as stack:
         stack.enter_context((requests := Requests()).to_stop())
+        stack.enter_context(destinations.following(out))
         watch = None
         if ranks.rank == 0 and planned:
             scheduling.forget_failures(planned)
@@ -99,6 +102,8 @@ def _reproduce(args: argparse.Namespace) -> dict[str, Any] | None:
         scheduling.check_shared(out, ranks)
         scheduling.run_jobs(planned, args.jobs or cores_per_rank(), requests, watch)
         stop = max(ranks.gather(requests.stop))
+        planned = [dataclasses.replace(job, given_folder=job.folder) for job in planned]
+        out = destinations.followed(out)
     if ranks.rank:
         return None
     report = out_folder.write_report(suite, out_folder.all_jobs(suite, out, planned, steps), out)

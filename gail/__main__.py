@@ -129,6 +129,7 @@ def _sample(args: argparse.Namespace) -> None:
 
     from baselines_repro import load
     from baselines_repro.commands import episodes
+    from baselines_repro.core import destinations
     from baselines_repro.core.envs import catalogue
     from baselines_repro.core.seeding import check_seed
     from gail.demonstrations import write_episodes
@@ -139,14 +140,17 @@ def _sample(args: argparse.Namespace) -> None:
     env_id = args.env_id and catalogue.current_id(args.env_id, print)
     task = re.sub(r"[^\w.-]", "_", str(env_id or policy.env_id))
     path = Path(args.expert_path or f"{'stochastic' if args.stochastic_policy else 'deterministic'}.{task}.npz")
+    path = path.expanduser()
     if path.exists():
         raise UsageError(f"{path} is there already. Give --expert_path another name for the new demonstrations.")
     choices = {"env_id": env_id, "env_kwargs": args.env_kwargs, "wrappers": args.wrapper}
     venv, _ = episodes.make_env(policy, args.seed, **choices, max_steps=episodes.MAX_STEPS)
     predict = functools.partial(policy._policy.predict, deterministic=not args.stochastic_policy)
-    recorded = record_episodes(venv, predict, args.episodes)
-    venv.close()
-    write_episodes(path, recorded)
+    with destinations.guarding(path.parent):
+        recorded = record_episodes(venv, predict, args.episodes)
+        venv.close()
+        write_episodes(path, recorded)
+        path = destinations.destination(path)
     print(f"Saved {len(recorded)} episodes, which average {np.mean([own.score for own in recorded]):.2f}, to {path}")
 
 

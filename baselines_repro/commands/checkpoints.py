@@ -3,8 +3,11 @@
 import contextlib
 import io
 import math
+import os
+import sys
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from baselines_repro import logger
@@ -12,6 +15,7 @@ from baselines_repro.commands import run_state
 from baselines_repro.commands.resuming import Earlier
 from baselines_repro.commands.run_folder import Job
 from baselines_repro.commands.signals import Requests
+from baselines_repro.core import destinations
 from baselines_repro.core.checkpoints.archive import read_archive, replacing
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training.loop import Hook, Loop
@@ -32,7 +36,7 @@ class Checkpoints(Hook):
         self.crowding = earlier.crowding or ranks.crowding
         self.state = earlier.state  # this rank's from a checkpoint, until it has been restored
         self._job, self._ranks, self._requests, self._notes = job, ranks, requests, earlier.notes
-        self._about = {"config": config, "crowding": self.crowding, "policy": str(job.save_path.resolve())}
+        self._config, self._cwd = config, Path.cwd()  # Which may be deleted.
         self._path, self._due = job.folder / run_state.FILE, math.inf
         self._listening = contextlib.ExitStack()
 
@@ -67,10 +71,13 @@ class Checkpoints(Hook):
 
     def _write(self, loop: Loop) -> None:
         began, policy = time.monotonic(), io.BytesIO()
+        about = {"config": self._config, "crowding": self.crowding}
         if is_first := self._ranks.rank == 0:
             loop.save_policy(policy)
+            self._job.keep_record(self._config)
+            about["policy"] = os.path.normpath(self._cwd / destinations.destination(self._job.save_path))
         contents = read_archive(self._path, policy.getvalue()) if is_first else {}
-        run_state.write(self._path, loop, self._evaluation, self._ranks, contents, self._about)
+        run_state.write(self._path, loop, self._evaluation, self._ranks, contents, about)
         if is_first:
             steps = loop.stream.steps * self._ranks.size
             save_policy(self._job, policy.getvalue(), steps)
@@ -84,13 +91,29 @@ class Checkpoints(Hook):
         self._due = time.monotonic() + wait if wait and self._ranks.rank == 0 else math.inf
 
 
-def save_policy(job: Job, policy: bytes, steps: int) -> None:
-    """At its path, and among the latest numbered ones."""
-    with replacing(job.save_path) as file:
-        file.write(policy)
+def save_policy(job: Job, policy: bytes, steps: int) -> Path:
+    """At its path, which is returned, and among the latest numbered ones."""
+    path = save(job, policy, "policy.zip")
     if job.keep:
-        numbered = job.folder / "policies"
-        with replacing(numbered / f"{steps:010d}.zip") as file:
-            file.write(policy)
-        for old in sorted(numbered.glob(f"{'[0-9]' * 10}.zip"))[: -job.keep]:
-            old.unlink()
+        _written(job.folder / "policies" / f"{steps:010d}.zip", policy)
+        own = filter(destinations.is_own, job.folder.glob(f"policies/{'[0-9]' * 10}*.zip"))
+        for old in sorted(own)[: -job.keep]:
+            old.unlink(missing_ok=True)
+    return path
+
+
+def save(job: Job, contents: bytes, name: str) -> Path:
+    """At --save_path or, if that can no longer be written, under this name in the run's folder."""
+    try:
+        return _written(job.save_path, contents)
+    except OSError as error:
+        if not job.given_save_path:
+            raise
+        print(f"--save_path cannot be used, so the file goes to {job.folder}. {error}", file=sys.stderr)
+        return _written(job.folder / name, contents)
+
+
+def _written(path: Path, contents: bytes) -> Path:
+    with replacing(path) as file:
+        file.write(contents)
+    return destinations.destination(path)

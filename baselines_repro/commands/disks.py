@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from baselines_repro.core import destinations
 from baselines_repro.core.checkpoints.archive import find_file
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
@@ -29,15 +30,11 @@ def explaining_when_full(folder: Path) -> Iterator[None]:
 def holding(folder: Path) -> Iterator[None]:
     """Keep other runs out of the folder, until this one ends or is killed."""
     with contextlib.ExitStack() as undo:
-        with contextlib.suppress(ImportError, OSError):  # Windows and some clusters' disks have no such locks.
-            import fcntl
-
+        with contextlib.suppress(PermissionError):  # Windows opens no folders.
             undo.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not destinations.lock(descriptor):
                 message = f"Another run is still writing to {folder}. Stop it first, or give --log_path another folder."
-                raise UsageError(message) from None
+                raise UsageError(message)
         yield
 
 

@@ -2,13 +2,12 @@
 
 import contextlib
 import math
-import shutil
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
+from baselines_repro.commands.run_folder import Job
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training.loop import Hook, Loop
 
@@ -26,13 +25,13 @@ class Outcome(Hook):
         self._seconds = loop.elapsed
 
     @contextlib.contextmanager
-    def removing_if_refused(self, folder: Path | None) -> Iterator[None]:
+    def removing_if_refused(self, job: Job) -> Iterator[None]:
         """A run that fails before its first update leaves no new folder behind."""
         try:
             yield
         except Exception:
-            if folder is not None and not (self._loop and self._loop.updates):
-                shutil.rmtree(folder, ignore_errors=True)
+            if job.is_new and not (self._loop and self._loop.updates):
+                job.remove()
             raise
 
     def summary(self, ranks: Ranks) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import re
+import shutil
 import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 
 from baselines_repro import logger
 from baselines_repro.commands import run_state
+from baselines_repro.core import destinations
 from baselines_repro.core.checkpoints.archive import DRAFTS, check_writable, replacing
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
@@ -28,12 +30,14 @@ _RESULTS = (
     scores.BEST_POLICY,
     "policy.zip",
 )
+_BEFORE_TRAINING = ("config.json", "log.txt", "log-rank*.txt", "progress.csv", "progress.json", "*.monitor.csv")
+_FOLDERS = ("tb", "videos", "rank[0-9][0-9][0-9]")
 
 
 class Job(NamedTuple):
     """Where a run's outputs go."""
 
-    folder: Path
+    given_folder: Path
     is_new: bool
     given_save_path: Path | None
     on_screen: bool
@@ -60,11 +64,20 @@ class Job(NamedTuple):
             return self
         folder, given = self.folder / f"rank{rank:03d}", self.given_save_path
         path = given and given.with_stem(f"{given.stem}-{folder.name}")
-        return self._replace(folder=folder, is_new=_claim(folder, self.resume), given_save_path=path)
+        return self._replace(given_folder=folder, is_new=_claim(folder, self.resume), given_save_path=path)
+
+    @property
+    def folder(self) -> Path:
+        return destinations.followed(self.given_folder)
 
     @property
     def save_path(self) -> Path:
-        return self.given_save_path or self.folder / "policy.zip"
+        return destinations.followed(self.given_save_path or self.given_folder / "policy.zip")
+
+    def guarded(self, ranks: Ranks) -> contextlib.AbstractContextManager[None]:
+        """Inside, the run follows its folder, and replaces no file but its own."""
+        resumes = self.resume and (self.folder / "config.json").is_file()
+        return destinations.guarding(self.folder, resumes, remakes=ranks.rank == 0)
 
     def begin(self, config: Mapping[str, Any], own_policies: Collection[Path]) -> None:
         """`own_policies` are the files that this run may have saved before, and so may replace."""
@@ -75,10 +88,27 @@ class Job(NamedTuple):
         drafts = [draft for inside in ("", "policies", "checkpoints") for draft in (self.folder / inside).glob(DRAFTS)]
         for stale in (self.folder / "result.json", *drafts):
             stale.unlink(missing_ok=True)
+        destinations.adopt(record, self.save_path)
         write_json(record, config)
 
+    def keep_record(self, config: Mapping[str, Any]) -> None:
+        """Write config.json again if it has been deleted, since the run cannot be resumed without it."""
+        if not (record := self.folder / "config.json").exists():
+            write_json(record, config)
+
+    def remove(self) -> None:
+        """What a run writes before it trains, and the folder unless something else has been put there."""
+        folder = self.folder
+        for pattern in _FOLDERS:
+            for inside in folder.glob(pattern):
+                shutil.rmtree(inside, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            for file in [file for pattern in _BEFORE_TRAINING for file in folder.glob(pattern)]:
+                file.unlink()
+            folder.rmdir()
+
     def open_logs(self, ranks: Ranks) -> None:
-        """This empties them."""
+        """A resumed run's are emptied."""
         formats = os.getenv("OPENAI_LOG_FORMAT", "stdout,log,csv").split(",") + ["tensorboard"] * self.tensorboard
         formats = [name for name in dict.fromkeys(formats) if self.on_screen or name != "stdout"]
         logger.configure(self.folder, formats if ranks.rank == 0 else None)

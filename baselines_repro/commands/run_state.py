@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 
 from baselines_repro import logger
-from baselines_repro.core.checkpoints.archive import Later, blaming, map_archive, read_archive, write_archive
+from baselines_repro.core import destinations
+from baselines_repro.core.checkpoints.archive import Later, blaming, map_archive, read_archive, replacing, write_archive
 from baselines_repro.core.envs.adapter import layers
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.log_formats import contents_of, refill
+from baselines_repro.core.log_formats import contents_of, deleted_files, refill
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training.loop import Hook, Loop
 
@@ -31,7 +32,7 @@ def write(
     """Every rank must call this. The last two arguments are rank 0's."""
     monitors = loop.stream.env.map_envs(_monitor_files)
     own = {"loop": loop.state_dict(), "logger": logger.get_current().state_dict(), "monitors": monitors}
-    own["evaluation"] = evaluation.state_dict()
+    own |= {"evaluation": evaluation.state_dict(), "spared": destinations.spared()}
     if ranks.rank:
         write_archive(packed := io.BytesIO(), own)
         ranks.send(np.frombuffer(packed.getbuffer(), np.uint8), 0)
@@ -72,6 +73,19 @@ def restore(path: Path, loop: Loop, evaluation: Hook, state: Mapping[str, Any]) 
         if state.get("evaluation"):
             evaluation.load_state_dict(state["evaluation"])
         return loop.load_state_dict(state["loop"])
+
+
+def put_back_deleted_logs(folder: Path, env: Any, ranks: Ranks) -> None:
+    """Every rank must call this. A deleted file can be read for as long as it is open."""
+    logs = deleted_files(getattr(output, "file", None) for output in logger.get_current().output_formats)
+    for lost in ranks.gather([logs, *env.map_envs(_deleted_monitor_files)]):
+        for name, contents in (log for own in lost for log in own.items() if ranks.rank == 0):
+            with replacing(folder / name) as file:
+                file.write(contents)
+
+
+def _deleted_monitor_files(env: Any) -> dict[str, bytes]:
+    return deleted_files(own.results_writer.f for own in _writing_monitors(env))
 
 
 def _writing_monitors(env: Any) -> list[Any]:

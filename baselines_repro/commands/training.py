@@ -13,11 +13,11 @@ from baselines_repro.commands.outcome import Outcome
 from baselines_repro.commands.run_evaluation import RunEvaluation
 from baselines_repro.commands.run_folder import Job
 from baselines_repro.commands.signals import Requests
-from baselines_repro.core import originals, registry
+from baselines_repro.core import destinations, originals, registry
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.envs import video
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.launch import alone
+from baselines_repro.core.launch import alone, launched_rank
 from baselines_repro.core.log_formats import StandardOutput
 from baselines_repro.core.mpi import Ranks, planning_for
 from baselines_repro.core.training.budget import refusing_short_runs
@@ -74,9 +74,10 @@ def _run(
     outcome, is_first = Outcome(), ranks.rank == 0
     with contextlib.ExitStack() as stack:
         stack.enter_context(disks.explaining_when_full(job.folder))
+        stack.enter_context(job.guarded(ranks))
         if is_first:
             stack.enter_context(disks.holding(job.folder))
-            stack.enter_context(outcome.removing_if_refused(job.folder if job.is_new else None))
+            stack.enter_context(outcome.removing_if_refused(job))
         settings, record = planning.describe(args, given, job.ranks, notes)
         earlier = resuming.find(job.folder, record, given, ranks) if args.resume else resuming.Earlier()
         if earlier.policy:
@@ -84,6 +85,7 @@ def _run(
                 print(f"The run in {job.folder} has finished. Its policy is {earlier.policy}", flush=True)
             return None, earlier.policy, 0
         if is_first:
+            destinations.spare((earlier.state or {}).get("spared", ()))
             job.begin(record, earlier.own_policies)
         ranks.broadcast(None)  # No rank opens its logs before that has gone well.
         evaluation = stack.enter_context(RunEvaluation(args, job.folder)) if args.eval_interval else None
@@ -103,9 +105,9 @@ def _run(
             **outcome.summary(ranks),
             **(evaluation.summary() if evaluation else {}),
         }
-        if is_first:
-            _finish(model, job, result)
-    return model, job.save_path, keeper.stopped_by
+        path = _finish(model, job, record, result, evaluation) if is_first else job.save_path
+        run_state.put_back_deleted_logs(job.folder, env, ranks)
+    return model, path, keeper.stopped_by
 
 
 def _open_logs_and_env(args: argparse.Namespace, ranks: Ranks, job: Job, notes: list[str], state: Any) -> Any:
@@ -116,6 +118,9 @@ def _open_logs_and_env(args: argparse.Namespace, ranks: Ranks, job: Job, notes: 
         job.open_logs(ranks)
     for note in notes:
         logger.info(note)
+    for index in range(args.num_env):  # A checkpoint has what is to be kept of these.
+        if destinations.is_own(earlier := job.folder / f"{launched_rank()}.{index}.monitor.csv"):
+            earlier.unlink()
     env = run_setup.build_env(args)
     if state:
         run_state.restore_monitors(env, state)
@@ -144,12 +149,17 @@ def learn(args: argparse.Namespace, settings: Mapping[str, Any], env: Any) -> An
     )
 
 
-def _finish(model: Any, job: Job, result: Mapping[str, Any]) -> None:
+def _finish(
+    model: Any, job: Job, record: Mapping[str, Any], result: Mapping[str, Any], evaluation: RunEvaluation | None
+) -> Path:
     model.save(policy := io.BytesIO())
-    checkpoints.save_policy(job, policy.getvalue(), result["total_timesteps"])
-    run_folder.write_json(job.folder / "result.json", {**result, "policy": str(job.save_path.resolve())})
+    path = checkpoints.save_policy(job, policy.getvalue(), result["total_timesteps"])
+    job.keep_record(record)
+    if evaluation and evaluation.best and not destinations.destination(job.folder / BEST_POLICY).exists():
+        evaluation.load_state_dict(evaluation.state_dict())  # This puts its files back.
+    run_folder.write_json(job.folder / "result.json", {**result, "policy": str(path.resolve())})
     if result["finished"]:
-        (job.folder / run_state.FILE).unlink(missing_ok=True)
+        destinations.destination(job.folder / run_state.FILE).unlink(missing_ok=True)
     if result["total_timesteps"]:
         score = result["mean_return"]
         logger.info(
@@ -161,6 +171,7 @@ def _finish(model: Any, job: Job, result: Mapping[str, Any]) -> None:
     if scores := result.get("evaluation"):
         logger.info(
             f"The best evaluation was {scores['best_return']:.2f}, after {scores['best_timesteps']} steps. "
-            f"That policy is {job.folder / BEST_POLICY}"
+            f"That policy is {destinations.destination(job.folder / BEST_POLICY)}"
         )
-    print(f"Saved the policy to {job.save_path}", flush=True)
+    print(f"Saved the policy to {path}", flush=True)
+    return path

@@ -12,9 +12,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from baselines_repro.core import destinations
 from baselines_repro.core.errors import UsageError, suggestion
 
 _TABLE_CELL_WIDTH = 30
+GREETING = "Logging to"  # How a text log begins, here and in the originals.
 
 
 class KVWriter:
@@ -35,15 +37,25 @@ class KVWriter:
 
 
 def contents_of(file: IO[str]) -> np.ndarray:
+    """Through the open file, whose name may no longer be its own."""
     file.flush()
-    return np.fromfile(file.name, np.uint8)
+    with open(file.fileno(), "rb", buffering=0, closefd=False) as raw:
+        raw.seek(0)
+        return np.frombuffer(raw.readall(), np.uint8)
+
+
+def deleted_files(files: Iterable[IO[str] | None]) -> dict[str, bytes]:
+    """The names and contents of those of these open logs that have been deleted."""
+    logs = [file for file in files if file and "+" in str(getattr(file, "mode", "")) and not file.closed]
+    return {Path(log.name).name: contents_of(log).tobytes() for log in logs if not os.fstat(log.fileno()).st_nlink}
 
 
 def refill(file: IO[str], contents: np.ndarray) -> None:
     """Put `contents_of` an earlier file in the place of all that this one has."""
     file.seek(0)
     file.truncate()
-    Path(file.name).write_bytes(contents.tobytes())
+    with open(file.fileno(), "wb", closefd=False) as raw:
+        raw.write(contents.tobytes())
     file.seek(0, os.SEEK_END)
 
 
@@ -74,7 +86,7 @@ class HumanOutputFormat(_FileWriter, SeqWriter):
     def __init__(self, filename_or_file: str | os.PathLike[str] | IO[str]) -> None:
         self.own_file = isinstance(filename_or_file, str | os.PathLike)
         self.file: IO[str] = (
-            Path(filename_or_file).open("w", encoding="utf-8")  # noqa: SIM115
+            Path(filename_or_file).open("w+", encoding="utf-8")  # noqa: SIM115
             if isinstance(filename_or_file, str | os.PathLike)
             else filename_or_file
         )
@@ -113,7 +125,7 @@ def _is_number(value: Any) -> bool:
 
 class JSONOutputFormat(_FileWriter):
     def __init__(self, filename: str | os.PathLike[str]) -> None:
-        self.file = Path(filename).open("w", encoding="utf-8")  # noqa: SIM115
+        self.file = Path(filename).open("w+", encoding="utf-8")  # noqa: SIM115
 
     def writekvs(self, kvs: Mapping[str, Any]) -> None:
         line = json.dumps(dict(kvs), default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
@@ -187,13 +199,32 @@ class TensorBoardOutputFormat(KVWriter):
         self.writer.add_session_log({"status": "START"}, self.step + 1)
 
 
+def _cleared(path: Path) -> Path:
+    """An earlier log at the path is renamed, unless a run that resumes is about to fill it again."""
+    if path.is_file() and path.stat().st_size and not destinations.is_own(path):
+        path.rename(destinations.backup_name(path))
+    return path
+
+
+def _text_log(path: Path) -> Path:
+    """A file of this name that no logger wrote is the user's, and stays as it is."""
+    return _cleared(next(name for name in destinations.numbered(path) if not name.exists() or _is_text_log(name)))
+
+
+def _is_text_log(path: Path) -> bool:
+    if not path.is_file():
+        return path.is_char_device()
+    with path.open("rb") as file:
+        return file.read(len(GREETING)) == GREETING.encode()
+
+
 def make_output_format(format: str, ev_dir: str | os.PathLike[str], log_suffix: str = "") -> KVWriter:
     folder = Path(ev_dir)
     makers = {
         "stdout": StandardOutput,
-        "log": lambda: HumanOutputFormat(folder / f"log{log_suffix}.txt"),
-        "json": lambda: JSONOutputFormat(folder / f"progress{log_suffix}.json"),
-        "csv": lambda: CSVOutputFormat(folder / f"progress{log_suffix}.csv"),
+        "log": lambda: HumanOutputFormat(_text_log(folder / f"log{log_suffix}.txt")),
+        "json": lambda: JSONOutputFormat(_cleared(folder / f"progress{log_suffix}.json")),
+        "csv": lambda: CSVOutputFormat(_cleared(folder / f"progress{log_suffix}.csv")),
         "tensorboard": lambda: TensorBoardOutputFormat(folder / f"tb{log_suffix}"),
     }
     name = format.strip().lower()

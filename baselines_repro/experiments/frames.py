@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from baselines_repro.experiments.tables import find_header
 _EPISODE = ("r", "l", "t")
 # A number in any spelling, including those that `Sheet.number` will refuse.
 _NUMERIC = re.compile(r"[-+\u2212(]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*(e[-+]?\d+)?[-)]?", re.IGNORECASE)
+_STEP_COUNT = re.compile(r"(.*total.?(time)?|time|)steps(sofar)?", re.IGNORECASE)
 _MOST_CELLS = 10**8
 
 
@@ -54,7 +56,7 @@ def json_lines(path: Path) -> list[dict[str, Any]]:
                 record = None
             if isinstance(record, dict):
                 records.append(record)
-            elif number < len(lines) or not line.startswith("{") or line.endswith("}"):
+            elif number < len(lines) or not line.startswith("{") or line.endswith("}") or "}{" in line:
                 raise bad_line(path, number, "it is not one whole object of JSON")
     return records
 
@@ -98,6 +100,7 @@ def _frame(sheet: Sheet, is_ended: bool, needed: tuple[str, ...] = ()) -> pd.Dat
         # Logs that were appended to each other have several headers, and the later ones may bring new columns.
         own = [cell.lower() if cell.lower() in needed else cell for cell in row]
         if not names or (own[0] in columns and not _has_numbers(row)):
+            sheet.check_header(line, row)
             names = own
             columns |= dict.fromkeys(filter(None, names))
             if len(columns) > MAX_COLUMNS or len(columns) * len(sheet.lines) > _MOST_CELLS:
@@ -106,18 +109,21 @@ def _frame(sheet: Sheet, is_ended: bool, needed: tuple[str, ...] = ()) -> pd.Dat
         record = dict(zip(names, row, strict=False))
         is_short = any(name not in record for name in needed)
         if line == len(sheet.lines) and (is_short or (not is_ended and _is_cut(record, records, names))):
+            warnings.warn(f"{sheet.path}, line {line}: it is cut short, so it is left out.", stacklevel=2)
             break
         if is_short:
             raise bad_line(sheet.path, line, f"it is cut short, with {len(row)} of {len(names)} cells")
-        sheet.check_not_split(line, row, len(names))
+        sheet.check_width(line, row, len(names))
         records.append({name: _plain(sheet, line, cell, name in needed) for name, cell in record.items()})
     return _typed(list(columns), records)
 
 
 def _is_cut(record: dict[str, str], earlier: list[dict[str, str]], names: list[str]) -> bool:
-    """Editors drop the last line end too, so it takes missing cells, or a fall in a last column that only rises."""
+    """Editors drop the last line end too, so it takes missing cells, or a fall in a last column that counts steps."""
     if len(record) < len(earlier[-1] if earlier else set(names)):
         return True
+    if not _STEP_COUNT.fullmatch(names[-1]):
+        return False
     try:
         *before, last = (float(own[names[-1]].replace(",", ".") or "-inf") for own in (*earlier, record))
     except (ValueError, KeyError):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,8 +57,8 @@ def read_monitor(path: Path) -> Monitor:
     return Monitor(json.loads(f'"{env_id[1]}"', strict=False) if env_id else None, returns, lengths)
 
 
-def read_evaluation(path: Path) -> Series:
-    return read_progress(path, 1, ("mean_return",))
+def read_evaluation(path: Path, warn: Callable[[str], object] | None = None) -> Series:
+    return read_progress(path, 1, ("mean_return",), warn)
 
 
 def read_losses(path: Path, ranks: int) -> dict[str, Series]:
@@ -67,7 +67,9 @@ def read_losses(path: Path, ranks: int) -> dict[str, Series]:
     return {name: read_progress(path, ranks, (name,)) for name in names}
 
 
-def read_progress(path: Path, ranks: int, names: Sequence[str] = _MEAN_RETURN) -> Series:
+def read_progress(
+    path: Path, ranks: int, names: Sequence[str] = _MEAN_RETURN, warn: Callable[[str], object] | None = None
+) -> Series:
     """The column that goes by these names: by default, the mean return that the algorithm logged."""
     table = read_table(path, _STEPS_OF_ONE_RANK + _STEPS_OF_ALL_RANKS, names)
     # Until the first episode ends, the mean is logged as nan or not at all.
@@ -81,4 +83,6 @@ def read_progress(path: Path, ranks: int, names: Sequence[str] = _MEAN_RETURN) -
         )
     if falls.size:  # PPO logs its steps last, so a last line that was cut still has every cell.
         steps, returns = steps[:-1], returns[:-1]
+        if warn:
+            warn(f"Line {falls[0]} of {path.name} is left out: its steps go down, so it seems to be cut short.")
     return steps * (1 if table.names[0] in _STEPS_OF_ALL_RANKS else ranks), returns

@@ -29,8 +29,12 @@ from baselines_repro.experiments.tables import NoHeaderError
 
 # name-0, name_seed0, seed0 and 0, but not the exponent of lr-1e-4.
 _SEED_SUFFIX = re.compile(r"((?<!\de)-|^|[-_]?seed[-_=]?)\d+$", re.IGNORECASE)
-_LEARNING_FLAGS = re.compile(r"ranks|num_env|frame_stack|normalize\w*")
-_BOOKKEEPING = re.compile(r"seed|verbose|(total|num)_timesteps|print_freq|.*_(path|dir)|(log|save)_interval")
+# What is in a config and does not tell experiments apart. All else does, so that a new flag needs no mention here.
+_NOT_COMPARED = re.compile(
+    r"alg|env|settings|versions|seed|device|lean_step|compile_updates|eval_(interval|episodes)|(total|num)_timesteps"
+    r"|verbose|print_freq|(log|save)_interval|save_per_iter|task_name|(save|log|checkpoint)_path|.*_dir"
+)
+_SEED_IN_PATH = re.compile(r"(?<=seed)[-_=]?\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -90,16 +94,16 @@ def read_run(folder: Path, logs: Sequence[Path], with_losses: bool = False) -> R
     steps, returns = np.empty(0), np.empty(0)
     warnings: list[str] = []
     progress, scores = (next(filter(is_kind, logs), None) for is_kind in (is_progress, is_evaluation))
-    ranks = config.get("ranks") or 1 + len(list(folder.glob("log-rank*.txt")))
+    ranks = config.get("ranks") or 1 + len(list(folder.glob("log-rank[0-9][0-9][0-9].txt")))
     evaluation, losses = None, {}
     if monitors:
         steps, returns, warnings = _merge(monitors, _environments(config, logs))
     elif progress:  # Not every algorithm logs returns, and some only after an episode.
         with _warning_of_no_header(warnings):
-            steps, returns = read_progress(progress, ranks)
+            steps, returns = read_progress(progress, ranks, warn=warnings.append)
     if scores:
         with _warning_of_no_header(warnings):
-            evaluation = read_evaluation(scores)
+            evaluation = read_evaluation(scores, warnings.append)
     if with_losses and progress:
         with contextlib.suppress(NoHeaderError):
             losses = read_losses(progress, ranks)
@@ -146,9 +150,30 @@ def _read_config(path: Path) -> dict[str, Any]:
 
 def _settings(config: dict[str, Any]) -> dict[str, str]:
     """The settings that bear on learning."""
-    flags = {key: value for key, value in config.items() if _LEARNING_FLAGS.fullmatch(key) and value is not None}
-    settings = flags | (config.get("settings") or {})
-    return {key: str(value) for key, value in settings.items() if not _BOOKKEEPING.fullmatch(key)}
+    flags = {key: value for key, value in config.items() if value not in (None, [], {})}
+    if "versions" in config:  # Version 1 had them always on, and did not record it.
+        flags.setdefault("original_values", True)
+    own = config.get("settings") or {}
+    settings = flags | {f"settings.{key}" if key in flags else key: value for key, value in own.items()}
+    compared = {key: _as_text(key, value) for key, value in settings.items() if not _NOT_COMPARED.fullmatch(key)}
+    if any(_follows_budget(key, value) for key, value in own.items()):
+        compared["num_timesteps"] = str(config.get("num_timesteps"))
+    return compared
+
+
+def _as_text(key: str, value: object) -> str:
+    """Equal values read alike, and so do files that each seed has one of."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {_as_text(name, value[name])}" for name in sorted(value)) + "}"
+    if key.endswith("_path") and isinstance(value, str):
+        return _SEED_IN_PATH.sub("N", os.path.normpath(value))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _follows_budget(key: str, value: object) -> bool:
+    """Whether this is a schedule, with which a short run is not the beginning of a long one."""
+    is_named = key.endswith("schedule") and value not in (None, "constant")
+    return is_named or key == "exploration_fraction" or str(value).startswith("lin_")
 
 
 def _name_and_place(folder: Path) -> tuple[str, Path]:

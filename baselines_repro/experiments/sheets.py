@@ -15,6 +15,7 @@ DELIMITERS = ",;\t"
 _COMMENT = re.compile(r'\ufeff?"?#[\s{]')  # Not a spreadsheet's #N/A, which stands for a number.
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 
 
 def bad_line(path: Path, line: int, cause: object) -> UsageError:
@@ -52,9 +53,22 @@ class Sheet:
             if line + 1 < len(self.lines):  # The last line may have been cut inside quotes.
                 raise bad_line(self.path, line + 1, f"its quotes do not pair up ({error})") from None
 
-    def check_not_split(self, line: int, row: list[str], width: int) -> None:
-        if self.delimiter == "," and any(row[width:]) and not any("." in cell for cell in row):
-            raise bad_line(self.path, line, "it has more cells than the header, perhaps split at decimal commas")
+    def check_header(self, line: int, names: list[str]) -> None:
+        """A header that has lost its line end has the first row's numbers in it, and is wider than the next row."""
+        if any(map(_NUMBER.fullmatch, names[1:])):
+            following = next((row for number, row in self.rows() if number > line), [])
+            if len(following) < len(names):
+                raise bad_line(self.path, line, "the header has numbers in it, as if a line end were missing after it")
+
+    def check_width(self, line: int, row: list[str], width: int) -> None:
+        """A row may have a cell that the header does not name, but not the cells of two rows."""
+        if not any(row[width:]):
+            return
+        cause = "it has more cells than the header"
+        if self.delimiter == "," and not any("." in cell for cell in row):
+            raise bad_line(self.path, line, f"{cause}, perhaps split at decimal commas or short of a line end")
+        if len(row) >= 2 * width - 1:
+            raise bad_line(self.path, line, f"{cause}, as if a line end were missing between two rows")
 
     def number(self, line: int, cell: str) -> float:
         """NaN for an empty cell."""

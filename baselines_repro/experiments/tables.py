@@ -38,7 +38,8 @@ def find_header(path: Path, lines: list[str], wanted: Sequence[Sequence[str]]) -
                 return Sheet(path, lines, start, mark)
     if any(line and not line.startswith("#") for line in lines):
         names = " and ".join(choices[0] for choices in wanted)
-        raise NoHeaderError(f"{path} has no header with the columns {names}. If it is a log, save it as CSV in UTF-8.")
+        way_out = "If it is a log, save it as CSV in UTF-8, with a line end before the header and after it."
+        raise NoHeaderError(f"{path} has no header with the columns {names}. {way_out}")
     return Sheet(path, lines, len(lines), ",")  # A run that has only just begun has written no header yet.
 
 
@@ -61,6 +62,7 @@ def read_table(path: Path, *wanted: Sequence[str]) -> Table:
     for line, row in sheet.rows():
         # Logs that were appended to each other have several headers, and the later ones may bring new columns.
         if located := _locate(row, wanted):
+            sheet.check_header(line, row)
             names, positions, width = list(located), list(located.values()), len(row)
             continue
         # Only what follows a cell shows that it was written in full.
@@ -69,7 +71,7 @@ def read_table(path: Path, *wanted: Sequence[str]) -> Table:
             break
         if cut:
             raise bad_line(path, line, f"it is cut short, with {len(row)} of {width} cells")
-        sheet.check_not_split(line, row, width)
+        sheet.check_width(line, row, width)
         rows.append((line, *(sheet.number(line, row[position]) for position in positions)))
     numbers = np.array(rows).reshape(-1, 1 + len(wanted)).T
     return Table("\n".join(lines[: sheet.start]), names, numbers[0].astype(int), numbers[1:])

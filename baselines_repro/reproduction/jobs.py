@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines_repro.commands.run_folder import first_result
+from baselines_repro.core import destinations
 from baselines_repro.core.checkpoints.archive import replacing
 from baselines_repro.core.errors import UsageError
 from baselines_repro.reproduction.suite import Row
@@ -23,7 +24,11 @@ class Job:
     row: Row
     seed: int
     timesteps: int
-    folder: Path
+    given_folder: Path
+
+    @property
+    def folder(self) -> Path:
+        return destinations.followed(self.given_folder)
 
     def __str__(self) -> str:
         return f"{self.row.name}, seed {self.seed}"

@@ -21,6 +21,9 @@ def all_jobs(
     earlier = jobs.read_json(out / "report.json")
     if earlier is not None and not (isinstance(earlier, dict) and earlier.get("suite") == suite.name):
         raise UsageError(f"{out} holds a report.json that is not of {suite.name}. Give --out another folder.")
+    for name in ("report.csv", "report.tex", PAGE):
+        if earlier is None and (out / name).exists():  # A report's JSON is written first.
+            raise UsageError(f"{out / name} is from no report, and would be overwritten. Move it away, and run again.")
     begun = [job for row in suite.rows for job in jobs.begun_jobs(row, out, most_timesteps)]
     for job in begun:
         job.refuse_another()

@@ -46,7 +46,8 @@ def run_jobs(jobs: Sequence[Job], at_once: int, requests: Requests, watch: Calla
     try:
         while not requests.stop and ((jobs := [job for job in jobs if not job.is_settled]) or running):
             for job in jobs:
-                if len(running) < at_once and (started := _start(job)):
+                is_running = any(job is entry[0] for entry in running)  # Its lock may have been deleted.
+                if len(running) < at_once and not is_running and (started := _start(job)):
                     running.append((job, *started))
             if watch:
                 watch()
@@ -71,6 +72,7 @@ def _start(job: Job) -> tuple[subprocess.Popen, int] | None:
     with contextlib.suppress(BlockingIOError):
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if not job.is_settled:
+            job.refuse_another()
             write_text(job.folder / PLAN, json.dumps(job.plan, indent=2))
             with (job.folder / OUTPUT).open("ab") as output, clear_mpi_env_vars():
                 streams: dict = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
@@ -80,8 +82,8 @@ def _start(job: Job) -> tuple[subprocess.Popen, int] | None:
 
 
 def _settle(job: Job, process: subprocess.Popen, lock: int) -> None:
-    if not job.is_settled:
-        lines = (job.folder / OUTPUT).read_text(encoding="utf-8", errors="replace").strip().splitlines()
+    if not job.is_settled and (output := job.folder / OUTPUT).exists():  # Or else it is taken up again.
+        lines = output.read_text(encoding="utf-8", errors="replace").strip().splitlines()
         said = lines[-1].removeprefix("error: ") if lines and process.returncode in (1, 2) else None
         write_text(job.folder / FAILURE, f"{said or f'Its process ended with status {process.returncode}.'}\n")
     os.close(lock)

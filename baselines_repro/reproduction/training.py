@@ -9,7 +9,7 @@ import numpy as np
 from baselines_repro.commands import run_arguments
 from baselines_repro.commands.signals import Requests
 from baselines_repro.commands.training import train_and_save
-from baselines_repro.core import registry
+from baselines_repro.core import destinations, registry
 from baselines_repro.reproduction.jobs import read_json
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
@@ -23,6 +23,7 @@ def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         with np.load(path) as recorded:
             settings, about = settings | {"expert_path": path}, {"expert": float(recorded["episode_returns"].mean())}
     _run({**plan, "settings": settings}, folder)
+    folder = destinations.followed(folder)
     config = read_json(folder / "config.json")
     used = {name: config[name] for name in ("network", "num_env", "normalize")} | config["settings"]
     if plan["expert"]:
@@ -36,7 +37,7 @@ def _run(plan: Mapping[str, Any], folder: Path) -> None:
         **plan["settings"],
         **{name: plan[name] for name in ("alg", "env", "seed")},
         "num_timesteps": plan["timesteps"],
-        "log_path": folder,
+        "log_path": destinations.followed(folder),
     }
     args, settings = run_arguments.parse(["--resume", *(f"--{name}={value}" for name, value in flags.items())])
     train_and_save(args, settings, Requests())
@@ -44,9 +45,11 @@ def _run(plan: Mapping[str, Any], folder: Path) -> None:
 
 def _demonstrate(plan: Mapping[str, Any], folder: Path) -> Path:
     """Train an expert with the job's seed, and record it."""
-    expert, path = plan["expert"], folder / "demonstrations.npz"
+    expert = plan["expert"]
     task = {name: plan["settings"][name] for name in ("env_kwargs", "wrapper") if name in plan["settings"]}
     _run({**plan, **expert, "settings": task | expert["settings"]}, folder)
+    folder = destinations.followed(folder)
+    path = folder / "demonstrations.npz"
     path.unlink(missing_ok=True)  # A broken job may have left half of it, and the same seed records the same again.
     flags = {**task, "env_id": plan["env"], "episodes": expert["episodes"], "seed": plan["seed"]}
     flags |= {"task": "sample", "load_model_path": folder, "expert_path": path}
@@ -56,4 +59,4 @@ def _demonstrate(plan: Mapping[str, Any], folder: Path) -> Path:
 
     session.leave_defaults()
     session.tf.reset_default_graph()
-    return path
+    return destinations.followed(path)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines_repro.commands.console import prepare_libraries, run_command
-from baselines_repro.core import registry
+from baselines_repro.core import destinations, registry
 from baselines_repro.core.versions import installed_versions
 
 
@@ -19,8 +19,11 @@ def main(argv: Sequence[str]) -> None:
     from baselines_repro.reproduction import jobs
 
     folder = Path(argv[0])
-    result = carry_out(jobs.read_json(folder / jobs.PLAN), folder)
-    jobs.write_text(folder / jobs.SCORE, json.dumps(result))
+    with destinations.guarding(folder, resumes=True):
+        result = carry_out(plan := jobs.read_json(folder / jobs.PLAN), folder)
+        if not destinations.followed(folder / jobs.PLAN).exists():
+            jobs.write_text(folder / jobs.PLAN, json.dumps(plan, indent=2))
+        jobs.write_text(folder / jobs.SCORE, json.dumps(result))
 
 
 def carry_out(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -28,7 +31,7 @@ def carry_out(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
     started = time.time()
     trained = (zoo if plan["alg"] in registry.CLASSES.values() else training).train(plan, folder)
-    score, curve = metrics.measure(plan, folder)
+    score, curve = metrics.measure(plan, destinations.followed(folder))
     return {
         "seed": plan["seed"],
         "score": score,

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import dataclasses
+import io
 import json
 import secrets
 import sys
@@ -55,7 +56,7 @@ def train(args: argparse.Namespace, requests: Requests) -> int:
     trainer = Trainer(dataset, config, seed, ranks)
     with contextlib.ExitStack() as stack:
         stack.enter_context(requests.to_stop())
-        _open_logs(args, ranks, record, stack)
+        job = _open_logs(args, ranks, record, stack, resumes=bool(earlier))
         if earlier:
             with blaming(path):
                 trainer.model.weights.set(earlier["variables"], trainer.model.weights.variables, path)
@@ -65,7 +66,7 @@ def train(args: argparse.Namespace, requests: Requests) -> int:
             notes.append(f"Resuming after {trainer.iterations} iterations, from {path}.")
         for note in (*dataset.notes(), dataset.describe(), *notes):
             logger.info(note)
-        return _run(trainer, last, args, record, requests)
+        return _run(trainer, last, args, job, record, requests)
 
 
 def _earlier(path: Path, resume: bool) -> dict[str, Any] | None:
@@ -107,12 +108,15 @@ def _refuse_changes(before: Mapping[str, Any], now: Mapping[str, Any], path: Pat
         )
 
 
-def _open_logs(args: argparse.Namespace, ranks: Ranks, record: dict[str, Any], stack: contextlib.ExitStack) -> None:
+def _open_logs(
+    args: argparse.Namespace, ranks: Ranks, record: dict[str, Any], stack: contextlib.ExitStack, resumes: bool
+) -> run_folder.Job:
     """In a folder that is chosen, and guarded, as `run`'s is."""
     flags = argparse.Namespace(**vars(args), alg="vae", env=record["state_decoder"], keep=0)
     if ranks.rank == 0:
         check_writable(args.save_path, "--save_path")
     job = run_folder.Job.claim(flags, ranks)
+    stack.enter_context(job.guarded(ranks))
     if ranks.rank == 0:
         stack.enter_context(disks.holding(job.folder))
         stack.enter_context(disks.explaining_when_full(job.folder))
@@ -122,19 +126,28 @@ def _open_logs(args: argparse.Namespace, ranks: Ranks, record: dict[str, Any], s
         compared = [name for name in record if name != "seed" or args.save_path.exists()]
         if run_folder.first_result(job.folder) and any(theirs.get(name) != record[name] for name in compared):
             raise UsageError(f"{job.folder} holds another run's logs. Give --log_path another folder.")
-        job.begin({**record, "versions": installed_versions()}, [args.save_path])
+        job.begin({**record, "versions": installed_versions()}, [args.save_path] if resumes else [])
     ranks.broadcast(None)
     job.open_logs(ranks)
+    return job
 
 
-def _run(trainer: Trainer, last: int, args: argparse.Namespace, record: dict[str, Any], requests: Requests) -> int:
+def _run(
+    trainer: Trainer,
+    last: int,
+    args: argparse.Namespace,
+    job: run_folder.Job,
+    record: dict[str, Any],
+    requests: Requests,
+) -> int:
     is_first, first, stop = trainer.ranks.rank == 0, trainer.iterations, 0
     wait = checkpoints.USUAL_SECONDS if args.checkpoint_seconds is None else args.checkpoint_seconds
     began = saved_at = time.monotonic()
 
-    def save() -> None:
+    def save() -> Path:
         state = trainer.state_dict() | {"last": last, "record": record, "logger": logger.get_current().state_dict()}
-        write_archive(args.save_path, trainer.model.describe() | {"training": state})
+        write_archive(file := io.BytesIO(), trainer.model.describe() | {"training": state})
+        return checkpoints.save(job, file.getvalue(), args.save_path.name)
 
     is_watched = is_first and progress.on_terminal()
     with (
@@ -157,6 +170,7 @@ def _run(trainer: Trainer, last: int, args: argparse.Namespace, record: dict[str
             else f"{trainer.iterations} iterations in"
         )
         logger.info(f"{'Stopped after' if stop else 'Finished'} {summary} {time.monotonic() - began:.0f} s.")
-        save()
-        print(f"Saved the VAE to {args.save_path}{'. To go on, add --resume' if stop else ''}", flush=True)
+        path = save()
+        way_on = ". To go on, add --resume" + ("" if path == args.save_path else f" --save_path {path}")
+        print(f"Saved the VAE to {path}{way_on if stop else ''}", flush=True)
     return stop

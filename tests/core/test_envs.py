@@ -33,7 +33,7 @@ from tests.tasks import Echo, OldStyle, TwoSensors
         ("Pusher-v2", "Pusher-v5"),
         ("BipedalWalker-v2", "BipedalWalker-v3"),
         ("FrozenLake-v0", "FrozenLake-v1"),
-        ("PongDeterministic-v4", "PongNoFrameskip-v4"),
+        ("PongDeterministic-v3", "PongDeterministic-v4"),
         ("CartPole-v0", "CartPole-v0"),
     ],
 )

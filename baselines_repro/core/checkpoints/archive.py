@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import struct
 import tempfile
 import uuid
@@ -14,6 +15,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from baselines_repro.core import destinations
 from baselines_repro.core.checkpoints.pickles import as_bytes, read_pickle
 from baselines_repro.core.checkpoints.zips import (
     JSON_MEMBERS,
@@ -62,21 +64,28 @@ def replacing(target: Location) -> Iterator[IO[bytes]]:
     if not isinstance(target, str | os.PathLike):
         yield target
         return
-    path = Path(target).expanduser().resolve()
+    wanted = Path(target).expanduser()
+    path = destinations.destination(wanted).resolve()
     if path.exists() and not path.is_file():
         raise UsageError(f"{target} is a folder or a device. Give the name of the file to write.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with draft.open("wb") as file:
+        with draft.open("w+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+            if not draft.exists():  # Its folder has been moved or deleted meanwhile.
+                file.seek(0)
+                with replacing(target) as again:
+                    shutil.copyfileobj(file, again)
+                return
+        destinations.adopt(draft)
+        draft.replace(destinations.destination(wanted).resolve())
     except OSError as error:  # Which would name the draft, or nothing.
         raise OSError(f"Cannot write {target}: {error.strerror or error}. Any earlier file there is whole.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        destinations.followed(draft).unlink(missing_ok=True)
 
 
 def check_writable(path: Path, setting: str) -> None:

@@ -82,9 +82,8 @@ def _successor(env_id: str) -> str | None:
     match = _VERSIONED.fullmatch(env_id)
     if match is None:
         return None
-    names = [match["name"], match["name"].removesuffix("Deterministic") + "NoFrameskip"]
     versions = range(int(match["version"]), int(match["version"]) + 6)
-    return next((found for name in names for version in versions if _loads(found := f"{name}-v{version}")), None)
+    return next((found for version in versions if _loads(found := f"{match['name']}-v{version}")), None)
 
 
 def _register_family(env_id: str) -> None:
@@ -98,6 +97,15 @@ def _register_family(env_id: str) -> None:
     elif _ATARI.fullmatch(env_id) or (_successor(env_id) is None and importlib.util.find_spec("ale_py")):
         ale = import_extra("ale_py", "atari", env_id)
         ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+        _register_deterministic_games()
+
+
+def _register_deterministic_games() -> None:
+    """ale-py has dropped these ids. They skip four frames, or three in Space Invaders, whose lasers would not show."""
+    for spec in [spec for spec in gymnasium.registry.values() if spec.name.endswith("NoFrameskip")]:
+        if (env_id := spec.id.replace("NoFrameskip", "Deterministic")) not in gymnasium.registry:
+            skip = 3 if spec.kwargs.get("game") == "space_invaders" else 4
+            gymnasium.register(env_id, spec.entry_point, kwargs=spec.kwargs | {"frameskip": skip})
 
 
 def _old_gym() -> Any:

@@ -52,7 +52,9 @@ def test_an_untidy_log_gives_the_clean_ones_frame(change):
 
 def test_new_columns_capitals_and_a_cut_in_the_last_cell():
     frame = read_csv(written("progress.csv", "a,b\n1,2\na,c,b\n3,4,50\n5,6,7"))
-    assert frame.fillna(0).to_dict("list") == {"a": [1, 3], "b": [2, 50], "c": [0, 4]}
+    assert frame.fillna(0).to_dict("list") == {"a": [1, 3, 5], "b": [2, 50, 7], "c": [0, 4, 6]}
+    with pytest.warns(UserWarning, match="line 4: it is cut short"):
+        assert read_csv(written("progress.csv", "a,total_timesteps\n1,20\n3,50\n5,7")).a.tolist() == [1, 3]
     written("monitor.csv", MONITOR.replace("r,l,t", "R,L,T"))
     assert load_results(".").l.tolist() == [10, 1200]
 

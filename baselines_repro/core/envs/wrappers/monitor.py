@@ -3,19 +3,60 @@
 import contextlib
 import csv
 import functools
+import glob
+import itertools
 import json
 import os
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
+from baselines_repro.core import destinations
 from baselines_repro.core.envs.adapter import Reset, Step, Wrapper, layers
 from baselines_repro.core.log_formats import spreadsheet_safe
 
 _SUFFIX = "monitor.csv"
+_PROGRAM_BEGAN = time.time()
+
+
+def _open_unshared(path: Path) -> IO[str]:
+    """An empty file for one monitor alone. Episodes from before this program are kept where no reader looks."""
+    file, prefix = _open(path, "a+"), f"{path.name.removesuffix(_SUFFIX)}shared"
+    if destinations.lock(file.fileno()) and (_is_earlier(path) or not _has_episodes(path)):
+        if _has_episodes(path):
+            destinations.backup_name(path).write_bytes(path.read_bytes())
+        file.seek(0)
+        file.truncate()
+        for other in filter(_is_earlier, path.parent.glob(f"{glob.escape(prefix)}[0-9]*.{_SUFFIX}")):
+            with other.open("rb") as held:
+                if destinations.lock(held.fileno()):
+                    other.rename(destinations.backup_name(other))
+        return file
+    file.close()
+    numbers = itertools.count(1)
+    while True:
+        with contextlib.suppress(FileExistsError):
+            file = _open(path.with_name(f"{prefix}{next(numbers)}.{_SUFFIX}"), "x+")
+            destinations.lock(file.fileno())
+            print(f"{path} is another monitor's, so this one writes to {file.name}.", file=sys.stderr)
+            return file
+
+
+def _open(path: Path, mode: str) -> IO[str]:
+    return path.open(mode, encoding="utf-8", newline="")
+
+
+def _is_earlier(path: Path) -> bool:
+    return path.stat().st_mtime < _PROGRAM_BEGAN
+
+
+def _has_episodes(path: Path) -> bool:
+    with path.open("rb") as lines:
+        return any(not line.startswith((b"#", b"r,l,t")) for line in lines)
 
 
 class ResultsWriter:
@@ -29,7 +70,7 @@ class ResultsWriter:
             is_folder = path.is_dir() or os.fspath(filename).endswith(os.sep)
             path = path / _SUFFIX if is_folder else path.with_name(f"{path.name}.{_SUFFIX}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.f = path.open("w", encoding="utf-8", newline="")
+        self.f = _open_unshared(path)
         self.f.write(header if isinstance(header, str) else f"# {json.dumps(header)} \n")
         self._writer = csv.DictWriter(self.f, fieldnames=("r", "l", "t", *extra_keys))
         self._writer.writeheader()
