@@ -93,6 +93,30 @@ def test_ranks_of_srun_are_recognised_but_not_the_batch_script_or_workers(monkey
         assert found() == (0, 1, 0, 1)
 
 
+def test_the_shell_of_srun_is_no_rank_but_what_a_launcher_starts_from_it_is(monkeypatch):
+    for name, value in {"PROCID": 0, "STEP_NUM_TASKS": 4, "PTY_PORT": 1, "TASK_PID": os.getppid()}.items():
+        monkeypatch.setenv(f"SLURM_{name}", str(value))
+    monkeypatch.setattr(os, "isatty", lambda _: False)
+    assert (launch.launched_size(), mpi.Ranks.join().size) == (1, 1)
+    monkeypatch.setenv("PMI_RANK", "0")
+    monkeypatch.setenv("PMI_SIZE", "2")
+    assert launch.launched_size() == 2
+    monkeypatch.setattr(os, "isatty", lambda _: True)  # The shell itself, on a cluster whose default is --mpi=pmi2.
+    assert (launch.launched_size(), mpi.Ranks.join().size) == (1, 1)
+    monkeypatch.setenv("SLURM_TASK_PID", str(os.getpid()))  # srun --pty python
+    assert launch.launched_size() == 2
+
+
+def test_ranks_behind_a_pmi_port_find_each_other():
+    script = """
+from baselines_repro.core import launch, mpi
+found = mpi.Ranks.join().gather((launch.launched_rank(), launch.launched_size()))
+assert found == [(0, 2), (1, 2)], found
+"""
+    job = call("mpirun", "-pmi-port", "-np", "2", sys.executable, "-c", script)
+    assert job.returncode == 0, job.stderr
+
+
 def stand_in(name, body):
     Path("bin").mkdir(exist_ok=True)
     Path("bin", name).write_text(f'#!/bin/bash\necho {name} "$@" >> calls\n{body}\n')

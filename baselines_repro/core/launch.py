@@ -1,7 +1,8 @@
-"""What mpirun or srun tells a process of its job, which needs no MPI."""
+"""What mpirun or srun tells a process of its job, which as a rule needs no MPI."""
 
 import contextlib
 import contextvars
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -9,11 +10,21 @@ from collections.abc import Iterator
 _alone = contextvars.ContextVar("alone", default=False)
 # Only srun sets this. A batch script has most of Slurm's other variables too, and is not a rank.
 _SRUN_SIZE = "SLURM_STEP_NUM_TASKS"
+_RANK = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK")
+
+
+def is_typed_into_srun_shell() -> bool:
+    """The shell of `srun --pty` is its first task, and passes a rank's variables on to commands that are not ranks."""
+    is_task = os.getenv("SLURM_TASK_PID") == str(os.getpid())
+    if "SLURM_PTY_PORT" not in os.environ or is_task or os.getenv("SLURM_PROCID", "0") != "0":
+        return False
+    # The ranks of a launcher that is run in that shell have no terminal.
+    return os.isatty(0) or not any(name in os.environ for name in _RANK)
 
 
 def _from_launcher(*names: str, default: int) -> int:
     known = [name for name in names if name in os.environ and (_SRUN_SIZE in os.environ or "SLURM" not in name)]
-    return int(os.environ[known[0]]) if known else default
+    return int(os.environ[known[0]]) if known and not is_typed_into_srun_shell() else default
 
 
 @contextlib.contextmanager
@@ -32,7 +43,7 @@ def is_alone() -> bool:
 
 def rank_in_job() -> int:
     """This process's rank according to its launcher, without starting MPI. For messages: `alone` does not change it."""
-    return _from_launcher("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID", default=0)
+    return _from_launcher(*_RANK, "SLURM_PROCID", default=0)
 
 
 def launched_rank() -> int:
@@ -40,7 +51,19 @@ def launched_rank() -> int:
 
 
 def launched_size() -> int:
-    return 1 if _alone.get() else _from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", _SRUN_SIZE, default=1)
+    if _alone.get():
+        return 1
+    if "PMI_PORT" in os.environ and "PMI_ID" in os.environ:
+        return _size_behind_port()
+    return _from_launcher("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", _SRUN_SIZE, default=1)
+
+
+@functools.cache
+def _size_behind_port() -> int:
+    """`mpirun -pmi-port` tells only MPI the size. Another MPI than its own finds fewer ranks than there must be."""
+    from mpi4py import MPI
+
+    return max(MPI.COMM_WORLD.Get_size(), _ranks_on_host(), rank_in_job() + 1)
 
 
 def rank_on_host() -> int:

@@ -17,7 +17,7 @@ import numpy as np
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_error
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.launch import is_alone, launched_size, ranks_per_core
+from baselines_repro.core.launch import is_alone, is_typed_into_srun_shell, launched_size, ranks_per_core
 
 T = TypeVar("T")
 
@@ -135,7 +135,9 @@ def mean_by_name(comm: Any, own: Mapping[str, tuple[Any, float]]) -> dict[str, A
 
 
 def _world() -> Any:
-    if is_alone() or (launched_size() == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules):
+    if is_alone() or is_typed_into_srun_shell():
+        return None
+    if launched_size() == 1 and "PMIX_RANK" not in os.environ and "mpi4py.MPI" not in sys.modules:
         return None
     import mpi4py
 

@@ -24,7 +24,7 @@ def as_gymnasium(space: Any) -> Any:
     if "Discrete" in kinds:
         return spaces.Discrete(space.n, start=getattr(space, "start", 0))
     if "MultiDiscrete" in kinds:
-        return spaces.MultiDiscrete(space.nvec)
+        return spaces.MultiDiscrete(space.nvec, dtype=getattr(space, "dtype", None) or np.int64)
     if "MultiBinary" in kinds:
         return spaces.MultiBinary(space.n)
     if "Dict" in kinds:
@@ -162,7 +162,7 @@ def describe_space(space: Any) -> dict[str, Any]:
         case spaces.Box():
             return {"kind": "Box", "low": space.low, "high": space.high}
         case spaces.Discrete():
-            return {"kind": "Discrete", "n": int(space.n), "start": int(space.start)}
+            return {"kind": "Discrete", "n": int(space.n), "start": int(space.start), "dtype": space.dtype.name}
         case spaces.MultiDiscrete():
             return {"kind": "MultiDiscrete", "nvec": space.nvec, "start": space.start}
         case spaces.MultiBinary():
@@ -183,7 +183,7 @@ def space_from_description(description: dict[str, Any]) -> Any:
         case {"kind": "Box", "low": low, "high": high}:
             return spaces.Box(low, high, dtype=low.dtype)
         case {"kind": "Discrete", "n": n, "start": start}:
-            return spaces.Discrete(n, start=start)
+            return spaces.Discrete(n, start=start, dtype=description.get("dtype", np.int64))
         case {"kind": "MultiDiscrete", "nvec": nvec, "start": start}:
             return spaces.MultiDiscrete(nvec, dtype=nvec.dtype, start=start)
         case {"kind": "MultiBinary", "n": n}:

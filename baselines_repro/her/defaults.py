@@ -10,7 +10,7 @@ DEFAULT_PARAMS: dict[str, Any] = {
     "scope": "ddpg",  # of the variables
     "layers": 3,
     "hidden": 256,
-    "max_u": 1.0,  # actions are from minus this to this
+    "max_u": None,  # actions are from minus this to this; by default, between the task's bounds
     "relative_goals": False,  # whether the networks see the desired goal minus the achieved one
     "clip_obs": 200.0,  # before normalising
     "norm_eps": 0.01,  # the least deviation
@@ -30,7 +30,7 @@ DEFAULT_PARAMS: dict[str, Any] = {
     "n_cycles": None,  # in an epoch: 50, or 10 on FetchReach
     "rollout_batch_size": None,  # the number of environments
     "random_eps": 0.3,  # the chance of a uniformly random action
-    "noise_eps": 0.2,  # the deviation of the noise on the others, as a share of max_u
+    "noise_eps": 0.2,  # the deviation of the noise on the others, as a share of half their range
     "n_test_rollouts": 10,  # episodes of each environment, after each epoch
     "test_with_polyak": False,  # whether the target actor plays those
     # Demonstrations

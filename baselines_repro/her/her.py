@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 
 from baselines_repro import logger
@@ -139,9 +138,6 @@ def _fitted(params: dict[str, Any], venv: Any) -> dict[str, Any]:
         _network_settings(params["network_class"])
     if params["compile_updates"] is not None:
         check.switch("compile_updates", params["compile_updates"])
-    bounds = np.array([-venv.action_space.low, venv.action_space.high])
-    if not np.allclose(bounds, check.number("max_u", params["max_u"])):
-        logger.warn(f"her acts from -max_u to max_u, which is {params['max_u']}, but the task's bounds differ.")
     is_reach = getattr(getattr(venv, "spec", None), "id", "").startswith("FetchReach-")
     of_task = {"n_cycles": 10 if is_reach else 50, "gamma": 1 - 1 / horizon}
     return params | {name: value for name, value in of_task.items() if params[name] is None} | {"horizon": horizon}

@@ -38,12 +38,14 @@ class Model:
         return self._learner.describe_acting(self._noise)
 
     def save(self, save_path: Location) -> None:
-        variables, acting = self._learner.weights.get(), self._acting
+        variables, acting = self._learner.saved_variables(), self._acting
         both = self.observation_space, self.action_space
         save_policy(save_path, "her", self._surroundings, *both, variables=variables, acting=acting)
 
     def load(self, load_path: Location) -> None:
         """One of our files, or a checkpoint from Baselines' `save`."""
         weights, variables = self._learner.weights, read_checkpoint(load_path, []).variables
+        self._learner.take_range(variables, load_path)
+        vars(self).pop("_acting", None)  # It has the range in it.
         weights.refuse_leftovers(variables, load_path)
         weights.set(variables, self._learner.parameters, load_path)

@@ -10,6 +10,7 @@ import numpy as np
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.her_graph import GoalLearner
 from baselines_repro.core.envs.goals import KEYS
+from baselines_repro.core.envs.outputs import kept_info
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.hindsight import HindsightBuffer, Step
@@ -50,7 +51,7 @@ def was_success(info: Any) -> float:
 
 
 class Agent:
-    """Actions are stored from -1 to 1. Their noise comes from NumPy's global generator, as in the original."""
+    """Its own actions are stored from -1 to 1. Their noise comes from NumPy's global generator, as in the original."""
 
     def __init__(
         self, config: Config, env: Any, learner: GoalLearner, replay: HindsightBuffer, demos: HindsightBuffer
@@ -69,7 +70,7 @@ class Agent:
             self.learner.count(self._demos.sample(len(steps), latest=len(steps))[0])
 
     def _stored(self, step: Step) -> Step:
-        action = np.ravel(step.action).astype(np.float32) / self.learner.design.max_u
+        action = np.ravel(step.action).astype(np.float32)
         return step._replace(before=_row(step.before), action=action, after=_row(step.after))
 
     def begin(self, steps: int, num_envs: int) -> None:
@@ -90,7 +91,7 @@ class Agent:
         observations, rewards, dones, infos = step
         for index, steps in enumerate(self._under_way):
             after = _row(self._env.final_observations[index]) if dones[index] else _row(observations, index)
-            info = dict(infos[index])
+            info = kept_info(infos[index])
             # As in the original, no step is done: every target counts the value of what comes after.
             steps.append(Step(_row(self._before, index), self._actions[index], float(rewards[index]), after, 0.0, info))
             if dones[index]:
@@ -122,11 +123,14 @@ class Agent:
     def _batch(self) -> tuple:
         shown = self.config.demo_batch_size
         batch = self.replay.sample(self.config.batch_size - shown)
-        return map_nest(lambda *both: np.concatenate(both), batch, self._demos.sample(shown)) if shown else batch
+        if not shown:
+            return batch
+        before, actions, *rest = self._demos.sample(shown)
+        return map_nest(lambda *both: np.concatenate(both), batch, (before, self.learner.from_task(actions), *rest))
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "variables": self.learner.weights.get(),
+            "variables": self.learner.saved_variables(),
             "replay": self.replay.state_dict(),
             "under_way": [list(map(tuple, steps)) for steps in self._under_way],
             "counts": (self._uncounted, self.episodes),
@@ -134,7 +138,8 @@ class Agent:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.learner.weights.set(state["variables"], required=self.learner.weights.variables)
+        self.learner.take_range(variables := dict(state["variables"]), "The checkpoint")
+        self.learner.weights.set(variables, required=self.learner.weights.variables)
         self.replay.load_state_dict(state["replay"])
         self._under_way = [[Step(*step) for step in steps] for steps in state["under_way"]]
         (self._uncounted, self.episodes), self.successes = state["counts"], list(state["successes"])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.ddpg_graph import DdpgGraph, Loss, Networks
 from baselines_repro.core.algorithms.return_scale import within
@@ -22,13 +23,14 @@ from baselines_repro.core.runtime.session import building, calls_of
 from baselines_repro.core.runtime.weights import Weights, model_scope
 
 _NO_NOISE = 1e-30  # A deviation that still has a logarithm.
+_RANGE = "action_range"  # It is saved among the variables.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
     layers: int  # hidden ones, in the actor and in the critic
     hidden: int  # units in each
-    max_u: float  # actions are from minus this to this
+    max_u: float | None  # actions are from minus this to this, or with None between the task's bounds
     relative_goals: bool  # whether the networks see the desired goal minus the achieved one
     clip_obs: float  # before normalising
     norm_eps: float  # the least deviation
@@ -37,7 +39,7 @@ class Design:
     def __post_init__(self) -> None:
         for name, least in (("layers", 0), ("hidden", 1)):
             object.__setattr__(self, name, check.count(name, getattr(self, name), least))
-        for name in ("max_u", "clip_obs", "norm_eps", "norm_clip"):
+        for name in ("clip_obs", "norm_eps", "norm_clip", *(() if self.max_u is None else ["max_u"])):
             if check.number(name, getattr(self, name), 0) == 0:
                 raise UsageError(f"{name} must be above 0.")
         check.switch("relative_goals", self.relative_goals)
@@ -103,13 +105,15 @@ class GoalLearner:
         self, session: Any, env: Any, design: Design, loss: Loss, cloning: Cloning | None, ranks: Ranks, scope: str
     ) -> None:
         self.session, self.design, self._action_space = session, design, env.action_space
+        bounds = (-design.max_u, design.max_u) if design.max_u else (env.action_space.low, env.action_space.high)
+        self._range = self._range_between(*bounds)
         self._shapes = {key: env.observation_space[key].shape for key in KEYS}
         sizes = {"o_stats": math.prod(self._shapes["observation"]), "g_stats": math.prod(self._shapes["desired_goal"])}
         with building(session), model_scope(scope) as variables:
             self.statistics = {name: _Statistics(name, size, design) for name, size in sizes.items()}
             sides = self._networks("main"), self._networks("target")
             self.graph = (
-                _CloningGraph(cloning, design.max_u, *sides, loss, ranks=ranks)
+                _CloningGraph(cloning, design.max_u or 1.0, *sides, loss, ranks=ranks)
                 if cloning
                 else DdpgGraph(*sides, loss, ranks=ranks)
             )
@@ -122,6 +126,30 @@ class GoalLearner:
         self.weights = Weights(session, self.parameters | optimizers)
         self.weights.initialize()
         self.graph.initialize(session)
+
+    def _range_between(self, low: Any, high: Any) -> np.ndarray:
+        """The middle of each action, and how far it reaches to either side. [2, A]."""
+        low, high = (np.broadcast_to(bound, self._action_space.shape).astype(float).ravel() for bound in (low, high))
+        return np.array([(high + low) / 2, (high - low) / 2], np.float32)
+
+    def saved_variables(self) -> dict[str, np.ndarray]:
+        return self.weights.get() | {_RANGE: self._range}
+
+    def take_range(self, variables: dict[str, np.ndarray], source: object) -> None:
+        """Act over the range that saved variables were trained for, and take it out of them.
+
+        Those that do not record one were trained for `max_u`, which was 1 unless it was given.
+        """
+        max_u = self.design.max_u or 1.0
+        saved = variables.pop(_RANGE, self._range_between(-max_u, max_u))
+        span = f"from {saved[0] - saved[1]} to {saved[0] + saved[1]}"
+        if saved.shape != self._range.shape or (self.design.max_u and not np.array_equal(saved, self._range)):
+            raise UsageError(
+                f"{source} was trained for actions {span}. Use the task that it was trained on, and leave max_u out."
+            )
+        if not np.array_equal(saved, self._range):
+            logger.info(f"{source} was trained for actions {span}, so those are the ones that are taken.")
+        self._range = saved
 
     def _inputs(self, observations: Nest) -> list[Tensor]:
         """The observation and the goal, before they are normalised."""
@@ -160,7 +188,13 @@ class GoalLearner:
 
     def for_task(self, actions: np.ndarray) -> np.ndarray:
         """A batch in the task's units and bounds."""
-        return for_env((self.design.max_u * actions).reshape(-1, *self._action_space.shape), self._action_space)
+        middle, reach = self._range
+        return for_env((middle + reach * actions).reshape(-1, *self._action_space.shape), self._action_space)
+
+    def from_task(self, actions: np.ndarray) -> np.ndarray:
+        """The inverse of `for_task`, for flat rows."""
+        middle, reach = self._range
+        return (actions - middle) / np.where(reach, reach, 1)
 
     def count(self, observations: Nest) -> None:
         """Add a batch from each rank to the statistics."""
@@ -177,7 +211,8 @@ class GoalLearner:
     def describe_acting(self, noise: float) -> dict[str, Any]:
         """For a saved policy, whose stochastic actions have Gaussian `noise`."""
         with building(self.session):
-            head = self.design.max_u * self.graph.policy
-            logstd = 0.0 * head + math.log(max(self.design.max_u * noise, _NO_NOISE))
+            middle, reach = self._range
+            head = self.graph.policy * reach + middle
+            logstd = 0.0 * head + np.log(np.maximum(reach * np.float32(noise), _NO_NOISE))
         inputs = named_leaves(self.graph.before, "observations")
         return describe_graph(inputs, {"head": head, "logstd": logstd}, self.weights)

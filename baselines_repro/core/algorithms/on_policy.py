@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.core import originals
 from baselines_repro.core.envs.vector.base import VecStep, vec_layers
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
@@ -52,7 +53,8 @@ class RolloutAgent:
     def hurry(self, stream: Stream, steps: int) -> int:
         if self.config.bootstrap_time_limits:
             return 0
-        return lane.hurry(stream, self.collector, steps, self.config.clip_actions, self.is_rewarded)
+        clips = self.config.clip_actions or not originals.in_force()  # As `Stream.advance` does.
+        return lane.hurry(stream, self.collector, steps, clips, self.is_rewarded)
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         actions = self.collector.act(observations, starts)

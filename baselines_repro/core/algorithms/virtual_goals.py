@@ -8,6 +8,7 @@ import numpy as np
 from baselines_repro import logger
 from baselines_repro.core.algorithms.extras import Extras
 from baselines_repro.core.envs.goals import longest_episode
+from baselines_repro.core.envs.outputs import kept_info
 from baselines_repro.core.envs.relabelling import Relabeller
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Rollout
@@ -58,7 +59,7 @@ class VirtualGoals:
         self._seen.append(self._task.raw(observations))
 
     def hear(self, infos: Sequence[dict[str, Any]]) -> None:
-        self._infos.append([dict(info) for info in infos])
+        self._infos.append([kept_info(info) for info in infos])
 
     def relabelled(self, rollout: Rollout, last_observations: Nest) -> tuple[Rollout, np.ndarray]:
         """A copy of one environment's rollout for each of K virtual goals, and which of their steps count, [K, T].

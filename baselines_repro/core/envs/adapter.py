@@ -1,5 +1,6 @@
 """The one place that knows how environments differ: Gymnasium's, gym's, dm_control's and the old four-value ones."""
 
+import copy
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -60,11 +61,12 @@ class Adapter(gymnasium.Env):
         _mend_gym(env)
 
     def step(self, action: Any) -> Step:
+        """`info` is a copy, since wrappers write in it and a task may give the same dictionary at every step."""
         result = self.env.step(action)
         if type(result) is not tuple or len(result) not in (4, 5) or type(result[-1]) is not dict:
             check_step_result(result)
         elif len(result) == 5 and type(result[1]) in PLAIN_REWARDS and type(result[2]) is not np.ndarray:
-            return result
+            return result[0], result[1], result[2], result[3], {**result[4]}
         if len(result) == 4:
             observation, reward, terminated, info = result
             self._old_style, terminated = True, as_ending(terminated)
@@ -73,7 +75,7 @@ class Adapter(gymnasium.Env):
         else:
             observation, reward, terminated, truncated, info = result
         reward = reward if type(reward) in PLAIN_REWARDS else as_reward(reward)
-        return observation, reward, as_ending(terminated), as_ending(truncated), {} if info is None else info
+        return observation, reward, as_ending(terminated), as_ending(truncated), {} if info is None else copy.copy(info)
 
     def reset(self, *, seed: int | None = None, **kwargs: Any) -> Reset:
         if seed is not None:
@@ -206,6 +208,8 @@ class ObservationWrapper(Wrapper):
 
     def _step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = super()._step(action)
+        if isinstance(info, dict) and "terminal_observation" in info:  # From a task that restarts by itself.
+            info["terminal_observation"] = self.observation(info["terminal_observation"])
         return self.observation(observation), reward, terminated, truncated, info
 
     def _reset(self, **kwargs: Any) -> Reset:

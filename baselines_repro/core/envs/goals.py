@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from baselines_repro.core.envs.adapter import ObservationWrapper, Step, layers
 from baselines_repro.core.envs.masking import adapted
+from baselines_repro.core.envs.outputs import check_whole, kept_info
 from baselines_repro.core.envs.vector.base import VecEnvObservationWrapper, VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.envs.vector.observations import VecFrameStack
@@ -113,7 +114,8 @@ class GoalLayout:
             raise UsageError(f"A goal observation has {', '.join(KEYS)}, but this one lacks {missing[0]}.")
         batch, single = as_batch(self.parts, observations)
         columns = [batch[key].reshape(-1, size) for key, size in zip(KEYS, self.sizes, strict=True)]
-        vectors = np.concatenate(columns, axis=1).astype(self.space.dtype)
+        check_whole(self.space, vectors := np.concatenate(columns, axis=1))
+        vectors = vectors.astype(self.space.dtype)
         return vectors[0] if single else vectors
 
     def split(self, vectors: Any) -> dict[str, np.ndarray]:
@@ -160,7 +162,7 @@ class JoinGoals(ObservationWrapper):
     def _step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = super()._step(action)
         cut_short = {"TimeLimit.truncated": True} if truncated and not terminated else {}
-        return observation, reward, terminated, truncated, {**info, **cut_short}
+        return observation, reward, terminated, truncated, kept_info(info) | cut_short
 
 
 class VecJoinGoals(VecEnvObservationWrapper):
@@ -180,7 +182,10 @@ class VecJoinGoals(VecEnvObservationWrapper):
 
     def step_wait(self) -> VecStep:
         observations, rewards, dones, infos = super().step_wait()
-        infos = [dict(info) for info in infos]
+        infos = [kept_info(info) for info in infos]
+        for info in infos:
+            if "terminal_observation" in info:  # Stable Baselines' batches put it there.
+                info["terminal_observation"] = self.process(info["terminal_observation"])
         for index in np.flatnonzero(getattr(self.venv, "truncated", ())):
             infos[index]["TimeLimit.truncated"] = True
         return observations, rewards, dones, infos

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.nests import Nest
-from baselines_repro.core.spaces import short_name
+from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.spaces import short_name, space_nest
 
 PLAIN_REWARDS = frozenset({float, int, np.float64, np.float32, np.int64})
 
@@ -47,10 +47,36 @@ def as_reward(reward: Any) -> Any:
     return array.item()
 
 
+def kept_info(info: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy that lasts beyond the step, even if the task goes on to change the arrays in it."""
+    return {key: value.copy() if isinstance(value, np.ndarray | list) else value for key, value in info.items()}
+
+
 def check_observation(space: Any, observation: Nest, source: str, *, is_last: bool = False) -> None:
     """`source` is "reset" or "step". An episode's last observation may be a state past a Discrete space's."""
     if fault := _fault(space, observation, is_last):
         raise UsageError(f"The environment's {source} gave {fault}. Correct one of them.")
+    check_whole(space, observation)
+
+
+def check_whole(space: Any, observations: Nest) -> None:
+    """Refuse an observation, or a batch, that would change on being stored as its space's integers."""
+    map_nest(_check_whole, space_nest(space), observations)
+
+
+def _check_whole(part: Any, values: Any) -> None:
+    if part.dtype is None or part.dtype.kind not in "biu" or getattr(values, "dtype", None) == part.dtype:
+        return
+    if (array := _numbers(values)) is None:
+        return
+    with np.errstate(invalid="ignore"):
+        changed = array[array.astype(part.dtype) != array]
+    if changed.size:
+        raise UsageError(
+            f"The environment gave an observation with the value {changed[0]}, which the {part.dtype} of its "
+            f"observation_space, {short_name(part)}, cannot hold. Give the space a dtype that can, such as float32, "
+            "in the task or in the wrapper that changes its observations."
+        )
 
 
 def _fault(space: Any, value: Any, is_last: bool) -> str | None:
@@ -70,7 +96,7 @@ def _fault(space: Any, value: Any, is_last: bool) -> str | None:
 
 
 def _is_state(space: Any, value: float) -> bool:
-    return bool(space.start <= value < space.start + space.n) and value == int(value)
+    return bool(space.start <= value < int(space.start) + int(space.n)) and value == int(value)
 
 
 def without_ones(shape: tuple[int, ...]) -> list[int]:

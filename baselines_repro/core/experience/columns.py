@@ -41,10 +41,13 @@ class Column:
         return array
 
     def write(self, slot: Any, array: np.ndarray) -> None:
+        self._make_room_for(array)
+        self._rows[slot] = array[()]
+
+    def _make_room_for(self, array: np.ndarray) -> None:
         dtype = self._rows.dtype
         if array.dtype != dtype and array.dtype.kind + dtype.kind != "ff" and not np.can_cast(array.dtype, dtype):
             self._rows = self._rows.astype(np.result_type(array.dtype, dtype))  # A reward of 0, and then one of 0.5.
-        self._rows[slot] = array[()]
 
     def read(self, slots: np.ndarray) -> np.ndarray:
         return self._rows.take(slots, axis=0)
@@ -53,4 +56,4 @@ class Column:
         return {"rows": self._rows[:filled]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._rows[: len(state["rows"])] = state["rows"]
+        self.write(slice(len(state["rows"])), state["rows"])

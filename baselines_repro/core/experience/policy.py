@@ -80,9 +80,13 @@ class Policy:
 
 
 def for_env(actions: np.ndarray, space: Any, single: bool = False) -> np.ndarray:
-    """A batch of actions clipped to the space's bounds, or with `single` its only one."""
+    """The nearest batch of actions that is in the space, or with `single` its only one."""
     if isinstance(space, spaces.Box):
         actions = np.minimum(np.maximum(actions, space.low), space.high)
+        if space.dtype.kind != "f" and actions.dtype.kind == "f":
+            actions = np.rint(actions)
+    if isinstance(space, spaces.Space):
+        actions = np.asarray(actions, space.dtype)
     return actions[0] if single else actions
 
 

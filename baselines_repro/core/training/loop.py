@@ -11,11 +11,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core import originals
+from baselines_repro.core.envs.outputs import check_whole
+from baselines_repro.core.envs.vector.base import VecStep, vec_layers
+from baselines_repro.core.envs.vector.normalize import VecNormalize
+from baselines_repro.core.envs.vector.observers import is_monitored
+from baselines_repro.core.experience.policy import for_env
+from baselines_repro.core.experience.tally import Tally
 from baselines_repro.core.launch import launched_rank, sparing_other_ranks
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.nests import Nest, leaves, map_nest
 from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.core.training import finite
 from baselines_repro.core.training.sharing import Sharing
 
@@ -108,11 +115,23 @@ class Stream:
         self.steps = 0  # over all its environments
         self.episodes: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)
         self.new_episodes: list[dict[str, Any]] = []  # those that ended since `begin`
+        self._reported: dict[int, str] = {}  # each environment's last
+        self._tally = None if is_monitored(env) else Tally(env.num_envs)
+        normalizers = [layer for layer in vec_layers(env) if isinstance(layer, VecNormalize)]
+        self._normalizer = normalizers[-1] if normalizers else None
+        self._action_space, self._observation_space = map(as_gymnasium, (env.action_space, env.observation_space))
+        # Our own batches have checked their observations, but a wrapper around one may have changed them since.
+        has_integers = any(
+            np.issubdtype(part.dtype, np.integer) for part in leaves(space_nest(self._observation_space))
+        )
+        self._checks_integers = has_integers and not hasattr(type(env), "map_envs")
         self.restart()
 
     def restart(self) -> None:
         self.observations: Nest = self.env.reset()
         finite.check_step(self.steps, self.observations)
+        if self._tally:
+            self._tally.under_way[:] = 0
         # As in the originals, the first observation is not marked as a start: the recurrent state is fresh anyway.
         self.starts = np.zeros(self.env.num_envs, bool)
 
@@ -120,20 +139,45 @@ class Stream:
         """Take the steps, yielding after each."""
         env, num_envs, is_rewarded = self.env, self.env.num_envs, getattr(actor, "is_rewarded", True)
         for _ in range(steps):
+            if self._checks_integers:
+                check_whole(self._observation_space, self.observations)
             actions = actor.act(self.observations, self.starts)
+            if not originals.in_force():  # Baselines left it to the task to clip them, and its scores depend on that.
+                actions = for_env(actions, self._action_space)
             self.observations, rewards, self.starts, infos = step = env.step(actions)
             finite.check_step(self.steps + num_envs, self.observations, rewards if is_rewarded else 0.0, actions)
             actor.observe(step)
             self.steps += num_envs
-            for info in infos:
+            for index, info in enumerate(infos):
                 if "episode" in info:
-                    self.note_episode(info["episode"])
+                    self.note_episode(info["episode"], self.starts[index], index)
+            if self._tally:
+                self._keep(self._tally.add(getattr(self._normalizer, "old_rews", rewards), self.starts))
             yield actions, step
 
-    def note_episode(self, episode: Any) -> None:
-        if isinstance(episode, dict) and "r" in episode:  # A task may have its own use for that key.
-            self.episodes.append(episode)
-            self.new_episodes.append(episode)
+    def note_episode(self, episode: Any, done: bool = True, index: int = 0) -> None:
+        """What environment `index` gave as `info["episode"]`. In a reused `info` it stays there after its step."""
+        if not (isinstance(episode, dict) and "r" in episode):  # A task may have its own use for that key.
+            return
+        if self._tally:  # There is a monitor of the user's own, and it knows best what an episode is.
+            self._tally = None
+            self.episodes.clear()
+            self.new_episodes.clear()
+        if done or self._reported.get(index) != repr(episode):
+            self._reported[index] = repr(episode)
+            self._keep([dict(episode)])
+
+    def note_steps(self, rewards: np.ndarray, dones: np.ndarray) -> None:
+        """The task's own rewards, for steps of its only environment that were taken without `advance`."""
+        if self._tally:
+            *ended, rest = np.split(rewards.astype(float), np.flatnonzero(dones) + 1)
+            for earned in ended:
+                self._keep(self._tally.add(earned.sum(), np.ones(1, bool), len(earned)))
+            self._tally.add(rest.sum(), np.zeros(1, bool), len(rest))
+
+    def _keep(self, episodes: list[dict[str, Any]]) -> None:
+        self.episodes.extend(episodes)
+        self.new_episodes.extend(episodes)
 
     def begin(self, actor: Actor, steps: int) -> None:
         self.new_episodes = []
@@ -144,7 +188,7 @@ class Stream:
         deque(self.advance(actor, steps), maxlen=0)
 
     def recent_mean(self, key: str) -> float:
-        """The mean return ("r") or length ("l") of the latest episodes that a Monitor reported; NaN before any."""
+        """The mean return ("r") or length ("l") of the latest episodes; NaN before any."""
         return float(np.mean([episode[key] for episode in self.episodes])) if self.episodes else math.nan
 
     def state_dict(self) -> dict[str, Any]:
@@ -154,6 +198,7 @@ class Stream:
             "starts": np.array(self.starts),
             "steps": self.steps,
             "episodes": list(self.episodes),
+            "under_way": self._tally and self._tally.under_way.copy(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> bool:
@@ -162,6 +207,8 @@ class Stream:
         self.episodes = deque(state["episodes"], maxlen=RECENT_EPISODES)
         if is_exact := self.env.load_state_dict(state["env"]):
             self.observations, self.starts = state["observations"], state["starts"]
+            if self._tally and state.get("under_way") is not None:
+                self._tally.under_way[:] = state["under_way"]
         else:
             # From the seed that the run began with, every resume would play its first episodes again.
             seeds = np.random.default_rng([np.random.randint(2**31), launched_rank(), self.steps])

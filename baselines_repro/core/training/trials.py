@@ -1,17 +1,17 @@
 """Playing episodes to score a policy, on a batch of environments that training knows nothing of."""
 
 import contextlib
-import functools
 import random
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from baselines_repro.core.envs.adapter import layers
 from baselines_repro.core.envs.vector.normalize import find_normalizer
-from baselines_repro.core.envs.wrappers.monitor import Monitor, monitors_paused
+from baselines_repro.core.envs.vector.observers import has_monitor
+from baselines_repro.core.envs.wrappers.monitor import monitors_paused
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.seeding import seed_generators
 
 # (observations, recurrent state or None, which rows start an episode or None) -> (actions, state)
 Predict = Callable[[Nest, Any, Any], tuple[np.ndarray, Any]]
@@ -28,7 +28,7 @@ class Episode(NamedTuple):
 def own_global_generators(seed: int) -> Iterator[None]:
     """Training draws from them, and so do many tasks. What is drawn inside leaves no trace outside."""
     of_numpy, of_python = np.random.get_state(), random.getstate()
-    _seed_generators(seed)
+    seed_generators(seed)
     try:
         yield
     finally:
@@ -36,20 +36,10 @@ def own_global_generators(seed: int) -> Iterator[None]:
         random.setstate(of_python)
 
 
-def _seed_generators(seed: int, env: Any = None) -> None:
-    np.random.seed(seed)
-    random.seed(seed)
-
-
 def seed_everything(venv: Any, seed: int) -> None:
     """The environments, and the global generators of the processes that they are in."""
-    for index in reversed(range(venv.num_envs)) if hasattr(venv, "map_envs") else ():
-        venv.map_envs(functools.partial(_seed_generators, (seed + index) % 2**32), index)
+    seed_generators(seed % 2**32)
     venv.seed(seed)
-
-
-def _has_monitor(env: Any) -> bool:
-    return any(isinstance(layer, Monitor) for layer in layers(env))
 
 
 def _restarted(venv: Any) -> tuple[Nest, None, None]:
@@ -65,7 +55,7 @@ def play(
     A Monitor, if there is one, says what an episode is and earned. `show` is called at each step of the very first.
     """
     left = (episodes + np.arange(venv.num_envs)[::-1]) // venv.num_envs
-    is_monitored = hasattr(venv, "map_envs") and all(venv.map_envs(_has_monitor))
+    is_monitored = hasattr(venv, "map_envs") and all(venv.map_envs(has_monitor))
     normalizer, played, first_share = find_normalizer(venv), [], left[0]
     returns, lengths = np.zeros(venv.num_envs), np.zeros(venv.num_envs, int)
     observations, state, dones = _restarted(venv)

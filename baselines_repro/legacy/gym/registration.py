@@ -157,7 +157,7 @@ class FromGymnasium(Wrapper):
     def step(self, action: Any) -> OldStep:
         observation, reward, terminated, truncated, info = self.env.step(action)
         if truncated:
-            info["TimeLimit.truncated"] = not terminated
+            info = {**info, "TimeLimit.truncated": not terminated}
         return observation, reward, terminated or truncated, info
 
     def render(self, mode: str = "human", close: bool = False) -> Any:

@@ -55,7 +55,7 @@ class Task:
     def step(self, action: Any) -> OldStep:
         observation, reward, terminated, truncated, info = super().step(action)  # type: ignore[misc]
         if truncated:
-            info["TimeLimit.truncated"] = not terminated
+            info = {**info, "TimeLimit.truncated": not terminated}
         return self._as_it_was(observation), reward, bool(terminated or truncated), info
 
     def _as_it_was(self, observation: Any) -> Any:

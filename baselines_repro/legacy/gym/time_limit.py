@@ -30,7 +30,7 @@ class TimeLimit(Wrapper):
             return result
         observation, reward, done, info = result
         if isinstance(info, dict):
-            info["TimeLimit.truncated"] = not done
+            info = {**info, "TimeLimit.truncated": not done}
         return observation, reward, True, info
 
     def reset(self, **kwargs: Any) -> Any:

@@ -165,14 +165,15 @@ class RecordEpisodeStatistics(Wrapper):
         return super().reset(**kwargs)
 
     def step(self, action: Any) -> OldStep:
-        _, reward, done, info = result = super().step(action)
+        observation, reward, done, info = super().step(action)
         self.episode_return += reward
         self.episode_length += 1
         if done:
-            info["episode"] = {"r": self.episode_return, "l": self.episode_length, "t": round(time.time() - self.t0, 6)}
+            episode = {"r": self.episode_return, "l": self.episode_length, "t": round(time.time() - self.t0, 6)}
+            info = {**info, "episode": episode}
             self.return_queue.append(self.episode_return)
             self.length_queue.append(self.episode_length)
-        return result
+        return observation, reward, done, info
 
 
 def SkipWrapper(repeat_count: int) -> type:

@@ -8,6 +8,7 @@ from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.core.envs import catalogue
+from baselines_repro.core.envs.vector import workers
 from baselines_repro.core.envs.wrappers.atari import make_atari, wrap_deepmind
 from baselines_repro.core.seeding import set_global_seeds
 from baselines_repro.stable_api.bench import Monitor
@@ -39,7 +40,10 @@ def make_vec_env(
         return env if wrapper_class is None else wrapper_class(env)
 
     makers = [functools.partial(make, start_index + index) for index in range(n_envs)]
-    return (vec_env_cls or DummyVecEnv)(makers, **(vec_env_kwargs or {}))
+    venv = (vec_env_cls or DummyVecEnv)(makers, **(vec_env_kwargs or {}))
+    if seed is not None and isinstance(venv, workers.SubprocVecEnv):
+        venv.seed(seed + start_index)  # This also reaches the workers' global generators.
+    return venv
 
 
 def make_atari_env(

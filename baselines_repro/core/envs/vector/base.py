@@ -33,6 +33,7 @@ class VecEnv(ABC):
     """
 
     closed = False
+    waiting: bool  # for a step, in those whose steps go on in the background
     metadata: ClassVar[dict[str, Any]] = {"render.modes": ["human", "rgb_array"]}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -57,8 +58,12 @@ class VecEnv(ABC):
     def step_wait(self) -> VecStep: ...
 
     def step(self, actions: Any) -> VecStep:
-        self.step_async(actions)
-        return self.step_wait()
+        try:
+            self.step_async(actions)
+            return self.step_wait()
+        except KeyboardInterrupt:
+            self.unwrapped.waiting = False  # Nobody will ask for this step's result.
+            raise
 
     def close(self) -> None:
         if not self.closed:

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.env_state import env_state, restore_env
 from baselines_repro.core.envs.masking import adapted
-from baselines_repro.core.envs.outputs import check_observation, without_ones
+from baselines_repro.core.envs.outputs import check_observation, check_whole, without_ones
 from baselines_repro.core.envs.vector.base import Indices, VecEnv, VecStep, refuse_gymnasiums_batch
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask
@@ -126,14 +126,17 @@ class DummyVecEnv(VecEnv):
 
 def _stack(space: Any, *values: Any) -> np.ndarray:
     """A ValueError unless it is plain at a glance that the values fit."""
-    batch = np.array(values, space.dtype)
+    batch = np.array(values, space.dtype if space.dtype.kind == "f" else None)
+    if batch.dtype != space.dtype:
+        check_whole(space, batch)
+        batch = batch.astype(space.dtype)
     if batch.shape[1:] != space.shape:
         if without_ones(batch.shape[1:]) != without_ones(space.shape):
             raise ValueError("another shape")
         batch = batch.reshape(len(values), *space.shape)
     if isinstance(space, spaces.Discrete):
         states = batch.tolist()
-        if states != list(values) or min(states) < space.start or max(states) >= space.start + space.n:
+        if states != list(values) or min(states) < space.start or max(states) >= int(space.start) + int(space.n):
             raise ValueError("not one of the states")
     return batch
 

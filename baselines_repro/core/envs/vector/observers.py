@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.core.envs.adapter import layers
 from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep, vec_layers
 from baselines_repro.core.envs.video import VideoWriter, frame_rate
-from baselines_repro.core.envs.wrappers.monitor import ResultsWriter
+from baselines_repro.core.envs.wrappers.monitor import Monitor, ResultsWriter
 from baselines_repro.core.nests import Nest, leaves
 
 
@@ -29,6 +30,17 @@ class VecObserver(VecEnvWrapper):
 def keeps_final_observations(venv: Any) -> bool:
     """A user's own vector wrapper would pass on those of the layer below it, unprocessed."""
     return all("final_observations" in dir(layer) or isinstance(layer, VecObserver) for layer in vec_layers(venv))
+
+
+def is_monitored(venv: Any) -> bool:
+    """Whether one of our monitors is around the batch, or around any of its environments."""
+    if any(isinstance(layer, VecMonitor) for layer in vec_layers(venv)):
+        return True
+    return hasattr(venv, "map_envs") and any(venv.map_envs(has_monitor))
+
+
+def has_monitor(env: Any) -> bool:
+    return any(isinstance(layer, Monitor) for layer in layers(env))
 
 
 class VecMonitor(VecObserver):

@@ -5,26 +5,31 @@ import functools
 import multiprocessing
 import multiprocessing.util
 import os
+import random
 import signal
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+from baselines_repro.core import seeding
 from baselines_repro.core.envs.vector.base import AlreadySteppingError, Indices, NotSteppingError, VecEnv, VecStep
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
+from baselines_repro.core.envs.vector.pipes import Pipes
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import clear_mpi_env_vars
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.spaces import space_nest
 
 _SECONDS_TO_CLOSE = 5
+# Many tasks draw from the global generators, which in a worker are theirs alone, and so are seeded with them.
+_SEEDING = {"seed": seeding.seed_generators, "seed_if_unseeded": seeding.seed_generators_if_unseeded}
 
 
 class CloudpickleWrapper:
@@ -63,14 +68,15 @@ class SubprocVecEnv(VecEnv):
             for first in range(0, len(env_fns), in_series):
                 ours, theirs = starter.Pipe()
                 make_batch = functools.partial(self._batch_class, env_fns[first : first + in_series])
-                cargo = (CloudpickleWrapper(make_batch), self._shared_with(first))
+                cargo = (CloudpickleWrapper(make_batch), self._shared_with(first), seeding.draw_for_worker())
                 process = starter.Process(target=_work, args=(theirs, ours, *cargo), daemon=True)
                 with clear_mpi_env_vars():
                     process.start()
                 theirs.close()
                 self.remotes.append(ours)
                 self.ps.append(process)
-            found, self.spec = self._receive_all()[0]
+            self._pipes = Pipes(self.remotes)
+            found, self.spec = self._receive()[0]
         except BaseException:
             self.close()
             raise
@@ -91,15 +97,14 @@ class SubprocVecEnv(VecEnv):
             raise AlreadySteppingError
         if len(actions) != self.num_envs:
             raise UsageError(f"{self.num_envs} environments need as many actions, but got {len(actions)}.")
-        for worker, share in enumerate(self._shares(actions)):
-            self._send(worker, "step", share)
+        self._send("step", {worker: (share,) for worker, share in enumerate(self._shares(actions))})
         self.waiting = True
 
     def step_wait(self) -> VecStep:
         if not self.waiting:
             raise NotSteppingError
         self.waiting = False
-        observations, rewards, dones, infos, truncated, finals = zip(*self._receive_all(), strict=True)
+        observations, rewards, dones, infos, truncated, finals = zip(*self._receive(), strict=True)
         self.truncated = np.concatenate(truncated)
         self.final_observations = {
             worker * self.in_series + index: final for worker, own in enumerate(finals) for index, final in own.items()
@@ -108,7 +113,12 @@ class SubprocVecEnv(VecEnv):
         return self._join(observations), np.concatenate(rewards), np.concatenate(dones), all_infos
 
     def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
-        return self.map_envs(lambda env: getattr(env, method_name)(*method_args, **method_kwargs), indices)
+        def call(env: Any) -> Any:
+            if method_name in _SEEDING and (seed := next(iter(method_args), method_kwargs.get("seed"))) is not None:
+                _SEEDING[method_name](int(seed) % 2**32)
+            return getattr(env, method_name)(*method_args, **method_kwargs)
+
+        return self.map_envs(call, indices)
 
     def map_envs(self, function: Callable[[Any], Any], indices: Indices = None) -> list:
         """Apply a function to each environment, in the process where it lives."""
@@ -117,47 +127,53 @@ class SubprocVecEnv(VecEnv):
         results = []
         for index in self._indices(indices):
             worker, place = divmod(index, self.in_series)
-            self._send(worker, "map_envs", function, place)
-            results += _unpack(self._receive(worker))
+            self._send("map_envs", {worker: (function, place)})
+            results += self._receive()[0]
         return results
 
     def state_dict(self) -> dict[str, Any]:
         states = self._ask_all("state_dict", [()] * len(self.remotes))
-        return {"envs": [env for state in states for env in state["envs"]]}
+        generators = self.map_envs(lambda _: (np.random.get_state(), random.getstate()), self._firsts())
+        return {"envs": [env for state in states for env in state["envs"]], "generators": generators}
 
     def load_state_dict(self, state: dict[str, Any]) -> bool:
-        return all(self._ask_all("load_state_dict", [({"envs": share},) for share in self._shares(state["envs"])]))
+        if not all(self._ask_all("load_state_dict", [({"envs": share},) for share in self._shares(state["envs"])])):
+            return False
+        for first, generators in zip(self._firsts(), state.get("generators", ()), strict=False):
+            self.map_envs(functools.partial(_restore_generators, *generators), first)
+        return True
 
     def close_extras(self) -> None:
         self._stop_workers()
 
+    def _firsts(self) -> range:
+        """Each worker's first environment."""
+        return range(0, self.num_envs, self.in_series)
+
     def _shares(self, values: Sequence[Any]) -> list[Any]:
-        return [values[first : first + self.in_series] for first in range(0, self.num_envs, self.in_series)]
+        return [values[first : first + self.in_series] for first in self._firsts()]
 
     def _ask_all(self, method: str, arguments: Sequence[tuple]) -> list:
         if self.waiting:
             self.step_wait()
-        for worker, own in enumerate(arguments):
-            self._send(worker, method, *own)
-        return self._receive_all()
+        self._send(method, dict(enumerate(arguments)))
+        return self._receive()
 
-    def _send(self, worker: int, method: str, *arguments: Any) -> None:
+    def _send(self, method: str, arguments: Mapping[int, tuple]) -> None:
         if self.closed:
             raise UsageError("This vector environment has been closed. Make a new one.")
-        # A worker that has died is reported when its reply is due.
-        with contextlib.suppress(ConnectionError):
-            self.remotes[worker].send_bytes(cloudpickle.dumps((method, arguments)))
+        self._pipes.send({worker: cloudpickle.dumps((method, own)) for worker, own in arguments.items()})
 
-    def _receive(self, worker: int) -> Any:
-        try:
-            return self.remotes[worker].recv()
-        except (EOFError, ConnectionError):
+    def _receive(self) -> list:
+        return [self._unpack(worker, reply) for worker, reply in self._pipes.receive().items()]
+
+    def _unpack(self, worker: int, reply: bytes | None) -> Any:
+        if reply is None:
             self.ps[worker].join(_SECONDS_TO_CLOSE)
-            return _Failure(_WorkerDied(f"Environment worker {worker} died (exit code {self.ps[worker].exitcode})."))
-
-    def _receive_all(self) -> list:
-        # Every reply is read before any error is raised, so that the next request does not get a stale one.
-        return [_unpack(reply) for reply in [self._receive(worker) for worker in range(len(self.remotes))]]
+            raise _WorkerDied(f"Environment worker {worker} died (exit code {self.ps[worker].exitcode}).")
+        if isinstance(result := cloudpickle.loads(reply), _Failure):
+            raise result.error
+        return result
 
 
 class ShmemVecEnv(SubprocVecEnv):
@@ -213,10 +229,9 @@ class _Failure:
         return cls(sent)
 
 
-def _unpack(reply: Any) -> Any:
-    if isinstance(reply, _Failure):
-        raise reply.error
-    return reply
+def _restore_generators(of_numpy: tuple, of_python: tuple, env: object) -> None:
+    np.random.set_state(of_numpy)
+    random.setstate(of_python)
 
 
 def _stop(pipes: Sequence[Connection], processes: Sequence[Any]) -> None:
@@ -237,13 +252,18 @@ def _end_after(parent: Any) -> None:
 
 
 def _work(
-    pipe: Connection, parents_end: Connection, make_batch: CloudpickleWrapper, shared: _SharedObservations | None
+    pipe: Connection,
+    parents_end: Connection,
+    make_batch: CloudpickleWrapper,
+    shared: _SharedObservations | None,
+    drawn: tuple[int, ...],
 ) -> None:
     parents_end.close()  # Or this process would not notice the parent's death.
     threading.Thread(target=_end_after, args=(multiprocessing.parent_process(),), daemon=True).start()
     for number in signal.Signals:
         if number.name in ("SIGINT", "SIGTERM", "SIGUSR1"):  # They go to the whole group, for the parent to act on.
             signal.signal(number, lambda *_: None)  # A simulator that the task starts would inherit SIG_IGN.
+    seeding.start_worker_generators(drawn)
     try:
         envs = make_batch.x()
     except Exception as error:
