@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep
+from baselines_repro.core.envs.vector.observations import with_endings
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.spaces import as_gymnasium, short_name
 
@@ -78,7 +79,7 @@ class VecConditioned(VecEnvWrapper):
         observations, rewards, dones, infos = self.venv.step_wait()
         self._history.append(self._shown)
         seen = self._begin(observations) if dones[0] else _joined(observations[0], self._z)[None]
-        return seen, rewards, dones, infos
+        return seen, rewards, dones, with_endings(infos, lambda _, final: _joined(final, self._ended_with))
 
     @property
     def final_observations(self) -> dict[int, np.ndarray]:

@@ -124,7 +124,11 @@ def episodes_of(table: Mapping[str, Any], folder: Path = Path()) -> list[Episode
         rewards: Any = table.get("rews")
         fits = np.shape(rewards)[:1] == (len(table["obs"]),) if isinstance(rewards, np.ndarray) else bool(rewards)
         return _by_episode(table["obs"], table.get("acs"), rewards if fits else None, table.get("ep_rets"))
-    observations, starts = np.asarray(table["obs"]), np.ravel(table["episode_starts"])
+    observations, starts = np.asarray(table["obs"]), table["episode_starts"]
+    if isinstance(starts, list) or getattr(starts, "dtype", None) == np.dtype(object):
+        # From a vector environment, Stable Baselines recorded True and then arrays of one.
+        starts = [start for own in starts for start in np.ravel(own)]
+    starts = np.ravel(starts)
     if len(starts) != len(observations):
         raise UsageError(f"There are {len(observations)} observations, but {len(starts)} episode_starts.")
     if observations.dtype.kind == "U":

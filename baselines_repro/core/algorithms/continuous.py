@@ -89,8 +89,11 @@ class Agent(ReplayAgent):
         if self.steps < self.config.learning_starts or (chance and self._generator.random() < chance):
             self.actions = self._generator.uniform(-1, 1, self._shape).astype(np.float32)
         else:
-            self.actions = with_noise(np.asarray(self._draw(observations)).reshape(self._shape), self._noise)
+            self.actions = self._explore(observations)
         return self.actions[0], self._squashed.stretch(self.actions)
+
+    def _explore(self, observations: Nest) -> np.ndarray:
+        return with_noise(np.asarray(self._draw(observations)).reshape(self._shape), self._noise)
 
     def observe(self, step: VecStep) -> None:
         super().observe(step)

@@ -2,12 +2,15 @@
 
 import base64
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.checkpoints.pickles import StandIn, as_array, read_pickle
-from baselines_repro.core.checkpoints.unpickled import as_function, as_plain, as_space, name_of
+from baselines_repro.core.checkpoints.pickles import StandIn, as_array, as_bytes, read_pickle
+from baselines_repro.core.checkpoints.unpickled import Function, as_function, as_plain, as_space, name_of
 from baselines_repro.core.checkpoints.zips import open_zip, read_array
 from baselines_repro.core.spaces import describe_space
 
@@ -24,9 +27,14 @@ _TELLING = {
     "actor_lr": "ddpg",
     "policy_delay": "td3",
     "target_entropy": "sac",
+    "learning_starts": "td3",  # Its first release did not save policy_delay.
 }
 _EARLIER_NAMES = {"memory_limit": "buffer_size", "nprocs": "n_cpu_tf_sess", "num_procs": "n_cpu_tf_sess"}
 _STRATEGIES = ("future", "final", "episode", "random")
+# In the bytecode of Python 3.5 to 3.10: return a constant or a value of the closure, perhaps times the argument.
+_SCHEDULE = re.compile(
+    rb"(?P<before>\|\0\0?)?(?P<kind>[d\x88])(?P<index>.)\0?(?P<after>\|\0\0?)?(?P<times>\x14\0?)?S\0?", re.DOTALL
+)
 
 
 def from_zip(source: Location, data: bytes) -> dict[str, Any]:
@@ -75,10 +83,20 @@ def _contents(saved: Mapping[str, Any], variables: Any) -> dict[str, Any]:
     return contents
 
 
+def _schedule(function: Function) -> float | dict[str, Any] | None:
+    """A constant, which `learn` had made a function of, or a linear decay such as the zoo's. None for any other."""
+    if not (code := _SCHEDULE.fullmatch(as_bytes(function.bytecode))):
+        return None
+    values = function.constants if code["kind"] == b"d" else list(function.closure.values())
+    number = as_plain(values[ord(code["index"])])
+    if not isinstance(number, int | float):
+        return None
+    return {"schedule": np.array([0.0, number])} if code["times"] else number
+
+
 def _setting(value: Any) -> Any:
-    """A constant that `learn` had turned into a schedule is a number again."""
-    if (function := as_function(value)) and list(function.closure) == ["val"]:
-        return as_plain(function.closure["val"])
+    if (function := as_function(value)) and (schedule := _schedule(function)) is not None:
+        return schedule
     match value:
         case StandIn(name="NormalActionNoise", state={"_mu": mean, "_sigma": sigma}):
             return {"noise": "normal", "arguments": as_plain([mean, sigma])}

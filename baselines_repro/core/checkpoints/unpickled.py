@@ -14,10 +14,12 @@ _ARRAYS = ("scalar", "_reconstruct", "_create_array", "_frombuffer")
 
 
 class Function(NamedTuple):
-    """A function that was pickled with its code, which is never looked at."""
+    """A function that was pickled with its code, which is never run."""
 
     file: str
     closure: dict[str, Any]
+    bytecode: Any
+    constants: Any
 
 
 def as_function(value: Any) -> Function | None:
@@ -31,7 +33,10 @@ def as_function(value: Any) -> Function | None:
         case _:
             return None
     file = next(part for part in code.arguments if isinstance(part, str) and part)
-    return Function(file.replace("\\", "/"), dict(zip(code.arguments[-2], values or (), strict=False)))
+    closure = dict(zip(code.arguments[-2], values or (), strict=False))
+    # The numbers that come first are more in later Pythons.
+    bytecode, constants, *_ = (part for part in code.arguments if not isinstance(part, int))
+    return Function(file.replace("\\", "/"), closure, bytecode, constants)
 
 
 def name_of(value: Any) -> tuple[str, str]:

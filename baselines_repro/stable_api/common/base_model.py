@@ -34,6 +34,7 @@ from baselines_repro.core.training.loop import Stream
 from baselines_repro.stable_api.common import model_files, own_files, policies, saving
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
+from baselines_repro.stable_api.common.loading import loader
 from baselines_repro.stable_api.common.own_models import ForOwnModels, _UnvecWrapper, file_name, is_users
 from baselines_repro.stable_api.common.pretraining import pretrain
 from baselines_repro.stable_api.common.vec_env import DummyVecEnv
@@ -41,6 +42,11 @@ from baselines_repro.stable_api.common.vec_env import DummyVecEnv
 # Variables that come and go with a setting, which `load` may be asked to change.
 _OF_A_SWITCH = re.compile(r"log_ent_coef|param_noise_|(perturbed|adaptive)_model/")
 _OF_AN_OPTIMIZER = re.compile(r"/(Adam|RMSProp|ExponentialMovingAverage)|beta[12]_power|^KFAC/")
+
+_UNWRAPPED = (
+    "This model was trained behind VecNormalize, but its environment's observations are not normalised. "
+    "Call set_env(VecNormalize(env)), which gets the model's statistics."
+)
 
 
 class _ParameterError(UsageError, RuntimeError, KeyError):
@@ -58,6 +64,11 @@ class BaseRLModel(ForOwnModels, ABC):
     _takes_own_graph: ClassVar[bool] = False  # whether `learn` can train what a user's `setup_model` builds
     device = "auto"
     _stock_policies: ClassVar[tuple[type, ...]]  # The classes by which a file can describe a policy.
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if isinstance(load := vars(cls).get("load"), classmethod):
+            cls.load = loader(load.__func__)  # type: ignore[method-assign, assignment]
 
     def __init__(
         self,
@@ -143,17 +154,22 @@ class BaseRLModel(ForOwnModels, ABC):
         if self.observation_space is None:
             self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
         check_spaces_fit(self, env, "this environment")
-        loaded, self._surroundings = self._surroundings.loaded_statistics, Surroundings.of(env)
-        normalizer = self._surroundings.normalizer
-        if loaded and normalizer and normalizer.is_fresh:
-            normalizer.load_statistics(loaded)
-        elif loaded and loaded["norm_obs"] and not normalizer:
-            message = "This model was trained behind VecNormalize. Wrap the environment: VecNormalize.load(path, env)."
-            warnings.warn(message, stacklevel=2)
+        self._surroundings = self._surroundings_in(env)
         self._given, self._shown = self._views(given, env)
         self.env, self._batch, self.n_envs = self._shown, env, env.num_envs
         self._stream = self._runner = self.episode_reward = None
-        self._vec_normalize_env, self._vectorize_action = normalizer, isinstance(self.env, _UnvecWrapper)
+        self._vec_normalize_env, self._vectorize_action = find_normalizer(env), isinstance(self.env, _UnvecWrapper)
+
+    def _surroundings_in(self, env: Any) -> Surroundings:
+        """The statistics that it was trained with go to a fresh normaliser. Without one, the model keeps them."""
+        before, normalizer = self._surroundings, find_normalizer(env)
+        trained = None if before.normalizer and before.normalizer.is_fresh else before.describe()["normalizer"]
+        if trained and trained["norm_obs"] and not (normalizer and normalizer.norm_obs):
+            warnings.warn(f"{_UNWRAPPED} Until then, predict needs normalised observations.", stacklevel=3)
+            return Surroundings(before.recipe, loaded_statistics=trained)
+        if trained and normalizer and normalizer.is_fresh:
+            normalizer.continue_from(trained)
+        return Surroundings.of(env)
 
     def _views(self, given: Any, batch: Any) -> tuple[Any, Any]:
         """What `get_env` and `env` give. A user's own `learn` steps `env` in the way that its class asked for."""
@@ -186,8 +202,11 @@ class BaseRLModel(ForOwnModels, ABC):
 
     def _begin_learning(self, reset_num_timesteps: bool) -> Stream:
         """The environments go on from where the last `learn` left them."""
+        saving.refuse_missing(self)
         self._need_policy("trained")
         self._setup_learn()
+        if self._venv is not None and self._surroundings.loaded_statistics:
+            raise UsageError(f"{_UNWRAPPED} To train without them, give its parameters to a new model.")
         if self.sess is None:
             self.setup_model()
         if self._opened is None and is_users(self, "setup_model") and not self._takes_own_graph:
@@ -302,7 +321,7 @@ class BaseRLModel(ForOwnModels, ABC):
         weights.refuse_leftovers({name: None for name in variables if not _OF_A_SWITCH.search(name)}, source)
         weights.set(variables, [name for name in weights.variables if not _OF_A_SWITCH.search(name)], source)
 
-    @classmethod
+    @loader
     def load(
         cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> Self:

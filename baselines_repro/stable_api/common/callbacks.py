@@ -1,8 +1,9 @@
 """Stable Baselines' callbacks. `locals` holds the names that docs/stable-baselines.md lists."""
 
+import contextlib
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from baselines_repro import logger
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.stable_api.common.evaluation import evaluate_policy
-from baselines_repro.stable_api.common.vec_env import DummyVecEnv, sync_envs_normalization
+from baselines_repro.stable_api.common.vec_env import DummyVecEnv, VecEnv, sync_envs_normalization, unwrap_vec_normalize
 
 __all__ = [
     "BaseCallback",
@@ -188,6 +189,25 @@ class CheckpointCallback(BaseCallback):
         return True
 
 
+def _tasks(env: Any) -> set[int]:
+    """The identities of the innermost environments, or of the batch if they live in other processes."""
+    inner = getattr(env, "unwrapped", env)
+    return {id(getattr(own, "unwrapped", own)) for own in getattr(inner, "envs", [inner])}
+
+
+@contextlib.contextmanager
+def _sparing(training_env: Any, eval_env: Any) -> Iterator[None]:
+    """If evaluation borrows a training environment, put that back in the middle of its episode afterwards."""
+    if not _tasks(training_env) & _tasks(eval_env):
+        yield
+        return
+    state = eval_env.state_dict() if isinstance(eval_env, VecEnv) else None
+    yield
+    if state is None or not eval_env.load_state_dict(state):
+        message = "Evaluating on this training environment interrupts its episodes. Give EvalCallback one of its own."
+        warnings.warn(message, stacklevel=2)
+
+
 class EvalCallback(EventCallback):
     """Scores the model at every `eval_freq`-th call. Keeps `evaluations.npz` and `best_model.zip` where asked."""
 
@@ -216,22 +236,14 @@ class EvalCallback(EventCallback):
         self.evaluations_timesteps: list[int] = []
         self.evaluations_length: list[list[int]] = []
 
-    def _init_callback(self) -> None:
-        if self.eval_env is self.training_env:
-            warnings.warn("Evaluating on the training environment interrupts its episodes.", stacklevel=2)
-
     def _on_step(self) -> bool:
         if self.eval_freq <= 0 or self.n_calls % self.eval_freq:
             return True
-        sync_envs_normalization(self.training_env, self.eval_env)
-        returns, lengths = evaluate_policy(
-            self.model,
-            self.eval_env,
-            self.n_eval_episodes,
-            self.deterministic,
-            self.render,
-            return_episode_rewards=True,
-        )
+        if unwrap_vec_normalize(self.eval_env):
+            sync_envs_normalization(self.training_env, self.eval_env)
+        with _sparing(self.training_env, self.eval_env):
+            settings = self.n_eval_episodes, self.deterministic, self.render
+            returns, lengths = evaluate_policy(self.model, self.eval_env, *settings, return_episode_rewards=True)
         self._record(returns, lengths)
         self.last_mean_reward = float(np.mean(returns))
         is_best = self.last_mean_reward > self.best_mean_reward

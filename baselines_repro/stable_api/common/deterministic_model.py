@@ -24,11 +24,13 @@ from baselines_repro.stable_api.common.tensorboard import TensorboardWriter
 
 class DeterministicModel(ContinuousModel):
     batch_size: int
+    buffer_size: int
     tensorboard_log: str | None
     _no_probability = "Its policy is deterministic, so use predict."
 
     @abstractmethod
-    def _config(self) -> ddpg.Config: ...
+    def _config(self) -> ddpg.Config:
+        """The constructor and `learn` check the settings by this. A file's are not checked, as it may only act."""
 
     @abstractmethod
     def _loss(self) -> Loss: ...
@@ -42,8 +44,8 @@ class DeterministicModel(ContinuousModel):
         """With the noise as it is now."""
 
     @abstractmethod
-    def _own_training(self, writer: Any) -> ddpg.Train | None:
-        """How to train through a `_train_step` that has been overridden; None if it has not."""
+    def _overrides(self, writer: Any) -> ddpg.Overrides:
+        """How to go through the methods that a user can replace."""
 
     @abstractmethod
     def _hooks(self, agent: ddpg.Agent, log_interval: int | None) -> list[Hook]: ...
@@ -57,7 +59,7 @@ class DeterministicModel(ContinuousModel):
 
     def setup_model(self) -> None:
         self._check_policy()
-        config, loss = self._config(), self._loss()
+        loss = self._loss()
         self._open_session()
         with building(self.sess):
             self.set_random_seed(self.seed)
@@ -71,7 +73,7 @@ class DeterministicModel(ContinuousModel):
         self.sess.run(graph.copy_to_target)
         self._explorer().perturb()
         self._built_for = self._structure()
-        self._new_replay(config.buffer_size)
+        self._new_replay(check.count("buffer_size", self.buffer_size))
 
     def _train_once(
         self, step: int, writer: Any, actor_lr: float, critic_lr: float, **choices: Any
@@ -97,7 +99,7 @@ class DeterministicModel(ContinuousModel):
         tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
         with SetVerbosity(self.verbose), tensorboard as writer:
             parts = (config, self._venv, ModelMemory(self), self._explorer(), self._everything())
-            agent = ddpg.Agent(*parts, train=self._own_training(writer), steps_before=self.num_timesteps)
+            agent = ddpg.Agent(*parts, overrides=self._overrides(writer), steps_before=self.num_timesteps)
             hooks = self._hooks(agent, log_interval)
             announce(agent.plan(steps), agent.ranks)
             self._run(agent, steps, hooks, callback, lambda: agent.feed, writer=writer, log_interval=log_interval)

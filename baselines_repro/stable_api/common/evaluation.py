@@ -1,13 +1,20 @@
 """Scoring a model."""
 
-from collections.abc import Callable
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.envs.goals import VecJoinGoals
 from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.envs.vector.normalize import evaluating, frozen_normalizer, normalizers_in
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.spaces import as_gymnasium
 
 __all__ = ["evaluate_policy"]
 
@@ -24,28 +31,64 @@ def evaluate_policy(
 ) -> tuple[Any, Any]:
     """The mean and standard deviation of the episodes' returns, or with `return_episode_rewards` returns and lengths.
 
-    Returns are sums of what `env` gives, so a VecNormalize there should have `norm_reward=False`. `callback` gets the
-    local and global variables after each step. A mean that is not above `reward_threshold` is an AssertionError.
+    A VecNormalize in `env` learns nothing and scales no reward. Where there is none, or it has no statistics yet,
+    those that the model was trained with are applied. `callback` gets the local and global variables after each step.
+    A mean that is not above `reward_threshold` is an AssertionError.
     """
     env = as_vec_env(env)
     if env.num_envs != 1:
         raise UsageError(f"evaluate_policy takes one environment, not a batch of {env.num_envs}. Make one for it.")
     episode_rewards, episode_lengths = [], []
-    obs = env.reset()
-    for _ in range(check.count("n_eval_episodes", n_eval_episodes)):
-        state, done, episode_reward, episode_length = None, False, 0.0, 0
-        while not done:
-            action, state = model.predict(obs, state=state, deterministic=deterministic)
-            obs, (reward,), (done,), _info = env.step(action)
-            episode_reward += float(reward)
-            if callback is not None:
-                callback(locals(), globals())
-            episode_length += 1
-            if render:
-                env.render()
-        episode_rewards.append(episode_reward)
-        episode_lengths.append(episode_length)
+    with _as_in_training(model, env) as env:
+        obs = env.reset()
+        for _ in range(check.count("n_eval_episodes", n_eval_episodes)):
+            state, done, episode_reward, episode_length = None, False, 0.0, 0
+            while not done:
+                action, state = model.predict(obs, state=state, deterministic=deterministic)
+                obs, (reward,), (done,), _info = env.step(action)
+                episode_reward += float(reward)
+                if callback is not None:
+                    callback(locals(), globals())
+                episode_length += 1
+                if render:
+                    env.render()
+            episode_rewards.append(episode_reward)
+            episode_lengths.append(episode_length)
     mean_reward = np.mean(episode_rewards)
     if reward_threshold is not None and not mean_reward > reward_threshold:
         raise AssertionError(f"The mean return, {mean_reward:.2f}, is not above the threshold {reward_threshold:.2f}.")
     return (episode_rewards, episode_lengths) if return_episode_rewards else (mean_reward, np.std(episode_rewards))
+
+
+@contextlib.contextmanager
+def _as_in_training(model: Any, env: Any) -> Iterator[Any]:
+    """A batch whose observations are normalised once, as the model needs, and whose rewards are not."""
+    own = next((normalizer for normalizer in normalizers_in(env) if normalizer.norm_obs), None)
+    surroundings = getattr(model, "_surroundings", None)
+    trained = surroundings and surroundings.describe()["normalizer"]
+    with evaluating(env):
+        if own and isinstance(model, SavedPolicy) and model._normalizer:  # Its `predict` normalises.
+            own.norm_obs = False
+        elif own and own.is_fresh and trained:
+            own.norm_obs = trained["norm_obs"]
+            if own.norm_obs:
+                frozen = frozen_normalizer(own.venv, trained)
+                own.ob_rms, own.clipob, own.epsilon = frozen.ob_rms, frozen.clipob, frozen.epsilon
+        elif own and own.is_fresh and surroundings:
+            message = "Neither the model nor this VecNormalize has statistics, and evaluating gathers none. Load them."
+            warnings.warn(message, stacklevel=4)
+        elif not own and trained and trained["norm_obs"]:
+            env = _normalized(env, trained, surroundings.recipe, joins_goals=hasattr(model, "goal_selection_strategy"))
+        yield env
+
+
+def _normalized(env: Any, statistics: dict[str, Any], recipe: dict[str, Any] | None, joins_goals: bool) -> Any:
+    names = [entry["name"] for entry in recipe["vector_wrappers"]] if recipe else []
+    if "VecNormalize" in names[:-1]:
+        raise UsageError(
+            f"This model was trained with VecNormalize inside {names[-1]}. Wrap this environment in the same way, "
+            "and its VecNormalize will use the model's statistics."
+        )
+    if joins_goals and isinstance(as_gymnasium(env.observation_space), spaces.Dict):
+        env = VecJoinGoals(env)
+    return frozen_normalizer(env, statistics)

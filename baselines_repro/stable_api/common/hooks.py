@@ -16,16 +16,16 @@ from baselines_repro.stable_api.common.callbacks import BaseCallback, _goes_on
 
 
 class CountSteps(Hook):
-    """Keeps `model.num_timesteps` right between rollouts."""
+    """Keeps `model.num_timesteps` right between rollouts. It counts the steps of so many `ranks`."""
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, ranks: int = 1) -> None:
+        self._model, self._ranks = model, ranks
 
     def on_rollout_start(self, loop: Loop) -> None:
-        self._offset = self._model.num_timesteps - loop.stream.steps
+        self._offset = self._model.num_timesteps - self._ranks * loop.stream.steps
 
     def on_rollout_end(self, loop: Loop) -> None:
-        self._model.num_timesteps = self._offset + loop.stream.steps
+        self._model.num_timesteps = self._offset + self._ranks * loop.stream.steps
 
 
 class _OnDemand(Mapping[str, Any]):
@@ -49,8 +49,10 @@ class _OnDemand(Mapping[str, Any]):
 class DriveCallback(Hook):
     """The callback sees one mapping throughout, with the names that scripts read from the original's `locals()`."""
 
-    def __init__(self, callback: BaseCallback, model: Any, collector: Collector, **arguments: Any) -> None:
-        self._callback, self._model, self._collector = callback, model, collector
+    def __init__(
+        self, callback: BaseCallback, model: Any, collector: Collector, ranks: int = 1, **arguments: Any
+    ) -> None:
+        self._callback, self._model, self._collector, self._ranks = callback, model, collector, ranks
         self._values = {"self": model, "callback": callback, **arguments}
         self._locals: ChainMap[str, Any] = ChainMap(self._values)
         self._of_last_step: Any = _OnDemand(("actions", "values", "neglogpacs"), collector.latest)
@@ -85,12 +87,13 @@ class DriveCallback(Hook):
         self._locals.maps[1:] = [self._of_last_step]
         self._values.update(action=actions[0], reward=rewards[0], done=step[2][0], info=step[3][0])
         self._values.update(observation=map_nest(lambda rows: rows[0], step[0]), clipped_action=actions)
-        self._model.num_timesteps += len(actions)
+        self._model.num_timesteps += self._ranks * len(actions)
         runs = getattr(self._model.sess, "runs", None)
         if not _goes_on(self._callback.on_step()):
             loop.stop()
         self._collector.add_to_rewards(step[1] - rewards)  # Some callbacks shape the rewards in place.
         self._values["mb_rewards"].append(step[1])
+        self._collector.notice_overrides()
         if runs is None or self._model.sess.runs != runs:
             self._collector.notice_new_weights()
 

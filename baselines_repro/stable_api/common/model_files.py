@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
-from baselines_repro.core.checkpoints.archive import Location, blaming
-from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.checkpoints.archive import Location, blaming, was_not_saved
+from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.registry import CLASSES
 from baselines_repro.core.spaces import space_from_description
@@ -31,15 +31,18 @@ def from_contents(cls: Any, contents: Mapping[str, Any], source: Location, env: 
         way_out = f"Use {own}.load." if own else "To act with it, use baselines_repro.load."
         raise UsageError(f"{source} was not saved by {cls.__name__}. {way_out}")
     with blaming(source):
-        policy, policy_kwargs, stored = _policy_and_settings(cls, contents, source, changes)
-        saved = {name: saving.restored_setting(value) for name, value in stored.items()}
+        policy, policy_kwargs = _policy(cls, contents, source, changes)
+        settings = contents["stable_api"]["settings"]
+        stored = {name: settings[name] for name in cls._saved_settings if name in settings and name not in changes}
+        missing = {name: saving.missing_setting(name, own) for name, own in stored.items() if was_not_saved(own)}
+        saved = {name: saving.restored_setting(own) for name, own in stored.items() if name not in missing}
         both = [space_from_description(contents[f"{role}_space"]) for role in ("observation", "action")]
         surroundings = Surroundings(contents["task"], loaded_statistics=contents["normalizer"])
     model = cls(policy=policy, env=None, _init_setup_model=False)
     for name in changes.keys() - vars(model):
         raise UsageError(f"{cls.__name__} has no setting {name}. {suggestion(name, cls._saved_settings)}")
     model.observation_space, model.action_space = both
-    vars(model).update(saved | changes, policy_kwargs=policy_kwargs, _surroundings=surroundings)
+    vars(model).update(saved | missing | changes, policy_kwargs=policy_kwargs, _surroundings=surroundings)
     if env is not None:
         model.set_env(env)
     if policy is None:
@@ -55,16 +58,22 @@ def from_contents(cls: Any, contents: Mapping[str, Any], source: Location, env: 
     return model
 
 
-def _policy_and_settings(cls: Any, contents: Mapping[str, Any], source: Location, changes: dict[str, Any]) -> tuple:
+def _policy(cls: Any, contents: Mapping[str, Any], source: Location, changes: dict[str, Any]) -> tuple:
     """What concerns the policy is taken out of `changes`."""
     if "old" in contents:
-        return *old_models.policy_of(cls, contents, source, changes), old_models.settings_of(
-            cls, contents, source, changes
-        )
-    stored, given = contents["stable_api"], (changes.pop("policy", None), changes.pop("policy_kwargs", None))
-    settings = {name: stored["settings"][name] for name in cls._saved_settings if name in stored["settings"]}
-    return *saving.restored_policy(stored["policy"], cls._stock_policies, *given), settings
+        return old_models.policy_of(cls, contents, source, changes)
+    given = changes.pop("policy", None), changes.pop("policy_kwargs", None)
+    return saving.restored_policy(contents["stable_api"]["policy"], cls._stock_policies, *given)
 
 
 def read_parameters(model: Any, source: Location) -> dict[str, np.ndarray]:
-    return read_checkpoint(source, [variable.name for variable in model.get_parameter_list()]).variables
+    """A normaliser that is still fresh gets the statistics that go with them."""
+    contents, normalizer = read_any(source), model._surroundings.normalizer
+    if "variables" not in contents:
+        raise UsageError(f"{source} holds VecNormalize's statistics, but no weights. Give the model's own file.")
+    with blaming(source):
+        stored = contents["variables"]
+        variables = old_models.variables_for(model, stored, source) if isinstance(stored, list) else dict(stored)
+        if contents.get("normalizer") and normalizer and normalizer.is_fresh:
+            normalizer.continue_from(contents["normalizer"])
+    return variables

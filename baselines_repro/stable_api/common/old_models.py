@@ -1,12 +1,10 @@
 """Internal: the policy, settings and weights of a model that Stable Baselines itself saved."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from baselines_repro.core.checkpoints.archive import Location, was_not_saved
-from baselines_repro.core.checkpoints.reading import NotCarriedOver
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.networks.layers import as_activation
 from baselines_repro.stable_api.common import policies, saving
@@ -77,26 +75,18 @@ def _by_layout(variables: Any, name: str, activation: Any, source: Location) -> 
     return own | {"layers": widths(_HIDDEN)}
 
 
-def settings_of(cls: Any, contents: Mapping[str, Any], source: Location, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that the file has as data. The others keep the class's defaults."""
-    stored = contents["stable_api"]["settings"]
-    kept = {name: stored[name] for name in cls._saved_settings if name in stored and name not in changes}
-    for name in [name for name, value in kept.items() if was_not_saved(value)]:
-        message = (
-            f"{name} in {source} is code, which is never run, so it is back at its default. To train, pass it to load."
-        )
-        warnings.warn(message, NotCarriedOver, stacklevel=4)
-        del kept[name]
-    return kept
-
-
 def variables_for(model: Any, stored: Any, source: Location) -> dict[str, Any]:
     """The file has only the parameters. The model's other variables stay as they are."""
-    names = [variable.name for variable in model.get_parameter_list()]
-    if isinstance(stored, list) and len(stored) not in (len(names), 2 * len(names)):  # SAC listed its own twice.
+    parameters = model.get_parameter_list()
+    names = [variable.name for variable in parameters]
+    others = {name: value for name, value in model.get_parameters().items() if name not in names}
+    if not isinstance(stored, list):
+        return others | stored
+    # SAC and DDPG listed their weights twice, before any running statistics.
+    repeated = len(stored) - len(names)
+    if repeated not in (0, sum(variable.trainable for variable in parameters)):
         raise UsageError(
             f"{source} has {len(stored)} arrays, but this policy has {len(names)}. "
             "Give the policy and policy_kwargs that it was trained with."
         )
-    others = {name: value for name, value in model.get_parameters().items() if name not in names}
-    return others | (dict(zip(names, stored, strict=False)) if isinstance(stored, list) else stored)
+    return others | dict(zip(names, stored[:repeated] + stored[2 * repeated :], strict=True))

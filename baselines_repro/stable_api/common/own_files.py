@@ -37,7 +37,7 @@ def settings_in(contents: Mapping[str, Any], source: Location, changes: Mapping[
         raise UsageError(f"{source} was not saved by a class of Stable Baselines. Use baselines_repro.load.")
     with blaming(source):
         kept = {name: value for name, value in stored["settings"].items() if name not in (*changes, *_KEPT_APART)}
-        data = {name: saving.restored_setting(value) for name, value in kept.items()}
+        data = {name: _restored(name, value) for name, value in kept.items()}
         data |= {name: space_from_description(contents[name]) for name in _SPACES if name in contents}
         given = changes.get("policy") or _registered(stored["policy"], contents.get("algorithm"))
         given = given or saving.defined_policy(
@@ -46,6 +46,14 @@ def settings_in(contents: Mapping[str, Any], source: Location, changes: Mapping[
         kwargs = changes.get("policy_kwargs")
         policy, kwargs = saving.restored_policy(stored["policy"], (), given, kwargs) if given else (None, kwargs or {})
     return {**data, **changes, "policy": policy, "policy_kwargs": kwargs}
+
+
+def _restored(name: str, value: Any) -> Any:
+    """An object that is neither a schedule nor noise is None, for the user's `setup_model` to make afresh."""
+    if not (isinstance(value, dict) and "not saved" in value):
+        return saving.restored_setting(value)
+    missing = saving.missing_setting(name, value)
+    return missing if _STORABLE.search(name) else None
 
 
 def _registered(stored: Mapping[str, Any], algorithm: str | None) -> Any:

@@ -4,11 +4,13 @@ import contextlib
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 import cloudpickle
 
 from baselines_repro.core.checkpoints.archive import was_not_saved
+from baselines_repro.core.checkpoints.reading import NotCarriedOver
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.noise import ActionNoise, describe_noise, noise_from_description
 from baselines_repro.core.networks.layers import ACTIVATIONS
@@ -16,8 +18,43 @@ from baselines_repro.core.schedules import Tabulated
 from baselines_repro.stable_api.common import policies
 
 
+@dataclass(frozen=True)
+class Missing:
+    """Takes the place of a schedule or noise that was the user's own code. The model can act, but cannot train."""
+
+    setting: str
+    kind: str
+    current_stddev = 0.0  # as parameter noise
+
+    def __str__(self) -> str:
+        return (
+            f"This model's {self.setting} was your own code ({self.kind}), which is never taken from a file. "
+            f"To train or explore, give it again: load(path, {self.setting}=...)."
+        )
+
+    def refuse(self, *arguments: object) -> NoReturn:
+        raise UsageError(str(self))
+
+    __call__ = reset = adapt = refuse
+
+
+def missing_setting(name: str, stored: Any) -> Missing:
+    """Warns of a setting that `was_not_saved`."""
+    missing = Missing(name, stored.get("not saved", "dict"))
+    warnings.warn(str(missing), NotCarriedOver, stacklevel=5)
+    return missing
+
+
+def refuse_missing(model: object) -> None:
+    for value in vars(model).values():
+        if isinstance(value, Missing):
+            value.refuse()
+
+
 def stored_setting(value: Any) -> Any:
     """A setting that can be called is action noise, or else a schedule."""
+    if isinstance(value, Missing):
+        return {"not saved": value.kind}
     if not callable(value):
         return describe_noise(value) or value
     if isinstance(value, ActionNoise) or hasattr(value, "reset"):
@@ -34,9 +71,6 @@ def restored_setting(value: Any) -> Any:
             return Tabulated(values)
         case {"noise": _}:
             return noise_from_description(value)
-        case {"not saved": name}:
-            warnings.warn(f"The file does not hold your {name}. To train with it, pass it to load.", stacklevel=4)
-            return None
     return value
 
 

@@ -73,7 +73,7 @@ class SegmentRLModel(ActorCriticRLModel):
             others = {variable.name: variable for variable in tf.global_variables() if variable.name not in variables}
         self._core = ActorCritic(self.sess, network, getattr(self.act_model, "_acting", None), variables, others)
         self._core.everything.initialize()
-        self.step, self.proba_step, self.value = self.act_model.step, self.act_model.proba_step, self.act_model.value
+        self._act_by(self.act_model)
 
     def _setup_more(self) -> None:
         """Build whatever else has parameters."""
@@ -105,13 +105,14 @@ class SegmentRLModel(ActorCriticRLModel):
         stream, name = self._begin_learning(reset_num_timesteps), tb_log_name or type(self).__name__
         self._join_ranks()
         agent, folder = self._make_agent(budget), self.tensorboard_log if self._ranks.rank == 0 else None
+        ranks = self._ranks.size
         with SetVerbosity(self.verbose), TensorboardWriter(self.graph, folder, name, reset_num_timesteps) as writer:
-            hooks: list[Hook] = [CountSteps(self), SaveWith(self.save)]
+            hooks: list[Hook] = [CountSteps(self, ranks), SaveWith(self.save)]
             if writer is not None:
-                hooks += [WriteEpisodeRewards(writer, self), _WriteStats(writer, self)]
+                hooks += [WriteEpisodeRewards(writer, self, ranks), _WriteStats(writer, self)]
             if callback is not None:
                 seen = {"total_timesteps": total_timesteps, "writer": writer, "log_interval": log_interval}
-                hooks.append(DriveCallback(self._init_callback(callback), self, agent.collector, **seen))
+                hooks.append(DriveCallback(self._init_callback(callback), self, agent.collector, ranks, **seen))
             hooks.append(_StopTogether())
             if budget:
                 segments.train(agent, stream, hooks, self._renamed_in_log)

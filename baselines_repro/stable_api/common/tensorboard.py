@@ -44,18 +44,18 @@ class TensorboardWriter:
 class WriteEpisodeRewards(Hook):
     """TensorBoard's `episode_reward`: the sum of the rewards that the model saw, with or without a Monitor."""
 
-    def __init__(self, writer: Any, model: Any) -> None:
-        self._writer, self._model = writer, model
+    def __init__(self, writer: Any, model: Any, ranks: int = 1) -> None:
+        self._writer, self._model, self._ranks = writer, model, ranks
 
     def on_rollout_start(self, loop: Loop) -> None:
-        self._offset = self._model.num_timesteps - loop.stream.steps
+        self._offset = self._model.num_timesteps - self._ranks * loop.stream.steps
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
         sums = self._model.episode_reward
         sums += step[1]
         for index in np.flatnonzero(step[2]):
             summary = tf.Summary(value=[{"tag": "episode_reward", "simple_value": sums[index]}])
-            self._writer.add_summary(summary, self._offset + loop.stream.steps)
+            self._writer.add_summary(summary, self._offset + self._ranks * loop.stream.steps)
             sums[index] = 0.0
 
     def on_report(self, loop: Loop, scalars: Mapping[str, float]) -> None:

@@ -1,6 +1,5 @@
 """Stable Baselines' DDPG: its arguments and attributes, translated for the core."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -20,8 +19,8 @@ from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.noise import check_noises
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.nests import Nest
-from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import as_batch, as_gymnasium
@@ -49,7 +48,8 @@ class DDPG(DeterministicModel):
     action_noise, param_noise: from `stable_api.common.noise`. Without either or `random_exploration`, nothing explores.
     param_noise_adaption_interval: in training steps.
     normalize_observations: by their running mean and deviation. Either way they are clipped to `observation_range`.
-    normalize_returns, enable_popart: together, have the critic learn values normalised by those of its targets.
+    normalize_returns: have the critic learn values normalised by those of its targets.
+    enable_popart: with that, keep the critic's values as they were whenever those statistics change.
     critic_l2_reg: weight decay on the critic's hidden layers.
     actor_lr, critic_lr: numbers, or functions of the share of the run that remains.
     clip_norm: the longest that each variable's gradient may be.
@@ -109,7 +109,7 @@ class DDPG(DeterministicModel):
         device: str = "auto",
     ) -> None:
         if memory_policy is not None:
-            warnings.warn("memory_policy has no effect, as in the original. Set model.replay_buffer.", stacklevel=2)
+            raise UsageError("Stable Baselines ignored memory_policy. Leave it out, and assign model.replay_buffer.")
         self.gamma, self.tau, self.actor_lr, self.critic_lr = gamma, tau, actor_lr, critic_lr
         self.buffer_size, self.batch_size = buffer_size if memory_limit is None else memory_limit, batch_size
         self.nb_rollout_steps, self.nb_train_steps, self.nb_eval_steps = nb_rollout_steps, nb_train_steps, nb_eval_steps
@@ -121,6 +121,7 @@ class DDPG(DeterministicModel):
         self.eval_env, self.render, self.render_eval = eval_env, render, render_eval
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.bootstrap_time_limits, self.compile_updates, self.device = bootstrap_time_limits, compile_updates, device
+        self._config()
         super().__init__(
             policy, env, verbose, _init_setup_model, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess
         )
@@ -153,13 +154,12 @@ class DDPG(DeterministicModel):
         normalizes = check.switch("normalize_observations", self.normalize_observations)
         if normalizes and isinstance(self.observation_space, spaces.Dict | spaces.Tuple):
             raise UsageError("normalize_observations needs observations of one part. Flatten them first.")
-        check_pop_art(self.normalize_returns, self.enable_popart, "enable_popart")
         policy = self.policy_tf = self._new_policy()
         self.target_policy, bounds = self._new_policy(), checked_range("observation_range", self.observation_range)
         with tf.variable_scope("input/obs_rms"):
             self.obs_rms = RunningMeanStd(shape=policy.processed_obs.shape[1:]) if normalizes else None
         with tf.variable_scope("input/ret_rms"):
-            self.ret_rms = RunningMeanStd() if self.normalize_returns else None
+            self.ret_rms = RunningMeanStd() if check.switch("normalize_returns", self.normalize_returns) else None
         self._counted = tf.identity(policy.processed_obs) if normalizes else None
         online = Side(policy, "model", self.obs_rms, bounds)
         target = Side(self.target_policy, "target", self.obs_rms, bounds)
@@ -201,14 +201,20 @@ class DDPG(DeterministicModel):
     def _update_target_net(self) -> None:
         self._graph.move_targets(self.sess, self.tau)
 
-    def _own_training(self, writer: Any) -> ddpg.Train | None:
+    def _overrides(self, writer: Any) -> ddpg.Overrides:
         def train(step: int, actor_lr: float, critic_lr: float, _: bool) -> dict[str, float]:
             self._rates = actor_lr, critic_lr
             stats, self._rates = self._train_step(step, writer), None
             self._update_target_net()
             return dict(zip(("critic_loss", "actor_loss"), map(float, stats or ()), strict=False))
 
-        return None if is_stock(self, DDPG, "_train_step", "_update_target_net") else train
+        def act(observations: Nest) -> np.ndarray:
+            return self._policy(map_nest(lambda rows: rows[0], observations), apply_noise=True, compute_q=True)[0]
+
+        return ddpg.Overrides(
+            train=Override(train, lambda: is_replaced(self, "_train_step", "_update_target_net")),
+            act=Override(act, lambda: is_replaced(self, "_policy")),
+        )
 
     def _hooks(self, agent: ddpg.Agent, log_interval: int | None) -> list[Hook]:
         eval_env = None if self.eval_env is None else as_vec_env(self.eval_env)
@@ -231,6 +237,7 @@ class DDPG(DeterministicModel):
         replay_wrapper: Callable[[Any], Any] | None = None,
     ) -> Self:
         """Train for so many more steps on each rank, with the same replay buffer. `log_interval` is in cycles."""
+        check_pop_art(self.normalize_returns, self.enable_popart, "enable_popart")
         return self._learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, replay_wrapper)
 
     def get_parameter_list(self) -> list[Any]:

@@ -12,7 +12,7 @@ from baselines_repro.core.algorithms.explorer import Explorer
 from baselines_repro.core.experience.noise import check_noises
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.layers import Tensor
-from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.training.loop import Hook
 from baselines_repro.stable_api.common.deterministic_model import DeterministicModel
@@ -99,6 +99,7 @@ class TD3(DeterministicModel):
         self.action_noise, self.random_exploration = action_noise, random_exploration
         self.tensorboard_log, self.full_tensorboard_log = tensorboard_log, full_tensorboard_log
         self.bootstrap_time_limits, self.compile_updates, self.device = bootstrap_time_limits, compile_updates, device
+        self._config()
         super().__init__(
             policy, env, verbose, _init_setup_model, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess
         )
@@ -128,19 +129,21 @@ class TD3(DeterministicModel):
         self.policy_out, self.policy_loss, self.target_ops = graph.policy, graph.actor_loss, graph.move_target
 
     def _explorer(self) -> Explorer:
-        return Explorer(self.sess, self._graph, self._generator, self.action_noise, step=self.policy_tf.step)
+        return Explorer(
+            self.sess, self._graph, self._generator, self.action_noise, step=lambda obs: self.policy_tf.step(obs)
+        )
 
     def _train_step(self, step: int, writer: Any, learning_rate: float, update_policy: bool) -> tuple[float, ...]:
         """One step on a batch from the buffer. Returns the statistics in `infos_names`."""
         stats = self._train_once(step, writer, learning_rate, learning_rate, critics_only=not update_policy)
         return tuple(stats[name] for name in self.infos_names)
 
-    def _own_training(self, writer: Any) -> ddpg.Train | None:
+    def _overrides(self, writer: Any) -> ddpg.Overrides:
         def train(step: int, learning_rate: float, _: float, with_actor: bool) -> dict[str, float]:
             stats = self._train_step(step, writer, learning_rate, with_actor)
             return dict(zip(self.infos_names, map(float, stats or ()), strict=False))
 
-        return None if is_stock(self, TD3, "_train_step") else train
+        return ddpg.Overrides(train=Override(train, lambda: is_replaced(self, "_train_step")))
 
     def _hooks(self, agent: ddpg.Agent, log_interval: int | None) -> list[Hook]:
         return self._log_by_episodes(agent, log_interval)

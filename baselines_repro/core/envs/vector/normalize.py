@@ -12,12 +12,15 @@ from baselines_repro.core.envs import part_stats
 from baselines_repro.core.envs.part_stats import PartStatistics
 from baselines_repro.core.envs.running_stats import RunningMeanStd, SharedMeanStd, standardize
 from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep, vec_layers
+from baselines_repro.core.envs.vector.observations import with_endings
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import without_mask
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import check_spaces_fit, short_name
 
 REWARD_MODES = ("scale", "standardize")
+# Each attribute, its name in a file, and its default.
+_SCALING = (("clipob", "clip_obs", 10.0), ("cliprew", "clip_reward", 10.0), ("epsilon", "epsilon", 1e-8))
 
 
 class VecNormalize(VecEnvWrapper):
@@ -111,9 +114,9 @@ class VecNormalize(VecEnvWrapper):
             self.ret = self.ret * self.gamma + rewards
             self.ret_rms.update(self.ret if self.reward_mode == "scale" else np.asarray(rewards, float))
             self.ret[np.asarray(dones, bool)] = 0.0
-        step = self._obfilt(observations), self.normalize_reward(rewards), dones, infos
+        step = self._obfilt(observations), self.normalize_reward(rewards), dones
         self._count_down(self.num_envs)
-        return step
+        return *step, with_endings(infos, lambda _, final: self.normalize_obs(final))
 
     def _count_down(self, steps: int) -> None:
         if self.freeze_after is not None:
@@ -189,6 +192,18 @@ class VecNormalize(VecEnvWrapper):
         if returns and self.ret_rms and mode == self.reward_mode:
             self.ret_rms.load_state_dict(returns)
 
+    def continue_from(self, description: dict[str, Any]) -> None:
+        """Take a trained model's statistics, and its clipping and epsilon where this has the defaults."""
+        if self.norm_obs and not description["norm_obs"]:
+            raise UsageError(
+                "This model was trained on observations that were not normalised, but this VecNormalize normalises "
+                "them. Give it norm_obs=False."
+            )
+        self.load_statistics(description)
+        for own, saved, default in _SCALING:
+            if getattr(self, own) == default:
+                setattr(self, own, description[saved])
+
     def state_dict(self) -> dict[str, Any]:
         own = {"statistics": self.describe(), "ret": self.ret.copy(), "raw": getattr(self, "old_obs", None)}
         return {**super().state_dict(), **own}
@@ -215,7 +230,7 @@ def find_normalizer(venv: Any) -> VecNormalize | None:
     return next((layer for layer in vec_layers(venv) if isinstance(layer, VecNormalize)), None)
 
 
-def _normalizers(env: object) -> Iterator[VecNormalize]:
+def normalizers_in(env: object) -> Iterator[VecNormalize]:
     """From the outside in. A wrapper of single environments may be around a batch of one."""
     while inside := getattr(env, "__dict__", None):
         if isinstance(env, VecNormalize):
@@ -225,9 +240,15 @@ def _normalizers(env: object) -> Iterator[VecNormalize]:
 
 @contextlib.contextmanager
 def evaluating(env: object) -> Iterator[None]:
-    """Within this, every VecNormalize in `env` learns nothing and hands on the task's own rewards."""
-    borrowed = ("training", "norm_reward", "freeze_after", "ret", "old_obs", "old_rews")
-    before = [(own, {name: vars(own)[name] for name in borrowed if name in vars(own)}) for own in _normalizers(env)]
+    """Within this, every VecNormalize in `env` learns nothing and hands on the task's own rewards.
+
+    How it normalises observations may be changed meanwhile, and is put back too.
+    """
+    borrowed = (
+        *("training", "norm_reward", "freeze_after", "ret", "old_obs", "old_rews"),
+        *("norm_obs", "ob_rms", "clipob", "epsilon"),
+    )
+    before = [(own, {name: vars(own)[name] for name in borrowed if name in vars(own)}) for own in normalizers_in(env)]
     for normalizer, _ in before:
         normalizer.training, normalizer.norm_reward, normalizer.freeze_after = False, False, None
         normalizer.ret = normalizer.ret.copy()

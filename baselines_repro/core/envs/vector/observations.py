@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,15 @@ from baselines_repro.core.spaces import (
 )
 
 _MOST_FRAMES = 1000
+_ENDING = "terminal_observation"  # where in `info` Stable Baselines' batches put an episode's last observation
+
+
+def with_endings(infos: Sequence[dict[str, Any]], convert: Callable[[int, Nest], Nest]) -> list[dict[str, Any]]:
+    """The infos as a wrapper hands them on, with `convert(index, observation)` for each episode's last observation."""
+    return [
+        {**info, _ENDING: convert(index, info[_ENDING])} if _ENDING in info else info
+        for index, info in enumerate(infos)
+    ]
 
 
 class VecFrameStack(VecEnvWrapper):
@@ -53,10 +62,7 @@ class VecFrameStack(VecEnvWrapper):
         self.stackedobs = map_nest(
             lambda stack, *both: stack.push(*both, ended), self._stacks, self._previous, observations
         )
-        for index, info in enumerate(infos):
-            if "terminal_observation" in info:  # Stable Baselines' batches put it there.
-                info["terminal_observation"] = self._ending(index, info["terminal_observation"])
-        return self.stackedobs, rewards, dones, infos
+        return self.stackedobs, rewards, dones, with_endings(infos, self._ending)
 
     def _ending(self, index: int, final: Nest) -> Nest:
         return map_nest(lambda stack, old, new: stack.push(old[index], new), self._stacks, self._previous, final)
@@ -156,6 +162,10 @@ class VecExtractDictObs(VecEnvObservationWrapper):
 
     def process(self, obs: Nest) -> Nest:
         return self._extracted(obs)
+
+    def step_wait(self) -> VecStep:
+        observations, rewards, dones, infos = super().step_wait()
+        return observations, rewards, dones, with_endings(infos, lambda _, final: self._extracted(final))
 
     @property
     def final_observations(self) -> dict[int, Nest]:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.core import originals
+from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location, blaming, write_archive
 from baselines_repro.core.checkpoints.normalizers import DEFAULTS, running_averages
 from baselines_repro.core.checkpoints.reading import read_any
@@ -15,6 +17,7 @@ from baselines_repro.core.envs.vector.normalize import find_normalizer, saved_ke
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.stable_api.common.aliases import alias
+from baselines_repro.stable_api.common.loading import loader
 
 __all__ = ["VecNormalize", "sync_envs_normalization", "unwrap_vec_normalize"]
 
@@ -25,11 +28,15 @@ _NEWER = {"norm_obs_keys": None, "reward_mode": "scale", "freeze_after": None, "
 class VecNormalize(normalize.VecNormalize):
     """Both statistics are kept up to date while `training`, even those that are not being applied.
 
-    The arguments that must be named are new, and `common.vec_env.VecNormalize` describes them.
+    count_first_observation: whether `reset` counts its observation. Stable Baselines counted a return of zero instead.
+
+    The other arguments that must be named are new too, and `common.vec_env.VecNormalize` describes them.
     """
 
     obs_rms, clip_obs, clip_reward = alias("ob_rms"), alias("clipob"), alias("cliprew")
+    count_first_observation = False  # for a pickle that does not say
 
+    @originals.switches
     def __init__(
         self,
         venv: Any,
@@ -45,6 +52,7 @@ class VecNormalize(normalize.VecNormalize):
         reward_mode: str = "scale",
         freeze_after: int | None = None,
         shared: bool = False,
+        count_first_observation: bool = True,
     ) -> None:
         super().__init__(
             venv,
@@ -55,11 +63,13 @@ class VecNormalize(normalize.VecNormalize):
             shared=shared,
         )
         self.training, self.norm_reward = self.training and training, norm_reward
+        self.count_first_observation = check.switch("count_first_observation", count_first_observation)
         if self.ob_rms is None and self.observation_space.shape is not None:
             self.ob_rms = self._statistics(self.observation_space.shape)
 
     def reset(self) -> Nest:
-        # Unlike Baselines, Stable Baselines counts a return of zero here, and does not count the observation.
+        if self.count_first_observation:
+            return super().reset()
         self.old_obs, self.ret = self.venv.reset(), np.zeros(self.num_envs)
         if self.training and self.ret_rms is not None and self.reward_mode == "scale":
             self.ret_rms.update(self.ret)
@@ -83,7 +93,10 @@ class VecNormalize(normalize.VecNormalize):
         """Save the settings and statistics. A model's own file has them too."""
         write_archive(save_path, {"normalizer": self.describe()})
 
-    @classmethod
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"count_first_observation": self.count_first_observation}
+
+    @loader
     def load(cls, load_path: Location, venv: Any) -> "VecNormalize":
         """Wrap `venv` as a saved VecNormalize, or the one in a saved model, wrapped its own."""
         saved = _read(load_path)
@@ -94,6 +107,7 @@ class VecNormalize(normalize.VecNormalize):
             settings |= {name: newer[name] for name, unused in _NEWER.items() if newer.get(name, unused) != unused}
             loaded = cls(venv, **settings)
             loaded.load_statistics(saved)
+            loaded.count_first_observation = saved.get("count_first_observation", loaded.count_first_observation)
         return loaded
 
     def save_running_average(self, path: str | os.PathLike[str]) -> None:
@@ -120,6 +134,6 @@ def sync_envs_normalization(env: Any, eval_env: Any) -> None:
     """Give `eval_env` a copy of `env`'s statistics, if `env` has any."""
     source, target = find_normalizer(env), find_normalizer(eval_env)
     if source is not None and target is not None:
-        target.load_statistics(source.describe())
+        target.continue_from(source.describe())
     elif source is not None and source.norm_obs:
         raise UsageError("The model trains behind VecNormalize, so wrap the evaluation environment in one too.")
