@@ -1,7 +1,6 @@
 """What we assume of other packages beyond their documented interfaces. docs/dependencies.md has the list."""
 
 import functools
-import sys
 import warnings
 
 import gymnasium
@@ -14,7 +13,6 @@ from baselines_repro import UsageError
 from baselines_repro.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.env_state import env_state, restore_env
-from baselines_repro.core.envs.lean.stepping import as_lean
 from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded
 from baselines_repro.core.runtime.session import Call, Session
 from tests.support import python
@@ -32,12 +30,9 @@ def test_a_call_is_prepared_by_tensorflows_private_method_and_works_without_it(i
         assert Call(session, [numbers], [2 * numbers])([1, 2])[0].tolist() == [2, 4]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="There the steps go through MuJoCo's bindings.")
-def test_mujocos_c_functions_take_the_addresses_that_its_bindings_give():
-    env = catalogue.make("Hopper-v4")
-    ((step, _), _), addresses, *_ = as_lean(env).simulation.for_kernel()
-    step(*addresses)
-    assert env.unwrapped.data.time == env.unwrapped.model.opt.timestep
+def test_a_mujoco_tasks_renderer_keeps_the_model_that_it_was_made_with():
+    task = catalogue.make("Hopper-v4").unwrapped
+    assert task.mujoco_renderer.model is task.model
 
 
 def test_mujocos_warning_is_printed_where_warnings_are_errors(capsys, request):

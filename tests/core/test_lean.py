@@ -69,7 +69,9 @@ def test_only_an_unmodified_task_of_ours_is_stepped_lean():
 
 
 def test_another_gymnasium_gets_its_own_steps(monkeypatch):
-    monkeypatch.setattr(HopperEnv, "control_cost", lambda self, action: 1.0)
+    code = HopperEnv.control_cost.__code__  # It is changed in place, as if Gymnasium had written it so.
+    names = tuple("prod" if name == "sum" else name for name in code.co_names)
+    monkeypatch.setattr(HopperEnv.control_cost, "__code__", code.replace(co_names=names))
     monkeypatch.setattr(physics, "stock_settings", physics.functools.cache(physics.stock_settings.__wrapped__))
     rows, venv = Rows(), make_vec_env("Hopper-v4", "mujoco", 2, seed=0, force_dummy=True)
     assert venv.map_envs(lambda env: stepping.choose(env, lean=True)) == [False, False]

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.envs.adapter import Adapter, Step
 from baselines_repro.core.envs.lean.physics import simulate
-from baselines_repro.core.envs.lean.stepping import LeanTask, as_lean
+from baselines_repro.core.envs.lean.stepping import LeanAdapter, LeanTask, as_lean, is_plain_adapter, reconsider
 from baselines_repro.core.envs.lean.tasks import Outcome, effort, limited
 from baselines_repro.core.envs.outputs import check_observation
-from baselines_repro.core.envs.running_stats import absorb_one, scale_rewards
+from baselines_repro.core.envs.patches import is_unpatched
+from baselines_repro.core.envs.running_stats import RunningMeanStd, absorb_one, scale_rewards
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper
@@ -41,25 +42,33 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, 
     normalizer = stream.env if _is_plain_normalizer(stream.env) else None
     batch = normalizer.venv if normalizer else stream.env
     if not (steps and _is_one_plain_env(batch) and isinstance(collector, SnapshotCollector) and collector.kernel):
+        if steps >= _FEWEST_STEPS_TO_LOOK:
+            reconsider(getattr(stream.env, "unwrapped", None))
         return 0
     env, statistics = batch.map_envs(lambda adapted: adapted)[0], _pack(normalizer)
-    bounds = _bounds(batch.action_space, clip_actions or type(env.env) is ClipActionsWrapper)
+    clipping = _plain_clipping(env)
+    bounds = _bounds(batch.action_space, clip_actions, clipping)
     acting = (statistics, bounds, *collector.kernel, collector.actions)
     collector.observations[:, 0] = stream.observations
 
     # Nobody sees the `info` of these steps.
-    lean = vars(env).get("lean") or (steps >= _FEWEST_STEPS_TO_LOOK and as_lean(env))
-    ends = np.zeros(steps, bool)
-    if lean and (parts := lean.simulation.for_kernel()):
-        observation, rewards = _step_in_kernel(stream, env, lean, parts, acting, ends)
+    if isinstance(env, LeanAdapter):
+        lean = env.reconsider()
     else:
-        observation, rewards = _step_one_by_one(stream, env, acting, ends)
+        lean = as_lean(env) if steps >= _FEWEST_STEPS_TO_LOOK else None
+    ends = np.zeros(steps, bool)
+    if lean:
+        observation, rewards = _step_in_kernel(stream, env, lean, acting, ends)
+    else:
+        step = functools.partial(Adapter.step, clipping) if clipping else env.step
+        observation, rewards = _step_one_by_one(stream, env, step, acting, ends)
 
     seen, earned = np.array([observation]), np.array(rewards, np.float32).reshape(len(rewards))
     for index in np.flatnonzero(~np.isfinite(earned[:-1]))[: int(is_rewarded)]:
         finite.check_step(stream.steps + index + 1, 0.0, earned[index], collector.actions[0, index])
     last_action = collector.actions[0, len(earned) - 1]
     finite.check_step(stream.steps + len(earned), seen, earned[-1] if is_rewarded else 0.0, last_action)
+    stream.note_steps(earned, ends)
     if normalizer:
         seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
     collector.record(earned, np.append(stream.starts, ends[:-1]))
@@ -67,18 +76,27 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, 
     return steps
 
 
-def _bounds(space: Any, clips: bool) -> np.ndarray:
+def _plain_clipping(env: Adapter) -> ClipActionsWrapper | None:
+    """The outermost wrapper, if it only clips actions, which the kernels can do in its place."""
+    is_plain = type(env.env) is ClipActionsWrapper and is_unpatched(env.env, "step") and is_plain_adapter(env)
+    return env.env if is_plain else None
+
+
+def _bounds(space: Any, clip_actions: bool, clipping: ClipActionsWrapper | None) -> np.ndarray:
     """The lowest action and the highest that the environment may be given."""
     if isinstance(space, spaces.Discrete):
         return np.array([space.start, space.start + space.n - 1])
-    if clips:
-        return np.array([space.low, space.high], np.result_type(space.dtype, np.float32))
-    return np.full((2, *space.shape), [[-np.inf], [np.inf]], np.float32)
+    if clip_actions:
+        bounds = np.array([space.low, space.high], np.result_type(space.dtype, np.float32))
+    else:
+        bounds = np.full((2, *space.shape), [[-np.inf], [np.inf]], np.float32)
+    return np.minimum(np.maximum(bounds, clipping._low), clipping._high) if clipping else bounds
 
 
-def _step_one_by_one(stream: Stream, env: Any, acting: tuple, ends: np.ndarray) -> tuple[np.ndarray, list[float]]:
+def _step_one_by_one(
+    stream: Stream, env: Any, step: Callable[[Any], Step], acting: tuple, ends: np.ndarray
+) -> tuple[np.ndarray, list[float]]:
     """Fills `ends`, and returns the last observation and the rewards. It stops early at a bad observation."""
-    step = functools.partial(Adapter.step, env.env) if type(env.env) is ClipActionsWrapper else env.step
     kernel = compiled(_pick if isinstance(env.action_space, spaces.Discrete) else _act, _see, absorb_one, noisy_forward)
     act, space = functools.partial(kernel, *acting), stream.env.unwrapped.observation_space
     observation, rewards, dtype = np.zeros(space.shape, space.dtype), [], space.dtype
@@ -90,7 +108,7 @@ def _step_one_by_one(stream: Stream, env: Any, acting: tuple, ends: np.ndarray) 
         given, reward, terminated, truncated, info = step(action)
         rewards.append(reward)
         if "episode" in info:
-            stream.note_episode(info["episode"])
+            stream.note_episode(info["episode"], terminated or truncated)
         if terminated or truncated:
             ends[index], given = True, env.reset()[0]
         try:
@@ -102,15 +120,17 @@ def _step_one_by_one(stream: Stream, env: Any, acting: tuple, ends: np.ndarray) 
 
 
 def _step_in_kernel(
-    stream: Stream, env: Any, lean: LeanTask, parts: tuple, acting: tuple, ends: np.ndarray
+    stream: Stream, env: Any, lean: LeanTask, acting: tuple, ends: np.ndarray
 ) -> tuple[np.ndarray, list[float]]:
     """The same for a lean task, which comes back to Python only between episodes."""
-    play, earned = _kernel_for(lean.simulation.judge), np.empty(len(ends))
+    play, parts, earned = _kernel_for(lean.simulation.judge), lean.simulation.for_kernel(), np.empty(len(ends))
     observation, taken = np.zeros(env.observation_space.shape), 0
     while taken < len(ends) and np.isfinite(observation).all():
         first, last = taken, min(len(ends), taken + lean.steps_left)
         taken, observation, terminated = play(parts, acting, earned, first, last, observation)
-        truncated, info = lean.count(observation, earned[first:taken].tolist(), terminated)
+        rewards = earned[first:taken].tolist()  # There are none if the first step failed.
+        truncated, info = lean.count(observation, rewards, terminated) if rewards else (False, {})
+        lean.simulation.raise_any_error()
         if "episode" in info:
             stream.note_episode(info["episode"])
         if terminated or truncated:
@@ -125,7 +145,10 @@ def _kernel_for(judge: Callable[..., Outcome]) -> Callable[..., tuple[int, np.nd
     ) -> tuple[int, np.ndarray, bool]:
         for step in range(first, last):
             action = _act(*(acting + (step, observation)))  # noqa: RUF005
-            observation, earned[step], terminated = judge(*simulate(parts, action))
+            has_failed, state = simulate(parts, action)
+            if has_failed:
+                return step, observation, False
+            observation, earned[step], terminated = judge(*state)
             if terminated or not np.isfinite(observation).all():
                 return step + 1, observation, terminated
         return last, observation, False
@@ -188,14 +211,19 @@ def _is_plain_normalizer(env: Any) -> bool:
     if not (isinstance(env, VecNormalize) and is_stock(env, VecNormalize, *_STEPPING, *_NORMALIZING)):
         return False
     as_the_originals = env.reward_mode == "scale" and env.freeze_after is None and not env.shared
-    return bool(as_the_originals and env.training and env.norm_obs and env.norm_reward and env.ob_rms and env.ret_rms)
+    if not (as_the_originals and env.training and env.norm_obs and env.norm_reward and is_unpatched(env, "step")):
+        return False
+    return all(
+        is_stock(own, RunningMeanStd, "update", "update_from_moments") and is_unpatched(own, "update")
+        for own in (env.ob_rms, env.ret_rms)
+    )
 
 
 def _is_one_plain_env(batch: Any) -> bool:
     if not (isinstance(batch, DummyVecEnv) and is_stock(batch, DummyVecEnv, *_STEPPING) and batch.num_envs == 1):
         return False
     takes_vectors_or_integers = _is_vector(batch.action_space) or isinstance(batch.action_space, spaces.Discrete)
-    return _is_vector(batch.observation_space) and takes_vectors_or_integers
+    return _is_vector(batch.observation_space) and takes_vectors_or_integers and is_unpatched(batch, "step")
 
 
 def _is_vector(space: Any) -> bool:

@@ -64,10 +64,10 @@ def test_skipping_unseen_frames_changes_neither_the_game_nor_its_limit():
         env.reset()
         steps = [env.step(1) for _ in range(11)]
         assert [done for _, _, done, _ in steps] == [False] * 10 + [True] and game._elapsed_steps == 41
-        return env._buttons, [frame for frame, *_ in steps]
+        return env._bare_game()[0], [frame for frame, *_ in steps]
 
-    (buttons, fast), (none, plain) = frames_until_done(lambda game: game), frames_until_done(gym.Wrapper)
-    assert buttons and not none and np.array_equal(fast, plain)
+    (bare, fast), (none, plain) = frames_until_done(lambda game: game), frames_until_done(gym.Wrapper)
+    assert bare and not none and np.array_equal(fast, plain)
 
 
 def test_deepminds_preprocessing():

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,13 @@ from baselines_repro.core.envs.lean.tasks import TASKS, Outcome, effort, limited
 from baselines_repro.core.jit import compiled
 
 _STEPS_TO_COMPARE, _REWARD_TOLERANCE = 60, 1e-6
+
+# A kernel calls MuJoCo's bindings through these. They turn an error into an exception, where its C library would end
+# the process.
+_ADDRESS = ctypes.c_size_t
+_CALL = ctypes.PYFUNCTYPE(_ADDRESS, _ADDRESS, _ADDRESS)(("PyObject_CallObject", ctypes.pythonapi))
+_FETCH_ERROR = ctypes.PYFUNCTYPE(None, _ADDRESS, _ADDRESS, _ADDRESS)(("PyErr_Fetch", ctypes.pythonapi))
+_RAISE_ERROR = ctypes.PYFUNCTYPE(None, _ADDRESS, _ADDRESS, _ADDRESS)(("PyErr_Restore", ctypes.pythonapi))
 
 
 def description_of(kind: type) -> Any:
@@ -25,56 +33,69 @@ class Simulation:
         import mujoco
 
         self.judge, reads = description_of(kind)
-        self._engine, self._model, self._data, self._frames = mujoco, task.model, task.data, task.frame_skip
-        self._controls, self._needs_contacts = task.data.ctrl, "cfrc_ext" in reads
+        self._calls = [(mujoco.mj_step, (task.model, task.data, task.frame_skip))]
+        if "cfrc_ext" in reads:
+            self._calls.append((mujoco.mj_rnePostConstraint, (task.model, task.data)))
+        self._controls = task.data.ctrl
+        self._error = np.zeros(3, np.uintp)  # The addresses of an exception's type, value and traceback.
         self._seconds, self._mass = task.dt, task.model.body_mass
         self._arrays = tuple(getattr(task.data, name) for name in reads)
         if task.model.ntree == 1:  # Its constraints are one island anyway, and looking for others takes 4% of a step.
             task.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
-        if (library := _library()) and mujoco.get_mjcb_time() is None:
+        if (clock := _clock()) is not None and mujoco.get_mjcb_time() is None:
             # Unless it has no clock, MuJoCo times every part of a step for its profiler, which adds a fifth.
-            ctypes.c_void_p.in_dll(library, "mjcb_time").value = None
+            clock.value = None
 
     def step(self, action: np.ndarray) -> Outcome:
         self._controls[:], before = action, self._arrays[0].copy()
-        self._engine.mj_step(self._model, self._data, self._frames)
-        if self._needs_contacts:
-            self._engine.mj_rnePostConstraint(self._model, self._data)
+        for function, arguments in self._calls:
+            function(*arguments)
         return compiled(self.judge, effort, limited)(action, self._seconds, self._mass, before, *self._arrays)
 
-    def for_kernel(self) -> tuple | None:
-        """The first argument of `simulate`, or None where MuJoCo's C functions cannot be called."""
-        if (library := _library()) is None:
-            return None
-        calls = (library.mj_step, self._frames), (library.mj_rnePostConstraint, int(self._needs_contacts))
-        addresses = self._model._address, self._data._address
-        return calls, addresses, self._controls, self._seconds, self._mass, self._arrays
+    def for_kernel(self) -> tuple:
+        """The first argument of `simulate`. It is good for as long as this object lives."""
+        calls = np.array([(id(function), id(arguments)) for function, arguments in self._calls], np.uintp)
+        return self._error, _CALL, _FETCH_ERROR, calls, self._controls, self._seconds, self._mass, self._arrays
+
+    def raise_any_error(self) -> None:
+        """The one that `simulate` has kept."""
+        if self._error[0]:
+            error, self._error[:] = self._error.tolist(), 0
+            _RAISE_ERROR(*error)
 
 
-def simulate(parts: tuple, action: np.ndarray) -> tuple:
-    """`Simulation.step` for inside a kernel, as far as the arguments of its `judge`."""
-    ((step, frames), (find_contacts, times)), (model, data), controls, seconds, mass, arrays = parts
+def simulate(parts: tuple, action: np.ndarray) -> tuple[bool, tuple]:
+    """`Simulation.step` for inside a kernel. Returns whether MuJoCo raised an error, and the arguments of `judge`."""
+    error, call, fetch_error, calls, controls, seconds, mass, arrays = parts
     before = arrays[0].copy()
     for index in range(len(action)):
         controls[index] = action[index]
-    for _ in range(frames):
-        step(model, data)
-    for _ in range(times):
-        find_contacts(model, data)
-    return (action, seconds, mass, before) + arrays  # noqa: RUF005
+    for index in range(len(calls)):
+        if not call(calls[index, 0], calls[index, 1]):  # Otherwise it gave None, which need not be released.
+            fetch_error(error.ctypes.data, error[1:].ctypes.data, error[2:].ctypes.data)
+            break
+    return error[0] != 0, (action, seconds, mass, before) + arrays  # noqa: RUF005
 
 
 @functools.cache
-def _library() -> ctypes.CDLL | None:
-    """MuJoCo's C library, as its bindings have loaded it. Windows does not find names through another library."""
+def _clock() -> ctypes.c_void_p | None:
+    """The profiler's, in MuJoCo's C library. Windows does not find names through the bindings' library."""
     import mujoco._functions
 
     library = ctypes.CDLL(mujoco._functions.__file__)
-    if not hasattr(library, "mj_step"):
-        return None
-    for function in (library.mj_step, library.mj_rnePostConstraint):
-        function.argtypes, function.restype = (ctypes.c_size_t, ctypes.c_size_t), None
-    return library
+    return ctypes.c_void_p.in_dll(library, "mjcb_time") if hasattr(library, "mjcb_time") else None
+
+
+def has_callback() -> bool:
+    """Whether MuJoCo calls a function of the user's within a step, which may read what a lean step does not compute."""
+    return any(getter() is not None for getter in _callback_getters())
+
+
+@functools.cache
+def _callback_getters() -> list[Callable[[], object]]:
+    import mujoco
+
+    return [getter for name, getter in vars(mujoco).items() if name.startswith("get_mjcb_")]
 
 
 def first_difference(kind: type, steps: int) -> str | None:
@@ -94,7 +115,10 @@ def first_difference(kind: type, steps: int) -> str | None:
 
 @functools.cache
 def stock_settings(kind: type) -> dict[str, str] | None:
-    """The attributes of an unmodified task, as text; None if the installed Gymnasium's is not the one described."""
+    """The attributes of an unmodified task, as text; None if the installed Gymnasium's is not the one described.
+
+    The answer is kept, so ask only while the class is unpatched.
+    """
     try:
         difference = first_difference(kind, _STEPS_TO_COMPARE)
     except (AttributeError, IndexError, ValueError):

@@ -18,6 +18,7 @@ from baselines_repro.core.envs.adapter import (
     home_class,
     layers,
 )
+from baselines_repro.core.envs.patches import is_unpatched
 from baselines_repro.core.envs.wrappers.basic import TimeLimit
 from baselines_repro.core.errors import UsageError, import_extra
 
@@ -90,15 +91,13 @@ class MaxAndSkipEnv(Wrapper):
         super().__init__(env, skip=skip)
         self._skip = skip
         self._last_two = [np.zeros(self.observation_space.shape or (), np.uint8)] * 2
-        self._limit = next(filter(_is_old_limit, layers(self.env)), None)
-        self._buttons = _buttons_of_bare_game(self.env, self._limit)
 
     def _step(self, action: Any) -> Step:
-        total = 0.0
+        total, (game, limit) = 0.0, self._bare_game()
         for frames_left in reversed(range(self._skip)):
-            if frames_left >= 2 and self._buttons is not None and self._count_unseen_frame():
-                game = self.unwrapped  # Nobody sees this frame, so it need not be drawn.
-                total += game.ale.act(self._buttons[np.asarray(action).item()])
+            if frames_left >= 2 and game is not None and _count_unseen_frame(limit):
+                # Nobody sees this frame, so it need not be drawn.
+                total += game.ale.act(game._action_set[np.asarray(action).item()], 1.0)
                 if not game.ale.game_over():
                     continue
                 endings = game.ale.game_over(with_truncation=False), game.ale.game_truncated()
@@ -111,25 +110,31 @@ class MaxAndSkipEnv(Wrapper):
                 break
         return np.maximum(*self._last_two), total, terminated, truncated, info
 
-    def _count_unseen_frame(self) -> bool:
-        """Add a frame to the old gym's time limit. The last one is refused, so that the limit ends the game itself."""
-        if limit := self._limit:
-            if limit._elapsed_steps + 1 >= (limit._max_episode_steps or np.inf):
-                return False
-            limit._elapsed_steps += 1
-        return True
+    def _bare_game(self) -> tuple[Any, Any]:
+        """The game and the old gym's time limit, unless some code on the way would notice a frame being played."""
+        *wrappers, game = inside = list(layers(self.env))
+        limit = next(filter(_is_old_limit, wrappers), None)
+        is_unobserved = all(
+            own is limit or type(own) in (NoopResetEnv, OrderEnforcing, PassiveEnvChecker) for own in wrappers
+        )
+        is_ales = home_class(game).__module__ == "ale_py.env" and game._frameskip == 1 and not game.continuous
+        if not (is_unobserved and is_ales and type(self) is MaxAndSkipEnv):
+            return None, None
+        is_stock = is_unpatched(self, "_step", kind=Wrapper) and all(is_unpatched(layer, "step") for layer in inside)
+        return (game, limit) if is_stock else (None, None)
+
+
+def _count_unseen_frame(limit: Any) -> bool:
+    """Add a frame to the old gym's time limit. The last one is refused, so that the limit ends the game itself."""
+    if limit:
+        if limit._elapsed_steps + 1 >= (limit._max_episode_steps or np.inf):
+            return False
+        limit._elapsed_steps += 1
+    return True
 
 
 def _is_old_limit(layer: Any) -> bool:
     return type(layer).__module__ == "baselines_repro.legacy.gym.time_limit"
-
-
-def _buttons_of_bare_game(env: Any, limit: Any) -> list | None:
-    """The emulator's action for each of ours, unless something in between would notice a frame being played."""
-    *wrappers, game = (layer for layer in layers(env) if layer is not limit)
-    unobserved = all(type(wrapper) in (NoopResetEnv, OrderEnforcing, PassiveEnvChecker) for wrapper in wrappers)
-    is_stock = home_class(game).__module__ == "ale_py.env" and game._frameskip == 1 and not game.continuous
-    return list(game._action_set) if unobserved and is_stock else None
 
 
 class ClipRewardEnv(RewardWrapper):
@@ -200,12 +205,12 @@ class FrameStack(Wrapper):
 
     def _step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = super()._step(action)
-        self.frames.append(observation)
+        self.frames.append(np.array(observation))  # A task may give the same array at every step.
         return self._get_ob(), reward, terminated, truncated, info
 
     def _reset(self, **kwargs: Any) -> Reset:
         observation, info = super()._reset(**kwargs)
-        self.frames.extend([observation] * self.k)
+        self.frames.extend([np.array(observation)] * self.k)
         return self._get_ob(), info
 
     def _get_ob(self) -> Any:

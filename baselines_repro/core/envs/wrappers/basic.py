@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core.envs.adapter import ObservationWrapper, Reset, RewardWrapper, Step, Wrapper
-from baselines_repro.core.envs.outputs import check_observation
+from baselines_repro.core.envs.outputs import check_observation, check_whole
 
 
 class ClipActionsWrapper(Wrapper):
@@ -46,7 +46,7 @@ class TimeLimit(Wrapper):
         observation, reward, terminated, truncated, info = super()._step(action)
         self._elapsed_steps += 1
         if self._max_episode_steps is not None and self._elapsed_steps >= self._max_episode_steps:
-            truncated = info["TimeLimit.truncated"] = True
+            truncated, info["TimeLimit.truncated"] = True, not terminated
         return observation, reward, terminated, truncated, info
 
     def _reset(self, **kwargs: Any) -> Reset:
@@ -64,6 +64,7 @@ class FlattenObservation(ObservationWrapper):
 
     def observation(self, observation: Any) -> Any:
         try:
+            check_whole(self._nested_space, observation)
             return spaces.flatten(self._nested_space, observation)
         except (ValueError, TypeError, LookupError):
             check_observation(self._nested_space, observation, "step or reset")
