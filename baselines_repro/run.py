@@ -69,19 +69,29 @@ def _play(path: Path, flags: argparse.Namespace) -> None:
 
 def train(args: argparse.Namespace, extra_args: Mapping[str, Any]) -> tuple[Any, Any]:
     """Only the training, from `cmd_util.common_arg_parser`'s flags. Returns the model and its environment."""
-    from baselines_repro.commands import run_setup, training
+    from baselines_repro.commands import run_setup, run_start, training
+    from baselines_repro.core.mpi import Ranks
 
     args = run_arguments.with_defaults(args)
+    run_start.adopt(args, extra_args, Ranks.join())
     args.network = run_setup.network_name(args)
     settings = run_setup.settings_for(args, extra_args)
     env = run_setup.build_env(args)
-    return training.learn(args, settings, env), env
+    return training.learn(args, settings, env), _handed_over(env)
 
 
 def build_env(args: argparse.Namespace) -> Any:
     from baselines_repro.commands import run_setup
 
-    return run_setup.build_env(run_arguments.with_defaults(args))
+    return _handed_over(run_setup.build_env(run_arguments.with_defaults(args)))
+
+
+def _handed_over(venv: Any) -> Any:
+    """A script may read `info` or change the task between steps, which lean stepping would not show."""
+    from baselines_repro.core.envs.lean import stepping
+
+    venv.map_envs(stepping.hand_over)
+    return venv
 
 
 def get_env_type(args: argparse.Namespace) -> tuple[str, str]:

@@ -8,7 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from baselines_repro import logger
-from baselines_repro.commands import checkpoints, disks, planning, progress, resuming, run_folder, run_setup, run_state
+from baselines_repro.commands import (
+    checkpoints,
+    disks,
+    planning,
+    progress,
+    resuming,
+    run_folder,
+    run_setup,
+    run_start,
+    run_state,
+)
 from baselines_repro.commands.outcome import Outcome
 from baselines_repro.commands.run_evaluation import RunEvaluation
 from baselines_repro.commands.run_folder import Job
@@ -42,6 +52,7 @@ def _train(args: argparse.Namespace, given: Mapping[str, Any], ranks: Ranks, req
         resuming.adopt_flags(args, ranks)
     if args.eval_video:  # Before anything imports MuJoCo.
         video.prepare_to_render()
+    run_start.adopt(args, given, ranks)
     notes = planning.complete(args, ranks)
     job = Job.claim(args, ranks)
     run = _run if ranks.size == 1 or run_setup.algorithm_of(args).shares else _run_apart

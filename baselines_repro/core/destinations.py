@@ -98,16 +98,19 @@ class _Files:
         self._own_before = time.time() if resumes else -math.inf
         self.own: set[Stamp] = set()
         self.spared: set[Stamp] = set()
+        self._announced: set[Path] = set()
 
     def is_own(self, path: Path) -> bool:
         if not path.is_file() or (stamp := _stamp(path)) in self.spared:
             return False
-        return stamp in self.own or path.stat().st_ctime < self._own_before
+        if stamp not in self.own and path.stat().st_ctime >= self._own_before:
+            self.spared.add(stamp)
+        return stamp not in self.spared
 
     def choose(self, path: Path) -> Path:
         chosen = next(name for name in numbered(path) if not name.exists() or self.is_own(name))
-        if chosen != path and _stamp(path) not in self.spared:
-            self.spared.add(_stamp(path))
+        if chosen != path and chosen not in self._announced:
+            self._announced.add(chosen)
             print(f"{path} is not this run's, so it is left alone. This run's is {chosen}.", file=sys.stderr)
         return chosen
 

@@ -34,6 +34,7 @@ def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 def _run(plan: Mapping[str, Any], folder: Path) -> None:
     flags = {
         "checkpoint_seconds": _SECONDS_BETWEEN_CHECKPOINTS,
+        "original_values": True,
         **plan["settings"],
         **{name: plan[name] for name in ("alg", "env", "seed")},
         "num_timesteps": plan["timesteps"],

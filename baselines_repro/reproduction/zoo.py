@@ -9,12 +9,14 @@ from typing import Any
 import baselines_repro
 from baselines_repro import logger
 from baselines_repro.commands.console import import_tensorflow
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.noise import parse_noise
 from baselines_repro.core.schedules import parse_schedule
 
 
+@originals.applied()
 def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Its settings are the class's arguments, and `policy`, `n_envs` and `normalize`."""
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

@@ -218,7 +218,7 @@ def test_skipped_frames_need_not_be_drawn():
         game = catalogue.make("ALE/Breakout-v5", {"frameskip": 1, "max_num_frames_per_episode": 201})
         env = atari_wrappers.MaxAndSkipEnv(wrap(game))
         env.reset(seed=0)
-        return bool(env._buttons), [env.step(action) for action in np.random.default_rng(0).integers(4, size=51)]
+        return bool(env._bare_game()[0]), [env.step(action) for action in np.random.default_rng(0).integers(4, size=51)]
 
     (fast, steps), (slow, expected) = trace(lambda env: env), trace(gymnasium.Wrapper)
     assert (fast, slow, steps[-1][3]) == (True, False, True)
