@@ -2,6 +2,7 @@
 
 import itertools
 import tempfile
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from baselines_repro import logger
 from baselines_repro.common.segment_model import SegmentModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
-from baselines_repro.core.algorithms.cloning import Cloning
+from baselines_repro.core.algorithms.cloning import BATCHES_A_CALL, Cloning
+from baselines_repro.core.algorithms.evaluation import Subject, evaluate_cloning
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.mpi import Ranks
 from gail import imitation
@@ -51,14 +53,21 @@ def learn(
     if model.ranks.rank == 0:
         path = str(imitation.checkpoint_file(tempfile.mkdtemp() if ckpt_dir is None else ckpt_dir, log_dir, name))
     with imitation.logging_to(log_dir, name):
-        _clone(model, dataset, max_iters, optim_batch_size, optim_stepsize, adam_epsilon)
+        _clone(model, dataset, max_iters, optim_batch_size, optim_stepsize, adam_epsilon, is_warm_start=pretrained)
     if path:
         model.save(path)
     return model.ranks.broadcast(path)
 
 
 def _clone(
-    model: SegmentModel, dataset: Any, steps: float, size: int = 128, rate: float = 3e-4, adam_epsilon: float = 1e-5
+    model: SegmentModel,
+    dataset: Any,
+    steps: float,
+    size: int = 128,
+    rate: float = 3e-4,
+    adam_epsilon: float = 1e-5,
+    *,
+    is_warm_start: bool = False,
 ) -> None:
     steps, size = check.count("The steps of cloning", steps, least=0), check.count("optim_batch_size", size)
     check_task(model.env, dataset, needs_actions=True)
@@ -73,12 +82,18 @@ def _clone(
     inputs, space = subject.network.observations, model.action_space
     cloning = Cloning(model.session, subject.variables, inputs, predicted, space, model.ranks, adam_epsilon, std)
     cloning.plan(min(size, len(observations)), steps)
-    for start, end in itertools.pairwise(np.unique(np.linspace(0, steps, _REPORTS + 1).astype(int))):
-        loss = cloning.train((draw(size, "train") for _ in range(start, end)), rate)
-        logger.logkvs(
-            {"cloning_steps": int(end), "training_loss": loss, "validation_loss": cloning.loss(*draw(-1, "val"))}
-        )
-        logger.dumpkvs()
+
+    def bouts() -> Iterator[int]:
+        for start, end in itertools.pairwise(np.unique(np.linspace(0, steps, _REPORTS + 1).astype(int)).tolist()):
+            loss = 0.0
+            for first, last in itertools.pairwise([*range(start, end, BATCHES_A_CALL), end]):
+                loss += cloning.train((draw(size, "train") for _ in range(first, last)), rate) * (last - first)
+                yield last
+            held_out = cloning.loss(*draw(-1, "val"))
+            logger.logkvs({"cloning_steps": end, "training_loss": loss / (end - start), "validation_loss": held_out})
+            logger.dumpkvs()
+
+    evaluate_cloning(Subject(model.env, model.ranks, model.save), bouts(), is_warm_start)
 
 
 def evaluate(

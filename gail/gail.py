@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from baselines_repro import logger
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.starting import begin_run
 from baselines_repro.core.checkpoints.archive import Location
@@ -23,7 +24,7 @@ __all__ = ["learn"]
 _GENERATORS: dict[str, Any] = {"trpo": trpo_mpi, "ppo": ppo_mpi, "bc": None}
 _HIDDEN, _BC_ITERS = 100, 10_000
 # The generators' own settings, for which None stands for that generator's default.
-_OF_GENERATORS = (
+_OF_TRAINING = (
     *("g_step", "d_step", "d_stepsize", "timesteps_per_batch", "entcoeff", "gamma", "lam"),
     *("max_kl", "cg_iters", "cg_damping", "vf_iters", "vf_stepsize"),
     *("clip_param", "optim_epochs", "optim_batchsize", "optim_stepsize", "adam_epsilon", "schedule"),
@@ -31,6 +32,7 @@ _OF_GENERATORS = (
 )
 
 
+@with_saved_network
 def learn(
     *,
     network: str | Callable[..., Any] = "mlp",
@@ -65,7 +67,7 @@ def learn(
         _GENERATORS[check.one_of("generator", generator, _GENERATORS)],
         check.number("total_timesteps", total_timesteps, 0),
     )
-    own = {name: value for name, value in settings.items() if name in _OF_GENERATORS and value is not None}
+    own = {name: value for name, value in settings.items() if name in _OF_TRAINING and value is not None}
     unused = [name for name in own if not (module and name in inspect.signature(module.learn).parameters)]
     if module is None:
         of_discriminator = {
@@ -77,9 +79,9 @@ def learn(
     if unused:  # Not refused, since gail-tf's scripts pass one set of flags whatever the algorithm.
         logger.warn(f"With the generator {generator}, these have no effect: {', '.join(unused)}.")
         own = {name: value for name, value in own.items() if name not in unused}
-    network_kwargs = {name: value for name, value in settings.items() if name not in _OF_GENERATORS}
+    network_kwargs = {name: value for name, value in settings.items() if name not in _OF_TRAINING}
     policy_fn = ppo1._policy_fn(
-        network, ({"hid_size": _HIDDEN} if str(network).lower() == "mlp" else {}) | network_kwargs, list(_OF_GENERATORS)
+        network, ({"hid_size": _HIDDEN} if str(network).lower() == "mlp" else {}) | network_kwargs, list(_OF_TRAINING)
     )
     if expert_path is None and steps:
         raise UsageError("Imitation needs --expert_path. To record demonstrations: python -m gail --task sample")
@@ -108,7 +110,7 @@ def learn(
         if load_path is not None:
             clone.load(load_path)
         if dataset is not None:
-            behavior_clone._clone(clone, dataset, bc_iters)
+            behavior_clone._clone(clone, dataset, bc_iters, is_warm_start=module is not None)
         if module is None:
             return clone.pi
         clone.save(start := io.BytesIO())
@@ -138,4 +140,4 @@ def _is_usual(network: Any, settings: dict[str, Any]) -> bool:
 def _network_settings(network: Any) -> dict[str, Any] | None:
     """What `settings` can be, with their defaults; None if anything."""
     own = ppo1._network_settings(network)
-    return own and own | ({"hid_size": _HIDDEN} if "hid_size" in own else {}) | dict.fromkeys(_OF_GENERATORS)
+    return own and own | ({"hid_size": _HIDDEN} if "hid_size" in own else {}) | dict.fromkeys(_OF_TRAINING)

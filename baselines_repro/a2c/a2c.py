@@ -7,6 +7,7 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.a2c.runner import Runner
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.policies import _network_of, build_policy
 from baselines_repro.common.policy_model import PolicyModel, attach, fastest_collector, prepare
 from baselines_repro.core import settings as check
@@ -15,6 +16,7 @@ from baselines_repro.core.algorithms.actor_learner import ROLLOUT_STATS
 from baselines_repro.core.algorithms.extras import Extras, with_extras
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training.budget import whole_updates
@@ -44,10 +46,17 @@ class _AdvantageModel(PolicyModel):
         """One step towards the returns in `rewards`. Gives the policy loss, value loss and entropy from before it."""
         return tuple(self._update.train(obs, states, rewards, masks, actions, values).values())
 
+    def _own_train(self) -> Override:
+        def train(*batch: Any) -> dict[str, float]:
+            self._extras.refuse("a train method of your own", only="num_virtual_goals")
+            return dict(zip(self._update.stats, map(float, self.train(*batch) or ()), strict=False))
+
+        return Override(train, lambda: is_replaced(self, "train"))
+
     def _learn(self, env: Any, log_interval: int, hooks: Sequence[Hook] = ()) -> None:
         update, log = self._update, Every(check.count("log_interval", log_interval), self._log)
         if updates := whole_updates(update.config.total_timesteps, env.num_envs * update.config.nsteps):
-            agent = a2c.Agent(env, fastest_collector(self), update, self._core, self._trainee, update.train)
+            agent = a2c.Agent(env, fastest_collector(self), update, self._core, self._trainee, self._own_train())
             agent.prepare(updates)
             plan = AnnouncePlan(f"Updates are {update.plan(updates)}.")
             Loop(Stream(env), agent, updates, [plan, log, *hooks], self.save).run()
@@ -100,6 +109,7 @@ class Model(_AdvantageModel):
         self._build(a2c.Update, policy, spaces, env.num_envs, config)
 
 
+@with_saved_network
 @with_extras
 def learn(
     network: str | Callable[..., Any],

@@ -11,6 +11,7 @@ from baselines_repro.core.checkpoints.archive import blaming
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.spaces import check_spaces_fit
+from baselines_repro.core.training.scores import BEST_POLICY
 
 # Half an hour of an Atari game, the usual cap; a game that waits for a button would otherwise never end.
 MAX_STEPS = 27_000
@@ -21,7 +22,12 @@ def policy_file(path: str) -> Path:
     inside, result = Path(path, "policy.zip"), Path(path, "result.json")
     if result.is_file() and not inside.is_file():  # It was saved elsewhere.
         with blaming(result):
-            return Path(json.loads(result.read_bytes())["policy"])
+            recorded = Path(json.loads(result.read_bytes())["policy"])
+        # If that was inside the folder, it has moved with it, and the old path may now be another run's.
+        moved = (
+            Path(path, *recorded.parts[start:]) for start in range(len(recorded.parts)) if start or not recorded.anchor
+        )
+        return next((own for own in moved if own.is_file() and own != Path(path, BEST_POLICY)), recorded)
     return inside if inside.is_file() else Path(path)
 
 

@@ -24,7 +24,9 @@ class RunEvaluation(Evaluation):
             folder=folder,
             video=bool(args.eval_video),
         )
-        self._choices = {"env_id": args.env, "env_kwargs": args.env_kwargs, "wrappers": args.wrapper}
+        # The policy has its own copy of the xml_file.
+        kwargs = {name: value for name, value in (args.env_kwargs or {}).items() if name != "xml_file"}
+        self._choices = {"env_id": args.env, "env_kwargs": kwargs, "wrappers": args.wrapper}
 
     def _make_env(self, policy: SavedPolicy) -> Any:
         # A user's task may keep state in its module, or allow one simulator in a process.

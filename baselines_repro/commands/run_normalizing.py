@@ -1,6 +1,7 @@
 """`run`'s flags for VecNormalize."""
 
 import argparse
+from collections.abc import Mapping
 from typing import Any
 
 from baselines_repro.commands.console import SWITCH
@@ -60,6 +61,33 @@ def complete(args: argparse.Namespace) -> None:
             f"With {args.alg} each rank is a run of its own, so there is nothing to share. "
             "Leave --normalize_shared out, or use ppo2, ppo1, trpo_mpi or ddpg."
         )
+
+
+def flags_for(args: argparse.Namespace, contents: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """The flags that were left out, as a saved policy's normaliser has them."""
+    from baselines_repro.core.algorithms.restoring import records_settings
+    from baselines_repro.core.envs.vector.normalize import saved_keys
+
+    if not (saved := contents.get("normalizer")):
+        return {"normalize": False} if args.normalize is None and "acting" in contents else {}
+    if args.normalize is False:  # Loading refuses that, unless only rewards were normalised.
+        return {}
+    rewards = saved.get("reward_mode", "scale") if saved["norm_reward"] and saved["returns"] else "none"
+    has_observations = saved["norm_obs"] and saved["observations"]
+    recorded = {"normalize_keys": saved_keys(saved) if has_observations else [], "normalize_rewards": rewards}
+    if records_settings(contents):
+        clips = {"normalize_clip_obs": saved["clip_obs"]} if has_observations else {}
+        if "none" not in (rewards, args.normalize_rewards):
+            clips["normalize_clip_rewards"] = saved["clip_reward"]
+        for name, value in clips.items():
+            if getattr(args, name) not in (None, value):
+                raise UsageError(f"{source} was trained with --{name} {value:g}. Leave that out, or give the same.")
+        shares = registry.ALGORITHMS[registry.algorithm_name(args.alg)].shares
+        recorded |= clips | {
+            "normalize_freeze_after": saved.get("freeze_after") if saved["training"] else 0,
+            "normalize_shared": (shares and saved.get("shared")) or None,
+        }
+    return {"normalize": True} | {name: value for name, value in recorded.items() if getattr(args, name) is None}
 
 
 def normalized(venv: Any, args: argparse.Namespace) -> Any:

@@ -6,7 +6,6 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from baselines_repro import logger
@@ -14,7 +13,7 @@ from baselines_repro.commands import run_normalizing, typed_settings
 from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.core import flags, launch, originals, registry
 from baselines_repro.core import settings as check
-from baselines_repro.core.envs import catalogue
+from baselines_repro.core.envs import catalogue, model_files, recipe
 from baselines_repro.core.envs.lean import stepping
 from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.core.envs.vector.observers import VecVideoRecorder
@@ -74,7 +73,7 @@ def build_env(args: argparse.Namespace) -> Any:
         num_env,
         args.seed,
         wrapper_kwargs={"frame_stack": True} if stacking == "copies" else None,
-        env_kwargs=args.env_kwargs,
+        env_kwargs=(args.env_kwargs or {}) | model_files.unpacked(getattr(args, "model_files", None)) or None,
         initializer=None if args.seed is None else functools.partial(_seed_worker, args.seed),
         reward_scale=args.reward_scale,
         flatten_dict_observations=args.flatten_dict_observations and not algorithm_of(args).goals,
@@ -84,6 +83,8 @@ def build_env(args: argparse.Namespace) -> Any:
         force_dummy=family is not None and (family != "atari" or workers == 1),
         vec_env_cls=functools.partial(ShmemVecEnv, in_series=num_env // workers) if family else SubprocVecEnv,
     )
+    if saved_task := getattr(args, "saved_task", None):
+        recipe.refuse_missing_wrappers(saved_task, args.wrapper, venv)
     if family == "mujoco" and all(venv.map_envs(functools.partial(stepping.choose, lean=args.lean_step))):
         logger.info("The task is stepped lean.")
     if args.save_video_interval and launch.launched_rank() == 0:
@@ -106,8 +107,15 @@ def default_network(env_type: str) -> str:
 
 
 def network_name(args: argparse.Namespace) -> str:
-    env_type = env_type_of(args)
-    return args.network or registry.defaults_for(args.alg, env_type).get("network") or default_network(env_type)
+    env_type, saved = env_type_of(args), _saved_network(args).get("name") or ""
+    chosen = args.network or ("" if ":" in saved else saved)  # Nothing is imported on a file's word.
+    return chosen or registry.defaults_for(args.alg, env_type).get("network") or default_network(env_type)
+
+
+def _saved_network(args: argparse.Namespace) -> dict[str, Any]:
+    from baselines_repro.common.load_path import saved_network
+
+    return saved_network(getattr(args, "saved_policy", {}), "The file of --load_path")
 
 
 def network_of(name: str) -> Any:
@@ -127,7 +135,11 @@ def settings_for(
     flag_names: Iterable[str] = (),
     tell: Callable[[str], object] = logger.info,
 ) -> dict[str, Any]:
-    """Every setting of the algorithm and its network: `learn`'s defaults, under the task type's, under those given."""
+    """Every setting of the algorithm and its network: `learn`'s defaults, under the task type's, under those of
+    the policy that it starts from, under those given.
+    """
+    from baselines_repro.common.load_path import network_settings, saved_settings
+
     algorithm = registry.algorithm_module(args.alg)
     parameters = inspect.signature(algorithm.learn).parameters.values()
     own = {
@@ -144,21 +156,13 @@ def settings_for(
     # Some are for a network that may not be the one chosen.
     of_task = registry.defaults_for(args.alg, env_type_of(args))
     settings |= {name: value for name, value in of_task.items() if name in settings}
-    for name, value in given.items():
+    saved = saved_settings(algorithm, network_of(args.network), _saved_network(args))
+    for name, value in {**saved, **given}.items():
         value = typed_settings.checked(name, value, settings.get(name))
         if callable(default := settings.get(name)) and isinstance(value, int | float):
             tell(f"--{name}={value} is a constant, in place of the schedule {default}. For one: lin_{value}")
         settings[name] = value
     return settings
-
-
-def network_settings(algorithm: ModuleType, network: Any) -> dict[str, Any] | None:
-    """An algorithm has a `_network_settings` of its own unless it passes those on to `build_policy`."""
-    if hasattr(algorithm, "_network_settings"):
-        return algorithm._network_settings(network)
-    from baselines_repro.common import policies
-
-    return policies._network_settings(network)
 
 
 def _can_be_typed(default: Any) -> bool:

@@ -8,19 +8,19 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.common.policies import PolicyWithValue, _network_of, _refuse_unknown_settings
-from baselines_repro.common.runners import _stepping
+from baselines_repro.common.policies import _network_of, _refuse_unknown_settings
+from baselines_repro.common.runners import _stepping, _through
 from baselines_repro.core.algorithms.actor_critic import ActorCritic
 from baselines_repro.core.algorithms.extras import Extras
+from baselines_repro.core.algorithms.restoring import restoring
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.algorithms.trainee import Trainee
 from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.overrides import is_stock
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building, default_session
 from baselines_repro.core.runtime.value_scale import in_true_units, is_statistic
 from baselines_repro.core.runtime.weights import model_scope
@@ -78,9 +78,8 @@ class PolicyModel:
 
     def load(self, load_path: Location) -> None:
         """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
-        variables, statistics = read_checkpoint(load_path, list(self._core.weights.variables))
-        self._set(variables, load_path)
-        self._surroundings.load_statistics(statistics, load_path)
+        with restoring(load_path, list(self._core.weights.variables), self._surroundings, self.save) as variables:
+            self._set(variables, load_path)
 
     def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:
         core = self._core
@@ -89,9 +88,18 @@ class PolicyModel:
 
 
 def fastest_collector(model: Any) -> Collector:
-    methods = ("step", "value")
-    stock = is_stock(model, PolicyModel, *methods) and is_stock(model.act_model, PolicyWithValue, *methods)
-    return (stock and hasattr(model, "_core") and model._core.snapshot_collector()) or _stepping(model)
+    return (
+        model._core.collector(own_step(model), _through(model, "value"))
+        if hasattr(model, "_core")
+        else _stepping(model)
+    )
+
+
+def own_step(model: PolicyModel) -> Override:
+    def is_overridden() -> bool:
+        return is_replaced(model, "step", "value") or is_replaced(model.act_model, "step", "value")
+
+    return Override(_through(model, "step"), is_overridden)
 
 
 def prepare(

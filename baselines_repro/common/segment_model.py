@@ -7,17 +7,19 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
+from baselines_repro.common import policies
 from baselines_repro.core.algorithms import segments
 from baselines_repro.core.algorithms.actor_critic import ActorCritic, live_policy
+from baselines_repro.core.algorithms.restoring import restoring
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.rollout import Collector, StepCollector
+from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.registry import no_recurrence
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import Weights, free_scope
@@ -89,22 +91,27 @@ class SegmentModel:
 
     def load(self, load_path: Location) -> None:
         weights = self.core.weights
-        variables, statistics = read_checkpoint(load_path, list(weights.variables))
-        weights.refuse_leftovers(variables, load_path)
-        self._everything().set(variables, required=weights.variables, source=load_path)
-        self._surroundings.load_statistics(statistics, load_path)
+        with restoring(load_path, list(weights.variables), self._surroundings, self.save) as variables:
+            weights.refuse_leftovers(variables, load_path)
+            self._everything().set(variables, required=weights.variables, source=load_path)
 
     def collector(self) -> Collector:
-        acting = self.core.policy
-        if acting and getattr(self.pi, "_acts_as_built", lambda: not hasattr(self.pi, "act"))():
-            return self.core.snapshot_collector() or StepCollector(acting.step, acting.value, None)
+        def is_overridden() -> bool:
+            return self.core.policy is None or is_replaced(self.pi, "act" if hasattr(self.pi, "act") else "step")
 
         def step(observations: Nest, state: None, starts: Any) -> tuple:
+            if self.core.policy and not is_overridden():
+                return self.core.policy.step(observations)
+            if not hasattr(self.pi, "act"):
+                return self.pi.step(observations)
             with self.session.as_default():
                 action, value = self.pi.act(True, map_nest(lambda part: part[0], observations))
             return np.reshape(action, (1, *self.action_space.shape)), np.ravel(value), None, 0.0
 
-        return StepCollector(step, lambda *inputs: step(*inputs)[1], None)
+        def value(*inputs: Any) -> np.ndarray:
+            return self.core.policy.value(*inputs) if self.core.policy and not is_overridden() else step(*inputs)[1]
+
+        return self.core.collector(Override(step, is_overridden), value)
 
     def agent(self, config: segments.Config, budget: Budget, kind: Any = segments.Agent, **more: Any) -> Any:
         return kind(config, self.env, self.collector(), self.improver, self.ranks, self, budget, **more)
@@ -138,7 +145,7 @@ def _network_of(policy: Any, algorithm: str) -> Network:
     if getattr(policy, "recurrent", False) or getattr(policy, "initial_state", None) is not None:
         raise no_recurrence(algorithm)
     if hasattr(policy, "X"):
-        return Network(policy.X, policy.pd, policy.vf)
+        return policies._network_of(policy)
     if missing := [name for name in ("pd", "vpred", "act") if not hasattr(policy, name)]:
         raise UsageError(f"The policy has no {missing[0]}. It needs pd, vpred and act, as ppo1.mlp_policy's have.")
     values = policy.vpred if policy.vpred.shape.rank == 1 else policy.vpred[:, 0]

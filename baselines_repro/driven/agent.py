@@ -13,6 +13,7 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
 from baselines_repro.core.checkpoints.archive import Location, write_archive
+from baselines_repro.core.envs.outputs import check_whole
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.policy import Policy, for_env
 from baselines_repro.core.masks import (
@@ -189,5 +190,6 @@ class Agent:
         if not single:
             raise UsageError("act takes one observation, not a batch. Give each environment or player its own clone.")
         check_step(self.steps, batch)
+        check_whole(trainer.training_space, batch)
         trainer.was_given_masks |= given
         return map_nest(np.array, batch)

@@ -12,16 +12,20 @@ from gymnasium import spaces
 from baselines_repro.common.policies import _network_of, build_policy
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.algorithms.actor_critic import ActorCritic
+from baselines_repro.core.algorithms.restoring import refuse_another_policy
 from baselines_repro.core.algorithms.saved_policy import Surroundings, describe_policy
 from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.checkpoints.reading import read_any
+from baselines_repro.core.checkpoints.variables import variables_in
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import choice_sizes, has_mask, with_mask, without_mask
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.runtime.session import Session, building
 from baselines_repro.core.runtime.weights import model_scope
+from baselines_repro.core.spaces import space_from_description
 from baselines_repro.core.training.finite import check_losses
 from baselines_repro.driven.steps import Step, as_arrays
 
@@ -88,6 +92,8 @@ class Trainer:
         train_epochs, _ = self._learner.plan(self._minibatch_rows, self.updates * len(minibatches), None)
         batch = as_arrays(steps, config.gamma, config.lam)
         stats = train_epochs(batch, config.nsteps, minibatches, config.settings_at(1.0))
+        seen = map_nest(lambda *rows: np.concatenate(rows), *(step.observation for step in steps))
+        self._masked.count_observations(seen, Ranks())
         self.updates += 1
         self.stats = dict(zip(ppo.STAT_NAMES, stats.mean(axis=0).tolist(), strict=True))
         check_losses(self.steps, self.stats)
@@ -103,15 +109,18 @@ class Trainer:
         return describe_policy("ppo2", Surroundings(), space, self.action_space, **model)
 
     def load(self, path: Location) -> None:
-        core = self._plain
-        variables, statistics = read_checkpoint(path, list(core.weights.variables))
-        if statistics:
+        core, contents = self._plain, read_any(path)
+        variables = variables_in(contents, path, list(core.weights.variables))
+        if contents.get("normalizer"):
             raise UsageError(
                 f"{path} was trained behind VecNormalize, which an Agent does not have. Act with baselines_repro.load, "
                 "or train it further with run --load_path."
             )
         core.everything.refuse_leftovers(variables, path)
         core.everything.set(variables, core.weights.variables, path)
+        if "acting" in contents:
+            takes_mask = has_mask(space_from_description(contents["observation_space"]))
+            refuse_another_policy(contents, self.describe(self.variables(), takes_mask), path)
         self.policy = core.snapshot_policy()
 
 

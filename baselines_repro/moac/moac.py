@@ -9,9 +9,11 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro import logger
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import moac
 from baselines_repro.core.algorithms.moac_graph import OptionNetworks
+from baselines_repro.core.algorithms.restoring import restore_statistics
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location, blaming
@@ -65,7 +67,7 @@ class Model:
             agent.modeller.go_on_from(model, contents["modes"], load_path)
             agent.networks.everything.refuse_leftovers(contents["variables"], load_path)
             agent.networks.everything.set(contents["variables"], agent.networks.weights.variables, load_path)
-            self._surroundings.load_statistics(contents["normalizer"], load_path)
+            restore_statistics(contents, load_path, self._surroundings)
 
 
 def _network_settings(network: Any) -> dict[str, Any]:
@@ -89,6 +91,7 @@ def _check_observations(env: Any, fitting: FitSettings) -> None:
     fitting.check_observations(space.shape[0])
 
 
+@with_saved_network
 def learn(
     *,
     network: str = "mlp",

@@ -5,8 +5,9 @@ from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.a2c.a2c import _AdvantageModel, _Shape
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.policies import build_policy
-from baselines_repro.common.policy_model import attach, prepare
+from baselines_repro.common.policy_model import attach, own_step, prepare
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import reinforce
 from baselines_repro.core.checkpoints.archive import Location
@@ -31,6 +32,7 @@ class Model(_AdvantageModel):
         self._build(reinforce.Update, any_rows, (env.observation_space, env.action_space), 1, config)
 
 
+@with_saved_network
 def learn(
     *,
     network: str | Callable[..., Any],
@@ -76,7 +78,7 @@ def learn(
     env = prepare("reinforce", learn, network, network_kwargs, env, seed)
     model = Model(build_policy(env, network, **network_kwargs), env, config)
     attach(model, env, load_path)
-    agent = reinforce.Agent(model._update, model._core, env)
+    agent = reinforce.Agent(model._update, model._core, env, own_step(model), model._own_train())
 
     def log(loop: Loop, stats: Mapping[str, float]) -> None:
         if agent.has_just_trained and (agent.training_steps == 1 or agent.training_steps % log_interval == 0):

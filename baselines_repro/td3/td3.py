@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.stable_api.common.default_graph import InDefaultGraph, learn_with
@@ -17,6 +18,7 @@ class Model(InDefaultGraph, TD3):
 _network_settings = Model._network_settings
 
 
+@with_saved_network
 def learn(
     *,
     network: Any = "mlp",

@@ -56,8 +56,9 @@ def test_a_function_loads_files_with_and_without_the_scale():
         (model := train("ppo2", paying(), 1, normalize_values=normalizes)).save(name)
         loaded = train("ppo2", paying(), 0, normalize_values=True, load_path=name)
         np.testing.assert_equal(loaded.value(TIMES), model.value(TIMES))
+    np.testing.assert_equal(train("ppo2", paying(), 0, load_path="scaled.zip").value(TIMES), model.value(TIMES))
     with pytest.raises(UsageError, match="normalize_values"):
-        train("ppo2", paying(), 0, load_path="scaled.zip")
+        train("ppo2", paying(), 0, normalize_values=False, load_path="scaled.zip")
 
 
 @pytest.mark.parametrize(

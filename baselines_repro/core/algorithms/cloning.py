@@ -18,7 +18,7 @@ from baselines_repro.core.runtime.learner import Learner, one_by_one
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.runtime.session import building, calls_of
 
-_BATCHES_A_CALL = 100
+BATCHES_A_CALL = 100
 
 
 class Cloning:
@@ -38,7 +38,7 @@ class Cloning:
         adam_epsilon: float,
         std: Tensor = None,
     ) -> None:
-        self._session = session
+        self._session, self.steps = session, 0
         with building(session):
             actions, taken = action_placeholder(action_space)
             self._rows = {"observations": observations, "actions": actions}
@@ -71,12 +71,13 @@ class Cloning:
             list[float](),
         )
         for size, alike in itertools.groupby(minibatches, lambda pair: len(pair[1])):
-            while chunk := list(itertools.islice(alike, _BATCHES_A_CALL)):
+            while chunk := list(itertools.islice(alike, BATCHES_A_CALL)):
                 batch = self._as_batch(*map(np.concatenate, zip(*chunk, strict=True)))
                 order = np.arange(size * len(chunk)).reshape(-1, size)
                 losses.extend(self._train_epochs(batch, order.size, order, settings)[:, 0])
         if not np.isfinite(losses).all():
             raise UsageError("Cloning's loss is not finite. Look for huge numbers in the demonstrations.")
+        self.steps += len(losses)
         return float(np.mean(losses))
 
     def loss(self, observations: Any, actions: Any) -> float:

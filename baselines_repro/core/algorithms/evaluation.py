@@ -6,27 +6,38 @@ import functools
 import io
 import math
 import os
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
-from baselines_repro.core.checkpoints.archive import check_writable, read_archive, replacing
+from baselines_repro.core.checkpoints.archive import Location, check_writable, read_archive, replacing
 from baselines_repro.core.envs import catalogue, replica, video
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.seeding import check_seed
 from baselines_repro.core.spaces import check_spaces_fit
 from baselines_repro.core.training import scores, trials
+from baselines_repro.core.training.attaching import attached_hooks, offered_to_threads
 from baselines_repro.core.training.loop import Hook, Loop, attached
 from baselines_repro.core.training.scores import Score
 
 EPISODES, MAX_STEPS = 10, 27_000
+
+
+class Subject(NamedTuple):
+    """What is being trained."""
+
+    env: Any
+    ranks: Ranks
+    save: Callable[[Location], object]
 
 
 class Evaluation(Hook):
@@ -34,6 +45,7 @@ class Evaluation(Hook):
 
     env: an id, or a second environment with the first's wrappers. Vector wrappers, such as VecNormalize, are added.
     interval: steps of training, over all ranks. It evaluates after the update that passes each multiple, and the last.
+        Cloning takes no steps in the task, so its steps of the optimiser count instead.
     episodes, max_steps: how many each time, and the length at which one is cut short.
     deterministic: whether to take the likeliest action.
     seed: every evaluation starts from it, so all play the same episodes.
@@ -70,6 +82,7 @@ class Evaluation(Hook):
         self._best_policy = b""
         self._earlier_steps = 0
         self._venv: Any = None
+        self._training_in: threading.Thread | None = None
         self._open = contextlib.ExitStack()
 
     @property
@@ -85,18 +98,26 @@ class Evaluation(Hook):
         if self._video:
             video.prepare_to_render()
         self._open.enter_context(attached(self))
+        self._open.enter_context(offered_to_threads(self))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._venv = None
+        self._venv = self._training_in = None
         with trials.own_global_generators(self._seed):
             self._open.close()
 
     def on_start(self, loop: Loop) -> None:
-        """Whatever would go wrong at the first evaluation does so now."""
         if loop.save_policy is None:
             raise UsageError("Evaluation scores the policy as it would be saved, but this model has no save method.")
-        ranks = loop.agent.ranks
+        self._begin(Subject(loop.stream.env, loop.agent.ranks, loop.save_policy))
+
+    def _begin(self, subject: Subject) -> None:
+        """Whatever would go wrong at the first evaluation does so now."""
+        if (other := self._training_in) and other is not threading.current_thread() and other.is_alive():
+            raise UsageError("Two threads are training inside one Evaluation. Open one inside each thread instead.")
+        if subject.env is None:
+            raise UsageError("Evaluation needs to know the task that is learnt. Give the model an environment first.")
+        self._subject, self._training_in, ranks = subject, threading.current_thread(), subject.ranks
         folder = self._given_folder or Path(logger.get_dir() or ".")
         is_apart = ranks.size == 1 and launched_rank() > 0  # So its model is not that of the job's first rank.
         self._folder = ranks.broadcast(folder / f"rank{launched_rank():03d}" if is_apart else folder)
@@ -104,23 +125,27 @@ class Evaluation(Hook):
             return
         check_writable(self._file(scores.BEST_POLICY), "Evaluation's folder")
         with trials.own_global_generators(self._seed):
-            policy = self._snapshot(loop)[1]
+            policy = self._snapshot()[1]
             if self._venv is None:
                 self._venv = self._make_env(policy)
-            replica.refuse_same(self._venv, loop.stream.env)
+            replica.refuse_same(self._venv, subject.env)
             self._env_for(policy)
         if self._video and getattr(self._venv, "spec", None):
             video.check_can_render(catalogue.family_of(self._venv.spec))
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         if self._steps(loop) % self._interval < loop.batch_size * loop.agent.ranks.size:
-            self._evaluate(loop)
+            self._evaluate_in(loop)
 
     def on_end(self, loop: Loop) -> None:
         was_stopped = any(loop.agent.ranks.gather(loop.stopped))
         if not was_stopped and self._steps(loop) > (self.scores[-1].steps if self.scores else 0):
-            self._evaluate(loop)
-        self._earlier_steps = self._steps(loop)
+            self._evaluate_in(loop)
+        self._earlier_steps, self._training_in = self._steps(loop), None
+
+    def _evaluate_in(self, loop: Loop) -> None:
+        if not self._evaluate(self._steps(loop), loop.report):
+            loop.stop()
 
     def _steps(self, loop: Loop) -> int:
         return self._earlier_steps + loop.updates * loop.batch_size * loop.agent.ranks.size
@@ -140,8 +165,8 @@ class Evaluation(Hook):
         check_spaces_fit(policy, venv, "the evaluation environment")
         return venv
 
-    def _snapshot(self, loop: Loop) -> tuple[bytes, SavedPolicy]:
-        loop.save_policy(file := io.BytesIO())
+    def _snapshot(self) -> tuple[bytes, SavedPolicy]:
+        self._subject.save(file := io.BytesIO())
         contents = read_archive(io.BytesIO(file.getvalue()))
         if contents["acting"]["kind"] == "unavailable":
             raise UsageError(
@@ -150,25 +175,27 @@ class Evaluation(Hook):
             )
         return file.getvalue(), SavedPolicy(contents, self._seed)
 
-    def _evaluate(self, loop: Loop) -> None:
-        ranks, goes_on = loop.agent.ranks, None
+    def _evaluate(self, steps: int, report: Callable[[Mapping[str, float]], None] | None = None) -> bool:
+        """Whether training is to go on."""
+        ranks, goes_on = self._subject.ranks, None
         if ranks.rank == 0:
-            self._score(loop)
+            self._score(steps)
+            if report:
+                report(scores.scalars(self.scores[-1]))
             goes_on = self._callback and self._callback(self.scores[-1])
         score, stops = ranks.broadcast((self.scores[-1:], not (goes_on is None or goes_on)))
         if ranks.rank:
             self.scores += score
-        if stops:
-            loop.stop()
+        return not stops
 
-    def _score(self, loop: Loop) -> None:
+    def _score(self, steps: int) -> None:
         with trials.own_global_generators(self._seed):
-            saved, policy = self._snapshot(loop)
-            returns, lengths, successes, were_cut = map(list, zip(*self._play(policy, self._steps(loop)), strict=True))
+            saved, policy = self._snapshot()
+            returns, lengths, successes, were_cut = map(list, zip(*self._play(policy, steps), strict=True))
         # Some tasks speak of success only when it comes.
         success_rate = None if set(successes) == {None} else successes.count(True) / len(successes)
         is_best = bool(np.mean(returns) > (self.best.mean_return if self.best else -math.inf))
-        self.scores.append(score := Score(self._steps(loop), returns, lengths, success_rate, is_best))
+        self.scores.append(score := Score(steps, returns, lengths, success_rate, is_best))
         if is_best:
             self._keep(saved)
         scores.write_log(self._file(""), self.scores)
@@ -176,7 +203,6 @@ class Evaluation(Hook):
         logger.info(scores.in_words(score) + cut_short)
         for output in scores.tensorboard_outputs():
             output.write_scalars(scores.scalars(score), score.steps)
-        loop.report(scores.scalars(score))
 
     def _play(self, policy: SavedPolicy, steps: int) -> list[trials.Episode]:
         venv, show = self._env_for(policy), None
@@ -207,6 +233,29 @@ class Evaluation(Hook):
             for score in self.scores:
                 if score.steps > output.step:
                     output.write_scalars(scores.scalars(score), score.steps)
+
+
+def evaluate_cloning(subject: Subject, bouts: Iterable[int], is_warm_start: bool = False) -> None:
+    """Score cloning, which has no Loop. `bouts` trains as it is iterated over, and yields its steps so far.
+
+    A warm start is left to the training that follows it, whose steps are those of the task.
+    """
+    evaluations = [hook for hook in attached_hooks() if isinstance(hook, Evaluation) and not is_warm_start]
+    for evaluation in evaluations:
+        evaluation._begin(subject)
+    done, goes_on = 0, True
+    for steps in bouts:
+        for own in evaluations:
+            own._earlier_steps += steps - done
+            if own._earlier_steps % own._interval < steps - done:
+                goes_on &= own._evaluate(own._earlier_steps)
+        done = steps
+        if not goes_on:
+            break
+    for own in evaluations:
+        if goes_on and own._earlier_steps > (own.scores[-1].steps if own.scores else 0):
+            own._evaluate(own._earlier_steps)
+        own._training_in = None
 
 
 def _record(venv: Any, writer: video.VideoWriter) -> None:

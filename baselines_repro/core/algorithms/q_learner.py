@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core.algorithms.q_actor import LiveQActor, placeholder_of
-from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.checkpoints.variables import read_checkpoint
+from baselines_repro.core.algorithms.restoring import restoring
+from baselines_repro.core.checkpoints.archive import Location, write_archive
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.inputs import action_placeholder
@@ -118,8 +118,13 @@ class QLearner:
 
     def load(self, source: Location) -> None:
         """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
+        actor = self.actor
+        names, save = list(actor.weights.variables), lambda file: write_archive(file, actor.contents())
+        with restoring(source, names, actor.surroundings, save) as variables:
+            self._set(variables, source)
+
+    def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:
         actor, weights = self.actor, self.actor.weights
-        variables, statistics = read_checkpoint(source, list(weights.variables))
         if own := next((name.removesuffix("eps:0") for name in variables if name.endswith("/eps:0")), None):
             scope = actor.saved_name(actor.online[0]).partition(f"{actor.scopes.online}/")[0]
             if f"{scope}eps:0" not in variables:  # It was built under another scope.
@@ -129,7 +134,6 @@ class QLearner:
         weights.set(variables, required=online, source=source)
         if actor.saved_name(self.batch.target_variables[0]) not in variables:
             self.update_target()
-        actor.surroundings.load_statistics(statistics, source)
 
     def state_dict(self) -> dict[str, Any]:
         return {

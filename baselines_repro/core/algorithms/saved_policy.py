@@ -1,6 +1,7 @@
 """The file that every algorithm saves, and the policy that comes out of it."""
 
 import contextlib
+import contextvars
 import importlib
 import warnings
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from baselines_repro import logger
 from baselines_repro.core.checkpoints.archive import Location, blaming, write_archive
 from baselines_repro.core.checkpoints.reading import NotCarriedOver, read_any
+from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.flattening import as_flattened
 from baselines_repro.core.envs.goals import GoalLayout
 from baselines_repro.core.envs.part_stats import normalize_as_saved
@@ -30,6 +32,9 @@ from baselines_repro.core.registry import CONVERSION
 from baselines_repro.core.spaces import as_batch, as_gymnasium, describe_space, space_from_description, space_nest
 from baselines_repro.core.versions import installed_versions
 
+# The name and settings of the network that a `learn` function is building.
+NETWORK_IN_TRAINING: contextvars.ContextVar[dict[str, Any] | None] = contextvars.ContextVar("network", default=None)
+
 
 @dataclass(frozen=True)
 class Surroundings:
@@ -39,10 +44,13 @@ class Surroundings:
     normalizer: VecNormalize | None = None
     # From the file of a model that was loaded without an environment, so that saving it again loses nothing.
     loaded_statistics: dict[str, Any] | None = None
+    network: dict[str, Any] | None = None
+    batch: Any = None  # The environments, if they have Gymnasium's normalising wrappers.
 
     @classmethod
     def of(cls, venv: Any) -> "Surroundings":
-        return cls(recipe_of(venv), find_normalizer(venv))
+        batch = venv if wrapper_statistics.of_batch(venv) else None
+        return cls(recipe_of(venv), find_normalizer(venv), network=NETWORK_IN_TRAINING.get(), batch=batch)
 
     def load_statistics(self, statistics: dict[str, Any] | None, source: Location) -> None:
         """Give the environment's normaliser the statistics from a file, if that had any."""
@@ -53,7 +61,13 @@ class Surroundings:
 
     def describe(self) -> dict[str, Any]:
         statistics = self.normalizer.describe() if self.normalizer else self.loaded_statistics
-        return {"task": self.recipe, "normalizer": statistics}
+        of_wrappers = self.read_wrappers()
+        task = self.recipe | {"statistics": of_wrappers} if self.recipe and of_wrappers else self.recipe
+        return {"task": task, "normalizer": statistics} | ({"network": self.network} if self.network else {})
+
+    def read_wrappers(self) -> wrapper_statistics.Statistics:
+        """Each environment has its own, and the first one's stand for all."""
+        return {} if self.batch is None else wrapper_statistics.of_batch(self.batch)[0]
 
 
 def save_policy(target: Location, *arguments: Any, **model: Any) -> None:

@@ -3,6 +3,7 @@
 A recipe is `{"env": id, "env_kwargs": {...}, "wrappers": [...], "vector_wrappers": [...]}`, innermost wrapper first.
 A wrapper is `{"name": ..., "settings": {...}}`. A name with a colon is the user's code, which is never imported on a
 file's word: the user names it again. If the wrappers join a Dict into one vector, `"flattened"` describes that Dict.
+`"model_files"` has the task's own `xml_file`, and `"statistics"` those of Gymnasium's normalising wrappers.
 """
 
 import contextlib
@@ -12,8 +13,8 @@ from typing import Any
 import gymnasium
 
 from baselines_repro.core.checkpoints.archive import was_not_saved
-from baselines_repro.core.envs import catalogue
-from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.envs import catalogue, model_files, wrapper_statistics
+from baselines_repro.core.envs.adapter import Adapter, layers
 from baselines_repro.core.envs.flattening import flattened_dict
 from baselines_repro.core.envs.goals import JoinGoals, VecJoinGoals
 from baselines_repro.core.envs.vector.base import vec_layers
@@ -48,7 +49,6 @@ _OUR_WRAPPERS = {
 }
 _OUR_VECTOR_WRAPPERS = {wrapper.__name__: wrapper for wrapper in (VecFrameStack, VecExtractDictObs, VecJoinGoals)}
 _WITHOUT_EFFECT = {
-    "Adapter",
     "MaskAdapter",
     "Monitor",
     "OrderEnforcing",
@@ -63,9 +63,7 @@ _LARGEST_SETTING = 1000
 def recipe_of(venv: Any) -> Recipe:
     *wrappers, batch = vec_layers(venv)
     unknown: Recipe = {"env": None, "env_kwargs": {}, "wrappers": []}
-    recipe = (
-        batch.map_envs(lambda env: _env_recipe(env) | _flattening(env), 0)[0] if hasattr(batch, "map_envs") else unknown
-    )
+    recipe = batch.map_envs(_whole_recipe, 0)[0] if hasattr(batch, "map_envs") else unknown
     entries = [_vector_entry(wrapper) for wrapper in reversed(wrappers) if not isinstance(wrapper, VecObserver)]
     return {**recipe, "vector_wrappers": entries}
 
@@ -78,6 +76,12 @@ def _vector_entry(wrapper: Any) -> dict[str, Any]:
     if isinstance(wrapper, VecExtractDictObs):
         return {"name": "VecExtractDictObs", "settings": {"key": wrapper.key}}
     return {"name": "VecJoinGoals" if isinstance(wrapper, VecJoinGoals) else _reference(wrapper), "settings": {}}
+
+
+def _whole_recipe(env: Any) -> Recipe:
+    recipe, (*_, task) = _env_recipe(env) | _flattening(env), layers(env)
+    files = model_files.read(task, recipe["env_kwargs"])
+    return recipe | ({"model_files": files} if files else {})
 
 
 def _env_recipe(env: Any) -> Recipe:
@@ -98,7 +102,7 @@ def _env_recipe(env: Any) -> Recipe:
             wrappers.insert(0, {"name": "JoinGoals", "settings": {}})
         elif name == "TimeLimit" and hasattr(layer, "_max_episode_steps"):
             wrappers.insert(0, {"name": name, "settings": {"max_episode_steps": layer._max_episode_steps}})
-        elif layer is not task and name not in _WITHOUT_EFFECT:
+        elif layer is not task and not isinstance(layer, Adapter) and name not in _WITHOUT_EFFECT:
             # Gymnasium's own wrappers remember their arguments.
             wrappers.insert(0, {"name": _reference(layer), "settings": dict(vars(layer).get("_saved_kwargs", {}))})
     spec = getattr(task, "spec", None)
@@ -146,21 +150,26 @@ def follow(
     if env_id is None and ":" in recorded:
         raise UsageError(f"This policy's task is your own code, which a file may not import. Add: --env {recorded}")
     chosen = env_id or recorded
-    same_task = recorded is not None and chosen.rpartition(":")[2] == recorded.rpartition(":")[2]
-    kwargs = {**(recipe["env_kwargs"] if same_task else {}), **(env_kwargs or {})}
+    same_task, given = is_same_task(recipe, chosen), env_kwargs or {}
+    kept = model_files.unpacked(recipe.get("model_files")) if same_task and "xml_file" not in given else {}
+    kwargs = {**(recipe["env_kwargs"] if same_task else {}), **kept, **given}
     if objects := [key for key, value in kwargs.items() if was_not_saved(value)]:
         raise UsageError(f"The task's {', '.join(objects)} could not be saved. Give that with --env_kwargs.")
 
-    theirs = [entry["name"] for entry in recipe["wrappers"] if ":" in entry["name"]]
-    if len(wrappers) < len(theirs):
+    env, monitor = catalogue.make(chosen, kwargs), None
+    entries, references = _yet_to_apply(recipe, env, wrappers, same_task)
+    theirs = [entry["name"] for entry in entries if ":" in entry["name"]]
+    if len(references) < len(theirs):
+        env.close()
         flags = " ".join(f"--wrapper {name}" for name in theirs)
         raise UsageError(f"This policy was trained inside wrappers that a file may not import. Add: {flags}")
-    named = iter(wrappers)
-    env, monitor = catalogue.make(chosen, kwargs, () if theirs else list(named)), None
-    for entry in recipe["wrappers"]:
+    named = iter(references)
+    for reference in () if theirs else named:
+        env = catalogue.wrap(env, reference)
+    for entry in entries:
         if ":" in entry["name"]:
             reference = next(named)
-            same_class = reference.rpartition(":")[2] == entry["name"].rpartition(":")[2]
+            same_class = _own_name(reference) == _own_name(entry["name"])
             settings = {
                 name: value for name, value in entry["settings"].items() if same_class and not was_not_saved(value)
             }
@@ -168,13 +177,66 @@ def follow(
             continue
         wrapper = _known(entry["name"], _OUR_WRAPPERS)
         if monitor is None and wrapper in _FOR_LEARNING:
-            env = monitor = Monitor(basic.TimeLimit(env, max_steps), None, allow_early_resets=True)
+            env, monitor = _monitored(env, max_steps)
         env = _wrapped(env, wrapper, entry)
     for reference in named:
         env = catalogue.wrap(env, reference)
     if monitor is None:
-        env = monitor = Monitor(basic.TimeLimit(env, max_steps), None, allow_early_resets=True)
+        env, monitor = _monitored(env, max_steps)
+    wrapper_statistics.freeze(recipe.get("statistics"), env)
     return follow_vector_wrappers(DummyVecEnv([lambda: env]), recipe["vector_wrappers"], normalizer), monitor
+
+
+def is_same_task(recipe: Recipe, env_id: str) -> bool:
+    return recipe["env"] is not None and _own_name(env_id) == _own_name(recipe["env"])
+
+
+def _own_name(reference: str) -> str:
+    """A script's module is called __main__ while it runs, and otherwise by its name."""
+    return reference.rpartition(":")[2]
+
+
+def _class_names(env: Any) -> list[str]:
+    return [type(layer).__qualname__ for layer in layers(env)]
+
+
+def _yet_to_apply(
+    recipe: Recipe, env: Any, references: Sequence[str], same_task: bool
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """The recipe's wrappers and those that the user names, without any that the task's id has brought already."""
+    entries, named = list(recipe["wrappers"]), list(references)
+    if same_task and recipe["env_kwargs"].get("max_episode_steps") != -1:  # It lists only what was added to the id.
+        return entries, named
+    for name in _class_names(env):
+        brought = next((entry for entry in entries if _own_name(entry["name"]) == name != "TimeLimit"), None)
+        if brought:
+            entries.remove(brought)
+            is_spare = len(named) > sum(":" in entry["name"] for entry in entries)
+            if is_spare and (again := next((own for own in named if _own_name(own) == name), None)):
+                named.remove(again)
+    return entries, named
+
+
+def refuse_missing_wrappers(recipe: Recipe, references: Sequence[str], venv: Any) -> None:
+    """For a batch that the user has made again, naming `references`."""
+    theirs = [entry["name"] for entry in recipe["wrappers"] if ":" in entry["name"]]
+    if len(references) < len(theirs):
+        present = {*venv.map_envs(_class_names, 0)[0], *map(_own_name, references)}
+        if missing := [f"--wrapper {name}" for name in theirs if _own_name(name) not in present]:
+            raise UsageError(
+                f"That policy was trained inside wrappers that a file may not import. Add: {' '.join(missing)}. "
+                "To go on without one, name gymnasium:Wrapper in its place."
+            )
+
+
+def _monitored(env: Any, max_steps: int | None) -> tuple[Any, Monitor]:
+    """The Monitor goes inside any NormalizeReward, since what follows that is not in the task's units."""
+    scalers = wrapper_statistics.wrappers_of(env, gymnasium.wrappers.NormalizeReward)
+    monitor = Monitor(basic.TimeLimit(scalers[-1].env if scalers else env, max_steps), None, allow_early_resets=True)
+    if not scalers:
+        return monitor, monitor
+    scalers[-1].env = monitor
+    return env, monitor
 
 
 def follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normalizer: dict[str, Any] | None) -> Any:

@@ -1,10 +1,12 @@
 """A second environment, made to show a policy what the one that it trains on would."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 from gymnasium import spaces
 
+from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.goals import VecJoinGoals
 from baselines_repro.core.envs.recipe import Recipe, follow, follow_vector_wrappers
 from baselines_repro.core.envs.vector.base import vec_layers
@@ -27,7 +29,8 @@ def _foundations(venv: Any) -> Iterator[Any]:
 def from_id(env_id: str, recipe: Recipe) -> Any:
     """A batch of one task as it is registered, inside those of our wrappers that training has, such as Atari's."""
     ours = [entry for entry in recipe["wrappers"] if ":" not in entry["name"] and entry["name"] != "TimeLimit"]
-    return follow({"env": None, "wrappers": ours, "vector_wrappers": []}, None, env_id=env_id)[0]
+    bare = {"env": None, "wrappers": ours, "vector_wrappers": [], "statistics": recipe.get("statistics")}
+    return follow(bare, None, env_id=env_id)[0]
 
 
 def as_in_training(venv: Any, recipe: Recipe, statistics: dict[str, Any] | None) -> Any:
@@ -35,7 +38,9 @@ def as_in_training(venv: Any, recipe: Recipe, statistics: dict[str, Any] | None)
 
     `statistics` describe the normaliser, if observations go through one.
     """
-    *wrappers, _ = vec_layers(venv)
+    *wrappers, batch = vec_layers(venv)
+    if hasattr(batch, "map_envs"):
+        batch.map_envs(functools.partial(wrapper_statistics.freeze, recipe.get("statistics", {})))
     if all(isinstance(wrapper, VecObserver) for wrapper in wrappers):
         return _wrapped(venv, recipe, statistics)
     normalizer = find_normalizer(venv)

@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.restoring import restoring
 from baselines_repro.core.algorithms.starting import begin_run, check_env
-from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.noise import parse_noise
@@ -88,9 +88,8 @@ def learn_with(kind: type[_Model], learn: Callable[..., Any], given: Mapping[str
     settings |= {"env": venv, "seed": None, "action_noise": _noise(given["action_noise"], venv.action_space.low.size)}
     model: Any = kind(kind._policy_for(network), verbose=1, policy_kwargs=given["network_kwargs"], **settings)
     if load_path is not None:
-        variables, statistics = read_checkpoint(load_path, [])
-        model._set_parameters(variables, load_path)
-        model._surroundings.load_statistics(statistics, load_path)
+        with restoring(load_path, [], model._surroundings, model.save) as variables:
+            model._set_parameters(variables, load_path)
     return model.learn(steps, given["callback"], given["log_interval"]) if steps else model
 
 

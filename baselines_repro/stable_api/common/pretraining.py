@@ -1,10 +1,12 @@
 """Internal: `model.pretrain`."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.cloning import Cloning
+from baselines_repro.core.algorithms.evaluation import Subject, evaluate_cloning
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
@@ -28,9 +30,14 @@ def pretrain(
 
     if normalizer and normalizer.is_fresh and normalizer.ob_rms and normalizer.training:
         normalizer.ob_rms.update(dataset.get_next_batch_of(-1, "train")[0])
-    with SetVerbosity(model.verbose):
+
+    def bouts() -> Iterator[int]:
         for epoch in range(1, epochs + 1):
             loss = cloning.train(map(as_seen, dataset.epoch()), learning_rate)
             if epoch % interval == 0:
                 held_out = cloning.loss(*as_seen(dataset.get_next_batch_of(-1, "val")))
                 logger.info(f"Epoch {epoch}: training loss {loss:.6f}, validation loss {held_out:.6f}")
+            yield cloning.steps
+
+    with SetVerbosity(model.verbose):
+        evaluate_cloning(Subject(model._venv, Ranks(), model.save), bouts())
