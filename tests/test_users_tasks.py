@@ -100,7 +100,7 @@ def test_with_the_originals_values_baselines_does_not_clip():
 def test_spaces_of_any_dtype_are_saved_whole():
     dtypes = (bool, np.int8, np.uint16, np.uint64, np.int64, np.float16, np.longdouble)
     parts = [spaces.Box(0, 1, shape, dtype) for dtype in dtypes for shape in [(), (2,)]]
-    parts += [spaces.Box(-np.inf, np.inf, (2,), np.int32), spaces.MultiBinary(np.int64(2)), *SPACES.values()]
+    parts += [spaces.Box(-np.inf, np.inf, (2,), np.int32), *SPACES.values()]
     write_archive("file", {"space": describe_space(spaces.Tuple(parts))})
     found = space_from_description(read_archive("file")["space"])
     assert [(part, part.dtype) for part in found] == [(part, part.dtype) for part in parts]

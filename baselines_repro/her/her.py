@@ -11,6 +11,7 @@ from typing import Any
 from gymnasium import spaces
 
 from baselines_repro import logger
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import her
 from baselines_repro.core.algorithms.ddpg_graph import Loss
@@ -36,8 +37,10 @@ __all__ = ["Model", "learn"]
 
 _SEEDS_BETWEEN_RANKS = 1_000_000
 _SEEDS_TO_EVAL_ENV = 5000
+_OF_TRAINING = DEFAULT_PARAMS.keys() - {field.name for field in dataclasses.fields(Design)}
 
 
+@with_saved_network
 def learn(
     *,
     network: str | None = "mlp",

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.algorithms.her_graph import GoalLearner
+from baselines_repro.core.algorithms.restoring import restoring
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 
@@ -44,8 +44,9 @@ class Model:
 
     def load(self, load_path: Location) -> None:
         """One of our files, or a checkpoint from Baselines' `save`."""
-        weights, variables = self._learner.weights, read_checkpoint(load_path, []).variables
-        self._learner.take_range(variables, load_path)
-        vars(self).pop("_acting", None)  # It has the range in it.
-        weights.refuse_leftovers(variables, load_path)
-        weights.set(variables, self._learner.parameters, load_path)
+        with restoring(load_path, [], self._surroundings, self.save) as variables:
+            weights = self._learner.weights
+            self._learner.take_range(variables, load_path)
+            vars(self).pop("_acting", None)  # It has the range in it.
+            weights.refuse_leftovers(variables, load_path)
+            weights.set(variables, self._learner.parameters, load_path)

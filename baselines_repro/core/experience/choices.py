@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from baselines_repro.core import originals
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.noise import describe_noise, noise_from_description, with_noise
+from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.experience.sampling import Categorical
 from baselines_repro.core.masks import legal_actions
 
@@ -29,7 +31,7 @@ class EpsilonGreedy:
     def choose(self, head: np.ndarray) -> np.ndarray:
         if self.masked:
             legal_actions(head != -np.inf, self.space)
-        return self._best(head)
+        return for_env(self._best(head), self.space)
 
     def sample(self, generator: np.random.Generator, head: np.ndarray, logstd: None = None) -> np.ndarray:
         actions = self.choose(head)
@@ -56,7 +58,7 @@ class Bins:
 
     def actions_at(self, indices: np.ndarray) -> np.ndarray:
         """[B, N] -> [B, *space.shape]."""
-        return (self._low + indices * self.widths).reshape(-1, *self.space.shape).astype(self.space.dtype)
+        return for_env((self._low + indices * self.widths).reshape(-1, *self.space.shape), self.space)
 
     def nearest_indices(self, actions: np.ndarray) -> np.ndarray:
         """[B, *space.shape] -> [B, N]."""
@@ -79,7 +81,9 @@ class Bins:
         cdf, inverse = np.vectorize(_NORMAL.cdf, [float]), np.vectorize(_NORMAL.inv_cdf, [float])
         least, most = (cdf((edge - indices) * self.widths / std) for edge in (-0.5, self.count - 0.5))
         noise = std * inverse(generator.uniform(least, most).clip(1e-15, 1 - 1e-15))
-        return (self.actions_at(indices) + noise.reshape(-1, *self.space.shape)).astype(self.space.dtype)
+        blurred = self.actions_at(indices) + noise.reshape(-1, *self.space.shape)
+        # The original let them pass the bounds, by up to half a bin.
+        return blurred.astype(self.space.dtype) if originals.in_force() else for_env(blurred, self.space)
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "bins", "count": self.count, "epsilon": self.indices.epsilon, "std": self.std}
@@ -94,8 +98,7 @@ class Squashed:
 
     def stretch(self, actions: np.ndarray) -> np.ndarray:
         """[B, D] from -1 to 1 -> [B, *space.shape] in the task's units."""
-        stretched = (self._middle + self._reach * actions).reshape(-1, *self.space.shape).astype(self.space.dtype)
-        return np.minimum(np.maximum(stretched, self.space.low), self.space.high)  # Rounding can take it past them.
+        return for_env((self._middle + self._reach * actions).reshape(-1, *self.space.shape), self.space)
 
     def choose(self, head: np.ndarray) -> np.ndarray:
         return self.stretch(np.tanh(head) if self.gaussian else head)

@@ -1,7 +1,5 @@
 """The one training loop. It steps the environments, and knows no algorithm."""
 
-import contextlib
-import contextvars
 import math
 import random
 import time
@@ -12,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from baselines_repro.core import originals
+from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.outputs import check_whole
 from baselines_repro.core.envs.vector.base import VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize
@@ -24,6 +23,8 @@ from baselines_repro.core.nests import Nest, leaves, map_nest
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.core.training import finite
+from baselines_repro.core.training.attaching import attached as attached
+from baselines_repro.core.training.attaching import attached_hooks, attaching_only
 from baselines_repro.core.training.sharing import Sharing
 
 RECENT_EPISODES = 100
@@ -89,22 +90,6 @@ class Hook:
 
 
 _EVENTS = tuple(name for name in vars(Hook) if name.startswith("on_"))
-
-_attached: contextvars.ContextVar[tuple[Hook, ...]] = contextvars.ContextVar("attached_hooks", default=())
-
-
-@contextlib.contextmanager
-def _attaching_only(hooks: tuple[Hook, ...]) -> Iterator[None]:
-    token = _attached.set(hooks)
-    try:
-        yield
-    finally:
-        _attached.reset(token)
-
-
-def attached(*hooks: Hook) -> contextlib.AbstractContextManager[None]:
-    """Also give these hooks to the loop made inside, which lets a command watch a `learn` whose signature is fixed."""
-    return _attaching_only((*_attached.get(), *hooks))
 
 
 class Stream:
@@ -194,6 +179,7 @@ class Stream:
     def state_dict(self) -> dict[str, Any]:
         return {
             "env": self.env.state_dict(),
+            "wrapper_statistics": wrapper_statistics.of_batch(self.env),
             "observations": map_nest(np.array, self.observations),
             "starts": np.array(self.starts),
             "steps": self.steps,
@@ -215,6 +201,7 @@ class Stream:
             self.env.seed(int(seeds.integers(2**30)))
             self.restart()
             self.starts[:] = True
+        wrapper_statistics.restore_batch(state.get("wrapper_statistics", []), self.env)
         return is_exact
 
 
@@ -230,7 +217,7 @@ class Loop:
         self.total_updates = total_updates
         self._hooks = list(hooks)
         self._listeners = {
-            event: [getattr(hook, event) for hook in (*hooks, *_attached.get()) if not is_stock(hook, Hook, event)]
+            event: [getattr(hook, event) for hook in (*hooks, *attached_hooks()) if not is_stock(hook, Hook, event)]
             for event in _EVENTS
         }
         self.updates = 0
@@ -256,7 +243,7 @@ class Loop:
         self._tell("on_report", scalars)
 
     def run(self) -> None:
-        with sparing_other_ranks(), _attaching_only(()):  # A run inside a callback is not the one being watched.
+        with sparing_other_ranks(), attaching_only(()):  # A run inside a callback is not the one being watched.
             self._started = time.perf_counter()
             sharing = Sharing.of(self.stream.env, self.agent.ranks)
             self._tell("on_start")
@@ -271,6 +258,7 @@ class Loop:
                     self._tell("on_update", stats)
             if sharing:
                 sharing.finish()
+            wrapper_statistics.of_batch(self.stream.env)  # The model may be saved after its workers have ended.
             self._tell("on_end")
 
     def _roll_out(self) -> None:
