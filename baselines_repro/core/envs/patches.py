@@ -13,6 +13,7 @@ from types import CodeType, FunctionType, ModuleType
 
 _PACKAGES = frozenset({"baselines_repro", "gymnasium", "mujoco", "ale_py"})
 _ALIASES = {"Wrapper._step": "Adapter.step", "Wrapper._reset": "Adapter.reset"}
+_UNUSED = frozenset({"render"})  # No shortcut is taken through a task that draws itself at each step.
 _DECORATORS = (staticmethod, classmethod, type(functools.cache(len)))
 
 
@@ -55,11 +56,11 @@ class _Code:
         for owner in self._classes:  # All of them, for `super()`.
             if not _is_code(member := vars(owner).get(name)):
                 continue
-            self.methods.add(name)
             function = _undecorated(member)
             if type(function) is FunctionType and _is_defined_as(function, owner, name):
+                self.methods.add(name)
                 self._follow(function, is_method=True)
-            elif _package(type(member)) not in _PACKAGES:  # Otherwise it is a descriptor of theirs.
+            elif _package(type(member)) not in _PACKAGES:  # Otherwise it is their descriptor of some data.
                 self.is_stock = False
 
     def _follow_global(self, module: dict[str, object], name: str) -> None:
@@ -78,7 +79,7 @@ class _Code:
         if function in self._seen:
             return
         self._seen.add(function)
-        names, home = set(_names_in(function.__code__)), function.__globals__
+        names, home = set(_names_in(function.__code__)) - _UNUSED, function.__globals__
         imported = [vars(own) for own in map(home.get, names) if type(own) is ModuleType and _package(own) in _PACKAGES]
         for name in names:
             if is_method:

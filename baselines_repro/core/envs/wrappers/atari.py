@@ -236,9 +236,10 @@ def make_atari(
     env_kwargs: dict[str, Any] | None = None,
     wrappers: Sequence[str] = (),
 ) -> Any:
-    """A game that starts with no-ops and shows every fourth frame. The skipping is ours, whatever the id's own."""
+    """A game that starts with no-ops and shows every fourth frame. A Deterministic id keeps its own count."""
     env = catalogue.make(env_id, {"frameskip": 1, **(env_kwargs or {})}, wrappers)
-    env = MaxAndSkipEnv(NoopResetEnv(env))
+    skip = catalogue.find_spec(env_id).kwargs.get("frameskip", 4) if "Deterministic" in env_id else 4
+    env = MaxAndSkipEnv(NoopResetEnv(env), skip)
     return env if max_episode_steps is None else TimeLimit(env, max_episode_steps)
 
 
