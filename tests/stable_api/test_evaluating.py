@@ -10,6 +10,7 @@ import baselines_repro
 from baselines_repro import HER, PPO2, SAC, UsageError
 from baselines_repro.common.vec_env import VecExtractDictObs
 from baselines_repro.core import originals
+from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.stable_api.common.bit_flipping_env import BitFlippingEnv
 from baselines_repro.stable_api.common.callbacks import EvalCallback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
@@ -88,13 +89,30 @@ def test_a_normaliser_inside_a_stack_is_asked_for():
     assert evaluate_policy(model, VecFrameStack(VecNormalize(bare()), 2), 1) == evaluate_policy(model, model.env, 1)
 
 
+def test_gymnasiums_normalisers_are_loaded_and_left_alone():
+    def wrapped():
+        return gymnasium.wrappers.NormalizeReward(gymnasium.wrappers.NormalizeObservation(Count()))
+
+    (model := trained(env := wrapped())).save("model")
+    running, before = env.env.obs_rms, wrapper_statistics.read(env)
+    seen = (np.float32([[100], [110], [120]]) - running.mean) / np.sqrt(running.var)
+    expected = pytest.approx(21 + model.predict(seen, deterministic=True)[0].sum(), abs=1e-5)
+    assert evaluate_policy(model, env, 2)[0] == expected
+    assert evaluate_policy(PPO2.load("model"), wrapped(), 2)[0] == expected
+    PPO2.load("model", fresh := wrapped())
+    np.testing.assert_equal([wrapper_statistics.read(own) for own in (env, fresh)], [before] * 2)
+    assert env.update_running_mean and env.env.update_running_mean and env.epsilon
+    with pytest.raises(UsageError, match="inside NormalizeObservation"):
+        evaluate_policy(model, Count())
+
+
 def test_hindsight_is_shown_normalised_goals():
     def task():
         env = BitFlippingEnv(3, continuous=True, max_steps=3)
         env.observation_space = gymnasium.spaces.Dict({key: gymnasium.spaces.Box(0, 1, (3,)) for key in KEY_ORDER})
         return env
 
-    env = VecNormalize(DummyVecEnv([lambda: HERGoalEnvWrapper(task())]))
+    env = VecNormalize(HERGoalEnvWrapper(DummyVecEnv([task])))
     model, seen = HER("MlpPolicy", env, SAC).learn(12), []
     evaluate_policy(model, task(), 1, callback=lambda local, _: seen.append((local["obs"], local["env"].old_obs)))
     np.testing.assert_allclose(seen[0][0], env.normalize_obs(seen[0][1]))

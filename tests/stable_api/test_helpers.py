@@ -56,7 +56,7 @@ def test_evaluating_and_saving_do_not_change_the_training():
         assert list(log["timesteps"]) == [20, 40]
         assert log["results"].mean(axis=1).max() == pytest.approx(evaluation.best_mean_reward)
     assert PPO2.load("log/best_model").num_timesteps in (20, 40)
-    assert eval_env.obs_rms.count == pytest.approx(40, abs=0.01)
+    assert eval_env.obs_rms.count == pytest.approx(1 + 40, abs=0.01)  # the reset and the steps
 
 
 def test_stopping_at_a_threshold():
@@ -94,7 +94,7 @@ def test_workers_give_terminal_observations_and_access():
 
 
 def test_vec_normalize_counts_as_the_original_did_and_saves():
-    env = VecNormalize(make_vec_env("Pendulum-v1", 2, seed=0), clip_obs=3)
+    env = VecNormalize(make_vec_env("Pendulum-v1", 2, seed=0), clip_obs=3, count_first_observation=False)
     env.reset()
     observations = env.step(np.zeros((2, 1)))[0]
     assert (env.obs_rms.count, env.ret_rms.count) == pytest.approx((2.0001, 4.0001))

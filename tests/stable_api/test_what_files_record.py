@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import tensorflow.compat.v1 as tf
 
 from baselines_repro import DDPG, PPO2, SAC, TD3, UsageError
 from baselines_repro.core.checkpoints import stable_files
@@ -85,6 +86,13 @@ def test_settings_that_cannot_train_do_not_keep_a_file_from_acting():
         assert loaded.predict(OBSERVATION)[0] == model.predict(OBSERVATION)[0]
         with pytest.raises(UsageError, match=message):
             loaded.learn(2)
+
+
+def test_policy_kwargs_that_contradict_the_file_are_refused():
+    PPO2("MlpPolicy", "CartPole-v1", policy_kwargs={"act_fun": tf.nn.relu}).save("model")
+    assert PPO2.load("model", policy_kwargs={"act_fun": tf.nn.relu}).policy_kwargs["act_fun"] is tf.nn.relu
+    with pytest.raises(UsageError, match="does not act as the saved policy"):
+        PPO2.load("model", policy_kwargs={"act_fun": tf.tanh})
 
 
 def test_memory_policy_is_refused():

@@ -21,6 +21,7 @@ from baselines_repro.core.algorithms.saved_policy import Surroundings
 from baselines_repro.core.algorithms.starting import check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.reading import read_any
+from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError, suggestion
@@ -34,6 +35,7 @@ from baselines_repro.core.training.loop import Stream
 from baselines_repro.stable_api.common import model_files, own_files, policies, saving
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
+from baselines_repro.stable_api.common.evaluation import _are_fresh
 from baselines_repro.stable_api.common.loading import loader
 from baselines_repro.stable_api.common.own_models import ForOwnModels, _UnvecWrapper, file_name, is_users
 from baselines_repro.stable_api.common.pretraining import pretrain
@@ -163,10 +165,14 @@ class BaseRLModel(ForOwnModels, ABC):
     def _surroundings_in(self, env: Any) -> Surroundings:
         """The statistics that it was trained with go to a fresh normaliser. Without one, the model keeps them."""
         before, normalizer = self._surroundings, find_normalizer(env)
-        trained = None if before.normalizer and before.normalizer.is_fresh else before.describe()["normalizer"]
+        described = before.describe()
+        trained = None if before.normalizer and before.normalizer.is_fresh else described["normalizer"]
+        of_wrappers = (described["task"] or {}).get("statistics")
+        if of_wrappers and hasattr(env, "map_envs") and _are_fresh(wrapper_statistics.of_batch(env)):
+            wrapper_statistics.restore_batch([of_wrappers] * env.num_envs, env)
         if trained and trained["norm_obs"] and not (normalizer and normalizer.norm_obs):
             warnings.warn(f"{_UNWRAPPED} Until then, predict needs normalised observations.", stacklevel=3)
-            return Surroundings(before.recipe, loaded_statistics=trained)
+            return Surroundings(described["task"], loaded_statistics=trained)
         if trained and normalizer and normalizer.is_fresh:
             normalizer.continue_from(trained)
         return Surroundings.of(env)

@@ -1,18 +1,22 @@
 """Scoring a model."""
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.goals import VecJoinGoals
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import evaluating, frozen_normalizer, normalizers_in
+from baselines_repro.core.envs.wrapper_statistics import Statistics
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.spaces import as_gymnasium
 
@@ -31,7 +35,7 @@ def evaluate_policy(
 ) -> tuple[Any, Any]:
     """The mean and standard deviation of the episodes' returns, or with `return_episode_rewards` returns and lengths.
 
-    A VecNormalize in `env` learns nothing and scales no reward. Where there is none, or it has no statistics yet,
+    A normaliser in `env` learns nothing and scales no reward. Where there is none, or it has no statistics yet,
     those that the model was trained with are applied. `callback` gets the local and global variables after each step.
     A mean that is not above `reward_threshold` is an AssertionError.
     """
@@ -65,8 +69,11 @@ def _as_in_training(model: Any, env: Any) -> Iterator[Any]:
     """A batch whose observations are normalised once, as the model needs, and whose rewards are not."""
     own = next((normalizer for normalizer in normalizers_in(env) if normalizer.norm_obs), None)
     surroundings = getattr(model, "_surroundings", None)
-    trained = surroundings and surroundings.describe()["normalizer"]
-    with evaluating(env):
+    described = (
+        surroundings.describe() if surroundings else {"task": model._recipe} if isinstance(model, SavedPolicy) else {}
+    )
+    trained, recipe = described.get("normalizer"), described.get("task")
+    with evaluating(env), _wrappers_frozen(env, (recipe or {}).get("statistics")):
         if own and isinstance(model, SavedPolicy) and model._normalizer:  # Its `predict` normalises.
             own.norm_obs = False
         elif own and own.is_fresh and trained:
@@ -78,8 +85,40 @@ def _as_in_training(model: Any, env: Any) -> Iterator[Any]:
             message = "Neither the model nor this VecNormalize has statistics, and evaluating gathers none. Load them."
             warnings.warn(message, stacklevel=4)
         elif not own and trained and trained["norm_obs"]:
-            env = _normalized(env, trained, surroundings.recipe, joins_goals=hasattr(model, "goal_selection_strategy"))
+            env = _normalized(env, trained, recipe, joins_goals=hasattr(model, "goal_selection_strategy"))
         yield env
+
+
+def _are_fresh(statistics: list[Statistics]) -> bool:
+    """Whether Gymnasium's normalising wrappers have seen no more than a reset."""
+    return all(moments["count"] < 2 for own in statistics for kind in own.values() for moments in kind)
+
+
+@contextlib.contextmanager
+def _wrappers_frozen(env: Any, trained: Statistics | None) -> Iterator[None]:
+    """`evaluating` for Gymnasium's wrappers, which may be in another process. `trained` are the model's statistics."""
+    own = wrapper_statistics.of_batch(env)
+    if not (own or (trained and hasattr(env, "map_envs"))):
+        yield
+        return
+    (settings,) = env.map_envs(lambda task: [(each.update_running_mean, each.epsilon) for each in _wrappers(task)])
+    env.map_envs(functools.partial(wrapper_statistics.freeze, trained or (None if _are_fresh(own) else own[0])))
+
+    def thaw(task: Any) -> None:
+        for wrapper, before in zip(_wrappers(task), settings, strict=True):
+            wrapper.update_running_mean, wrapper.epsilon = before
+
+    try:
+        yield
+    finally:
+        env.map_envs(thaw)
+        wrapper_statistics.restore_batch(own, env)
+
+
+def _wrappers(task: Any) -> list[Any]:
+    return [
+        own for kind in (NormalizeObservation, NormalizeReward) for own in wrapper_statistics.wrappers_of(task, kind)
+    ]
 
 
 def _normalized(env: Any, statistics: dict[str, Any], recipe: dict[str, Any] | None, joins_goals: bool) -> Any:

@@ -1,12 +1,14 @@
 """Internal: a model into its file, and out of one of ours or one that Stable Baselines saved."""
 
+import io
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from baselines_repro.core.algorithms.restoring import refuse_another_policy
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
-from baselines_repro.core.checkpoints.archive import Location, blaming, was_not_saved
+from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, was_not_saved
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.registry import CLASSES
@@ -30,6 +32,7 @@ def from_contents(cls: Any, contents: Mapping[str, Any], source: Location, env: 
         own = CLASSES.get(contents["algorithm"]) if "stable_api" in contents else None
         way_out = f"Use {own}.load." if own else "To act with it, use baselines_repro.load."
         raise UsageError(f"{source} was not saved by {cls.__name__}. {way_out}")
+    is_given_again = bool(changes.keys() & {"policy", "policy_kwargs"})
     with blaming(source):
         policy, policy_kwargs = _policy(cls, contents, source, changes)
         settings = contents["stable_api"]["settings"]
@@ -55,6 +58,9 @@ def from_contents(cls: Any, contents: Mapping[str, Any], source: Location, env: 
             model._set_parameters(
                 old_models.variables_for(model, stored, source) if "old" in contents else stored, source
             )
+        if is_given_again and "old" not in contents and contents["acting"]["kind"] != "unavailable":
+            save(model, file := io.BytesIO())
+            refuse_another_policy(contents, read_archive(source, file.getvalue()), source)
     return model
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from baselines_repro.core.checkpoints.archive import Location, was_not_saved
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import as_activation
+from baselines_repro.core.networks.layers import ACTIVATIONS, as_activation
 from baselines_repro.stable_api.common import policies, saving
 
 # What the policy classes in rl-baselines-zoo's module `utils` pass to the MlpPolicy of their algorithm.
@@ -28,8 +28,13 @@ def policy_of(cls: Any, contents: Mapping[str, Any], source: Location, changes: 
         known, own = "MlpPolicy", _by_layout(contents["variables"], stored["name"], activation, source)
     elif activation is not None:
         raise UsageError(f"The policy of {source} is known, and its activation with it. Leave that out.")
-    if kwargs is None:
-        kwargs = {name: _argument(name, value, source) for name, value in stored["kwargs"].items()}
+    kwargs = dict(kwargs or {})
+    for name, value in stored["kwargs"].items():
+        if name not in kwargs:
+            kwargs[name] = _argument(name, value, source)
+    saved, given = (stored["kwargs"].get("act_fun") or {}).get("activation"), kwargs.get("act_fun")
+    if saved in ACTIVATIONS and given in ACTIVATIONS.values() and given is not ACTIVATIONS[saved]:
+        raise UsageError(f"{source} was trained with the activation {saved}. Leave act_fun out.")
     return known, {**kwargs, **own}
 
 

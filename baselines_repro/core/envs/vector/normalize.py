@@ -20,7 +20,12 @@ from baselines_repro.core.spaces import check_spaces_fit, short_name
 
 REWARD_MODES = ("scale", "standardize")
 # Each attribute, its name in a file, and its default.
-_SCALING = (("clipob", "clip_obs", 10.0), ("cliprew", "clip_reward", 10.0), ("epsilon", "epsilon", 1e-8))
+_SCALING = (
+    ("clipob", "clip_obs", 10.0),
+    ("cliprew", "clip_reward", 10.0),
+    ("epsilon", "epsilon", 1e-8),
+    ("gamma", "gamma", 0.99),
+)
 
 
 class VecNormalize(VecEnvWrapper):
@@ -193,7 +198,7 @@ class VecNormalize(VecEnvWrapper):
             self.ret_rms.load_state_dict(returns)
 
     def continue_from(self, description: dict[str, Any]) -> None:
-        """Take a trained model's statistics, and its clipping and epsilon where this has the defaults."""
+        """Take a trained model's statistics, and its settings where this has the defaults."""
         if self.norm_obs and not description["norm_obs"]:
             raise UsageError(
                 "This model was trained on observations that were not normalised, but this VecNormalize normalises "
