@@ -33,7 +33,8 @@ class Simulation:
         import mujoco
 
         self.judge, reads = description_of(kind)
-        self._calls = [(mujoco.mj_step, (task.model, task.data, task.frame_skip))]
+        self._calls: list[tuple[Callable[..., None], tuple]] = []
+        self._calls.append((mujoco.mj_step, (task.model, task.data, task.frame_skip)))
         if "cfrc_ext" in reads:
             self._calls.append((mujoco.mj_rnePostConstraint, (task.model, task.data)))
         self._controls = task.data.ctrl
