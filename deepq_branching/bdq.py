@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.models import _settings_of, get_network_builder
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
@@ -31,6 +32,7 @@ _PAPERS_NETWORK = {
 }
 
 
+@with_saved_network
 @originals.switches
 def learn(
     *,

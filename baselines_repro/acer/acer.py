@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.a2c.a2c import _Shape
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.policies import _network_of, build_policy
 from baselines_repro.common.policy_model import PolicyModel, attach, prepare
 from baselines_repro.core import originals
@@ -97,6 +98,7 @@ class Model(PolicyModel):
             self._update.start_averages()
 
 
+@with_saved_network
 @originals.switches
 def learn(
     network: str | Callable[..., Any],

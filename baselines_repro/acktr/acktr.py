@@ -6,6 +6,7 @@ from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.a2c.a2c import _AdvantageModel, _Shape
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.policies import build_policy
 from baselines_repro.common.policy_model import attach, prepare
 from baselines_repro.core import originals
@@ -64,6 +65,7 @@ class Model(_AdvantageModel):
         self._build(acktr.Update, policy, (ob_space, ac_space), nenvs, config)
 
 
+@with_saved_network
 @with_extras
 @originals.switches
 def learn(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from baselines_repro.commands import run_folder, run_state
+from baselines_repro.commands import episodes, run_folder, run_state
 from baselines_repro.commands.run_arguments import in_todays_format, read_config
 from baselines_repro.core import registry
 from baselines_repro.core.checkpoints.archive import blaming
@@ -38,6 +38,8 @@ def adopt_flags(args: argparse.Namespace, ranks: Ranks) -> None:
     for name in _ADOPTED_FLAGS:
         if getattr(args, name) is None:
             setattr(args, name, config.get(name))
+    if config.get("env") == args.env.replace("Deterministic", "NoFrameskip"):  # Version 1 recorded it so.
+        args.env = config["env"]
     if config.get("alg") == registry.algorithm_name(args.alg):
         recorded = config.get("settings", {})
         args.adopted_settings = {name: recorded[name] for name in _ADOPTED_SETTINGS if name in recorded}
@@ -91,13 +93,12 @@ def _look(folder: Path, record: Mapping[str, Any], given: Collection[str]) -> tu
 
 
 def _finished_policy(folder: Path) -> Path | None:
-    result, inside = folder / "result.json", folder / "policy.zip"
+    result = folder / "result.json"
     with blaming(result):
         outcome: Any = json.loads(result.read_bytes()) if result.is_file() else {"finished": False}
         if not outcome["finished"]:
             return None
-        recorded = Path(outcome["policy"])
-    return inside if inside.is_file() and not recorded.is_file() else recorded  # The folder may have been moved.
+    return episodes.policy_file(str(folder))
 
 
 def _caveats(before: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:

@@ -9,6 +9,7 @@ import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
 from baselines_repro import logger
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ddpg, off_policy
@@ -51,6 +52,7 @@ class _Memory(off_policy.Memory):
         return _as_batch(self.buffer.sample(batch_size))
 
 
+@with_saved_network
 @originals.switches
 def learn(
     network: Any,

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.core.algorithms.restoring import restoring
 from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.checkpoints.archive import Location
-from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.choices import Squashed
 from baselines_repro.core.experience.policy import for_env
@@ -56,13 +56,16 @@ class Model(DDPG):
 
     def load(self, load_path: Location) -> None:
         """One of our files, or what `tf_util.save_variables` wrote. It must have the actor and the critic."""
-        (variables, statistics), own = read_checkpoint(load_path, []), self._weights.variables
+        with restoring(load_path, [], self._surroundings, self.save) as variables:
+            self._set(variables, load_path)
+
+    def _set(self, variables: dict[str, np.ndarray], load_path: Location) -> None:
+        own = self._weights.variables
         for scope, setting in (("obs_rms", "normalize_observations"), ("ret_rms", "normalize_returns")):
             if (saved := f"{scope}/runningsum:0" in variables) != (f"{scope}/runningsum:0" in own):
                 raise UsageError(f"{load_path} was trained with {setting}={saved}. Give that again.")
         self._weights.refuse_leftovers(variables, load_path)
         self._weights.set(variables, [name for name in own if name.startswith(("actor/", "critic/"))], load_path)
-        self._surroundings.load_statistics(statistics, load_path)
         lacking = {name.split("/")[0] for name in own.keys() - variables.keys()}
         if lacking & {"target_actor", "target_critic"}:
             self.sess.run(self._graph.copy_to_target)

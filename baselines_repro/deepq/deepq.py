@@ -10,6 +10,7 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.common import models
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.tf_inputs import ObservationInput
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
@@ -35,6 +36,7 @@ __all__ = ["ActWrapper", "learn", "load", "load_act"]
 _DEFAULT_STEPS = 100_000
 
 
+@with_saved_network
 @originals.switches
 def learn(
     env: Any,

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location
@@ -20,6 +21,7 @@ _NETWORKS: dict[str, tuple[Any, dict[str, Any]]] = {
 }
 
 
+@with_saved_network
 @originals.switches
 def learn(
     *,

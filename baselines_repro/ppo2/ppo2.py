@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from baselines_repro import logger
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.policies import _refuse_unknown_settings, _WholePolicy, build_policy
 from baselines_repro.common.policy_model import attach, fastest_collector
 from baselines_repro.core import settings as check
@@ -39,6 +40,7 @@ __all__ = ["Model", "Runner", "constfn", "learn", "safemean"]
 
 
 @abort_on_exit()
+@with_saved_network
 @with_extras
 def learn(
     *,

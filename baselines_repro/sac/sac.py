@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import originals
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.schedules import Schedule
@@ -18,6 +19,7 @@ class Model(InDefaultGraph, SAC):
 _network_settings = Model._network_settings
 
 
+@with_saved_network
 @originals.switches
 def learn(
     *,

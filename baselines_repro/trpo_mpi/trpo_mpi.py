@@ -8,6 +8,7 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.common import policies
+from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.segment_model import SegmentModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
@@ -22,6 +23,7 @@ __all__ = ["learn"]
 
 
 @abort_on_exit()
+@with_saved_network
 def learn(
     *,
     network: str | Callable[..., Any],

@@ -49,7 +49,7 @@ def test_parameter_noise_adapts_spares_layer_norms_and_is_saved():
     model.save("model")
     for noisy in (False, True):
         found = baselines_repro.load("model").predict(OBSERVATION, deterministic=not noisy)[0]
-        np.testing.assert_allclose(found, 2 * model.step(OBSERVATION, apply_noise=noisy)[0][0], atol=1e-5)
+        np.testing.assert_allclose(found, model.step(OBSERVATION, apply_noise=noisy)[0][0], atol=1e-5)
     again = learn("mlp", batch_of("Pendulum-v1"), total_timesteps=0, load_path="model", **settings)
     assert again.param_noise.current_stddev == model.param_noise.current_stddev
     with pytest.raises(UsageError, match="normalize_observations=True"):

@@ -63,9 +63,6 @@ class ActorCritic:
             return SnapshotCollector(step, value, self.policy, layout, self.weights.get)
         return StepCollector(step, value, self.network.initial_state)
 
-    def snapshot_collector(self) -> Any:  # TEMPORARY
-        return self.policy and self.collector(Override(self.policy.step, lambda: False), self.policy.value)
-
     def count_observations(self, observations: Nest, ranks: Ranks) -> None:
         """Add a batch to the network's statistics, if it has any. Do so after learning from it, on every rank."""
         if self.network.statistics:

@@ -18,6 +18,7 @@ from baselines_repro.core.experience.returns import generalized_advantages
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
 from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.overrides import Override
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.training.loop import Stream
 
@@ -57,7 +58,7 @@ class Agent:
     steps_per_update = 1
 
     def __init__(
-        self, learner: a2c.Update, model: ActorCritic, env: Any, own_step: Any = None, own_train: Any = None
+        self, learner: a2c.Update, model: ActorCritic, env: Any, own_step: Override, own_train: Override
     ) -> None:
         if learner.config.bootstrap_time_limits:
             check_keeps_final_observations(env)

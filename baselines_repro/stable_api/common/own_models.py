@@ -17,7 +17,7 @@ from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.overrides import is_replaced
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 from baselines_repro.core.training.loop import RECENT_EPISODES
-from baselines_repro.stable_api.common import own_files
+from baselines_repro.stable_api.common import own_files, saving
 
 _Learn = TypeVar("_Learn", bound=Callable[..., Any])
 
@@ -83,6 +83,7 @@ class ForOwnModels:
         return self.num_timesteps == 0
 
     def _setup_learn(self, seed: int | None = None) -> None:
+        saving.refuse_missing(self)
         if self.env is None:
             raise UsageError("This model has no environment to learn in. Call set_env, or pass env= to load.")
         if seed is not None:

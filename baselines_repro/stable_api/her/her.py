@@ -22,6 +22,7 @@ from baselines_repro.core.training.loop import attached
 from baselines_repro.stable_api.bench import Monitor
 from baselines_repro.stable_api.common.base_model import BaseRLModel
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
+from baselines_repro.stable_api.common.loading import loader
 from baselines_repro.stable_api.common.off_policy_model import OffPolicyRLModel
 from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.her.replay_buffer import (
@@ -146,7 +147,7 @@ class HER:
         added = {"goal_space": describe_space(self._layout.parts), "hindsight": settings}
         write_archive(save_path, {**read_archive(io.BytesIO(plain.getvalue())), **added})
 
-    @classmethod
+    @loader
     def load(
         cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> Self:

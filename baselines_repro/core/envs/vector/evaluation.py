@@ -17,7 +17,7 @@ class EvaluationEnv:
 
     def __enter__(self) -> VecEnv:
         if self._source and (own := find_normalizer(self._env)) and own is not self._source:
-            own.load_statistics(self._source.describe() | {"returns": None})
+            own.continue_from(self._source.describe() | {"returns": None})
         self._open.enter_context(evaluating(self._env))
         return self._env
 
