@@ -34,7 +34,7 @@ def test_actions_span_the_bounds_and_files_keep_their_range():
         learn(env=venv, total_timesteps=0, load_path="own", max_u=2, **SMALL)
 
     contents = read_archive("own")
-    del contents["variables"]["action_range"]
+    del contents["variables"]["action_range"], contents["acting"]
     write_archive("unrecorded", contents)
     model.load("unrecorded")
     assert model.step(observation)[0][0, 0] == pytest.approx(actions[0, 0] / 5)

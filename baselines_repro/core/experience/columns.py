@@ -56,4 +56,5 @@ class Column:
         return {"rows": self._rows[:filled]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.write(slice(len(state["rows"])), state["rows"])
+        self._make_room_for(state["rows"])
+        self._rows[: len(state["rows"])] = state["rows"]
