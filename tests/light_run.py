@@ -65,7 +65,10 @@ def learn(args, settings, env):
 if __name__ == "__main__":
     training.learn, planning.import_tensorflow = learn, lambda: None
     run_setup.registry.algorithm_module = lambda *_: SimpleNamespace(
-        learn=lambda: None, _network_settings=lambda _: {}, __package__=""
+        learn=lambda: None, _network_settings=lambda _: {}, __package__="", __name__=""
+    )
+    sys.modules["baselines_repro.common.load_path"] = SimpleNamespace(  # The real one imports TensorFlow.
+        network_settings=lambda *_: {}, saved_settings=lambda *_: {}
     )
     training._memory_explained = contextlib.nullcontext
     console._SECONDS_FOR_RANK_0 = 0.5

@@ -8,8 +8,8 @@ from typing import Any
 from baselines_repro.a2c import a2c
 from baselines_repro.acer import acer
 from baselines_repro.acktr import acktr
-from baselines_repro.commands.run_setup import network_settings
 from baselines_repro.common import models
+from baselines_repro.common.load_path import network_settings
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.legacy.openai import forms
