@@ -28,12 +28,13 @@ def draw_for_worker() -> tuple[int, ...]:
 
 def start_worker_generators(drawn: tuple[int, ...]) -> None:
     """Each follows only its own kind in the parent, since a script may have seeded just the one that its task uses."""
-    np.random.set_bit_generator(np.random.MT19937(drawn[:-1]))
+    np.random.set_bit_generator(np.random.MT19937(drawn[:-1]))  # type: ignore[attr-defined]
     random.seed(drawn[0] << 64 | drawn[-1])
 
 
 def seed_generators_if_unseeded(seed: int) -> None:
-    if np.random.get_bit_generator().seed_seq is not None:  # `np.random.seed` drops it.
+    # `np.random.seed` drops the sequence that the generator began with.
+    if np.random.get_bit_generator().seed_seq is not None:  # type: ignore[attr-defined]
         seed_generators(seed)
 
 
