@@ -67,7 +67,9 @@ def test_the_network_comes_from_the_file(alg, env, settings):
 
 @pytest.mark.parametrize(("alg", "env", "activation"), [("ppo2", PENDULUM, "relu"), ("deepq", CARTPOLE, "leaky_relu")])
 def test_a_file_without_a_record_still_shows_its_mlp(alg, env, activation):
-    built(alg, env, network="mlp", activation=activation, num_hidden=8, num_layers=3).save("first")
+    built(alg, env, network="mlp", activation=activation, num_hidden=8, num_layers=3, layer_norm=alg == "deepq").save(
+        "first"
+    )
     without_record("first")
     built(alg, env, network="mlp", load_path="first").save("second")
     assert read_archive("second")["network"]["settings"]["activation"] == activation

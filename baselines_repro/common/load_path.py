@@ -35,7 +35,8 @@ def with_saved_network(learn: Callable[_Parameters, _Result]) -> Callable[_Param
 
     @functools.wraps(learn)
     def completed(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
-        algorithm, given = sys.modules[learn.__module__], dict(zip(signature.parameters, args, strict=False)) | kwargs
+        algorithm = sys.modules[learn.__module__]
+        given: dict[str, Any] = dict(zip(signature.parameters, args, strict=False)) | kwargs
         saved = {} if given.get("load_path") is None else _network_in(given["load_path"])
         if saved.get("name") and not {"network", "q_func"} & given.keys():
             kwargs["network"] = given["network"] = saved["name"]
@@ -121,6 +122,7 @@ def _mlp_in(acting: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str
     settings = {
         "num_layers": len({name.split("/")[-2] for name in biases}),
         "num_hidden": len(variables[biases[0]]),
+        "layer_norm": any("/LayerNorm/" in name for name in used),
         "value_network": "copy" if any("/vf/mlp_fc0/" in name for name in variables) else None,
     }
     if layers:

@@ -109,7 +109,8 @@ class Evaluation(Hook):
     def on_start(self, loop: Loop) -> None:
         if loop.save_policy is None:
             raise UsageError("Evaluation scores the policy as it would be saved, but this model has no save method.")
-        self._begin(Subject(loop.stream.env, loop.agent.ranks, loop.save_policy))
+        # A later hook may put another save in its place.
+        self._begin(Subject(loop.stream.env, loop.agent.ranks, lambda file: loop.save_policy(file)))
 
     def _begin(self, subject: Subject) -> None:
         """Whatever would go wrong at the first evaluation does so now."""

@@ -105,7 +105,7 @@ def refuse_another_policy(saved: Mapping[str, Any], loaded: Mapping[str, Any], s
     if not (_can_act(saved) and _can_act(loaded)):
         return
     with blaming(source):
-        policies = SavedPolicy(saved), SavedPolicy(loaded | {"action_space": saved["action_space"]})
+        policies = SavedPolicy(saved), SavedPolicy({**loaded, "action_space": saved["action_space"]})
         if len({str(map_nest(lambda part: part.shape, space_nest(own.observation_space))) for own in policies}) > 1:
             return  # Only one of them takes a mask.
         expected, found = (_outputs(policy, "choice" in saved["acting"]) for policy in policies)
