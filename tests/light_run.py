@@ -68,7 +68,7 @@ if __name__ == "__main__":
         learn=lambda: None, _network_settings=lambda _: {}, __package__="", __name__=""
     )
     sys.modules["baselines_repro.common.load_path"] = SimpleNamespace(  # The real one imports TensorFlow.
-        network_settings=lambda *_: {}, saved_settings=lambda *_: {}
+        network_settings=lambda *_: {}, saved_settings=lambda *_: {}, saved_network=lambda *_: {}
     )
     training._memory_explained = contextlib.nullcontext
     console._SECONDS_FOR_RANK_0 = 0.5
