@@ -42,13 +42,12 @@ def variables_of(path):
 
 
 def assert_ended_as_expected(folder="log"):
+    """Every variable and column that the release had. A later one may have more."""
     paths = sorted(Path("expected").iterdir())
     assert {".csv", ".zip"} <= {path.suffix for path in paths}
     for path in paths:
         read = columns_of if path.suffix == ".csv" else variables_of
-        found, expected = read(Path(folder, path.name)), read(path)
-        assert found.keys() == expected.keys(), path.name
-        assert_all_close(found, expected, **TOLERANCE)
+        assert_all_close(read(Path(folder, path.name)), read(path), **TOLERANCE)
 
 
 def assert_resumed(times=1):
