@@ -15,7 +15,7 @@ from baselines_repro.core.mpi import Ranks
 
 # Left out, these come from chance, from the machine, or from the release that began the run.
 _ADOPTED_FLAGS = ("seed", "num_env", "original_values")
-_ADOPTED_SETTINGS = ("count_every_step",)
+_ADOPTED_SETTINGS = ("count_every_step", "max_u")
 
 
 class Earlier(NamedTuple):

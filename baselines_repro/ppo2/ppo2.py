@@ -185,7 +185,7 @@ def _way_to_train(
     def is_overridden() -> bool:
         return (
             not learner
-            or model._microbatch_size
+            or bool(model._microbatch_size)
             or model._train_op is not learner.train_op
             or is_replaced(model, "train")
         )
