@@ -408,7 +408,7 @@ def _failures(args: argparse.Namespace, names: list[str]) -> Iterator[str]:
         passed = pool.map(functools.partial(_passes_alone, args), alone)
         yield from (name for name, has_passed in zip(alone, passed, strict=True) if not has_passed)
     if len(alone) < len(names):
-        launcher = [Path(sys.executable).with_name("mpirun"), "-np", "2"]
+        launcher = [str(Path(sys.executable).with_name("mpirun")), "-np", "2"]
         command = [sys.executable, "-m", "mpi4py", "-m", "run_scripts.pin", *sys.argv[1:], "--as_rank"]
         if subprocess.run([*launcher, *command], stdin=subprocess.DEVNULL).returncode:
             yield _ON_RANKS
