@@ -8,10 +8,20 @@ import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# As `run` chooses for a dense network. oneDNN's passes over each graph and its calls cost more than small layers do.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 # Building graphs makes many objects, and each full collection would go through all of TensorFlow's.
 gc.set_threshold(50_000)
 # Fix where multiprocessing keeps its sockets, whose paths must be shorter than a test's own temporary folder allows.
 multiprocessing.util.get_temp_dir()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What has been imported is never garbage.
+    if tf_stack := sys.modules.get("tensorflow.python.util.tf_stack"):
+        # TensorFlow notes the stack at which each op is made, which under pytest is deep. One will do for all.
+        stack = tf_stack.extract_stack()
+        tf_stack.extract_stack = lambda stacklevel=1: stack
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,6 @@
 """Run under mpirun by test_mpi.py, all in one job because starting one takes a while. Each rank writes its results."""
 
 import json
-import sys
 from pathlib import Path
 from unittest import mock
 
@@ -14,6 +13,7 @@ from baselines_repro.common.mpi_adam import MpiAdam
 from baselines_repro.common.mpi_running_mean_std import RunningMeanStd
 from baselines_repro.common.tf_util import initialize
 from baselines_repro.common.vec_env import DummyVecEnv
+from baselines_repro.core import originals
 from baselines_repro.core.runtime.learner import Learner
 from baselines_repro.ppo2.ppo2 import learn
 from baselines_repro.run import get_learn_function
@@ -34,6 +34,7 @@ def each_way(check):
             assert f"Updates are {method}" in check(compiled)
 
 
+@originals.applied()
 def recording_of_two_ranks():
     each_way(lambda compiled: whole_run("ppo2_mpi2_one_action", f"rank{WORLD.rank}/", compile_updates=compiled))
 
@@ -132,23 +133,19 @@ def mpi_adam_averages_and_statistics_add_up():
     )
 
 
-CHECKS = {
-    "quick": [
-        mpi_adam_averages_and_statistics_add_up,
-        recording_of_two_ranks,
-        same_data_equals_one_rank,
-        trpo_takes_one_step_for_all_ranks,
-        mpi_sharing.shared_statistics_count_everything_once_whenever_ranks_stop,
-    ],
-    "slow": [
-        segment_algorithms_end_with_equal_weights,
-        mpi_sharing.an_evaluation_stops_every_rank,
-        a_rank_without_weight_adds_nothing,
-        ranks_stay_identical_and_explore_differently,
-    ],
-}
+CHECKS = [
+    mpi_adam_averages_and_statistics_add_up,
+    recording_of_two_ranks,
+    same_data_equals_one_rank,
+    trpo_takes_one_step_for_all_ranks,
+    mpi_sharing.shared_statistics_count_everything_once_whenever_ranks_stop,
+    segment_algorithms_end_with_equal_weights,
+    mpi_sharing.an_evaluation_stops_every_rank,
+    a_rank_without_weight_adds_nothing,
+    ranks_stay_identical_and_explore_differently,
+]
 
 if __name__ == "__main__":
-    for check in (chosen := CHECKS[sys.argv[1]]):
+    for check in CHECKS:
         check()
-    Path(f"passed{WORLD.rank}.json").write_text(json.dumps([check.__name__ for check in chosen]))
+    Path(f"passed{WORLD.rank}.json").write_text(json.dumps([check.__name__ for check in CHECKS]))

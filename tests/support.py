@@ -1,7 +1,10 @@
 """Helpers that several test files share."""
 
+import functools
 import json
+import multiprocessing.util
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -119,15 +122,40 @@ def mean_return(predict, env, episodes):
     return total / episodes
 
 
+def _users_environment():
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("TF_", "XLA_"))}
+    return kept | {"PYTHONPATH": str(ROOT)}
+
+
 def python(*arguments, ranks=None, timeout=300, **environment):
     """Run this interpreter in the current folder, under mpirun if `ranks` is given."""
     launcher = [str(Path(sys.executable).with_name("mpirun")), "-np", str(ranks)] if ranks else []
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
     return subprocess.run(
         [*launcher, sys.executable, *map(str, arguments)],
-        env={**clean, "PYTHONPATH": str(ROOT), **environment},
+        env=_users_environment() | environment,
         capture_output=True,
         text=True,
         timeout=timeout,
         stdin=subprocess.DEVNULL,
     )
+
+
+def warm_python(*arguments, **options):
+    """Like `python`, with TensorFlow imported already. Not for a test of what happens as a process starts."""
+    # Forks number their functions alike, so each finds there what XLA has compiled for the others.
+    cache = f"--tf_xla_persistent_cache_directory={multiprocessing.util.get_temp_dir()}/xla"
+    return python("-I", "-S", ROOT / "tests/warm.py", _warm_server()[0], *arguments, TF_XLA_FLAGS=cache, **options)
+
+
+@functools.cache
+def _warm_server():
+    address = f"{multiprocessing.util.get_temp_dir()}/warm"
+    with socket.create_server(address, family=socket.AF_UNIX) as listener:
+        return address, subprocess.Popen(
+            [sys.executable, "-c", "import tests.warm; tests.warm.serve()", str(listener.fileno())],
+            cwd=ROOT,
+            env=_users_environment() | {"TF_ENABLE_ONEDNN_OPTS": "0"},  # As `run` chooses for a dense network.
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+        )

@@ -160,7 +160,7 @@ def test_files_of_format_1_open_in_their_classes(kind):
     )
 
 
-SLOW, LSTM = pytest.mark.slow, {"network": "lstm", "nlstm": 16}
+LSTM = {"network": "lstm", "nlstm": 16}
 EAGER_ACER = {
     "lr": 0.005,
     "rprop_alpha": 0.9,
@@ -175,7 +175,7 @@ ORIGINAL_TESTS = {"a2c": {"nsteps": 32, "lr": 0.05}, "acer": {}, "acktr": {"nste
 
 @pytest.mark.parametrize(
     ("alg", "least"),
-    [("a2c", 100), ("reinforce", 150), *(pytest.param(alg, 100, marks=SLOW) for alg in ("acktr", "acer"))],
+    [("a2c", 100), ("reinforce", 150), ("acktr", 100), ("acer", 100)],
 )
 def test_cartpole(alg, least):
     Rows()
@@ -188,30 +188,22 @@ def test_cartpole(alg, least):
 @pytest.mark.parametrize(
     ("alg", "make", "settings", "bounds"),
     [
-        pytest.param(
-            "a2c",
-            Recall,
-            {**LSTM, "lr": 0.02, "lrschedule": "constant", "total_timesteps": 100_000},
-            (0.65, 0.9),
-            marks=SLOW,
-        ),
-        pytest.param("acer", Recall, {**LSTM, **EAGER_ACER, "total_timesteps": 12_000}, (0.65, 0.9), marks=SLOW),
+        ("a2c", Recall, {**LSTM, "lr": 0.02, "lrschedule": "constant", "total_timesteps": 100_000}, (0.65, 0.9)),
+        ("acer", Recall, {**LSTM, **EAGER_ACER, "total_timesteps": 12_000}, (0.65, 0.9)),
         (
             "acktr",
             FindTheSquare,
             {"network": "cnn_small", "gamma": 0.0, "nsteps": 8, "kfac_update": 5, "total_timesteps": 6000},
             (4, 7),
         ),
-        pytest.param(
+        (
             "acktr",
             lambda: Echo(gymnasium.spaces.Box(-1, 1, (2,))),
             {"gamma": 0.0, "value_network": "copy", "total_timesteps": 20_000},
             (7.5, 8.5),
-            marks=SLOW,
         ),
     ],
 )
-@pytest.mark.slow
 def test_memory_images_and_continuous_actions(alg, make, settings, bounds):
     Rows()
     found = []

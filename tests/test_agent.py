@@ -77,7 +77,7 @@ def test_a_dict_may_carry_the_mask_and_a_board_may_change_in_place():
         agent.act({"board": board})
 
 
-@pytest.mark.parametrize("distribution", ["gaussian", pytest.param("real_nvp", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("distribution", ["gaussian", "real_nvp"])
 def test_a_seed_decides_everything_and_leaves_the_global_generator_alone(distribution):
     def actions(seed):
         box = spaces.Box(-0.1, 0.1, (2,))
@@ -123,7 +123,6 @@ def test_self_play_seldom_loses_to_a_random_player(seed):
     assert tic_tac_toe.main(seed)["loses"] < 0.05
 
 
-@pytest.mark.slow
 def test_the_defaults_learn_cartpole_and_evaluate_opens_the_file():
     env = gymnasium.make("CartPole-v1")
     agent, (observation, _) = Agent(env.observation_space, env.action_space, seed=0), env.reset(seed=0)

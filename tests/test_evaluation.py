@@ -25,7 +25,7 @@ from gail import ExpertDataset, save_demonstrations
 from run_scripts.soak import result_of
 from tests.commands import test_resume
 from tests.commands.test_resume import Killed, train  # noqa: F401
-from tests.support import Rows, assert_all_equal, batch_of, new_default_graph, python, slow_unless, variables
+from tests.support import Rows, assert_all_equal, batch_of, new_default_graph, variables, warm_python
 from tests.test_reproduction import ALGORITHMS, learn_with
 
 SMALL = {"n_steps": 16, "nminibatches": 1, "noptepochs": 1, "policy_kwargs": {"layers": [8]}, "seed": 0}
@@ -74,10 +74,7 @@ def scalars_in(folder, tag):
 
 @pytest.mark.parametrize(
     ("alg", "compiled"),
-    slow_unless(
-        lambda alg, compiled: alg in ("ppo2", "deepq") and not compiled,
-        [*((alg, False) for alg in registry.ALGORITHMS), *((alg, True) for alg in ("ppo2", "deepq", "sac", "ddpg"))],
-    ),
+    [*((alg, False) for alg in registry.ALGORITHMS), *((alg, True) for alg in ("ppo2", "deepq", "sac", "ddpg"))],
 )
 def test_it_changes_no_bit_of_the_training(alg, compiled):
     task = "BitFlippingContinuous-v0" if alg == "her" else ALGORITHMS[alg].task
@@ -101,7 +98,7 @@ def test_it_changes_no_bit_of_the_training(alg, compiled):
     assert baselines_repro.load(evaluation.best_path).algorithm == alg
 
 
-@pytest.mark.parametrize("name", slow_unless("HER".__eq__, registry.CLASSES.values()))
+@pytest.mark.parametrize("name", registry.CLASSES.values())
 def test_every_class_is_evaluated(name):
     kind, settings = getattr(baselines_repro, name), {}
     task = {"HER": "BitFlipping-v0"}.get(name, "Pendulum-v1" if name in ("SAC", "TD3", "DDPG") else "CartPole-v1")
@@ -202,7 +199,6 @@ def test_run_normalises_an_endless_dict_task_by_key_and_evaluates_it(train):  # 
     assert 0 < expected.sum() < 50 and (baselines_repro.load("log/policy.zip").predict(raw)[0] == expected).all()
 
 
-@pytest.mark.slow
 def test_a_task_given_by_id_is_flattened_as_in_training():
     gymnasium.register("ShortDict-v0", Endless, kwargs={"length": 3})
     model = PPO2("MlpPolicy", make_env("ShortDict-v0", None, reward_scale=5), **SMALL)
@@ -211,11 +207,10 @@ def test_a_task_given_by_id_is_flattened_as_in_training():
     assert evaluation.best.returns == [6]
 
 
-@pytest.mark.slow
 def test_two_ranks_resume_with_shared_statistics_and_videos():
     flags = ["-m", "baselines_repro.run", "--env=gymnasium.envs.classic_control:CartPoleEnv", "--num_timesteps=96"]
     flags += ["--nsteps=16", "--seed=0", "--normalize_shared", "--eval_interval=64", "--eval_episodes=2"]
-    job = python(*flags, "--eval_video", "--log_path=unbroken", ranks=2)
+    job = warm_python(*flags, "--eval_video", "--log_path=unbroken", ranks=2)
     assert (job.returncode, job.stderr) == (0, "")
     assert [path.name[-7:] for path in sorted(Path("unbroken/videos").iterdir())] == ["064.mp4", "128.mp4", "192.mp4"]
     assert round(read_archive("unbroken/policy.zip")["normalizer"]["returns"]["count"]) == 192
@@ -224,12 +219,11 @@ def test_two_ranks_resume_with_shared_statistics_and_videos():
         "import signal\nfrom baselines_repro import run\nfrom baselines_repro.core.training import loop\n"
         "loop.Loop.report = lambda *_: signal.raise_signal(signal.SIGTERM)\nrun.run_command(run.main, uses_mpi=True)"
     )
-    assert "Stopped after 64 steps" in python("stop.py", *flags[2:], "--log_path=log", ranks=2).stdout
-    assert python(*flags, "--log_path=log", "--resume", ranks=2).returncode == 0
+    assert "Stopped after 64 steps" in warm_python("stop.py", *flags[2:], "--log_path=log", ranks=2).stdout
+    assert warm_python(*flags, "--log_path=log", "--resume", ranks=2).returncode == 0
     assert result_of(Path("log")) == result_of(Path("unbroken"))
 
 
-@pytest.mark.slow
 def test_the_optuna_example_prunes(monkeypatch):
     from run_scripts.examples import tune_with_optuna as example
 

@@ -20,12 +20,12 @@ from baselines_repro import UsageError, run
 from baselines_repro.core.checkpoints.archive import read_archive
 from run_scripts.soak import result_of
 from tests import faulty_task
-from tests.support import ROOT, python
+from tests.support import ROOT, python, warm_python
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="limits, mounts and messages are Linux's")
-slow = pytest.mark.slow
 
 LIGHT, REAL = ("-m", "tests.light_run"), ("-m", "baselines_repro.run")
+START = {LIGHT[1]: python, REAL[1]: warm_python}
 FAULTY = ("--env=tests.faulty_task:Faulty", "--num_timesteps=160", "--seed=0", "--checkpoint_seconds=1e-9")
 FAULTY += ("--log_path=log", "--resume")
 SMALL = {
@@ -34,12 +34,6 @@ SMALL = {
 }
 CAUSES = {"raise": "the simulator broke", "exit": r"Rank 1 exited \(0\)", "_exit": r"Rank 1 exited \(0\)"}
 CAUSES["kill"] = r"Killed \(signal 9\)"
-
-
-def quick(cases, *chosen):
-    """All but the chosen cases are slow."""
-    assert set(chosen) <= set(cases)
-    return [pytest.param(*case, marks=[] if case in chosen else slow) for case in cases]
 
 
 def running_here():
@@ -70,7 +64,7 @@ def assert_one_message(job, cause):
 
 
 def assert_resumes(*command, ranks=None):
-    job = python(*command, ranks=ranks)
+    job = START[command[1]](*command, ranks=ranks)
     assert (job.returncode, job.stderr) == (0, "")
     assert "Resuming after" in job.stdout
     assert json.loads(Path("log/result.json").read_text())["finished"]
@@ -79,23 +73,16 @@ def assert_resumes(*command, ranks=None):
 
 @pytest.mark.parametrize(
     ("alg", "what", "when"),
-    quick(
-        [(alg, what, when) for alg in SMALL for what in CAUSES for when in ("import", "make", "step", "checkpoint")],
-        ("ppo2", "exit", "import"),
-        ("ppo2", "raise", "checkpoint"),
-        ("ppo2", "kill", "step"),
-        ("sac", "_exit", "step"),
-    ),
+    [(alg, what, when) for alg in SMALL for what in CAUSES for when in ("import", "make", "step", "checkpoint")],
 )
 def test_a_fault_on_one_rank_ends_the_job(alg, what, when):
     assert_fails(python(*LIGHT, *FAULTY, f"--alg={alg}", ranks=2, timeout=60, FAULT=f"{what} {when} 1"), CAUSES[what])
 
 
-@slow
 @pytest.mark.parametrize(("alg", "what"), [("ppo2", "raise"), ("sac", "exit")])
 def test_a_real_run_resumes_after_a_fault_on_one_rank(alg, what):
-    assert_fails(python(*REAL, *FAULTY, *SMALL[alg], ranks=2, FAULT=f"{what} step 1"), CAUSES[what])
-    assert python(*REAL, *FAULTY, *SMALL[alg], ranks=2).returncode == 0
+    assert_fails(warm_python(*REAL, *FAULTY, *SMALL[alg], ranks=2, FAULT=f"{what} step 1"), CAUSES[what])
+    assert warm_python(*REAL, *FAULTY, *SMALL[alg], ranks=2).returncode == 0
     assert "Resuming after" in Path("log", "rank001" if alg == "sac" else "", "log.txt").read_text()
 
 
@@ -105,14 +92,13 @@ def test_a_file_that_one_rank_lacks_ends_the_job_before_mpi_starts():
     assert_one_message(python(*LIGHT, *FAULTY, *other, ranks=1, timeout=60), "error on rank 1: .*elsewhere.json")
 
 
-@pytest.mark.parametrize(("what", "ranks"), quick([(what, ranks) for what in CAUSES for ranks in (0, 2)], ("kill", 0)))
+@pytest.mark.parametrize(("what", "ranks"), [(what, ranks) for what in CAUSES for ranks in (0, 2)])
 def test_a_worker_that_dies_ends_the_job(what, ranks):
     job = python(*LIGHT, *FAULTY, "--num_env=2", ranks=ranks, timeout=60, FAULT=f"{what} step {ranks // 2}")
     assert_fails(job, CAUSES[what] if what == "raise" else r"Environment worker 0 died \(exit code (0|-9)\)")
 
 
-@pytest.mark.parametrize(("ranks",), quick([(0,), (2,)], (0,)))
-@pytest.mark.slow
+@pytest.mark.parametrize("ranks", [0, 2])
 def test_workers_stuck_in_a_step_do_not_outlive_a_killed_parent(ranks):
     job = python(*LIGHT, *FAULTY, "--num_env=2", ranks=ranks, timeout=60, FAULT=f"orphan step {ranks // 2}")
     assert abs(job.returncode) == signal.SIGKILL
@@ -128,10 +114,7 @@ NOT_FINITE = {
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     ("way", "what"),
-    quick(
-        [(way, what) for way in ("lane", "stepping", "replay") for what in NOT_FINITE],
-        *[("lane", "observation"), ("lane", "reward"), ("stepping", "observation")],
-    ),
+    [(way, what) for way in ("lane", "stepping", "replay") for what in NOT_FINITE],
 )
 def test_a_number_that_is_not_finite_stops_the_run_and_is_not_saved(monkeypatch, way, what):
     monkeypatch.setattr(faulty_task, "WHAT", what)
@@ -148,21 +131,18 @@ def test_a_number_that_is_not_finite_stops_the_run_and_is_not_saved(monkeypatch,
 
 @pytest.mark.parametrize(
     ("module", "alg", "what"),
-    quick(
-        [(module, alg, what) for module in (LIGHT[1], REAL[1]) for alg in SMALL for what in NOT_FINITE],
-        (LIGHT[1], "sac", "reward"),
-    ),
+    [(module, alg, what) for module in (LIGHT[1], REAL[1]) for alg in SMALL for what in NOT_FINITE],
 )
 def test_the_rank_of_a_number_that_is_not_finite_is_named(module, alg, what):
     flags = SMALL[alg] if module in REAL else [f"--alg={alg}"]
-    job = python("-m", module, *FAULTY, *flags, ranks=2, FAULT=f"{what} step 1")
+    job = START[module]("-m", module, *FAULTY, *flags, ranks=2, FAULT=f"{what} step 1")
     # The averaged gradient takes a NaN to every rank's next minibatch.
     rank = "[01]" if (module, alg, what) == (REAL[1], "ppo2", "loss") else 1
     assert_one_message(job, f"{NOT_FINITE[what]} on rank {rank}")
     assert read_archive(Path("log", "rank001" if alg == "sac" else "", "checkpoint.zip"))["run"]
 
 
-@pytest.mark.parametrize(("ranks",), quick([(0,), (2,)], (0,)))
+@pytest.mark.parametrize("ranks", [0, 2])
 def test_a_run_killed_while_saving_resumes(ranks):
     assert abs(python(*LIGHT, *FAULTY, ranks=ranks, FAULT="kill checkpoint 0").returncode) == signal.SIGKILL
     assert len(list(Path("log").glob(".*.partial"))) == 1
@@ -182,11 +162,7 @@ def small_disk(folder):
 
 @pytest.mark.parametrize(
     ("what", "when", "ranks"),
-    quick(
-        [(what, when, ranks) for what in ("quota", "fill") for when in ("checkpoint", "step") for ranks in (0, 2)],
-        ("quota", "checkpoint", 0),
-        ("quota", "step", 0),
-    ),
+    [(what, when, ranks) for what in ("quota", "fill") for when in ("checkpoint", "step") for ranks in (0, 2)],
 )
 def test_a_full_disk_is_reported_and_the_run_resumes(what, when, ranks):
     with small_disk(Path("log")) if what == "fill" else contextlib.nullcontext():
@@ -238,18 +214,16 @@ def stop_by_signal(command, number, runs):
     assert all(sizes("checkpoint.zip") > checkpoints)
 
 
-@pytest.mark.parametrize(
-    ("module", "alg"), quick([(own[1], alg) for own in (LIGHT, REAL) for alg in SMALL], (LIGHT[1], "ppo2"))
-)
+@pytest.mark.parametrize(("module", "alg"), [(own[1], alg) for own in (LIGHT, REAL) for alg in SMALL])
 def test_signals_to_mpirun_reach_checkpoints_that_resume_exactly(module, alg):
     flags = (*SMALL[alg], "--num_timesteps=4000") if module in REAL else (f"--alg={alg}", "--num_timesteps=1600")
     command = ("-m", module, *flags, "--env=Pendulum-v1", "--seed=0", "--log_path=log", "--resume")
     runs = [Path("log"), *[Path("log/rank001")] * (alg == "sac")]
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
         stop_by_signal(command, number, runs)
-    assert_one_message(python(*command), "the number of ranks was 2 and is 1")
+    assert_one_message(START[module](*command), "the number of ranks was 2 and is 1")
     assert_resumes(*command, ranks=2)
     resumed = [result_of(folder) for folder in runs]
     shutil.rmtree("log")
-    assert python(*command, ranks=2).returncode == 0
+    assert START[module](*command, ranks=2).returncode == 0
     assert resumed == [result_of(folder) for folder in runs]

@@ -41,14 +41,12 @@ def test_a_launcher_that_the_library_cannot_talk_to_is_refused(variables):
     assert_refused(python(*RUN, **variables), "MPICH")
 
 
-@pytest.mark.slow
 @needs_open_mpi
 def test_the_wrong_mpirun_is_refused_in_both_directions():
     assert_refused(open_mpirun(*RUN), "MPICH")
     assert_refused(python(*RUN, ranks=2, MPI4PY_LIBMPI="libmpi.so.40"), "Open MPI")
 
 
-@pytest.mark.slow
 @needs_open_mpi
 @pytest.mark.parametrize(
     ("fault", "cause"), [("exit", "Rank 1 exited"), ("raise", "simulator broke"), ("kill", "Killed")]
@@ -63,7 +61,6 @@ def test_a_fault_ends_an_open_mpi_job_which_then_resumes(fault, cause):
     assert (job.returncode, "Resuming after 64 steps" in job.stdout) == (0, True)
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ip") or os.geteuid() != 0, reason="network namespaces need root and iproute2")
 @pytest.mark.parametrize("library", ["mpich", pytest.param("openmpi", marks=needs_open_mpi)])
 def test_two_hosts(library):

@@ -54,14 +54,12 @@ def test_dict_observations():
     assert score(TwoSensors, 5000, **settings) == 1
 
 
-@pytest.mark.slow
 def test_a_cnn_finds_the_square():
     settings = {"network": "cnn_small", "nsteps": 32, "gamma": 0.0, "lr": 1e-3}
     assert score(FindTheSquare, 0, **settings) < 4
     assert score(FindTheSquare, 8000, **settings) > 7.5
 
 
-@pytest.mark.slow
 def test_the_class_learns_cartpole():
     model = PPO2("MlpPolicy", batch_of("CartPole-v1", 4), learning_rate=1e-3, seed=0)
     assert mean_return(model.predict, gymnasium.make("CartPole-v1"), 10) < 300

@@ -11,7 +11,7 @@ from baselines_repro import Agent, UsageError, logger, run
 from baselines_repro.common.vec_env import VecNormalize
 from baselines_repro.core.checkpoints.archive import read_archive, write_archive
 from baselines_repro.core.envs import catalogue
-from tests.support import batch_of, new_default_graph, slow_unless
+from tests.support import batch_of, new_default_graph
 
 PENDULUM, CARTPOLE = "Pendulum-v1", "CartPole-v1"
 RELU = {"activation": "relu", "num_hidden": 8}
@@ -56,9 +56,7 @@ def start(folder, *flags):
     return json.loads(Path(folder, "config.json").read_text())
 
 
-@pytest.mark.parametrize(
-    ("alg", "env", "settings"), slow_unless(lambda alg, *_: alg in ("ppo2", "deepq", "ddpg", "sac", "her"), NETWORKS)
-)
+@pytest.mark.parametrize(("alg", "env", "settings"), NETWORKS)
 def test_the_network_comes_from_the_file(alg, env, settings):
     built(alg, env, **{"network": "mlp", **settings}).save("first")
     built(alg, env, load_path="first").save("second")

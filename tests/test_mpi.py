@@ -3,19 +3,17 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from baselines_repro.core.checkpoints.archive import read_archive
-from tests.support import DATA, assert_all_close, python
+from tests.support import DATA, assert_all_close, python, warm_python
 
 RUN = ("-m", "baselines_repro.run")
 
 
-@pytest.mark.parametrize(("which", "count"), [("quick", 5), pytest.param("slow", 4, marks=pytest.mark.slow)])
-def test_gradients_are_averaged_in_every_way_of_running_an_update(which, count):
-    job = python("-m", "tests.mpi_checks", which, ranks=2, timeout=600)
+def test_gradients_are_averaged_in_every_way_of_running_an_update():
+    job = warm_python("-m", "tests.mpi_checks", ranks=2, timeout=600)
     assert job.returncode == 0, job.stderr[-3000:]
-    assert [len(json.loads(Path(f"passed{rank}.json").read_text())) for rank in (0, 1)] == [count, count]
+    assert [len(json.loads(Path(f"passed{rank}.json").read_text())) for rank in (0, 1)] == [9, 9]
 
 
 def test_main_job_and_its_evaluation():
@@ -48,15 +46,13 @@ def test_bad_input_is_reported_once():
     assert "Traceback" not in job.stderr
 
 
-@pytest.mark.slow
 def test_an_algorithm_that_shares_nothing_runs_a_seed_on_each_rank():
     flags = ("--alg", "sac", "--env", "Pendulum-v1", "--num_timesteps", 200, "--layers=[8]", "--log_interval=1")
-    job = python(*RUN, *flags, "--seed", 5, "--log_path", "log", "--save_path", "policy.zip", ranks=2)
+    job = warm_python(*RUN, *flags, "--seed", 5, "--log_path", "log", "--save_path", "policy.zip", ranks=2)
     assert (job.returncode, job.stderr) == (0, "")
     assert job.stdout.count("sac shares nothing between ranks, so each runs a seed of its own: 5 to 6") == 1
     assert all(Path("log", folder, "progress.csv").read_text().count("\n") == 2 for folder in (".", "rank001"))
-    # In a process of its own, since `run` chooses TensorFlow's kernels before importing it.
-    assert python(*RUN, "--config", "log/rank001/config.json", "--log_path", "again").returncode == 0
+    assert warm_python(*RUN, "--config", "log/rank001/config.json", "--log_path", "again").returncode == 0
     first, second, again = (
         read_archive(path)["variables"] for path in ("policy.zip", "policy-rank001.zip", "again/policy.zip")
     )

@@ -21,7 +21,7 @@ from baselines_repro.core.training.loop import Hook, attached
 from baselines_repro.ppo2.microbatched_model import MicrobatchedModel
 from baselines_repro.run import get_learn_function
 from gail import save_demonstrations
-from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, new_default_graph, slow_unless, variables
+from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, new_default_graph, variables
 from tests.tasks import FindTheSquare, SteeredSquare, pong
 
 
@@ -85,8 +85,6 @@ ALGORITHMS = {
 }
 WITH_MICROBATCHES = {"ppo2": MicrobatchedModel}
 NETWORKS = [(alg, network) for alg in ALGORITHMS for network in ALGORITHMS[alg].networks]
-# One of each family. Where a property is dear to test, the others have it tested with -m slow.
-TYPICAL = ("ppo2", "trpo_mpi", "deepq", "sac")
 
 
 def learn_with(alg, **kwargs):
@@ -118,9 +116,7 @@ def test_microbatches(alg):
 
 @pytest.mark.parametrize(
     ("alg", "network"),
-    slow_unless(
-        lambda alg, network: "_" not in network if alg == "ppo2" else alg in TYPICAL and network == "mlp", NETWORKS
-    ),
+    NETWORKS,
 )
 def test_serialization(alg, network):
     observation = FindTheSquare().reset(seed=1)[0]
@@ -145,7 +141,7 @@ def test_serialization(alg, network):
     np.testing.assert_allclose([from_file.mean(), from_file.std()], saved[1], atol=0.25)
 
 
-@pytest.mark.parametrize("alg", slow_unless(TYPICAL.__contains__, ALGORITHMS))
+@pytest.mark.parametrize("alg", ALGORITHMS)
 def test_coexistence(alg):
     env, models, sessions = batch_of(ALGORITHMS[alg].task), [], []
     for seed in (1, 2):
@@ -156,7 +152,7 @@ def test_coexistence(alg):
     assert_differ(*map(variables, sessions))
 
 
-@pytest.mark.parametrize("alg", slow_unless(TYPICAL.__contains__, ALGORITHMS))
+@pytest.mark.parametrize("alg", ALGORITHMS)
 def test_a_second_model_in_one_graph_leaves_the_first_alone(alg):
     session, env = new_default_graph(), batch_of(ALGORITHMS[alg].task)
     learn_with(alg, env=env, total_timesteps=32).save("first")
@@ -168,11 +164,8 @@ def test_a_second_model_in_one_graph_leaves_the_first_alone(alg):
 
 @pytest.mark.parametrize(
     ("alg", "on_pong"),
-    slow_unless(
-        lambda alg, _: alg in TYPICAL, [*((alg, False) for alg in ALGORITHMS), ("ppo2", True), ("deepq", True)]
-    ),
+    [*((alg, False) for alg in ALGORITHMS), ("ppo2", True), ("deepq", True)],
 )
-@pytest.mark.slow
 def test_environment_after_learn(alg, on_pong):
     env = SubprocVecEnv([pong if on_pong else functools.partial(catalogue.make, ALGORITHMS[alg].task)])
     learn_with(alg, network="cnn" if on_pong else "mlp", env=env, total_timesteps=32)
@@ -214,7 +207,7 @@ NORMALIZED = [
 
 @pytest.mark.parametrize(
     ("alg", "task", "wrap", "settings"),
-    slow_unless(lambda alg, task, wrap, _: alg in (TYPICAL if wrap else ["ppo2"]), COMPILED + VARIANTS + NORMALIZED),
+    COMPILED + VARIANTS + NORMALIZED,
 )
 def test_resume(alg, task, wrap, settings):
     """With its plain settings, each algorithm is resumed through the command, in commands/test_resume.py."""

@@ -29,13 +29,12 @@ FAST = {
     "space",
     [
         spaces.Box(-1, 1, (1, 2)),
-        pytest.param(spaces.MultiDiscrete([2, 3]), marks=pytest.mark.slow),
-        pytest.param(spaces.MultiBinary(2), marks=pytest.mark.slow),
+        spaces.MultiDiscrete([2, 3]),
+        spaces.MultiBinary(2),
     ],
     ids=str,
 )
 @pytest.mark.parametrize("learn", FAST)
-@pytest.mark.slow
 def test_they_learn(learn, space):
     Rows()
     for steps, learnt in ((0, False), (5000, True)):

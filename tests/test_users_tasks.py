@@ -13,7 +13,7 @@ from baselines_repro.core import originals, registry
 from baselines_repro.core.checkpoints.archive import read_archive, write_archive
 from baselines_repro.core.experience.columns import Column
 from baselines_repro.core.spaces import describe_space, space_from_description
-from tests.support import Rows, slow_unless
+from tests.support import Rows
 
 VECTOR, TWO = spaces.Box(0, 1, (2,)), spaces.Discrete(2)
 
@@ -77,11 +77,10 @@ SPACES = {
     "choices": spaces.MultiDiscrete([2, 3], np.uint8, start=[4, 1]),
     "bits": spaces.MultiBinary([2, 2]),
 }
-QUICK = {("ppo2", "narrow"), ("a2c", "bytes"), ("ppo2", "choices"), ("deepq", "offset"), ("td3", "halves")}
 PAIRS = [(name, kind) for name in SETTINGS for kind, space in SPACES.items() if registry.takes(name, space)]
 
 
-@pytest.mark.parametrize(("name", "kind"), slow_unless(lambda *pair: pair in QUICK, PAIRS))
+@pytest.mark.parametrize(("name", "kind"), PAIRS)
 def test_actions_lie_in_their_space_in_training_and_from_a_file(name, kind):
     task = Strict(VECTOR if kind == "narrow" else SPACES[kind], SPACES[kind])
     learn(name, task).save("policy")

@@ -9,11 +9,10 @@ from gymnasium import spaces
 
 from baselines_repro.core.experience.bounded import BOUNDED, bounded_sampler
 from baselines_repro.core.networks.bounded import pdtype_for
-from tests.support import slow_unless
 
 LOW, HIGH = np.float32([[-2, 0, 10], [2, 0.5, 30]])
 CELLS, BINS, DRAWS = {1: 600, 2: 120, 3: 48}, 4, 20_000
-CASES = slow_unless(lambda name, size: size == 3, [(n, s) for n in BOUNDED for s in CELLS])
+CASES = [(n, s) for n in BOUNDED for s in CELLS]
 
 
 def grid(size):

@@ -14,17 +14,16 @@ from baselines_repro.core.experience.bounded import BOUNDED
 from baselines_repro.stable_api.common.policies import MlpPolicy
 from tests.actions.short_runs import CLASSES, SHORT, learn
 from tests.actions.tasks import Doors, Levers
-from tests.support import batch_of, new_default_graph, slow_unless
+from tests.support import batch_of, new_default_graph
 
 SEEN = np.float32([[-1], [1]])
 
 
-def cases(algorithms, *quick):
-    every = [(own, name) for own in algorithms if own.lower() != "acer" for name in BOUNDED]
-    return slow_unless(lambda *case: case in quick, every)
+def cases(algorithms):
+    return [(own, name) for own in algorithms if own.lower() != "acer" for name in BOUNDED]
 
 
-@pytest.mark.parametrize(("algorithm", "name"), cases(SHORT, ("a2c", "real_nvp")))
+@pytest.mark.parametrize(("algorithm", "name"), cases(SHORT))
 def test_every_learn_function(algorithm, name):
     model = learn(algorithm, Levers(), distribution=name)
     model.save("policy")
@@ -36,7 +35,7 @@ def test_every_learn_function(algorithm, name):
     assert np.all((drawn > Levers().action_space.low) & (drawn < Levers().action_space.high) & (drawn.std(0) > 0.01))
 
 
-@pytest.mark.parametrize(("kind", "name"), cases(CLASSES, ("PPO2", "tanh_normal")))
+@pytest.mark.parametrize(("kind", "name"), cases(CLASSES))
 def test_every_class(kind, name):
     settings, kind = CLASSES[kind], getattr(baselines_repro, kind)
     model = kind("MlpPolicy", Levers([[0, 1], [2, 3]], [[4, 4], [4, 4]]), distribution=name, seed=0, **settings)
@@ -50,7 +49,6 @@ def test_every_class(kind, name):
         loaded.distribution = "gaussian"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", BOUNDED)
 def test_a_dimension_with_equal_bounds_is_left_out(name):
     free, padded = Levers([0, 5], [1, 9]), Levers([2, 0, -1, 5], [2, 1, -1, 9])
@@ -62,7 +60,6 @@ def test_a_dimension_with_equal_bounds_is_left_out(name):
     np.testing.assert_allclose(found[3], expected[3], rtol=1e-4)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", BOUNDED)
 def test_a_recurrent_policy_with_code_of_the_users(name):
     own = {"n_lstm": 4, "act_fun": lambda x: x / 2}
@@ -77,7 +74,7 @@ def test_a_recurrent_policy_with_code_of_the_users(name):
         np.testing.assert_allclose(*chances, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", slow_unless(lambda name: name == "beta", BOUNDED))
+@pytest.mark.parametrize("name", BOUNDED)
 def test_the_commands(name):
     task = ["--env", "tests.actions.tasks:Levers"]
     run.main([*task, "--distribution", name, "--num_timesteps=32", "--nsteps=16", "--log_path=log"])
@@ -86,7 +83,6 @@ def test_the_commands(name):
     assert np.mean(drawn) < np.mean(likeliest)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", BOUNDED)
 def test_compiled_updates_agree(name):
     found = []

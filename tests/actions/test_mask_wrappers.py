@@ -16,7 +16,6 @@ from tests.actions.tasks import Doors, DoorsByKey, DoorsByMethod
 from tests.support import batch_of
 
 
-@pytest.mark.slow
 def test_extracting_a_key_keeps_the_mask():
     env = VecExtractDictObs(VecNormalize(batch_of(DoorsByKey)), "seen")
     learn("a2c", env).save("policy.zip")  # The task raises on an illegal action.

@@ -21,7 +21,7 @@ from baselines_repro.stable_api.common.evaluation import evaluate_policy
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
 from tests.actions.short_runs import CLASSES, SHORT, learn
 from tests.actions.tasks import Doors, DoorsByKey, DoorsByMethod, OldDoors
-from tests.support import batch_of, slow_unless, variables
+from tests.support import batch_of, variables
 
 
 def play(predict, env, steps=40):
@@ -50,14 +50,14 @@ def test_the_loss_is_that_of_the_legal_actions_alone():
     assert (slopes != 0).tolist() == [[True, False, True, False], [False] * 4]
 
 
-@pytest.mark.parametrize("algorithm", slow_unless(lambda name: name == "ppo1", SHORT))
+@pytest.mark.parametrize("algorithm", SHORT)
 def test_every_learn_function(algorithm):
     model = learn(algorithm, DoorsByMethod())
     model.save("policy")
     play(baselines_repro.load("policy").predict, DoorsByMethod())
 
 
-@pytest.mark.parametrize("name", slow_unless(lambda name: name == "PPO2", CLASSES))
+@pytest.mark.parametrize("name", CLASSES)
 def test_every_class(name):
     kind, make = getattr(baselines_repro, name), lambda: gymnasium.wrappers.TimeLimit(DoorsByMethod(start=-2), 3)
     kind("MlpPolicy", make(), seed=0, **CLASSES[name]).learn(64).save("model.zip")
@@ -78,7 +78,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", slow_unless(lambda case: case == "bool", CASES))
+@pytest.mark.parametrize("case", CASES)
 def test_kinds_of_mask(case):
     make, settings = CASES[case]
     model = learn("ppo2", VecNormalize(batch_of(make, 2)), ent_coef=0.1, bootstrap_time_limits=True, **settings)
@@ -87,9 +87,7 @@ def test_kinds_of_mask(case):
     play(baselines_repro.load("policy").predict, make())
 
 
-@pytest.mark.parametrize(
-    "vectorize", slow_unless(lambda kind: kind is DummyVecEnv, [DummyVecEnv, SubprocVecEnv, ShmemVecEnv])
-)
+@pytest.mark.parametrize("vectorize", [DummyVecEnv, SubprocVecEnv, ShmemVecEnv])
 def test_a_batch_shows_the_mask_of_an_old_task(vectorize):
     with contextlib.closing(vectorize([OldDoors] * 2)) as venv:
         observations = venv.reset()

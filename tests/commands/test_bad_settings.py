@@ -15,15 +15,7 @@ def train(alg, *flags):
     return run.main([f"--alg={alg}", f"--env={TASKS.get(alg, 'CartPole-v1')}", *flags])
 
 
-@pytest.mark.parametrize(
-    "alg",
-    [
-        "a2c",
-        "ppo1",
-        "ddpg",
-        *(pytest.param(alg, marks=pytest.mark.slow) for alg in ("acer", "trpo_mpi", "gail", "her")),
-    ],
-)
+@pytest.mark.parametrize("alg", ["a2c", "ppo1", "ddpg", "acer", "trpo_mpi", "gail", "her"])
 def test_less_than_one_update_is_refused_and_leaves_no_folder(alg):
     save_demonstrations("expert.npz", [np.zeros((40, 4))], [np.arange(40) % 2])
     flags = ["--num_timesteps=2", "--save_path=models/new/policy.zip", *["--expert_path=expert.npz"] * (alg == "gail")]

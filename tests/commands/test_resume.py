@@ -13,7 +13,7 @@ from baselines_repro.commands.checkpoints import Checkpoints
 from baselines_repro.core.checkpoints import archive
 from gail import save_demonstrations
 from run_scripts.soak import result_of
-from tests.support import DATA, ROOT, new_default_graph, python, slow_unless
+from tests.support import DATA, ROOT, new_default_graph, python
 from tests.test_reproduction import ALGORITHMS
 
 PPO2 = ["--env=CartPole-v1", "--num_timesteps=128", "--nsteps=16", "--nminibatches=1", "--log_interval=1"]
@@ -54,9 +54,7 @@ def files_in(folder):
 
 @pytest.mark.parametrize(
     "alg",
-    slow_unless(
-        lambda alg: alg not in ("acktr", "td3", "bdq", "her", "ddpg", "ppo1", "gail", "moac"), [*ALGORITHMS, "her"]
-    ),
+    [*ALGORITHMS, "her"],
 )
 def test_a_killed_run_ends_where_an_unbroken_one_does(train, alg):
     save_demonstrations("expert.npz", [np.random.default_rng(0).random((40, 4))], [np.arange(40) % 2])

@@ -162,7 +162,6 @@ def test_train_from_a_scripts_own_parser():
     assert run.get_env_type(args)[0] == "mujoco"
 
 
-@pytest.mark.slow
 def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_policy():
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "baselines_repro.run", *SHORT, "--env", "CartPole-v1", "--num_timesteps", "1e9"]

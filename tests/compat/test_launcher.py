@@ -3,10 +3,9 @@ import pytest
 from tests.support import ROOT, python
 
 
-@pytest.mark.parametrize("chosen", ["not slow", pytest.param("slow", marks=pytest.mark.slow)])
-def test_everything_that_needs_the_launcher(chosen):
+def test_everything_that_needs_the_launcher():
     """One child runs the whole folder, so that TensorFlow is imported once."""
-    options = ("-q", "-m", chosen, "--tb=short", "--disable-warnings", "-p", "no:cacheprovider", "--basetemp=launched")
+    options = ("-q", "--tb=short", "--disable-warnings", "-p", "no:cacheprovider", "--basetemp=launched")
     child = python(
         "-m", "baselines_repro.legacy", "-m", "pytest", *options, ROOT / "tests/compat/launched", timeout=900
     )

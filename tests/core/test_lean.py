@@ -11,28 +11,21 @@ from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.lean import physics, stepping
 from baselines_repro.core.envs.lean.tasks import TASKS
 from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper
-from tests.support import Rows, assert_all_close, new_default_graph, slow_unless, variables
+from tests.support import Rows, assert_all_close, new_default_graph, variables
 from tests.tasks import DoubleReward
 
 IDS = ["HalfCheetah", "Swimmer", "Hopper", "Walker2d", "InvertedPendulum", "InvertedDoublePendulum", "Reacher"]
 IDS = [f"{name}-v4" for name in (*IDS, "Ant", "Humanoid")]
-HEAVY = ("Ant-v4", "Humanoid-v4", "Walker2d-v4")
 
 
-@pytest.mark.parametrize(
-    ("env_id", "steps"),
-    [
-        *((env_id, 1200 if env_id in HEAVY else 10_000) for env_id in IDS),
-        *(pytest.param(env_id, 10_000, marks=pytest.mark.slow) for env_id in HEAVY),
-    ],
-)
-def test_the_steps_are_gymnasiums(env_id, steps):
+@pytest.mark.parametrize("env_id", IDS)
+def test_the_steps_are_gymnasiums(env_id):
     assert len(IDS) == len(TASKS)
     theirs, ours = gymnasium.make(env_id, disable_env_checker=True), catalogue.make(env_id)
     step, space, endings = stepping.as_lean(ours).step, ours.action_space, 0
     for env in (theirs, ours):
         env.reset(seed=0)
-    for action in np.random.default_rng(1).normal(size=(steps, *space.shape)).clip(space.low, space.high):
+    for action in np.random.default_rng(1).normal(size=(10_000, *space.shape)).clip(space.low, space.high):
         expected, found = theirs.step(action.astype(np.float32)), step(action.astype(np.float32))
         assert found[0].tobytes() == expected[0].tobytes() and found[2:4] == expected[2:4]
         assert abs(found[1] - expected[1]) <= 1e-6
@@ -80,7 +73,7 @@ def test_another_gymnasium_gets_its_own_steps(monkeypatch):
 
 @pytest.mark.parametrize(
     ("env_id", "num_env"),
-    slow_unless(lambda env_id, _: "Hopper" in env_id, [("Hopper-v4", 2), *((own, 1) for own in IDS)]),
+    [("Hopper-v4", 2), *((own, 1) for own in IDS)],
 )
 def test_a_run_is_the_same_either_way(env_id, num_env, capsys, monkeypatch):
     def weights(lean):

@@ -16,7 +16,7 @@ import deepq_branching
 from baselines_repro import SAC, UsageError, deepq, evaluate
 from baselines_repro.a2c.utils import fc
 from baselines_repro.common import tf_util
-from tests.support import ROOT, new_default_graph, python
+from tests.support import ROOT, new_default_graph, warm_python
 from tests.tasks import FindTheSquare, TwoSensors
 
 OBSERVATIONS = np.random.default_rng(0).normal(size=(200, 4))
@@ -108,11 +108,10 @@ def test_a_forked_worker_acts():
             np.testing.assert_array_equal(pool.apply_async(greedy, job).get(timeout=60), greedy(*job))
 
 
-@pytest.mark.slow
 def test_a_network_of_ones_own_acts_in_a_process_without_its_code():
     act = untrained(own_q_func(tf.erf))
     Path("act.pkl").write_bytes(pickle.dumps((act, OBSERVATIONS)))
-    job = python("-c", "import pickle; act, rows = pickle.load(open('act.pkl', 'rb')); print(*act(rows, False))")
+    job = warm_python("-c", "import pickle; act, rows = pickle.load(open('act.pkl', 'rb')); print(*act(rows, False))")
     assert job.stdout.split() == list(map(str, greedy(act)))
 
 
@@ -126,7 +125,6 @@ def test_a_network_that_a_file_cannot_hold_still_saves_its_weights():
     np.testing.assert_array_equal(greedy(untrained(q_func, seed=1, load_path="act")), greedy(act))
 
 
-@pytest.mark.slow
 def test_nested_observations():
     act = deepq.learn(TwoSensors(), "mlp", 0, total_timesteps=1200, learning_starts=50, lr=3e-3, compile_updates=True)
     observations = {"switch": [0, 0, 1, 1], "position": [[-1], [1], [-1], [1]]}
@@ -179,6 +177,6 @@ def test_build_act_shares_a_trained_network_and_its_outer_variables(make_input):
 
 @pytest.mark.slow
 def test_the_example_loop_learns():
-    job = python(ROOT / "run_scripts/examples/custom_dqn_loop.py", "act.zip")
+    job = warm_python(ROOT / "run_scripts/examples/custom_dqn_loop.py", "act.zip")
     assert job.returncode == 0, job.stderr
     assert evaluate.main(["act.zip", "--env", "CartPole-v0"])["mean_return"] > 150

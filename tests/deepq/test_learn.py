@@ -23,7 +23,7 @@ def weights_after(steps=150, env=None, **settings):
     "settings",
     [
         {"prioritized_replay": True},
-        pytest.param({"train_freq": 3, "lr": lambda left: 1e-3 * left}, marks=pytest.mark.slow),
+        {"train_freq": 3, "lr": lambda left: 1e-3 * left},
     ],
 )
 def test_compiled_and_plain_steps_agree(settings):
@@ -34,7 +34,6 @@ def test_compiled_and_plain_steps_agree(settings):
     assert "compiled, one call each" in log.text
 
 
-@pytest.mark.slow
 def test_weights_that_a_callback_reads_or_sets_are_the_live_ones():
     def callback(names, _):
         bias = tf.trainable_variables("deepq/q_func/action_value/fully_connected_1/biases")[0]

@@ -16,7 +16,7 @@ from baselines_repro.core.experience.choices import Bins
 from baselines_repro.core.training.loop import Hook, attached
 from deepq_branching import learn_continuous_tasks
 from deepq_branching.models import AGGREGATORS, mlp_branching
-from tests.support import Rows, assert_all_close, mean_return, new_default_graph, slow_unless, variables
+from tests.support import Rows, assert_all_close, mean_return, new_default_graph, variables
 from tests.tasks import Echo
 
 SMALL = {"hiddens_common": [32], "hiddens_actions": [16], "hiddens_value": [16]}
@@ -41,7 +41,7 @@ class Aim(gymnasium.Env):
 
 @pytest.mark.parametrize(
     "exploring",
-    [{"initial_std": 1.0, "final_std": 1.0}, pytest.param({"epsilon_greedy": True}, marks=pytest.mark.slow)],
+    [{"initial_std": 1.0, "final_std": 1.0}, {"epsilon_greedy": True}],
 )
 def test_it_learns_in_the_tasks_own_units(exploring):
     for steps, learnt in ((0, False), (1200, True)):
@@ -55,10 +55,7 @@ def test_it_learns_in_the_tasks_own_units(exploring):
     assert act(np.zeros((3, 1))).shape == pickle.loads(pickle.dumps(act))(np.zeros((3, 1))).shape == (3, 2)
 
 
-@pytest.mark.parametrize(
-    "settings", slow_unless(lambda own: not own, [{}, {"aggregator": "reduceLocalMax", "losses_version": 3}])
-)
-@pytest.mark.slow
+@pytest.mark.parametrize("settings", [{}, {"aggregator": "reduceLocalMax", "losses_version": 3}])
 def test_unequal_branches(settings):
     def score(steps):
         fast = {"gamma": 0, "lr": 5e-3, "learning_starts": 200, "eval_freq": None}
@@ -105,7 +102,6 @@ def test_every_aggregator(aggregator, single_stream):
     np.testing.assert_allclose([found, table.swapaxes(0, 1)], [expected] * 2, atol=1e-6)
 
 
-@pytest.mark.slow
 def test_own_state_values_trains_every_value_stream():
     def moved(**switch):
         settings = {"independent": True, "losses_version": 4, "target_version": "indep", "learning_starts": 5}
@@ -121,7 +117,6 @@ def test_own_state_values_trains_every_value_stream():
     assert (moved(), moved(own_state_values=True)) == (False, True)
 
 
-@pytest.mark.slow
 def test_compiled_and_plain_steps_agree():
     found = []
     for compile_updates in (True, False):
@@ -221,7 +216,7 @@ def test_bad_calls(call, message):
 
 @pytest.mark.parametrize(
     ("task", "length"),
-    [pytest.param("dm_control/reacher-easy-v0", 1000, marks=pytest.mark.slow), ("Reacher3DOF-v0", 50)],
+    [("dm_control/reacher-easy-v0", 1000), ("Reacher3DOF-v0", 50)],
 )
 def test_from_the_command_through_a_pickle_to_evaluate(task, length):
     settings = [f"--{name}={value}" for name, value in SMALL.items()] + ["--learning_starts=900", "--n_eval_episodes=1"]

@@ -1,4 +1,4 @@
-"""Every command in the manual is accepted by the real parser. The slow tests also run them, page by page."""
+"""Every command in the manual is accepted by the real parser. They are also run, page by page."""
 
 import argparse
 import importlib
@@ -21,7 +21,7 @@ from baselines_repro.reproduction.suite_files import load_suite
 from gail.vae.__main__ import _parse as parse_for_the_vae
 from tests.docs.pages import blocks_in, for_each_page, inline_commands, shell_commands
 from tests.gail.motion import write_clips
-from tests.support import DATA, ROOT, python
+from tests.support import DATA, ROOT, warm_python
 
 # How a command begins -> why it is not run.
 NOT_RUN = {
@@ -41,6 +41,8 @@ INPUTS = {
 }
 # Enough steps for an update with any page's settings, on two ranks.
 STEPS = {
+    "ppo2": 2048,
+    "ddpg": 2000,
     "a2c": 320,
     "acer": 320,
     "acktr": 320,
@@ -160,18 +162,16 @@ def shortened(arguments):
 def run_page(page, shorten):
     """Returns what the last command printed."""
     for words in filter(is_run, shell_commands(page)):
-        job = python(*shorten(after_python(words)), ranks=2 if words[0] == "mpirun" else None, timeout=900)
+        job = warm_python(*shorten(after_python(words)), ranks=2 if words[0] == "mpirun" else None, timeout=900)
         assert job.returncode == 0, f"{' '.join(words)}\n{job.stderr[-3000:]}"
     return job.stdout
 
 
-@pytest.mark.slow
 @for_each_page(lambda page: page != TUTORIAL and any(map(is_run, shell_commands(page))))
 def test_commands_run(page, inputs):
     run_page(page, shortened)
 
 
-@pytest.mark.slow
 @for_each_page(lambda page: page == TUTORIAL)
 def test_the_tutorial_learns_its_task(page, inputs):
     printed = run_page(page, list)

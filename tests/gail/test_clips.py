@@ -158,7 +158,6 @@ def test_the_humanoid_starts_from_a_pose_and_ends_on_a_fall():
     assert heights[-1] < 0.9 < min(heights[:-1]) and task.unwrapped.physics.time() == pytest.approx(0.02 * len(heights))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("make", [lambda: None, lambda: catalogue.make("dm_control/humanoid_CMU-stand-v0")])
 def test_real_clips(shared, make):
     dataset = vae.load_state_dataset(shared / "public/mocap", make(), 0.02)

@@ -12,7 +12,7 @@ from baselines_repro.ppo1.mlp_policy import MlpPolicy
 from gail import vae
 from gail.conditioning import VecConditioned
 from tests.gail.motion import SMALL, SPEEDS, Cart, drive, write_styles
-from tests.support import Rows, batch_of, new_default_graph, slow_unless
+from tests.support import Rows, batch_of, new_default_graph
 
 policy_fn = functools.partial(MlpPolicy, hid_size=[16])
 
@@ -54,10 +54,7 @@ def test_a_sure_discriminators_reward_is_finite_and_if_conditional_capped(shape,
 
 @pytest.mark.parametrize(
     ("generator", "settings"),
-    slow_unless(
-        lambda generator, _: generator is gail.trpo_mpi,
-        [(gail.trpo_mpi, {"max_kl": 0.03}), (gail.ppo_mpi, {"optim_stepsize": 3e-3, "optim_epochs": 4})],
-    ),
+    [(gail.trpo_mpi, {"max_kl": 0.03}), (gail.ppo_mpi, {"optim_stepsize": 3e-3, "optim_epochs": 4})],
 )
 def test_the_policy_follows_the_embedding_from_states_alone(generator, settings):
     write_styles("styles.npz", 4, speeds=(-1, 3), actions=False)
@@ -73,9 +70,7 @@ def test_the_policy_follows_the_embedding_from_states_alone(generator, settings)
     assert (rewards[0] == rewards[1]).all() and rewards[0][0] < rewards[0][1]
 
 
-@pytest.mark.parametrize(
-    "space", slow_unless(lambda space: isinstance(space, spaces.Box), [Cart.action_space, spaces.Discrete(4, start=-1)])
-)
+@pytest.mark.parametrize("space", [Cart.action_space, spaces.Discrete(4, start=-1)])
 def test_the_policy_can_start_as_the_action_decoder(space):
     write_styles("styles.npz", 1)
     clips = vae.load_demonstrations("styles.npz").clips

@@ -39,9 +39,7 @@ def imitate(generator, env, dataset, steps, state_only=False, **settings):
     ("generator", "space", "settings"),
     [
         (gail.trpo_mpi, BOX(), {"max_kl": 0.02}),
-        pytest.param(
-            gail.ppo_mpi, spaces.Discrete(3), {"optim_stepsize": 3e-3, "optim_epochs": 4}, marks=pytest.mark.slow
-        ),
+        (gail.ppo_mpi, spaces.Discrete(3), {"optim_stepsize": 3e-3, "optim_epochs": 4}),
     ],
 )
 def test_it_imitates(generator, space, settings):
@@ -53,7 +51,7 @@ def test_it_imitates(generator, space, settings):
     assert log.rows[-1]["EpTrueRewMean"] > log.rows[0]["EpTrueRewMean"] + 2
 
 
-@pytest.mark.parametrize("generator", [pytest.param(gail.trpo_mpi, marks=pytest.mark.slow), gail.ppo_mpi])
+@pytest.mark.parametrize("generator", [gail.trpo_mpi, gail.ppo_mpi])
 def test_the_tasks_reward_never_reaches_the_learner(generator):
     echo_expert(BOX())
     weights, true_returns = [], []
@@ -87,8 +85,7 @@ def test_from_states_alone():
         imitate(gail.trpo_mpi, Walk(), gail.Mujoco_Dset("states"), 200)
 
 
-@pytest.mark.parametrize("space", [pytest.param(BOX(), marks=pytest.mark.slow), spaces.MultiDiscrete([2, 3])])
-@pytest.mark.slow
+@pytest.mark.parametrize("space", [BOX(), spaces.MultiDiscrete([2, 3])])
 def test_cloning_alone_and_as_a_warm_start(space):
     dataset = echo_expert(space)
     paths = [
@@ -129,7 +126,6 @@ def test_baselines_own_signatures():
     assert saved["adversary/obfilter/count:0"] == pytest.approx(50 + 30, abs=0.1)
 
 
-@pytest.mark.slow
 def test_three_commands_from_nothing():
     short, batch = ["--num_timesteps=128", "--seed=0"], ["--num_timesteps=1024", "--seed=0"]
     run.main(["--env=Pendulum-v1", "--nsteps=128", "--normalize", "--log_path=expert", *short])

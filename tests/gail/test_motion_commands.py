@@ -9,7 +9,7 @@ from baselines_repro import UsageError, evaluate
 from baselines_repro.core.checkpoints.archive import read_archive
 from gail.vae.__main__ import main
 from tests.gail.motion import SMALL, write_clips, write_styles
-from tests.support import assert_all_equal, python
+from tests.support import assert_all_equal, warm_python
 
 pytest.importorskip("dm_control")
 TRAIN = ["train", "--window=8", "--seed=0", "--log_interval=2", *(f"--{name}={own}" for name, own in SMALL.items())]
@@ -80,11 +80,10 @@ def test_mistakes(words, message):
     assert not Path("vae").exists()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("generator", ["trpo", "ppo"])
 def test_two_ranks_resume_exactly_and_the_policy_is_filmed(generator):
     def command(*words, ranks=None):
-        job = python("-m", "gail.vae", *words, "--mocap=clips", ranks=ranks)
+        job = warm_python("-m", "gail.vae", *words, "--mocap=clips", ranks=ranks)
         assert job.returncode == 0, job.stderr
 
     write_clips("clips", [1, 3], frames=40)

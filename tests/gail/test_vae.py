@@ -10,7 +10,7 @@ from baselines_repro.core.runtime.session import building
 from gail import vae
 from gail.vae.config import WaveNetConfig, read_wavenet_params
 from tests.gail.motion import SMALL, write_styles
-from tests.support import DATA, Rows, slow_unless
+from tests.support import DATA, Rows
 
 WAVENET = {"dilations": [1, 2], "residual_channels": 4, "dilation_channels": 4, "skip_channels": 8, "mixtures": 2}
 
@@ -101,7 +101,7 @@ def test_the_wavenet_is_causal_and_its_mean_is_given_only_its_own_earlier_compon
         assert differs.tolist() == [later > component for later in range(5)]
 
 
-@pytest.mark.parametrize("decoder", slow_unless(lambda own: own == "mlp", ["mlp", "wavenet"]))
+@pytest.mark.parametrize("decoder", ["mlp", "wavenet"])
 def test_it_learns_to_use_the_embedding(decoder):
     Rows()
     settings = {"state_decoder": decoder, "wavenet_params": WAVENET, "lr": 1e-2, "weight_decay": 0, **SMALL}

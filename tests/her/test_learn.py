@@ -17,7 +17,16 @@ from baselines_repro.core.envs import catalogue
 from baselines_repro.core.training.loop import attached
 from baselines_repro.her.her import learn
 from tests.her.tasks import Line, limited_line
-from tests.support import DATA, Rows, assert_all_close, assert_all_equal, batch_of, new_default_graph, python, variables
+from tests.support import (
+    DATA,
+    Rows,
+    assert_all_close,
+    assert_all_equal,
+    batch_of,
+    new_default_graph,
+    variables,
+    warm_python,
+)
 from tests.test_reproduction import Interrupt, Record, Resume
 
 SMALL = {"layers": 1, "hidden": 8, "n_cycles": 2, "n_batches": 2, "batch_size": 8, "n_test_rollouts": 2, "seed": 0}
@@ -41,7 +50,6 @@ def test_run_logs_and_saves_what_evaluate_opens():
     assert evaluate.main(["out", "--episodes=2"])["success_rate"] == 0
 
 
-@pytest.mark.slow
 def test_models_save_load_and_leave_each_other_and_the_environment_alone():
     session, env = new_default_graph(), SubprocVecEnv([limited_line])
     first = learn(env=env, total_timesteps=20, relative_goals=True, max_u=0.5, **SMALL)
@@ -160,9 +168,8 @@ learn(env=limited_line(), total_timesteps=20, **SMALL).save(f"rank{launched_rank
 """
 
 
-@pytest.mark.slow
 def test_ranks_share_their_weights_and_statistics():
-    finished = python("-c", ON_EACH_RANK, ranks=2)
+    finished = warm_python("-c", ON_EACH_RANK, ranks=2)
     assert finished.returncode == 0, finished.stderr
     first, second = (read_archive(f"rank{rank}")["variables"] for rank in range(2))
     assert_all_equal(first, second)

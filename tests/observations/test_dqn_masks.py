@@ -9,7 +9,7 @@ from baselines_repro import DQN, UsageError, deepq
 from baselines_repro.common import tf_util
 from baselines_repro.deepq.utils import ObservationInput
 from tests.observations.tasks import Forbidding, ForbiddingByMethod
-from tests.support import batch_of, new_default_graph, slow_unless, variables
+from tests.support import batch_of, new_default_graph, variables
 
 SHORT = {"learning_starts": 10, "batch_size": 8, "target_network_update_freq": 10, "exploration_final_eps": 0.5}
 
@@ -22,9 +22,7 @@ MANY, STUCK = observations(*[[0, 1, 0, 1]] * 200), observations([1, 0, 0, 0], [0
 EACH = observations(*np.eye(4))
 
 
-@pytest.mark.parametrize(
-    "settings", slow_unless(lambda own: "param_noise" in own, [{}, {"param_noise": True}, {"compile_updates": True}])
-)
+@pytest.mark.parametrize("settings", [{}, {"param_noise": True}, {"compile_updates": True}])
 def test_the_act_function_and_its_file(settings):
     session = new_default_graph()
     act = deepq.learn(batch_of(Forbidding), "mlp", 0, total_timesteps=60, hiddens=[8], **SHORT, **settings)

@@ -20,7 +20,6 @@ class Masked(Sensors):
         return [True, False, True]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("masked", [False, True])
 def test_predict_takes_the_dictionary_or_the_vector(masked):
     task = gymnasium.wrappers.FlattenObservation(Masked(SPACE)) if masked else FlattenObservation(Sensors(SPACE, True))

@@ -16,7 +16,7 @@ from gail import save_demonstrations
 from run_scripts.soak import result_of
 from tests.commands.test_resume import Killed, train  # noqa: F401
 from tests.observations.tasks import Sensors
-from tests.support import batch_of, new_default_graph, slow_unless
+from tests.support import batch_of, new_default_graph
 from tests.test_reproduction import ALGORITHMS, learn_with
 
 CONTINUOUS = ("sac", "td3", "ddpg", "bdq")
@@ -48,16 +48,12 @@ def assert_every_encoder_has_learnt(before, after):
 
 @pytest.mark.parametrize(
     ("alg", "network"),
-    slow_unless(
-        lambda alg, _: alg == "ppo2",
-        [
-            *(("ppo2", "cnn_lstm"), ("a2c", "lstm"), ("acktr", "lstm"), ("acer", "mlp"), ("acer", "cnn_lstm")),
-            *(("reinforce", "mlp"), ("trpo_mpi", "cnn"), ("ppo1", "mlp"), ("ppo1", "cnn")),
-            *(("deepq", "cnn"), ("sac", "cnn"), ("td3", "mlp"), ("bdq", "mlp")),
-        ],
-    ),
+    [
+        *(("ppo2", "cnn_lstm"), ("a2c", "lstm"), ("acktr", "lstm"), ("acer", "mlp"), ("acer", "cnn_lstm")),
+        *(("reinforce", "mlp"), ("trpo_mpi", "cnn"), ("ppo1", "mlp"), ("ppo1", "cnn")),
+        *(("deepq", "cnn"), ("sac", "cnn"), ("td3", "mlp"), ("bdq", "mlp")),
+    ],
 )
-@pytest.mark.slow
 def test_the_functions_train_every_encoder(alg, network):
     for steps in (0, 48):
         new_default_graph()
@@ -72,13 +68,10 @@ def test_the_functions_train_every_encoder(alg, network):
 
 @pytest.mark.parametrize(
     ("name", "policy"),
-    slow_unless(
-        lambda *case: case == ("PPO2", "MultiInputPolicy"),
-        [
-            *((name, "MultiInputPolicy") for name in CLASSES),
-            *(("DQN", "CnnPolicy"), ("PPO2", "MultiInputLstmPolicy"), ("A2C", "CnnLnLstmPolicy")),
-        ],
-    ),
+    [
+        *((name, "MultiInputPolicy") for name in CLASSES),
+        *(("DQN", "CnnPolicy"), ("PPO2", "MultiInputLstmPolicy"), ("A2C", "CnnLnLstmPolicy")),
+    ],
 )
 def test_the_classes_train_save_and_load(name, policy):
     kind, own = (
@@ -100,7 +93,6 @@ def test_the_classes_train_save_and_load(name, policy):
         assert model.replay_buffer.sample(1)[0]["front camera"].dtype == np.uint8
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["DQN", "PPO2", "SAC"])
 def test_an_encoder_of_the_users_is_saved_for_acting(name):
     kind, own = getattr(baselines_repro, name), {"encoders": {"front camera": lambda x: tf.reduce_max(x, [1, 2])}}
@@ -111,7 +103,7 @@ def test_an_encoder_of_the_users_is_saved_for_acting(name):
         np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("alg", slow_unless(lambda alg: alg in ("acer", "sac"), ["acer", "ppo2", "deepq", "sac"]))
+@pytest.mark.parametrize("alg", ["acer", "ppo2", "deepq", "sac"])
 def test_a_tuple_of_numbers(alg):
     space = spaces.Tuple([spaces.Discrete(3), spaces.Discrete(2)])
     learn_with(alg, env=batch_of(lambda: task_for(alg)(space)), total_timesteps=32).save("model.zip")
@@ -119,7 +111,6 @@ def test_a_tuple_of_numbers(alg):
     assert policy.action_space.contains(policy.predict((2, 1))[0])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("alg", ["deepq", "ppo2", "sac"])
 def test_a_run_with_stacked_frames_resumes_and_is_evaluated(train, alg, capsys):  # noqa: F811
     flags = [f"--alg={alg}", f"--env={TASK}", f"--env_kwargs={ {'continuous': alg in CONTINUOUS} }", "--seed=0"]

@@ -13,7 +13,7 @@ from baselines_repro.core.envs.wrappers.basic import FlattenObservation, RewardS
 from baselines_repro.ppo2.model import Model
 from tests.on_policy.support import STEPS, WAYS, train, watch, weights_of
 from tests.on_policy.tasks import MaskedWalk, Walk
-from tests.support import ROOT, Rows, assert_all_close, batch_of, new_default_graph, slow_unless
+from tests.support import ROOT, Rows, assert_all_close, batch_of, new_default_graph
 
 
 def virtual_segments(seen, envs):
@@ -35,7 +35,7 @@ def test_segments_stay_in_their_episodes_and_beta_favours_late_steps():
     np.testing.assert_allclose([drawn.count(each) / 3000 for each in every], weights / weights.sum(), atol=0.03)
 
 
-@pytest.mark.parametrize("way", slow_unless(lambda way: way in ("ppo2", "A2C"), WAYS))
+@pytest.mark.parametrize("way", WAYS)
 def test_a_segment_is_told_and_judged_for_the_goal_that_it_reached(way, monkeypatch):
     seen = watch(monkeypatch, change=None)
     plain_returns = {"lam": 1.0} if way.lower() == "ppo2" else {}
@@ -59,7 +59,6 @@ def assert_judged_by(model, rollout):
     np.testing.assert_allclose(np.where(actions == rollout.actions, chances, 1 - chances), np.exp(-neglogp), atol=1e-6)
 
 
-@pytest.mark.slow
 def test_log_probabilities_can_be_those_for_the_real_goal(monkeypatch):
     seen = watch(monkeypatch, change=None)
     train("ppo2", batch_of(Walk), 1, num_virtual_goals=2, keep_log_probabilities=True)
@@ -69,10 +68,7 @@ def test_log_probabilities_can_be_those_for_the_real_goal(monkeypatch):
 
 @pytest.mark.parametrize(
     ("way", "settings"),
-    slow_unless(
-        lambda way, settings: way == "ppo2" and not settings,
-        [*((way, {}) for way in WAYS), *((way, {"compile_updates": True}) for way in ("ppo2", "a2c"))],
-    ),
+    [*((way, {}) for way in WAYS), *((way, {"compile_updates": True}) for way in ("ppo2", "a2c"))],
 )
 def test_steps_outside_a_segment_are_not_learnt_from(way, settings, monkeypatch):
     def trained(spoilt):
@@ -107,7 +103,6 @@ def test_goals_are_rewritten_under_flattening_stacking_and_normalising(monkeypat
             np.testing.assert_allclose(each.rollout.rewards[rows] * 3 / 2, [-1] * (len(rows) - 1) + [3], rtol=1e-5)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("way", ["ppo2", "a2c", "PPO2", "ACKTR"])
 def test_recurrent_policies_masks_and_workers(way, monkeypatch):
     seen, env = watch(monkeypatch), SubprocVecEnv([MaskedWalk] * 2)
@@ -119,7 +114,6 @@ def test_recurrent_policies_masks_and_workers(way, monkeypatch):
         assert (each.rollout.neglogp[each.used] < 1e-6).any()  # Where only one action is legal.
 
 
-@pytest.mark.slow
 def test_segments_that_are_too_slow_give_a_warning_and_nothing_else(monkeypatch):
     seen, log = watch(monkeypatch), Rows()
     model = train("a2c", batch_of(Walk), 20, num_virtual_goals=2, min_segment_speed=2.5)
@@ -147,7 +141,6 @@ def test_what_cannot_work_is_refused(way, make, settings, message):
         train(way, make(), 1, **{"num_virtual_goals": 2} | settings)
 
 
-@pytest.mark.slow
 def test_long_rollouts_are_warned_of():
     log = Rows()
     env = batch_of(lambda: gymnasium.wrappers.TimeLimit(Walk(), 4))

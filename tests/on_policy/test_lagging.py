@@ -5,7 +5,7 @@ from baselines_repro import UsageError
 from baselines_repro.common.vec_env import VecNormalize
 from tests.on_policy.support import STEPS, WAYS, train, watch, weights_of
 from tests.on_policy.tasks import Clock
-from tests.support import Rows, assert_all_equal, batch_of, slow_unless
+from tests.support import Rows, assert_all_equal, batch_of
 
 CASES = [
     *((way, {}) for way in WAYS),
@@ -16,7 +16,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("way", "settings"), slow_unless(lambda *case: case in (CASES[0], CASES[7]), CASES))
+@pytest.mark.parametrize(("way", "settings"), CASES)
 def test_the_weights_that_act_are_refreshed_every_few_updates(way, settings, monkeypatch):
     seen = watch(monkeypatch)
     model = train(way, batch_of(Clock), 7, update_period=3, **settings)
@@ -31,7 +31,6 @@ def test_the_weights_that_act_are_refreshed_every_few_updates(way, settings, mon
         np.testing.assert_allclose(each.rollout.values[row], values[0], atol=2e-7, rtol=1e-6)
 
 
-@pytest.mark.slow
 def test_a_step_callback_sees_the_learner_and_changes_nothing():
     def trained(callback):
         model = train("PPO2", batch_of(Clock), 0, recurrent=True, update_period=4)
@@ -43,7 +42,7 @@ def test_a_step_callback_sees_the_learner_and_changes_nothing():
     assert len(values) == 3
 
 
-@pytest.mark.parametrize("way", slow_unless(lambda way: way == "a2c", WAYS))
+@pytest.mark.parametrize("way", WAYS)
 def test_only_the_normalisers_learn_in_the_warm_up(way, monkeypatch):
     seen, env = watch(monkeypatch), VecNormalize(batch_of(Clock))
     more = {"tensorboard_log": "tb", "verbose": 1} if way.isupper() else {"log_interval": 1}
@@ -55,7 +54,6 @@ def test_only_the_normalisers_learn_in_the_warm_up(way, monkeypatch):
     assert_all_equal({name: first.weights[name] for name in untrained}, untrained)
 
 
-@pytest.mark.slow
 def test_a_class_that_goes_on_counting_warms_up_once(monkeypatch):
     seen, log = watch(monkeypatch), Rows()
     model = train("A2C", batch_of(Clock), 1, warm_up_steps=2 * STEPS, verbose=1)

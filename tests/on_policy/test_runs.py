@@ -7,7 +7,7 @@ import pytest
 from baselines_repro import evaluate
 from run_scripts.soak import result_of
 from tests.commands.test_resume import Killed, train  # noqa: F401
-from tests.support import python, slow_unless
+from tests.support import warm_python
 
 EVERYTHING = (
     "--env=GoalDriving-v0 --seed=0 --num_timesteps=320 --nsteps=16 --num_env=2 --log_interval=1 --normalize "
@@ -18,7 +18,7 @@ EVERYTHING = (
 
 @pytest.mark.parametrize(
     ("alg", "share"),
-    slow_unless(lambda *case: case == ("a2c", 0.4), [("a2c", 0.4), ("ppo2", 0.1), ("ppo2", 0.6), ("acktr", 0.4)]),
+    [("a2c", 0.4), ("ppo2", 0.1), ("ppo2", 0.6), ("acktr", 0.4)],
 )
 def test_a_killed_run_ends_where_an_unbroken_one_does(train, alg, share):  # noqa: F811
     flags = [f"--alg={alg}", *EVERYTHING.split()]
@@ -31,8 +31,7 @@ def test_a_killed_run_ends_where_an_unbroken_one_does(train, alg, share):  # noq
     assert len(evaluate.main(["log", "--episodes=2"])["returns"]) == 2
 
 
-@pytest.mark.slow
 def test_ranks_share_the_value_scale_and_stay_identical():
-    job = python("-m", "tests.on_policy.mpi_checks", ranks=2)
+    job = warm_python("-m", "tests.on_policy.mpi_checks", ranks=2)
     assert job.returncode == 0, job.stderr[-3000:]
     assert job.stdout.count("passed") == 2

@@ -13,12 +13,12 @@ from baselines_repro.run import get_learn_function
 from gail import save_demonstrations
 from tests.on_policy.support import WAYS, train, watch
 from tests.on_policy.tasks import Clock
-from tests.support import batch_of, slow_unless
+from tests.support import batch_of
 
 ON = {"bootstrap_time_limits": True, "gamma": 0.5}
 
 
-@pytest.mark.parametrize("way", slow_unless(lambda way: way == "a2c", WAYS))
+@pytest.mark.parametrize("way", WAYS)
 def test_only_an_episode_that_is_cut_short_earns_its_last_value(way, monkeypatch):
     seen, kinds = watch(monkeypatch, change=None), iter([Clock(), Clock(ends=True)])
     model = train(way, batch_of(lambda: next(kinds), 2), 1, **ON)
@@ -27,7 +27,6 @@ def test_only_an_episode_that_is_cut_short_earns_its_last_value(way, monkeypatch
     np.testing.assert_allclose(seen[0].returns[[2, 5, 10, 13]], [1 + worth, 1 + worth, 1, 1], atol=1e-6)
 
 
-@pytest.mark.slow
 def test_the_last_observation_is_stacked_normalised_and_remembered_as_the_others_are(monkeypatch):
     seen, env = watch(monkeypatch, change=None), VecNormalize(VecFrameStack(SubprocVecEnv([Clock]), 2), freeze_after=0)
     env.ob_rms.var = np.full(2, 4.0)
@@ -38,7 +37,6 @@ def test_the_last_observation_is_stacked_normalised_and_remembered_as_the_others
     np.testing.assert_allclose(seen[0].returns[2], 1 + 0.5 * values[0], atol=1e-6)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("alg", ["trpo_mpi", "ppo1", "gail"])
 def test_those_that_learn_from_segments(alg, monkeypatch):
     added = []
@@ -57,7 +55,6 @@ def test_those_that_learn_from_segments(alg, monkeypatch):
     np.testing.assert_allclose(added[0], [0, 0, 0.5 * added[1]] * 2, atol=1e-6)
 
 
-@pytest.mark.slow
 def test_reinforce(monkeypatch):
     batches, learn = [], get_learn_function("reinforce")
     monkeypatch.setattr(reinforce.Update, "run", lambda _, batch, rate: batches.append(batch) or {})

@@ -4,7 +4,7 @@ import pytest
 from baselines_repro import PPO2, UsageError, evaluate, logger, run
 from tests.on_policy.support import STEPS, WAYS, train, watch, weights_of
 from tests.on_policy.tasks import Clock
-from tests.support import ROOT, batch_of, new_default_graph, slow_unless
+from tests.support import ROOT, batch_of, new_default_graph
 
 TIMES = np.float32([[0], [1], [2]])
 
@@ -18,7 +18,7 @@ def paying(pay=100.0):
     return batch_of(lambda: Clock(pay))
 
 
-@pytest.mark.parametrize("way", slow_unless(lambda way: way == "ppo2", WAYS))
+@pytest.mark.parametrize("way", WAYS)
 def test_the_critic_works_in_deviations_of_its_targets(way, monkeypatch):
     seen = watch(monkeypatch, change=None)
     model = train(way, paying(), 3, normalize_values=True)
@@ -50,7 +50,6 @@ def test_a_class_saves_the_scale_and_can_take_it_up_late():
     assert scale_in(weights_of(loaded.learn(STEPS))) == scale_in(weights_of(model)) > 10
 
 
-@pytest.mark.slow
 def test_a_function_loads_files_with_and_without_the_scale():
     for name, normalizes in (("plain.zip", False), ("scaled.zip", True)):
         (model := train("ppo2", paying(), 1, normalize_values=normalizes)).save(name)

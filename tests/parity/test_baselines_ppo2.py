@@ -11,7 +11,7 @@ from baselines_repro.common.vec_env import VecNormalize
 from baselines_repro.ppo2.ppo2 import learn
 from baselines_repro.ppo2.runner import Runner
 from baselines_repro.run import get_learn_function
-from tests.support import DATA, Recording, Rows, assert_all_close, slow_unless, variables
+from tests.support import DATA, Recording, Rows, assert_all_close, variables
 from tests.tasks import ReplayEnv
 
 OUTPUTS = {"rtol": 1e-4, "atol": 1e-5}
@@ -73,14 +73,11 @@ def whole_run(case, rank_prefix="", **overrides):
 
 @pytest.mark.parametrize(
     ("case", "compiled", "method"),
-    slow_unless(
-        lambda case, compiled, _: not (compiled and "lstm" in case),
-        [
-            (case, *way)
-            for case in ("ppo2_one_action", "ppo2_value_copy", "ppo2_lstm_one_action")
-            for way in ((False, "stepwise"), (True, "fused"))
-        ],
-    ),
+    [
+        (case, *way)
+        for case in ("ppo2_one_action", "ppo2_value_copy", "ppo2_lstm_one_action")
+        for way in ((False, "stepwise"), (True, "fused"))
+    ],
 )
 def test_whole_run(case, compiled, method):
     assert f"Updates are {method}" in whole_run(case, compile_updates=compiled)

@@ -12,7 +12,7 @@ import deepq_branching
 from baselines_repro.common import tf_util
 from baselines_repro.core.experience.choices import Bins
 from baselines_repro.core.training.loop import Hook, attached
-from tests.support import DATA, Recording, assert_all_close, make_space, new_default_graph, slow_unless, variables
+from tests.support import DATA, Recording, assert_all_close, make_space, new_default_graph, variables
 from tests.tasks import Echo
 
 CASES = sorted(path.stem for path in (DATA / "branching/steps").glob("*.npz"))
@@ -23,10 +23,7 @@ def test_every_recording_is_here():
     assert len(CASES) == 20
 
 
-QUICK = ("paper", "loss_v3", "agg_naive", "target_max", "independent_no_dueling", "single_stream_local_max")
-
-
-@pytest.mark.parametrize("case", slow_unless(QUICK.__contains__, CASES))
+@pytest.mark.parametrize("case", CASES)
 def test_three_steps(case):
     recording, session = Recording(f"branching/steps/{case}"), new_default_graph()
     config = recording.config

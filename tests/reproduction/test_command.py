@@ -154,7 +154,6 @@ def test_branching_is_scored_by_its_last_evaluations():
     assert found["score"] == pytest.approx(np.mean([float(line.split()[-1][:-1]) for line in lines[3:]]))
 
 
-@pytest.mark.slow
 def test_real_jobs_under_mpirun():
     suite_of("settings.nsteps = 128", "env = 'CartPol-v1'")
     done = python("-m", "baselines_repro.reproduce", "mine.toml", "--seeds=1", ranks=2)
@@ -167,7 +166,6 @@ def test_real_jobs_under_mpirun():
     assert {path.suffix for path in out.glob("report.*")} == {".json", ".html", ".csv", ".tex"}
 
 
-@pytest.mark.slow
 def test_a_stopped_job_resumes_to_the_same_score():
     suite = suite_of("timesteps = 6e4\nsettings = { nsteps = 128 }")
     whole, broken = (jobs.plan_jobs(suite.rows, 1, Path(out)) for out in ("whole", "broken"))

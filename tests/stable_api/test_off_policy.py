@@ -19,7 +19,7 @@ from baselines_repro.stable_api.common.vec_env import VecNormalize
 from baselines_repro.stable_api.deepq import policies as dqn_policies
 from baselines_repro.stable_api.sac import policies as sac_policies
 from tests.on_policy.tasks import Clock
-from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, mean_return, slow_unless
+from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, mean_return
 from tests.tasks import Echo, FindTheSquare, SteeredSquare
 
 TASKS = {SAC: "Pendulum-v1", DQN: "CartPole-v1"}
@@ -39,11 +39,8 @@ def observations_for(model):
 @BOTH
 @pytest.mark.parametrize(
     "policy",
-    slow_unless(
-        lambda name: name in ("LnMlpPolicy", "CnnPolicy"), ["MlpPolicy", "LnMlpPolicy", "CnnPolicy", "LnCnnPolicy"]
-    ),
+    ["MlpPolicy", "LnMlpPolicy", "CnnPolicy", "LnCnnPolicy"],
 )
-@pytest.mark.slow
 def test_every_stock_policy_trains_saves_and_loads(kind, policy):
     env = {SAC: SteeredSquare, DQN: FindTheSquare}[kind]() if "Cnn" in policy else None
     model = make(kind, policy, env, policy_kwargs={"layers": [8]})
@@ -59,7 +56,6 @@ def test_every_stock_policy_trains_saves_and_loads(kind, policy):
     assert (loaded.num_timesteps, loaded.batch_size, loaded.policy) == (30, 8, model.policy)
 
 
-@pytest.mark.slow
 @BOTH
 def test_one_seed_gives_one_result_whichever_way_it_trains(kind):
     first, second, compiled = (
@@ -71,9 +67,7 @@ def test_one_seed_gives_one_result_whichever_way_it_trains(kind):
 
 @pytest.mark.parametrize(
     "variant",
-    slow_unless(
-        lambda variant: not variant, [{}, {"use_value_network": False}, {"rowwise_value_loss": True, "ent_coef": 0.02}]
-    ),
+    [{}, {"use_value_network": False}, {"rowwise_value_loss": True, "ent_coef": 0.02}],
 )
 def test_sac_learns_within_uneven_bounds(variant):
     def env():
@@ -138,7 +132,6 @@ def test_behind_vec_normalize_steps_are_stored_raw(kind):
 
 
 @BOTH
-@pytest.mark.slow
 def test_an_overridden_train_step_is_called_and_changes_nothing(kind):
     class Counting(kind):
         calls = 0
@@ -153,7 +146,6 @@ def test_an_overridden_train_step_is_called_and_changes_nothing(kind):
     assert_all_close(model.get_parameters(), make(kind, **settings).learn(50).get_parameters(), atol=1e-6)
 
 
-@pytest.mark.slow
 def test_settings_that_are_assigned_take_effect():
     model = make(SAC, ent_coef="auto_0.5", action_noise=OrnsteinUhlenbeckActionNoise([0], [0.3])).learn(30)
     assert 0.49 < model.sess.run(model.ent_coef) < 0.5
@@ -204,10 +196,7 @@ class OwnQValues(dqn_policies.DQNPolicy):
         self._setup_init()
 
 
-@pytest.mark.parametrize(
-    ("kind", "policy"), [pytest.param(SAC, OnlySettings, marks=pytest.mark.slow), (SAC, OwnActor), (DQN, OwnQValues)]
-)
-@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "policy"), [(SAC, OnlySettings), (SAC, OwnActor), (DQN, OwnQValues)])
 def test_policies_of_ones_own(kind, policy):
     model = make(kind, policy, compile_updates=True).learn(40)
     model.save("model")

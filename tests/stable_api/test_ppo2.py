@@ -62,7 +62,7 @@ register_policy("OnlySettingsPolicy", OnlySettings)
 
 @pytest.mark.parametrize(
     "policy",
-    ["MlpPolicy", "MlpLstmPolicy", pytest.param("MlpLnLstmPolicy", marks=pytest.mark.slow), "OnlySettingsPolicy"],
+    ["MlpPolicy", "MlpLstmPolicy", "MlpLnLstmPolicy", "OnlySettingsPolicy"],
 )
 def test_save_load_and_go_on(policy):
     kwargs = {"n_lstm": 8, "act_fun": tf.nn.relu} if "Lstm" in policy else {}
@@ -81,10 +81,7 @@ def test_save_load_and_go_on(policy):
     assert not np.allclose(actions_of(loaded), actions_of(model))
 
 
-@pytest.mark.parametrize(
-    "policy", ["CnnPolicy", pytest.param("CnnLstmPolicy", marks=pytest.mark.slow), "CnnLnLstmPolicy"]
-)
-@pytest.mark.slow
+@pytest.mark.parametrize("policy", ["CnnPolicy", "CnnLstmPolicy", "CnnLnLstmPolicy"])
 def test_image_policies(policy):
     model, file = small(policy, FindTheSquare(), n_steps=4).learn(4), io.BytesIO()
     assert model.act_model.obs_ph.dtype == tf.uint8
@@ -141,7 +138,6 @@ def test_overridden_methods_are_called_and_give_the_same_result():
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.slow
 def test_settings_assigned_between_two_learns_take_effect(compiled):
     model = small(compile_updates=compiled, vf_coef=0).learn(16)
     before = model.get_parameters()

@@ -227,7 +227,6 @@ def test_the_graphs_statistics_and_the_ranks_adam(session):
     np.testing.assert_allclose(gradient.eval(), [0.6, 0.8], rtol=1e-6)
 
 
-@pytest.mark.slow
 def test_gail_tfs_copy_saves_an_expert_and_records_it():
     from gailtf.baselines.ppo1.mlp_policy import MlpPolicy
     from gailtf.baselines.trpo_mpi import trpo_mpi

@@ -217,9 +217,9 @@ def test_savers_and_summaries_work_at_the_top_level(tmp_path):
     ("algorithm", "task", "settings"),
     [
         ("PPO2", "Pendulum-v1", {"n_steps": 32}),
-        pytest.param("TRPO", "Pendulum-v1", {"timesteps_per_batch": 64}, marks=pytest.mark.slow),
-        pytest.param("DQN", "CartPole-v1", {"learning_starts": 40}, marks=pytest.mark.slow),
-        pytest.param("SAC", "Pendulum-v1", {"learning_starts": 40, "batch_size": 16}, marks=pytest.mark.slow),
+        ("TRPO", "Pendulum-v1", {"timesteps_per_batch": 64}),
+        ("DQN", "CartPole-v1", {"learning_starts": 40}),
+        ("SAC", "Pendulum-v1", {"learning_starts": 40, "batch_size": 16}),
     ],
 )
 def test_our_compiled_updates_work_in_graph_mode(algorithm, task, settings):
