@@ -57,6 +57,7 @@ def train_on_table(rank, **kwargs):
     return variables(session)
 
 
+@originals.applied()  # So that the ranks shuffle alike.
 def same_data_equals_one_rank():
     alone = train_on_table(0, comm=MPI.COMM_SELF)
     assert np.abs(alone["ppo2_model/vf/b:0"]).max() > 1e-3

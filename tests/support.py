@@ -11,7 +11,6 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-import pytest
 from gymnasium import spaces
 
 from baselines_repro import logger
@@ -20,12 +19,6 @@ from baselines_repro.common.vec_env import DummyVecEnv
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
-
-
-def slow_unless(is_quick, cases):
-    """Parameters of a test, of which the default run takes only some."""
-    rows = (case if isinstance(case, tuple) else (case,) for case in cases)
-    return [pytest.param(*row, marks=() if is_quick(*row) else pytest.mark.slow) for row in rows]
 
 
 def make_space(description):

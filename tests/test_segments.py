@@ -60,7 +60,7 @@ def test_the_classes(kind, settings):
 @pytest.mark.parametrize(
     ("budget", "length", "steps"),
     [
-        ({"total_timesteps": 100}, 30, 150),
+        ({"total_timesteps": 100, "count_every_step": False}, 30, 150),
         ({"total_timesteps": 100, "count_every_step": True}, 30, 100),
         ({"total_timesteps": 0, "max_episodes": 6}, 30, 200),
         ({"total_timesteps": 0, "max_iters": 1}, 30, 50),

@@ -114,7 +114,7 @@ def test_own_state_values_trains_every_value_stream():
             found.append(variables(session)["deepq/q_func/state_value/fully_connected_3/biases:0"])
         return bool(found[0] != found[1])
 
-    assert (moved(), moved(own_state_values=True)) == (False, True)
+    assert (moved(own_state_values=False), moved()) == (False, True)
 
 
 def test_compiled_and_plain_steps_agree():

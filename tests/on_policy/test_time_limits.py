@@ -5,7 +5,7 @@ import pytest
 
 import baselines_repro
 from baselines_repro import UsageError
-from baselines_repro.commands.run_setup import network_settings
+from baselines_repro.common.load_path import network_settings
 from baselines_repro.common.vec_env import SubprocVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 from baselines_repro.core import registry
 from baselines_repro.core.algorithms import reinforce, segments

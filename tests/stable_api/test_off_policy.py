@@ -67,7 +67,7 @@ def test_one_seed_gives_one_result_whichever_way_it_trains(kind):
 
 @pytest.mark.parametrize(
     "variant",
-    [{}, {"use_value_network": False}, {"rowwise_value_loss": True, "ent_coef": 0.02}],
+    [{}, {"use_value_network": False}, {"rowwise_value_loss": False}, {"ent_coef": 0.02}],
 )
 def test_sac_learns_within_uneven_bounds(variant):
     def env():
@@ -157,7 +157,7 @@ def test_settings_that_are_assigned_take_effect():
     assert (len(model.replay_buffer), model.num_timesteps) == (35, 40)
     assert (SAC.load("model").ent_coef, repr(SAC.load("model").action_noise)) == (0.1, repr(model.action_noise))
 
-    model = make(DQN).learn(30)
+    model = make(DQN, keep_replay=False).learn(30)
     assert len(model.learn(5).replay_buffer) == 5
     model.keep_replay = model.param_noise = model.prioritized_replay = True
     assert len(model.learn(5).replay_buffer) == 10
