@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 from baselines_repro.core.registry import EXPORTS
 
 if TYPE_CHECKING:
-    from baselines_repro.core.algorithms.evaluation import Evaluation
-    from baselines_repro.core.algorithms.saved_policy import SavedPolicy, load
     from baselines_repro.core.envs.open_loop import replay_actions
     from baselines_repro.core.errors import UsageError
+    from baselines_repro.core.saved.evaluation import Evaluation
+    from baselines_repro.core.saved.policy import SavedPolicy, load
     from baselines_repro.core.training.scores import Score
-    from baselines_repro.driven.agent import Agent
     from baselines_repro.stable_api.a2c import A2C
     from baselines_repro.stable_api.acer import ACER
     from baselines_repro.stable_api.acktr import ACKTR
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from baselines_repro.stable_api.sac.sac import SAC
     from baselines_repro.stable_api.td3.td3 import TD3
     from baselines_repro.stable_api.trpo_mpi import TRPO
+    from baselines_repro.user_loop.agent import Agent
     from gail.model import GAIL
 
 __version__ = "0.1.0"

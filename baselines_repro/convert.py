@@ -37,9 +37,9 @@ def main(argv: Sequence[str]) -> None:
 
 def _convert(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
     from baselines_repro.commands import episodes
-    from baselines_repro.core.algorithms.saved_policy import as_ours, open_policy
     from baselines_repro.core.checkpoints.archive import write_archive
     from baselines_repro.core.checkpoints.reading import NotCarriedOver, read_any
+    from baselines_repro.core.saved.policy import as_ours, open_policy
 
     with hushed(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", NotCarriedOver)

@@ -57,9 +57,9 @@ def _evaluate(args: argparse.Namespace) -> dict[str, Any]:
 
     from baselines_repro.commands import episodes
     from baselines_repro.core import settings as check
-    from baselines_repro.core.algorithms.saved_policy import as_ours, open_policy
     from baselines_repro.core.checkpoints.reading import read_any
     from baselines_repro.core.envs import catalogue, video
+    from baselines_repro.core.saved.policy import as_ours, open_policy
     from baselines_repro.core.seeding import check_seed, set_global_seeds
 
     check.count("--episodes", args.episodes, most=1e9)

@@ -63,7 +63,7 @@ def main(argv: Sequence[str]) -> None:
     elif args.action == "record":
         _play(path, args)[0].save(out)
     else:
-        from baselines_repro.experiments.option_paths import write_paths
+        from baselines_repro.plotting.option_paths import write_paths
 
         write_paths(model, *_play(path, args), out)
     if args.action != "score":

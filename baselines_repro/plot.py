@@ -6,9 +6,9 @@ from pathlib import Path
 
 from baselines_repro.commands.console import Parser, run_command
 from baselines_repro.core.errors import UsageError
-from baselines_repro.experiments.curves import RETURNS, learning_curves
-from baselines_repro.experiments.output import check_output, write_curves
-from baselines_repro.experiments.runs import find_runs, read_run
+from baselines_repro.plotting.curves import RETURNS, learning_curves
+from baselines_repro.plotting.output import check_output, write_curves
+from baselines_repro.plotting.runs import find_runs, read_run
 
 __all__ = ["main"]
 

@@ -88,7 +88,7 @@ def build_env(args: argparse.Namespace) -> Any:
 
 def _handed_over(venv: Any) -> Any:
     """A script may read `info` or change the task between steps, which lean stepping would not show."""
-    from baselines_repro.core.envs.lean import stepping
+    from baselines_repro.core.envs.mujoco import stepping
 
     venv.map_envs(stepping.hand_over)
     return venv

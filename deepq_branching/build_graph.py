@@ -8,9 +8,9 @@ from gymnasium import spaces
 
 from baselines_repro.common.tf_inputs import ensure_tf_input
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.q_actor import LiveQActor
+from baselines_repro.core.acting.choices import Bins, EpsilonGreedy
+from baselines_repro.core.algorithms.dqn.actor import LiveQActor
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import Bins, EpsilonGreedy
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.runtime.session import in_graph_mode
 from baselines_repro.deepq.act_wrapper import ActWrapper

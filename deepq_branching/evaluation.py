@@ -8,11 +8,11 @@ from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.dqn import Agent
+from baselines_repro.core.acting.choices import Bins
+from baselines_repro.core.algorithms.dqn.agent import Agent
 from baselines_repro.core.envs.vector.normalize import evaluating
 from baselines_repro.core.envs.wrappers.monitor import pause_monitors
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import Bins
 from baselines_repro.core.training.loop import Loop, Stream
 from baselines_repro.deepq.hooks import KeepBest
 

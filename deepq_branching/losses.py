@@ -7,9 +7,9 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.dqn import value_of
-from baselines_repro.core.algorithms.q_actor import LiveQActor
-from baselines_repro.core.algorithms.q_learner import QLearner, Transitions, clipped_gradients
+from baselines_repro.core.algorithms.dqn.actor import LiveQActor
+from baselines_repro.core.algorithms.dqn.agent import value_of
+from baselines_repro.core.algorithms.dqn.learner import QLearner, Transitions, clipped_gradients
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.networks.layers import Tensor, huber_loss
 

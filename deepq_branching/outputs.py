@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.algorithms.dqn import Agent
+from baselines_repro.core.algorithms.dqn.agent import Agent
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.deepq.act_wrapper import ActWrapper
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.off_policy import EveryEpisodes
+from baselines_repro.core.agents.off_policy import EveryEpisodes
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.training.loop import Loop
 from baselines_repro.deepq.act_wrapper import ActWrapper, load

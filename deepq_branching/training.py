@@ -11,16 +11,16 @@ from gymnasium import spaces
 from baselines_repro import logger
 from baselines_repro.common.tf_inputs import ObservationInput
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.choices import Bins, EpsilonGreedy
+from baselines_repro.core.agents.off_policy import EveryEpisodes, Memory
+from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import dqn
-from baselines_repro.core.algorithms.off_policy import EveryEpisodes, Memory
-from baselines_repro.core.algorithms.saved_policy import Surroundings
-from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import Bins, EpsilonGreedy
 from baselines_repro.core.experience.replay import PrioritizedReplayBuffer
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope
+from baselines_repro.core.saved.policy import Surroundings
 from baselines_repro.core.schedules import ConstantSchedule, LinearSchedule, PiecewiseSchedule, value_at
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training.loop import Hook, Loop, Stream

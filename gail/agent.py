@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms import segments
+from baselines_repro.core.acting.policy import for_env
+from baselines_repro.core.agents import segments
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import check_spaces_fit
 from gail.adversary import TransitionClassifier

@@ -13,9 +13,9 @@ from baselines_repro.common.segment_model import SegmentModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms.cloning import BATCHES_A_CALL, Cloning
-from baselines_repro.core.algorithms.evaluation import Subject, evaluate_cloning
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.saved.evaluation import Subject, evaluate_cloning
 from gail import imitation
 from gail.agent import check_task
 from gail.expert import ExpertDataset

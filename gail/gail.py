@@ -8,7 +8,7 @@ from typing import Any
 from baselines_repro import logger
 from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.starting import begin_run
+from baselines_repro.core.agents.starting import begin_run
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError

@@ -13,12 +13,12 @@ from baselines_repro import logger
 from baselines_repro.common.segment_model import MakeImprover, SegmentModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
-from baselines_repro.core.algorithms import segments
-from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.acting.policy import for_env
+from baselines_repro.core.agents import segments
+from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location, check_writable
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.devices import session_config

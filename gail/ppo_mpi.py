@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms import ppo_segments, segments
+from baselines_repro.core.agents import segments
+from baselines_repro.core.algorithms import ppo1
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
@@ -75,7 +76,7 @@ def learn(
             path, play(env, policy_fn, load_model_path, timesteps_per_batch, number_trajs, sample_stochastic)
         )
         return path
-    config = ppo_segments.Config(
+    config = ppo1.Config(
         clip_param=clip_param,
         entcoeff=entcoeff,
         optim_epochs=optim_epochs,
@@ -93,4 +94,4 @@ def learn(
         bootstrap_time_limits=bootstrap_time_limits,
         recent_episodes=100,
     )
-    return imitate(collecting, functools.partial(ppo_segments.Improver, config=config), given)
+    return imitate(collecting, functools.partial(ppo1.Improver, config=config), given)

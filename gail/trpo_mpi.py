@@ -4,7 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from baselines_repro.core.algorithms import segments, trpo
+from baselines_repro.core.agents import segments
+from baselines_repro.core.algorithms import trpo
 from baselines_repro.core.checkpoints.archive import Location
 from gail.imitation import Folder, PolicyFn, evaluate, imitate
 

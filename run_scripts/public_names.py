@@ -10,7 +10,7 @@ from typing import Any
 ROOT = Path(__file__).parents[1]
 LIST = ROOT / "docs" / "public_names.txt"
 _PACKAGES = ("baselines_repro", "deepq_branching", "gail")
-_INTERNAL = ("commands", "conversion", "core", "driven", "experiments", "legacy", "reproduction")
+_INTERNAL = ("commands", "conversion", "core", "legacy", "plotting", "reproduction", "user_loop")
 
 
 def modules() -> Iterator[tuple[str, ast.Module]]:

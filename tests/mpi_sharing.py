@@ -7,7 +7,8 @@ from mpi4py import MPI
 
 from baselines_repro import A2C, Evaluation
 from baselines_repro.common.vec_env import VecEnvWrapper, VecNormalize
-from baselines_repro.core.training.loop import Hook, attached
+from baselines_repro.core.training.attaching import attached
+from baselines_repro.core.training.loop import Hook
 from baselines_repro.ppo2.ppo2 import learn
 from tests.support import batch_of, new_default_graph
 

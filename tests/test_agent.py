@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 import baselines_repro
 from baselines_repro import Agent, UsageError, evaluate
-from baselines_repro.driven.steps import Step, as_arrays
+from baselines_repro.user_loop.steps import Step, as_arrays
 from run_scripts.examples import tic_tac_toe
 from tests.support import assert_all_equal, mean_return
 

@@ -120,7 +120,7 @@ def test_a_number_that_is_not_finite_stops_the_run_and_is_not_saved(monkeypatch,
     monkeypatch.setattr(faulty_task, "WHAT", what)
     monkeypatch.setattr(faulty_task, "WHEN", "step")
     if way == "stepping":
-        monkeypatch.setattr("baselines_repro.core.training.lane._is_one_plain_env", lambda batch: False)
+        monkeypatch.setattr("baselines_repro.core.training.fast_rollout._is_one_plain_env", lambda batch: False)
     flags = (*SMALL["sac"], "--learning_starts=38", "--batch_size=32") if way == "replay" else SMALL["ppo2"]
     with pytest.raises(UsageError, match=f"{NOT_FINITE[what]} on rank 0"):
         run.main([*FAULTY, *flags])

@@ -7,7 +7,7 @@ import pytest
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.plot import main
-from tests.experiments.samples import write_run
+from tests.plotting.samples import write_run
 
 
 def plot(*arguments):

@@ -17,7 +17,8 @@ from baselines_repro.common.tf_util import make_session
 from baselines_repro.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 from baselines_repro.core.checkpoints.archive import read_archive, write_archive
 from baselines_repro.core.envs import catalogue
-from baselines_repro.core.training.loop import Hook, attached
+from baselines_repro.core.training.attaching import attached
+from baselines_repro.core.training.loop import Hook
 from baselines_repro.ppo2.microbatched_model import MicrobatchedModel
 from baselines_repro.run import get_learn_function
 from gail import save_demonstrations

@@ -13,8 +13,8 @@ from baselines_repro import PPO1, TRPO, UsageError, trpo_mpi
 from baselines_repro.a2c.utils import fc
 from baselines_repro.common import tf_util
 from baselines_repro.common.distributions import make_pdtype
+from baselines_repro.core.acting.dense import noisy_forward
 from baselines_repro.core.checkpoints.archive import read_archive
-from baselines_repro.core.experience.dense import noisy_forward
 from baselines_repro.ppo1 import mlp_policy, ppo1
 from tests.support import Rows, assert_all_equal, batch_of, mean_return
 from tests.tasks import Echo

@@ -11,9 +11,9 @@ from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.policies import _network_of, build_policy
 from baselines_repro.common.policy_model import PolicyModel, attach, fastest_collector, prepare
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.actor_learner import ROLLOUT_STATS
+from baselines_repro.core.agents.extras import Extras, with_extras
 from baselines_repro.core.algorithms import a2c
-from baselines_repro.core.algorithms.actor_learner import ROLLOUT_STATS
-from baselines_repro.core.algorithms.extras import Extras, with_extras
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import Override, is_replaced

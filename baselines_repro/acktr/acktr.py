@@ -11,8 +11,8 @@ from baselines_repro.common.policies import build_policy
 from baselines_repro.common.policy_model import attach, prepare
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.extras import Extras, with_extras
 from baselines_repro.core.algorithms import acktr
-from baselines_repro.core.algorithms.extras import Extras, with_extras
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.spaces import as_gymnasium, is_image

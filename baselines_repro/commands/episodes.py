@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from baselines_repro.core.algorithms.saved_policy import Given, SavedPolicy
 from baselines_repro.core.checkpoints.archive import blaming
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.wrappers.monitor import Monitor
+from baselines_repro.core.saved.policy import Given, SavedPolicy
 from baselines_repro.core.spaces import check_spaces_fit
 from baselines_repro.core.training.scores import BEST_POLICY
 

@@ -6,11 +6,11 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from baselines_repro.core.algorithms.evaluation import EPISODES, MAX_STEPS, Evaluation
-from baselines_repro.core.algorithms.saved_policy import SavedPolicy
 from baselines_repro.core.envs.recipe import Recipe, follow
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.envs.vector.workers import SubprocVecEnv
+from baselines_repro.core.saved.evaluation import EPISODES, MAX_STEPS, Evaluation
+from baselines_repro.core.saved.policy import SavedPolicy
 
 
 class RunEvaluation(Evaluation):

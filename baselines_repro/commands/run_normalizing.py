@@ -65,8 +65,8 @@ def complete(args: argparse.Namespace) -> None:
 
 def flags_for(args: argparse.Namespace, contents: Mapping[str, Any], source: str) -> dict[str, Any]:
     """The flags that were left out, as a saved policy's normaliser has them."""
-    from baselines_repro.core.algorithms.restoring import records_settings
     from baselines_repro.core.envs.vector.normalize import saved_keys
+    from baselines_repro.core.saved.restoring import records_settings
 
     if not (saved := contents.get("normalizer")):
         return {"normalize": False} if args.normalize is None and "acting" in contents else {}

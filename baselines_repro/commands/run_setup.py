@@ -14,7 +14,7 @@ from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.core import flags, launch, originals, registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue, model_files, recipe
-from baselines_repro.core.envs.lean import stepping
+from baselines_repro.core.envs.mujoco import stepping
 from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.core.envs.vector.observers import VecVideoRecorder
 from baselines_repro.core.envs.vector.workers import ShmemVecEnv, SubprocVecEnv

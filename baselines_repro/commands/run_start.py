@@ -7,13 +7,13 @@ from typing import Any
 
 from baselines_repro.commands import run_folder, run_normalizing, run_state
 from baselines_repro.commands.run_arguments import read_config
-from baselines_repro.core.algorithms.restoring import records_settings
 from baselines_repro.core.checkpoints.archive import blaming, was_not_saved
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.recipe import is_same_task
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.saved.restoring import records_settings
 
 _FLAGS = ("network", "env_kwargs", "frame_stack", "flatten_dict_observations", "normalize", *run_normalizing.FLAGS)
 _DESCRIPTIONS = ("acting", "network", "stable_api", "variables")

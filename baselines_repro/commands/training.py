@@ -30,8 +30,9 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import alone, launched_rank
 from baselines_repro.core.log_formats import StandardOutput
 from baselines_repro.core.mpi import Ranks, planning_for
+from baselines_repro.core.training.attaching import attached
 from baselines_repro.core.training.budget import refusing_short_runs
-from baselines_repro.core.training.loop import Hook, attached
+from baselines_repro.core.training.loop import Hook
 from baselines_repro.core.training.scores import BEST_POLICY
 
 _Ending = tuple[Any, Path, int]  # the model, its file, and the signal that stopped it or 0

@@ -13,10 +13,10 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.common import models, policies
 from baselines_repro.core import originals
-from baselines_repro.core.algorithms.saved_policy import NETWORK_IN_TRAINING
 from baselines_repro.core.checkpoints.archive import Location, blaming, was_not_saved
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.networks.layers import ACTIVATIONS
+from baselines_repro.core.saved.policy import NETWORK_IN_TRAINING
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")

@@ -11,10 +11,10 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.common import models, tf_util
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.actor_critic import live_policy
+from baselines_repro.core.acting.policy import Prediction
+from baselines_repro.core.agents.actor_critic import live_policy
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.policy import Prediction
 from baselines_repro.core.masks import check_mask_fits, with_given_mask
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
 from baselines_repro.core.networks.bounded import BoundedPdType, pdtype_for

@@ -10,12 +10,10 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.common.policies import _network_of, _refuse_unknown_settings
 from baselines_repro.common.runners import _stepping, _through
-from baselines_repro.core.algorithms.actor_critic import ActorCritic
-from baselines_repro.core.algorithms.extras import Extras
-from baselines_repro.core.algorithms.restoring import restoring
-from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
-from baselines_repro.core.algorithms.starting import begin_run, check_env
-from baselines_repro.core.algorithms.trainee import Trainee
+from baselines_repro.core.agents.actor_critic import ActorCritic
+from baselines_repro.core.agents.extras import Extras
+from baselines_repro.core.agents.rollout_scorer import Trainee
+from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.experience.rollout import Collector
@@ -24,6 +22,8 @@ from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building, default_session
 from baselines_repro.core.runtime.value_scale import in_true_units, is_statistic
 from baselines_repro.core.runtime.weights import model_scope
+from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_gymnasium
 
 

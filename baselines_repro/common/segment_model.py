@@ -8,10 +8,8 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.common import policies
-from baselines_repro.core.algorithms import segments
-from baselines_repro.core.algorithms.actor_critic import ActorCritic, live_policy
-from baselines_repro.core.algorithms.restoring import restoring
-from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
+from baselines_repro.core.agents import segments
+from baselines_repro.core.agents.actor_critic import ActorCritic, live_policy
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
@@ -23,6 +21,8 @@ from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.registry import no_recurrence
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import Weights, free_scope
+from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training.ledger import Budget
 from baselines_repro.core.training.loop import Hook, Stream

@@ -12,12 +12,12 @@ import baselines_repro
 from baselines_repro import logger
 from baselines_repro.conversion import act_functions, checkpoints, tasks
 from baselines_repro.core import registry
-from baselines_repro.core.algorithms.saved_policy import Given
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import alone
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.session import Session, building
+from baselines_repro.core.saved.policy import Given
 from baselines_repro.core.spaces import space_from_description
 from baselines_repro.stable_api.common import model_files
 

@@ -11,15 +11,15 @@ from baselines_repro.common.models import get_network_builder
 from baselines_repro.conversion import layouts, tasks
 from baselines_repro.conversion.layouts import Variables
 from baselines_repro.core import registry
-from baselines_repro.core.algorithms.saved_policy import Given, Surroundings
+from baselines_repro.core.acting.choices import Bins
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.pickles import StandIn
 from baselines_repro.core.checkpoints.unpickled import as_function, as_plain, as_space
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import Bins
 from baselines_repro.core.networks import q_values
 from baselines_repro.core.networks.inputs import as_vector
 from baselines_repro.core.networks.layers import as_activation
+from baselines_repro.core.saved.policy import Given, Surroundings
 
 _LAYERS = r"fully_connected(?:_(\d+))?/biases"
 

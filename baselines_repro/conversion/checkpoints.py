@@ -7,10 +7,10 @@ from typing import Any
 from baselines_repro.conversion import act_functions, layouts, tasks
 from baselines_repro.conversion.layouts import Variables
 from baselines_repro.core import originals, registry
-from baselines_repro.core.algorithms.saved_policy import Given
 from baselines_repro.core.checkpoints.archive import Location, read_archive, write_archive
 from baselines_repro.core.envs.vector.normalize import VecNormalize, find_normalizer
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.saved.policy import Given
 from baselines_repro.gail.mlp_policy import MlpPolicy as GailPolicy
 
 # The scope of the policy's network -> the algorithm. The first that a checkpoint has counts.

@@ -4,11 +4,11 @@ import contextlib
 from typing import Any
 
 from baselines_repro.common.atari_wrappers import make_atari, wrap_deepmind
-from baselines_repro.core.algorithms.saved_policy import Given
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.recipe import Recipe, recipe_of
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.observations import VecFrameStack
+from baselines_repro.core.saved.policy import Given
 
 _ATARI_FRAMES = 4
 

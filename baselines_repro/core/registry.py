@@ -68,13 +68,13 @@ EXPORTS = {
     "TRPO": "baselines_repro.stable_api.trpo_mpi",
     "PPO2": "baselines_repro.stable_api.ppo2",
     "SAC": "baselines_repro.stable_api.sac.sac",
-    "Agent": "baselines_repro.driven.agent",
-    "Evaluation": "baselines_repro.core.algorithms.evaluation",
+    "Agent": "baselines_repro.user_loop.agent",
+    "Evaluation": "baselines_repro.core.saved.evaluation",
     "replay_actions": "baselines_repro.core.envs.open_loop",
     "Score": "baselines_repro.core.training.scores",
-    "SavedPolicy": "baselines_repro.core.algorithms.saved_policy",
+    "SavedPolicy": "baselines_repro.core.saved.policy",
     "UsageError": "baselines_repro.core.errors",
-    "load": "baselines_repro.core.algorithms.saved_policy",
+    "load": "baselines_repro.core.saved.policy",
 }
 
 # An algorithm -> Stable Baselines' class for it.

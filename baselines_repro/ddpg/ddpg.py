@@ -12,13 +12,14 @@ from baselines_repro import logger
 from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms import ddpg, off_policy
-from baselines_repro.core.algorithms.ddpg_hooks import Epochs
-from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.acting.noise import parse_noise
+from baselines_repro.core.agents import off_policy
+from baselines_repro.core.agents.starting import begin_run, check_env
+from baselines_repro.core.algorithms import ddpg
+from baselines_repro.core.algorithms.ddpg.epochs import Epochs
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.noise import parse_noise
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope, variables_under

@@ -8,10 +8,12 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.ddpg_graph import DdpgGraph, Loss, Networks, blend
-from baselines_repro.core.algorithms.ddpg_hooks import reference_stats
-from baselines_repro.core.algorithms.explorer import Explorer, PerturbedActor
-from baselines_repro.core.algorithms.return_scale import (
+from baselines_repro.core.acting.noise import check_noises, with_noise
+from baselines_repro.core.acting.sampling import noise_generator
+from baselines_repro.core.algorithms.ddpg.epochs import reference_stats
+from baselines_repro.core.algorithms.ddpg.explorer import Explorer, PerturbedActor
+from baselines_repro.core.algorithms.ddpg.model import DdpgGraph, Loss, Networks, blend
+from baselines_repro.core.algorithms.ddpg.return_scale import (
     UNBOUNDED,
     Range,
     check_pop_art,
@@ -21,8 +23,6 @@ from baselines_repro.core.algorithms.return_scale import (
     within,
 )
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.noise import check_noises, with_noise
-from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.running_sums import RunningMeanStd

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.algorithms.restoring import restoring
-from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
+from baselines_repro.core.acting.choices import Squashed
+from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import Squashed
-from baselines_repro.core.experience.policy import for_env
+from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 from baselines_repro.ddpg.ddpg_learner import DDPG
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from baselines_repro.core.experience import noise
-from baselines_repro.core.experience.noise import ActionNoise, AdaptiveParamNoiseSpec
+from baselines_repro.core.acting import noise
+from baselines_repro.core.acting.noise import ActionNoise, AdaptiveParamNoiseSpec
 
 __all__ = ["ActionNoise", "AdaptiveParamNoiseSpec", "NormalActionNoise", "OrnsteinUhlenbeckActionNoise"]
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.q_actor import QActor, SavedQActor
-from baselines_repro.core.algorithms.saved_policy import Given
+from baselines_repro.core.acting.choices import Bins
+from baselines_repro.core.algorithms.dqn.actor import QActor, SavedQActor
 from baselines_repro.core.checkpoints.archive import Location, write_archive
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import Bins
 from baselines_repro.core.masks import with_given_mask
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.saved.policy import Given
 
 __all__ = ["ActWrapper", "load", "load_act"]
 

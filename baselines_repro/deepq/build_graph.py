@@ -9,12 +9,12 @@ from gymnasium import spaces
 
 from baselines_repro.common.tf_inputs import ensure_tf_input
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.choices import EpsilonGreedy
 from baselines_repro.core.algorithms import dqn
-from baselines_repro.core.algorithms.parameter_noise import NoisyQActor, default_param_noise_filter
-from baselines_repro.core.algorithms.q_actor import LiveQActor
-from baselines_repro.core.algorithms.q_learner import QLearner
+from baselines_repro.core.algorithms.dqn.actor import LiveQActor
+from baselines_repro.core.algorithms.dqn.learner import QLearner
+from baselines_repro.core.algorithms.dqn.parameter_noise import NoisyQActor, default_param_noise_filter
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import EpsilonGreedy
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.session import in_graph_mode
 from baselines_repro.deepq.act_wrapper import ActWrapper

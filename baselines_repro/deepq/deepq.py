@@ -14,15 +14,15 @@ from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.tf_inputs import ObservationInput
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.off_policy import Memory
+from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import dqn
-from baselines_repro.core.algorithms.off_policy import Memory
-from baselines_repro.core.algorithms.saved_policy import Surroundings
-from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope
+from baselines_repro.core.saved.policy import Surroundings
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training.loop import Hook, Loop, Stream

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines_repro import logger
-from baselines_repro.core.algorithms.dqn import Agent
+from baselines_repro.core.algorithms.dqn.agent import Agent
 from baselines_repro.core.checkpoints.archive import write_archive
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import map_nest

@@ -13,10 +13,10 @@ from gymnasium import spaces
 from baselines_repro import logger
 from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import her
-from baselines_repro.core.algorithms.ddpg_graph import Loss
+from baselines_repro.core.algorithms.ddpg.model import Loss
 from baselines_repro.core.algorithms.her_graph import Cloning, Design, GoalLearner
-from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location, check_writable
 from baselines_repro.core.envs import goals
 from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded

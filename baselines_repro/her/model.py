@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.algorithms.her_graph import GoalLearner
-from baselines_repro.core.algorithms.restoring import restoring
-from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 
 __all__ = ["Model"]

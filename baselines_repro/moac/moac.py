@@ -11,11 +11,9 @@ from gymnasium import spaces
 from baselines_repro import logger
 from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import moac
 from baselines_repro.core.algorithms.moac_graph import OptionNetworks
-from baselines_repro.core.algorithms.restoring import restore_statistics
-from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
-from baselines_repro.core.algorithms.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location, blaming
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import find_normalizer
@@ -23,6 +21,8 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.hybrid.fitting import FitSettings, ModeFunction, Modeller
 from baselines_repro.core.hybrid.model import HybridModel
 from baselines_repro.core.hybrid.policy import NO_OPTION
+from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.restoring import restore_statistics
 from baselines_repro.core.schedules import LinearDecay, Schedule
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from baselines_repro.core.training.budget import whole_updates

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.saved_policy import open_policy
 from baselines_repro.core.checkpoints.archive import Location, blaming, write_archive
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs.catalogue import import_named
@@ -13,6 +12,7 @@ from baselines_repro.core.hybrid.discovery import SHORTEST_PIECE
 from baselines_repro.core.hybrid.fitting import FitSettings, ModeFunction, Modeller
 from baselines_repro.core.hybrid.model import HybridModel
 from baselines_repro.core.hybrid.rollouts import Rollouts
+from baselines_repro.core.saved.policy import open_policy
 
 Recorded = Rollouts | str | Path
 

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.common.tf_util import normc_initializer
-from baselines_repro.core.algorithms.actor_critic import live_policy
+from baselines_repro.core.agents.actor_critic import live_policy
 from baselines_repro.core.masks import check_mask_fits, with_given_mask
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.bounded import pdtype_for

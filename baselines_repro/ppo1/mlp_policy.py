@@ -9,8 +9,8 @@ import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.dense import INPUT_LIMIT
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.dense import INPUT_LIMIT
 from baselines_repro.core.nests import Nest, is_nested
 from baselines_repro.core.networks.bounded import BoundedPdType
 from baselines_repro.core.networks.distributions import DiagGaussianPd

@@ -7,8 +7,9 @@ from typing import Any
 from baselines_repro.common.segment_model import SegmentModel
 from baselines_repro.core import originals
 from baselines_repro.core.aborting import abort_on_exit
-from baselines_repro.core.algorithms import ppo_segments, segments
-from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.agents import segments
+from baselines_repro.core.agents.starting import begin_run, check_env
+from baselines_repro.core.algorithms import ppo1
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.masks import has_mask
@@ -62,7 +63,7 @@ def learn(
         keeps_first_value=True,
         recent_episodes=100,
     )
-    config = ppo_segments.Config(
+    config = ppo1.Config(
         clip_param=clip_param,
         entcoeff=entcoeff,
         optim_epochs=optim_epochs,
@@ -81,7 +82,7 @@ def learn(
         begin_run(venv, seed),
         venv,
         lambda scope: policy_fn(scope, _as_seen(env, venv), env.action_space),
-        functools.partial(ppo_segments.Improver, config=config),
+        functools.partial(ppo1.Improver, config=config),
         Ranks.join(),
     )
     if load_path is not None:

@@ -8,8 +8,8 @@ import numpy as np
 from baselines_repro.common.policies import _network_of
 from baselines_repro.common.policy_model import PolicyModel
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.extras import Extras
 from baselines_repro.core.algorithms import ppo
-from baselines_repro.core.algorithms.extras import Extras
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves

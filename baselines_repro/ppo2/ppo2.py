@@ -14,10 +14,10 @@ from baselines_repro.common.policies import _refuse_unknown_settings, _WholePoli
 from baselines_repro.common.policy_model import attach, fastest_collector
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
+from baselines_repro.core.agents.actor_critic import diverge
+from baselines_repro.core.agents.actor_learner import ROLLOUT_STATS
+from baselines_repro.core.agents.extras import Extras, with_extras
 from baselines_repro.core.algorithms import ppo
-from baselines_repro.core.algorithms.actor_critic import diverge
-from baselines_repro.core.algorithms.actor_learner import ROLLOUT_STATS
-from baselines_repro.core.algorithms.extras import Extras, with_extras
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded
 from baselines_repro.core.envs.vector.evaluation import EvaluationEnv

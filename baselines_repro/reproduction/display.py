@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from baselines_repro.commands.progress import on_terminal
 from baselines_repro.core.errors import UsageError
-from baselines_repro.experiments.logs import read_monitor
+from baselines_repro.plotting.logs import read_monitor
 from baselines_repro.reproduction.jobs import Job
 
 _SECONDS_BETWEEN_READINGS = 5

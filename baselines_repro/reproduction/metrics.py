@@ -14,8 +14,8 @@ from baselines_repro import load
 from baselines_repro.commands import episodes
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.errors import UsageError
-from baselines_repro.experiments.logs import is_monitor
-from baselines_repro.experiments.runs import read_run
+from baselines_repro.plotting.logs import is_monitor
+from baselines_repro.plotting.runs import read_run
 
 CURVE_POINTS = 50
 _UNSEEN_SEEDS = 1_000_000  # So that evaluation starts from states that training and demonstrations did not.

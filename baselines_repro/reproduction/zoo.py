@@ -11,8 +11,8 @@ from baselines_repro import logger
 from baselines_repro.commands.console import import_tensorflow
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.noise import parse_noise
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.noise import parse_noise
 from baselines_repro.core.schedules import parse_schedule
 
 

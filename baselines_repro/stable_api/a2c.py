@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+from baselines_repro.core.agents.extras import NAMES, with_extras
 from baselines_repro.core.algorithms import a2c
-from baselines_repro.core.algorithms.extras import NAMES, with_extras
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.stable_api.common.advantage_model import AdvantageRLModel
 from baselines_repro.stable_api.common.own_models import takes_seed

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from baselines_repro.core.algorithms import ppo_segments, segments
+from baselines_repro.core.agents import segments
+from baselines_repro.core.algorithms import ppo1
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.stable_api.common.segment_model import SegmentRLModel
 
@@ -84,9 +85,9 @@ class PPO1(SegmentRLModel):
             recent_episodes=100,
         )
 
-    def _config(self) -> ppo_segments.Config:
+    def _config(self) -> ppo1.Config:
         same = {name: getattr(self, name) for name in _OF_THE_CONFIG}
-        return ppo_segments.Config(**same, anneal_clip=True, compile_updates=self.compile_updates)
+        return ppo1.Config(**same, anneal_clip=True, compile_updates=self.compile_updates)
 
-    def _make_improver(self, subject: segments.Subject, ranks: Ranks) -> ppo_segments.Improver:
-        return ppo_segments.Improver(subject, ranks, self._config())
+    def _make_improver(self, subject: segments.Subject, ranks: Ranks) -> ppo1.Improver:
+        return ppo1.Improver(subject, ranks, self._config())

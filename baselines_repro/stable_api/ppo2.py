@@ -10,8 +10,8 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.extras import NAMES, with_extras
 from baselines_repro.core.algorithms import ppo
-from baselines_repro.core.algorithms.extras import NAMES, with_extras
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.overrides import is_replaced

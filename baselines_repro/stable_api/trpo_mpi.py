@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from baselines_repro.core.algorithms import segments, trpo
+from baselines_repro.core.agents import segments
+from baselines_repro.core.algorithms import trpo
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.stable_api.common.segment_model import SegmentRLModel
 

@@ -12,8 +12,9 @@ from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.segment_model import SegmentModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
-from baselines_repro.core.algorithms import segments, trpo
-from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.agents import segments
+from baselines_repro.core.agents.starting import begin_run, check_env
+from baselines_repro.core.algorithms import trpo
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.mpi import Ranks

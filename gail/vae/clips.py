@@ -9,9 +9,9 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.dense import LEAST_VARIANCE
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.dense import LEAST_VARIANCE
 from gail.dataset import Mujoco_Dset
 from gail.demonstrations import Episode, as_table, read_demonstrations
 from gail.vae import amc, humanoid

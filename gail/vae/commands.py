@@ -12,7 +12,7 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue, video
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.seeding import check_seed, set_global_seeds
-from baselines_repro.experiments.output import check_output
+from baselines_repro.plotting.output import check_output
 from gail.vae import adversarial, drawing, model, playing, scoring
 from gail.vae.clips import StateDataset
 from gail.vae.humanoid import ENV_ID

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro.core.acting.dense import INPUT_LIMIT
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.dense import INPUT_LIMIT
 from baselines_repro.core.networks.layers import Tensor, constant_variable
 from baselines_repro.core.runtime.session import SessionFinder, calls_of, in_graph_mode
 from baselines_repro.core.runtime.weights import model_scope

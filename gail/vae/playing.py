@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from baselines_repro.commands.episodes import MAX_STEPS
-from baselines_repro.core.algorithms.saved_policy import SavedPolicy, open_policy
 from baselines_repro.core.checkpoints.archive import read_archive
 from baselines_repro.core.envs import video
 from baselines_repro.core.envs.recipe import follow
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.saved.policy import SavedPolicy, open_policy
 from gail.conditioning import FINGERPRINT
 from gail.vae.clips import Clip
 from gail.vae.humanoid import HumanoidCMU

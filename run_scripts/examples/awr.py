@@ -13,7 +13,7 @@ from baselines_repro import logger
 from baselines_repro.common.policies import _network_of, build_policy
 from baselines_repro.common.policy_model import PolicyModel, attach, fastest_collector, prepare
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.on_policy import RolloutAgent
+from baselines_repro.core.agents.on_policy import RolloutAgent
 from baselines_repro.core.algorithms.ppo import shuffled_epochs, standardized
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves

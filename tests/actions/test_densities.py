@@ -7,7 +7,7 @@ import pytest
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
-from baselines_repro.core.experience.bounded import BOUNDED, bounded_sampler
+from baselines_repro.core.acting.bounded import BOUNDED, bounded_sampler
 from baselines_repro.core.networks.bounded import pdtype_for
 
 LOW, HIGH = np.float32([[-2, 0, 10], [2, 0.5, 30]])

@@ -9,8 +9,8 @@ import baselines_repro
 from baselines_repro import PPO2, UsageError, evaluate, logger, run
 from baselines_repro.common.policies import build_policy
 from baselines_repro.core import registry
+from baselines_repro.core.acting.bounded import BOUNDED
 from baselines_repro.core.checkpoints.reading import read_any
-from baselines_repro.core.experience.bounded import BOUNDED
 from baselines_repro.stable_api.common.policies import MlpPolicy
 from tests.actions.short_runs import CLASSES, SHORT, learn
 from tests.actions.tasks import Doors, Levers

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.runtime import acting, interpreter
+from baselines_repro.core.runtime import acting
 from baselines_repro.core.runtime.subgraph import Subgraph
+from baselines_repro.core.saved import interpreter
 
 
 def every_operation(x):

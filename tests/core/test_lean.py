@@ -8,8 +8,8 @@ from baselines_repro import run
 from baselines_repro.bench import Monitor
 from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.core.envs import catalogue
-from baselines_repro.core.envs.lean import physics, stepping
-from baselines_repro.core.envs.lean.tasks import TASKS
+from baselines_repro.core.envs.mujoco import physics, stepping
+from baselines_repro.core.envs.mujoco.tasks import TASKS
 from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper
 from tests.support import Rows, assert_all_close, new_default_graph, variables
 from tests.tasks import DoubleReward

@@ -16,7 +16,7 @@ from baselines_repro.core.envs.running_stats import SharedMeanStd
 from baselines_repro.core.envs.vector.normalize import frozen_normalizer
 from baselines_repro.core.masks import with_mask
 from baselines_repro.core.nests import leaves, map_nest
-from baselines_repro.core.training import lane
+from baselines_repro.core.training import fast_rollout
 from baselines_repro.stable_api.common import vec_env as stable
 
 MIXED = spaces.Dict(
@@ -131,7 +131,7 @@ def test_merging_counts_every_sample_once():
 
 def test_the_lane_gives_way_to_what_it_does_not_implement():
     def is_taken(**options):
-        return lane._is_plain_normalizer(VecNormalize(batch(MIXED["speed"]), **options))
+        return fast_rollout._is_plain_normalizer(VecNormalize(batch(MIXED["speed"]), **options))
 
     assert is_taken(clipob=3)
     assert not (is_taken(reward_mode="standardize") or is_taken(freeze_after=9) or is_taken(shared=True))

@@ -17,7 +17,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.core.envs import adapter, catalogue, running_stats
 from baselines_repro.core.envs.adapter import Adapter, layers
-from baselines_repro.core.envs.lean import physics, stepping
+from baselines_repro.core.envs.mujoco import physics, stepping
 from baselines_repro.core.envs.running_stats import RunningMeanStd
 from baselines_repro.core.envs.vector import normalize
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
@@ -25,8 +25,8 @@ from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.wrappers.atari import MaxAndSkipEnv, NoopResetEnv
 from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper
 from baselines_repro.core.envs.wrappers.monitor import Monitor
-from baselines_repro.core.training import lane
-from baselines_repro.core.training.loop import Hook, attached
+from baselines_repro.core.training.attaching import attached
+from baselines_repro.core.training.loop import Hook
 from baselines_repro.ppo2 import ppo2
 from tests.support import new_default_graph
 
@@ -82,7 +82,7 @@ def test_a_patch_in_the_middle_of_a_run_is_called_at_every_step(is_chosen, monke
         *((layer_of(venv, kind), "step") for kind in (Adapter, ClipActionsWrapper, Monitor, TimeLimit, HopperEnv)),
         *((venv.ob_rms, "update"), (venv.ret_rms, "update_from_moments"), (venv, "_standardized")),
     ]
-    kernel_runs, calls, patch = watch(monkeypatch, lane, "_step_in_kernel"), [], pytest.MonkeyPatch()
+    kernel_runs, calls, patch = watch(monkeypatch, fast_rollout, "_step_in_kernel"), [], pytest.MonkeyPatch()
 
     def patch_the_next(rollout):
         patch.undo()
@@ -164,7 +164,7 @@ def test_the_lane_clips_to_the_wrappers_own_bounds():
 
 
 def test_an_error_inside_mujoco_is_its_exception_and_training_can_go_on(monkeypatch):
-    venv, kernel_runs = hoppers(), watch(monkeypatch, lane, "_step_in_kernel")
+    venv, kernel_runs = hoppers(), watch(monkeypatch, fast_rollout, "_step_in_kernel")
     options = layer_of(venv, HopperEnv).model.opt
     integrator = options.integrator
     with pytest.raises(mujoco.FatalError, match="integrator"):

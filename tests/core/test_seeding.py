@@ -6,8 +6,8 @@ import pytest
 
 from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.common.vec_env import DummyVecEnv
-from baselines_repro.core.algorithms.starting import begin_run
-from baselines_repro.core.experience.sampling import noise_generator
+from baselines_repro.core.acting.sampling import noise_generator
+from baselines_repro.core.agents.starting import begin_run
 
 
 def made_with_a_seed():

@@ -12,8 +12,9 @@ import deepq_branching
 from baselines_repro import UsageError, evaluate, run
 from baselines_repro.common import tf_util
 from baselines_repro.core import originals
-from baselines_repro.core.experience.choices import Bins
-from baselines_repro.core.training.loop import Hook, attached
+from baselines_repro.core.acting.choices import Bins
+from baselines_repro.core.training.attaching import attached
+from baselines_repro.core.training.loop import Hook
 from deepq_branching import learn_continuous_tasks
 from deepq_branching.models import AGGREGATORS, mlp_branching
 from tests.support import Rows, assert_all_close, mean_return, new_default_graph, variables

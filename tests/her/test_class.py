@@ -7,7 +7,7 @@ import pytest
 import baselines_repro
 from baselines_repro import PPO2, UsageError, evaluate
 from baselines_repro.core.envs import catalogue
-from baselines_repro.core.training.loop import attached
+from baselines_repro.core.training.attaching import attached
 from baselines_repro.stable_api.bench import Monitor
 from baselines_repro.stable_api.common.bit_flipping_env import BitFlippingEnv
 from baselines_repro.stable_api.common.callbacks import EvalCallback

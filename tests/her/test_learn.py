@@ -14,7 +14,7 @@ from baselines_repro import UsageError, evaluate, run
 from baselines_repro.common.vec_env import SubprocVecEnv, VecNormalize
 from baselines_repro.core.checkpoints.archive import read_archive
 from baselines_repro.core.envs import catalogue
-from baselines_repro.core.training.loop import attached
+from baselines_repro.core.training.attaching import attached
 from baselines_repro.her.her import learn
 from tests.her.tasks import Line, limited_line
 from tests.support import (

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 
 from baselines_repro import PPO2, UsageError, evaluate, logger, run
 from baselines_repro.common.vec_env import SubprocVecEnv, VecExtractDictObs, VecFrameStack, VecNormalize
-from baselines_repro.core.algorithms.virtual_goals import draw_segments
+from baselines_repro.core.agents.virtual_goals import draw_segments
 from baselines_repro.core.envs.tasks.goal_driving import GoalDriving
 from baselines_repro.core.envs.wrappers.basic import FlattenObservation, RewardScaler
 from baselines_repro.ppo2.model import Model

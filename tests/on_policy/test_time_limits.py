@@ -8,7 +8,8 @@ from baselines_repro import UsageError
 from baselines_repro.common.load_path import network_settings
 from baselines_repro.common.vec_env import SubprocVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 from baselines_repro.core import registry
-from baselines_repro.core.algorithms import reinforce, segments
+from baselines_repro.core.agents import segments
+from baselines_repro.core.algorithms import reinforce
 from baselines_repro.run import get_learn_function
 from gail import save_demonstrations
 from tests.on_policy.support import WAYS, train, watch

@@ -10,8 +10,9 @@ import pytest
 
 import deepq_branching
 from baselines_repro.common import tf_util
-from baselines_repro.core.experience.choices import Bins
-from baselines_repro.core.training.loop import Hook, attached
+from baselines_repro.core.acting.choices import Bins
+from baselines_repro.core.training.attaching import attached
+from baselines_repro.core.training.loop import Hook
 from tests.support import DATA, Recording, assert_all_close, make_space, new_default_graph, variables
 from tests.tasks import Echo
 

@@ -13,7 +13,8 @@ from baselines_repro import ppo1, trpo_mpi
 from baselines_repro.common import set_global_seeds, tf_util
 from baselines_repro.common.cg import cg
 from baselines_repro.common.mpi_adam import MpiAdam
-from baselines_repro.core.training.loop import Hook, attached
+from baselines_repro.core.training.attaching import attached
+from baselines_repro.core.training.loop import Hook
 from tests.support import DATA, Recording, Rows, assert_all_close, new_default_graph, variables
 from tests.tasks import ReplayEnv
 

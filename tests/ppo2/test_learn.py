@@ -13,7 +13,7 @@ from baselines_repro.common import models, set_global_seeds, tf_util
 from baselines_repro.common.cmd_util import make_vec_env
 from baselines_repro.common.policies import build_policy
 from baselines_repro.common.vec_env import DummyVecEnv, VecNormalize
-from baselines_repro.core.training import lane
+from baselines_repro.core.training import fast_rollout
 from baselines_repro.ppo2 import ppo2
 from baselines_repro.ppo2.model import Model
 from tests.support import Rows, assert_all_close, assert_all_equal, batch_of, new_default_graph, variables
@@ -79,14 +79,14 @@ def test_the_lane_gives_the_same_bits_as_the_layers(env_id, normalized, monkeypa
     hurried = []
 
     def run(hurry):
-        monkeypatch.setattr(lane, "hurry", lambda *arguments: hurried.append(hurry(*arguments)) or hurried[-1])
+        monkeypatch.setattr(fast_rollout, "hurry", lambda *arguments: hurried.append(hurry(*arguments)) or hurried[-1])
         log, env = Rows(), make_vec_env(env_id, None, 1, seed=0)
         env = VecNormalize(env, clipob=1.5) if normalized else env
         weights = trained(env, nsteps=64, total_timesteps=192)
         statistics = {"mean": env.ob_rms.mean, "var": env.ret_rms.var, "count": env.ob_rms.count} if normalized else {}
         return weights | statistics | {"returns": log.column("eprewmean")}
 
-    assert_all_equal(run(lane.hurry), run(lambda *_: 0))
+    assert_all_equal(run(fast_rollout.hurry), run(lambda *_: 0))
     assert hurried == [63, 63, 63, 0, 0, 0]
 
 

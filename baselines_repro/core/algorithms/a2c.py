@@ -8,10 +8,10 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms import single_step
-from baselines_repro.core.algorithms.actor_learner import ActorLearner, Lesson
-from baselines_repro.core.algorithms.extras import Extras
-from baselines_repro.core.algorithms.trainee import StepMean, Trainee
+from baselines_repro.core.agents import single_step
+from baselines_repro.core.agents.actor_learner import ActorLearner, Lesson
+from baselines_repro.core.agents.extras import Extras
+from baselines_repro.core.agents.rollout_scorer import StepMean, Trainee
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.mpi import Ranks

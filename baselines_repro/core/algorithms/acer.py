@@ -10,9 +10,9 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms import single_step
+from baselines_repro.core.agents import single_step
+from baselines_repro.core.agents.on_policy import RolloutAgent
 from baselines_repro.core.algorithms.acer_graph import Update
-from baselines_repro.core.algorithms.on_policy import RolloutAgent
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.episode_stats import EpisodeStats
 from baselines_repro.core.experience.rollout import Collector, StepCollector

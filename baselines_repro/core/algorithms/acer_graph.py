@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.algorithms import single_step
+from baselines_repro.core.agents import single_step
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network

@@ -9,8 +9,8 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.single_step import Batch
 from baselines_repro.core.algorithms import a2c
-from baselines_repro.core.algorithms.single_step import Batch
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.descent import assign_all
 from baselines_repro.core.runtime.fisher_factors import fisher_factors

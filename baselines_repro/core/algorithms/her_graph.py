@@ -10,17 +10,17 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.ddpg_graph import DdpgGraph, Loss, Networks
-from baselines_repro.core.algorithms.return_scale import within
+from baselines_repro.core.acting.policy import for_env
+from baselines_repro.core.algorithms.ddpg.model import DdpgGraph, Loss, Networks
+from baselines_repro.core.algorithms.ddpg.return_scale import within
 from baselines_repro.core.envs.goals import KEYS
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.layers import LAYERS_NAMES, Tensor, glorot_dense
-from baselines_repro.core.runtime.acting import describe_graph
 from baselines_repro.core.runtime.session import building, calls_of
 from baselines_repro.core.runtime.weights import Weights, model_scope
+from baselines_repro.core.saved.graphs import describe_graph
 
 _NO_NOISE = 1e-30  # A deviation that still has a logarithm.
 _RANGE = "action_range"  # It is saved among the variables.

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.policy import for_env
+from baselines_repro.core.acting.sampling import noise_generator
+from baselines_repro.core.agents.on_policy import check_keeps_final_observations
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.algorithms.moac_graph import VALUE_SCALE, OptionNetworks
-from baselines_repro.core.algorithms.on_policy import check_keeps_final_observations
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.experience.returns import generalized_advantages
-from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.hybrid.fitting import Modeller
 from baselines_repro.core.hybrid.policy import NO_OPTION, OptionPolicy
 from baselines_repro.core.hybrid.rollouts import FORCE_KEY, Rollouts, no_forces

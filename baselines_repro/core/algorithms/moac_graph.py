@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
+from baselines_repro.core.acting.dense import INPUT_LIMIT
 from baselines_repro.core.algorithms import ppo
-from baselines_repro.core.experience.dense import INPUT_LIMIT
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.distributions import DiagGaussianPd
 from baselines_repro.core.networks.layers import constant_variable, fc

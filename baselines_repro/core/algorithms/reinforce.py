@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.policy import for_env
+from baselines_repro.core.agents.actor_critic import ActorCritic
+from baselines_repro.core.agents.on_policy import check_keeps_final_observations
 from baselines_repro.core.algorithms import a2c
-from baselines_repro.core.algorithms.actor_critic import ActorCritic
-from baselines_repro.core.algorithms.on_policy import check_keeps_final_observations
 from baselines_repro.core.algorithms.ppo import standardized
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.experience.returns import generalized_advantages
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest, named_leaves

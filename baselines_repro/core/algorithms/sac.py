@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms import continuous
-from baselines_repro.core.algorithms.off_policy import Memory
+from baselines_repro.core.agents import continuous
+from baselines_repro.core.agents.off_policy import Memory
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.schedules import Schedule, value_at
 

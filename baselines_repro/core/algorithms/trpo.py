@@ -10,8 +10,8 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.segments import Subject
-from baselines_repro.core.experience.dense import moments_of
+from baselines_repro.core.acting.dense import moments_of
+from baselines_repro.core.agents.segments import Subject
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.inputs import action_placeholder
 from baselines_repro.core.networks.layers import Tensor

@@ -74,7 +74,7 @@ def standardize(values: np.ndarray, mean: Any, var: Any, epsilon: float, clip: f
     return np.minimum(np.maximum((values - mean) / np.sqrt(var + epsilon), -clip), clip)
 
 
-# The two kernels below are VecNormalize for one environment, to the bit. `core.training.lane` compiles them.
+# The two kernels below are VecNormalize for one environment, to the bit. `core.training.fast_rollout` compiles them.
 
 
 def absorb_one(observation: np.ndarray, statistics: np.ndarray, result: np.ndarray) -> None:

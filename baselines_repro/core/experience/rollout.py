@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.experience.dense import DenseNetwork, noisy_forward
-from baselines_repro.core.experience.policy import Policy
+from baselines_repro.core.acting.dense import DenseNetwork, noisy_forward
+from baselines_repro.core.acting.policy import Policy
 from baselines_repro.core.experience.returns import generalized_advantages
 from baselines_repro.core.jit import compiled
 from baselines_repro.core.nests import Nest, leaves, map_nest

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.experience.dense import DenseStack
-from baselines_repro.core.experience.policy import Policy, Prediction, for_env, recurrent_inputs
+from baselines_repro.core.acting.dense import DenseStack
+from baselines_repro.core.acting.policy import Policy, Prediction, for_env, recurrent_inputs
 from baselines_repro.core.hybrid.model import HybridModel
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_batch

@@ -1,4 +1,4 @@
-"""Beta, TanhNormal and RealNVP as tensors, for losses. `core.experience.bounded` draws from them."""
+"""Beta, TanhNormal and RealNVP as tensors, for losses. `core.acting.bounded` draws from them."""
 
 import math
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.experience.bounded import CENTRE_RANGE, Bounded, bounded_sampler
-from baselines_repro.core.experience.flow import LOGSTD_RANGE, Flow, Operations
+from baselines_repro.core.acting.bounded import CENTRE_RANGE, Bounded, bounded_sampler
+from baselines_repro.core.acting.flow import LOGSTD_RANGE, Flow, Operations
 from baselines_repro.core.networks.distributions import DiagGaussianPd, Pd, PdType, make_pdtype
 from baselines_repro.core.networks.layers import RELU_GAIN, Tensor, constant_variable, fc, ortho_init
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from baselines_repro.core.experience.bounded import Bounded
+from baselines_repro.core.acting.bounded import Bounded
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.bounded import sampler_of

@@ -4,8 +4,8 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import Space, spaces
 
+from baselines_repro.core.acting.dense import INPUT_LIMIT
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.dense import INPUT_LIMIT
 from baselines_repro.core.masks import without_mask
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves, nest_from_leaves

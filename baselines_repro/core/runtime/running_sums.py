@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.experience.dense import LEAST_VARIANCE
+from baselines_repro.core.acting.dense import LEAST_VARIANCE
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.session import SessionFinder, calls_of, in_graph_mode
 

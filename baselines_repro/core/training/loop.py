@@ -10,12 +10,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from baselines_repro.core import originals
+from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.outputs import check_whole
 from baselines_repro.core.envs.vector.base import VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import is_monitored
-from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.experience.tally import Tally
 from baselines_repro.core.launch import launched_rank, sparing_other_ranks
 from baselines_repro.core.mpi import Ranks
@@ -23,9 +23,8 @@ from baselines_repro.core.nests import Nest, leaves, map_nest
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.core.training import finite
-from baselines_repro.core.training.attaching import attached as attached
 from baselines_repro.core.training.attaching import attached_hooks, attaching_only
-from baselines_repro.core.training.sharing import Sharing
+from baselines_repro.core.training.normalizer_sync import Sharing
 
 RECENT_EPISODES = 100
 

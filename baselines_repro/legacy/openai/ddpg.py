@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.algorithms.ddpg import Config
-from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.agents.starting import begin_run, check_env
+from baselines_repro.core.algorithms.ddpg.agent import Config
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.networks import layers
 from baselines_repro.core.networks.layers import Tensor

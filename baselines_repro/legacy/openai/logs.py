@@ -27,13 +27,13 @@ def _pandas() -> Any:
 
 
 def read_csv(fname: _Path) -> "pd.DataFrame":
-    from baselines_repro.experiments.frames import progress_frame
+    from baselines_repro.plotting.frames import progress_frame
 
     return progress_frame(Path(fname))
 
 
 def read_json(fname: _Path) -> "pd.DataFrame":
-    from baselines_repro.experiments.frames import json_lines
+    from baselines_repro.plotting.frames import json_lines
 
     return _pandas().DataFrame(json_lines(Path(fname)))
 
@@ -57,7 +57,7 @@ def get_monitor_files(dir: _Path) -> list[str]:
 
 def _read_monitor(path: Path, is_alone: bool) -> tuple[dict[str, Any], "pd.DataFrame"]:
     """The header, and the episodes at their times since the epoch. The earliest files were lines of JSON."""
-    from baselines_repro.experiments.frames import json_lines, monitor_frame
+    from baselines_repro.plotting.frames import json_lines, monitor_frame
 
     try:
         if path.suffix == ".csv":

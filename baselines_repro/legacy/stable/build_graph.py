@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core.algorithms import dqn
-from baselines_repro.core.algorithms.parameter_noise import default_param_noise_filter
+from baselines_repro.core.algorithms.dqn.parameter_noise import default_param_noise_filter
 from baselines_repro.core.runtime.session import building
 from baselines_repro.deepq.act_wrapper import ActWrapper
 from baselines_repro.stable_api.deepq.networks import build_actor, summarize

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.envs.vector.base import VecEnv
-from baselines_repro.core.experience.policy import for_env
 from baselines_repro.core.experience.returns import generalized_advantages
 from baselines_repro.stable_api.common.callbacks import ConvertCallback, _goes_on
 

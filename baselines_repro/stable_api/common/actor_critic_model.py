@@ -8,19 +8,19 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.acting.bounded import bounded_sampler, distribution_name
+from baselines_repro.core.acting.policy import for_env, in_batches_of, recurrent_inputs
+from baselines_repro.core.acting.sampling import noise_generator, sampler_for
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.bounded import bounded_sampler, distribution_name
-from baselines_repro.core.experience.policy import for_env, in_batches_of, recurrent_inputs
 from baselines_repro.core.experience.rollout import Collector, StepCollector, value_scale_in
-from baselines_repro.core.experience.sampling import noise_generator, sampler_for
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.masks import playable, with_given_mask
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.overrides import Override, is_stock
-from baselines_repro.core.runtime.acting import describe_acting
 from baselines_repro.core.runtime.value_scale import in_true_units
+from baselines_repro.core.saved.graphs import describe_acting
+from baselines_repro.core.saved.policy import SavedPolicy
 from baselines_repro.core.spaces import as_batch
 from baselines_repro.stable_api.common.base_model import BaseRLModel
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy, FeedForwardPolicy, LstmPolicy, _StockPolicy

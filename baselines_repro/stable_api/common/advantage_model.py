@@ -10,8 +10,8 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.actor_learner import ROLLOUT_STATS
 from baselines_repro.core.algorithms import a2c
-from baselines_repro.core.algorithms.actor_learner import ROLLOUT_STATS
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.schedules import Scheduler

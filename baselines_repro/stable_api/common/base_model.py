@@ -17,8 +17,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.saved_policy import Surroundings
-from baselines_repro.core.algorithms.starting import check_env
+from baselines_repro.core.agents.starting import check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs import wrapper_statistics
@@ -29,6 +28,7 @@ from baselines_repro.core.nests import Nest
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.session import Session
 from baselines_repro.core.runtime.weights import Weights
+from baselines_repro.core.saved.policy import Surroundings
 from baselines_repro.core.seeding import check_seed, set_global_seeds
 from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit
 from baselines_repro.core.training.loop import Stream

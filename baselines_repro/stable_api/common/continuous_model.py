@@ -9,18 +9,18 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
-from baselines_repro.core.algorithms import continuous
-from baselines_repro.core.algorithms.off_policy import EveryEpisodes
-from baselines_repro.core.algorithms.saved_policy import SavedPolicy
+from baselines_repro.core.acting.choices import Squashed
+from baselines_repro.core.acting.policy import for_env
+from baselines_repro.core.acting.sampling import noise_generator
+from baselines_repro.core.agents import continuous
+from baselines_repro.core.agents.off_policy import EveryEpisodes
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import Squashed
-from baselines_repro.core.experience.policy import for_env
-from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import Weights
+from baselines_repro.core.saved.policy import SavedPolicy
 from baselines_repro.core.spaces import as_batch
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.buffers import ReplayBuffer

@@ -9,14 +9,14 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.restoring import restoring
-from baselines_repro.core.algorithms.starting import begin_run, check_env
+from baselines_repro.core.acting.noise import parse_noise
+from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.noise import parse_noise
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope, variables_under
+from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_batch
 from baselines_repro.stable_api.common.continuous_model import ContinuousModel
 from baselines_repro.stable_api.common.policies import get_policy_from_name

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents.off_policy import announce
 from baselines_repro.core.algorithms import ddpg
-from baselines_repro.core.algorithms.ddpg_graph import Loss
-from baselines_repro.core.algorithms.explorer import Explorer
-from baselines_repro.core.algorithms.off_policy import announce
+from baselines_repro.core.algorithms.ddpg.explorer import Explorer
+from baselines_repro.core.algorithms.ddpg.model import Loss
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.training.loop import Hook

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from baselines_repro.core.acting.sampling import Categorical
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.masking import MaskAdapter, adapted
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.sampling import Categorical
 from baselines_repro.core.masks import check_mask_fits, has_mask, legal_actions, mask_of
 from baselines_repro.core.nests import leaves, map_nest
 from baselines_repro.core.spaces import space_nest

@@ -11,13 +11,13 @@ from gymnasium import spaces
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.saved_policy import SavedPolicy
 from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.goals import VecJoinGoals
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import evaluating, frozen_normalizer, normalizers_in
 from baselines_repro.core.envs.wrapper_statistics import Statistics
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.saved.policy import SavedPolicy
 from baselines_repro.core.spaces import as_gymnasium
 
 __all__ = ["evaluate_policy"]

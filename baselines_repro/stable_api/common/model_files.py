@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.algorithms.restoring import refuse_another_policy
-from baselines_repro.core.algorithms.saved_policy import Surroundings, save_policy
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, was_not_saved
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.registry import CLASSES
+from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.restoring import refuse_another_policy
 from baselines_repro.core.spaces import space_from_description
 from baselines_repro.stable_api.common import old_models, saving
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-from baselines_repro.core.algorithms.off_policy import Memory, ReplayAgent
+from baselines_repro.core.agents.off_policy import Memory, ReplayAgent
 from baselines_repro.core.envs.vector.base import vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import VecObserver

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.actor_critic import live_policy
+from baselines_repro.core.agents.actor_critic import live_policy
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks import trunks

@@ -6,9 +6,9 @@ from typing import Any
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.cloning import Cloning
-from baselines_repro.core.algorithms.evaluation import Subject, evaluate_cloning
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.saved.evaluation import Subject, evaluate_cloning
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.actor_critic import ActorCritic
-from baselines_repro.core.algorithms.extras import NAMES, Extras
-from baselines_repro.core.algorithms.trainee import Trainee
+from baselines_repro.core.agents.actor_critic import ActorCritic
+from baselines_repro.core.agents.extras import NAMES, Extras
+from baselines_repro.core.agents.rollout_scorer import Trainee
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector

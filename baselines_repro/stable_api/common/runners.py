@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.common import runners
-from baselines_repro.core.algorithms.on_policy import RolloutAgent
+from baselines_repro.core.agents.on_policy import RolloutAgent
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector, GivenRollout, Rollout, StepCollector
 from baselines_repro.core.nests import Nest

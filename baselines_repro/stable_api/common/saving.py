@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 
 import cloudpickle
 
+from baselines_repro.core.acting.noise import ActionNoise, describe_noise, noise_from_description
 from baselines_repro.core.checkpoints.archive import was_not_saved
 from baselines_repro.core.checkpoints.reading import NotCarriedOver
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.noise import ActionNoise, describe_noise, noise_from_description
 from baselines_repro.core.networks.layers import ACTIVATIONS
 from baselines_repro.core.schedules import Tabulated
 from baselines_repro.stable_api.common import policies

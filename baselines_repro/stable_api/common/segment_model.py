@@ -8,8 +8,8 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
-from baselines_repro.core.algorithms import segments
-from baselines_repro.core.algorithms.actor_critic import ActorCritic
+from baselines_repro.core.agents import segments
+from baselines_repro.core.agents.actor_critic import ActorCritic
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.mpi import Ranks

@@ -8,16 +8,16 @@ import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.noise import check_noises
 from baselines_repro.core.algorithms import ddpg
-from baselines_repro.core.algorithms.ddpg_graph import DdpgGraph, Loss
-from baselines_repro.core.algorithms.ddpg_hooks import Epochs
-from baselines_repro.core.algorithms.explorer import Explorer
-from baselines_repro.core.algorithms.return_scale import UNBOUNDED, Range, check_pop_art, checked_range
+from baselines_repro.core.algorithms.ddpg.epochs import Epochs
+from baselines_repro.core.algorithms.ddpg.explorer import Explorer
+from baselines_repro.core.algorithms.ddpg.model import DdpgGraph, Loss
+from baselines_repro.core.algorithms.ddpg.return_scale import UNBOUNDED, Range, check_pop_art, checked_range
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.goals import VecJoinGoals
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.noise import check_noises
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.overrides import Override, is_replaced

@@ -1,6 +1,6 @@
 """The earlier path of `common.noise`."""
 
-from baselines_repro.core.experience.noise import (
+from baselines_repro.core.acting.noise import (
     ActionNoise,
     AdaptiveParamNoiseSpec,
     NormalActionNoise,

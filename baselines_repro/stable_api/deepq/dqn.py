@@ -10,15 +10,15 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.sampling import noise_generator
 from baselines_repro.core.algorithms import dqn
-from baselines_repro.core.algorithms.saved_policy import SavedPolicy
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.masks import has_mask, with_given_mask
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building
+from baselines_repro.core.saved.policy import SavedPolicy
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import as_batch
 from baselines_repro.deepq.act_wrapper import ActWrapper

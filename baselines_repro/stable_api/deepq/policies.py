@@ -8,8 +8,8 @@ import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.sampling import Categorical
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.sampling import Categorical
 from baselines_repro.core.masks import has_mask, legal_actions, mask_of
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.layers import Activation, Tensor

@@ -17,8 +17,8 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.registry import CLASSES
 from baselines_repro.core.spaces import describe_space, short_name, space_from_description
+from baselines_repro.core.training.attaching import attached
 from baselines_repro.core.training.hooks import SaveWith
-from baselines_repro.core.training.loop import attached
 from baselines_repro.stable_api.bench import Monitor
 from baselines_repro.stable_api.common.base_model import BaseRLModel
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback

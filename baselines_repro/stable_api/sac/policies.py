@@ -8,9 +8,9 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.choices import squashed_draw
+from baselines_repro.core.acting.sampling import noise_generator
 from baselines_repro.core.algorithms.sac_graph import LOG_STD_RANGE, gaussian_entropy, squashed_gaussian
-from baselines_repro.core.experience.choices import squashed_draw
-from baselines_repro.core.experience.sampling import noise_generator
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn

@@ -11,14 +11,14 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.choices import Squashed
+from baselines_repro.core.acting.noise import check_noises
 from baselines_repro.core.algorithms import sac
 from baselines_repro.core.algorithms.sac_graph import SacGraph
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.choices import Squashed
-from baselines_repro.core.experience.noise import check_noises
 from baselines_repro.core.nests import Nest, leaves, named_leaves
-from baselines_repro.core.runtime.acting import describe_graph
 from baselines_repro.core.runtime.session import building
+from baselines_repro.core.saved.graphs import describe_graph
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.stable_api.common.continuous_model import ContinuousModel
 from baselines_repro.stable_api.common.misc_util import SetVerbosity

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.core.acting.choices import squashed_draw
+from baselines_repro.core.agents.off_policy import announce
 from baselines_repro.core.algorithms import sac
-from baselines_repro.core.algorithms.off_policy import announce
-from baselines_repro.core.experience.choices import squashed_draw
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import is_replaced
 from baselines_repro.stable_api.common.off_policy_model import ModelMemory

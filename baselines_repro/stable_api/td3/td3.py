@@ -6,10 +6,10 @@ from typing import Any, Self
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.noise import check_noises
 from baselines_repro.core.algorithms import ddpg
-from baselines_repro.core.algorithms.ddpg_graph import DdpgGraph, Loss, Networks
-from baselines_repro.core.algorithms.explorer import Explorer
-from baselines_repro.core.experience.noise import check_noises
+from baselines_repro.core.algorithms.ddpg.explorer import Explorer
+from baselines_repro.core.algorithms.ddpg.model import DdpgGraph, Loss, Networks
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.overrides import Override, is_replaced

@@ -148,15 +148,15 @@ def test_the_retro_wrappers():
 
 
 def test_a_stock_mujoco_task_can_be_stepped_lean():
-    from baselines_repro.core.envs.lean.stepping import as_lean
+    from baselines_repro.core.envs.mujoco.stepping import as_lean
 
     assert as_lean(gym.make("Hopper-v2")) and not as_lean(gym.make("Ant-v2"))  # The old Ant also saw its contacts.
 
 
 @pytest.mark.parametrize("package", ["baselines", "stable_baselines"])
 def test_the_old_classes_do_not_pass_for_patched(package, monkeypatch):
-    from baselines_repro.core.envs.lean.stepping import as_lean
-    from baselines_repro.core.training import lane
+    from baselines_repro.core.envs.mujoco.stepping import as_lean
+    from baselines_repro.core.training import fast_rollout
 
     class Ancient(gym.Wrapper):  # Defining it gives gym's own Wrapper a `_step`.
         def _step(self, action):
@@ -164,7 +164,11 @@ def test_the_old_classes_do_not_pass_for_patched(package, monkeypatch):
 
     vec_env, own_bench = (importlib.import_module(f"{package}.{name}") for name in ("common.vec_env", "bench"))
     venv = vec_env.VecNormalize(vec_env.DummyVecEnv([lambda: own_bench.Monitor(gym.make("Hopper-v2"), None)]))
-    assert lane._is_plain_normalizer(venv) and lane._is_one_plain_env(venv.venv) and all(venv.map_envs(as_lean))
+    assert (
+        fast_rollout._is_plain_normalizer(venv)
+        and fast_rollout._is_one_plain_env(venv.venv)
+        and all(venv.map_envs(as_lean))
+    )
     monkeypatch.setattr(gym.envs.mujoco.HopperEnv, "do_simulation", lambda self, ctrl, n_frames: None)
     assert venv.map_envs(as_lean) == [None]
 

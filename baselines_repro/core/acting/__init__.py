@@ -1,0 +1,1 @@
+"""Acting without TensorFlow: dense networks in NumPy, the drawing of actions, and noise."""

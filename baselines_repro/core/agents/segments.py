@@ -1,0 +1,223 @@
+"""The agent of TRPO and PPO1. Each rank collects a segment of one environment, and all improve one policy on them."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from baselines_repro import logger
+from baselines_repro.core import settings as check
+from baselines_repro.core.agents.actor_critic import diverge
+from baselines_repro.core.agents.on_policy import RolloutAgent
+from baselines_repro.core.algorithms.ppo import standardized
+from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.returns import explained_variance
+from baselines_repro.core.experience.rollout import Collector, Rollout
+from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.nests import Nest, named_leaves
+from baselines_repro.core.networks.distributions import make_pdtype, sampled_from
+from baselines_repro.core.networks.layers import Tensor
+from baselines_repro.core.networks.network import Network
+from baselines_repro.core.runtime.session import Call, building
+from baselines_repro.core.training.budget import check_long_enough
+from baselines_repro.core.training.ledger import Budget, Ledger
+from baselines_repro.core.training.loop import Hook, Loop, Stream
+
+_UPDATES_IF_UNKNOWN = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    nsteps: int  # in each rank's segment
+    gamma: float  # discount
+    lam: float  # GAE's lambda
+    clip_actions: bool = False  # whether the environment gets actions within their bounds
+    bootstrap_time_limits: bool = False
+    keeps_first_value: bool = False  # whether a segment's first value is the one from before the last update
+    recent_episodes: int = 40  # how many the log averages
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "nsteps", check.count("The steps in a batch", self.nsteps, least=2))
+        check.number("gamma", self.gamma, 0, 1)
+        check.number("lam", self.lam, 0, 1)
+        check.switch("bootstrap_time_limits", self.bootstrap_time_limits)
+
+
+class Subject:
+    """The policy that is improved. `statistics` are those of its observations, if it keeps any.
+
+    The originals kept the policy from before an update as a second network. Here its outputs are fed instead, and
+    `old_variables` are kept up only for those who read them.
+    """
+
+    def __init__(
+        self,
+        session: Any,
+        network: Network,
+        action_space: Any,
+        variables: Mapping[str, Any],
+        old_variables: Sequence[Any],
+        statistics: Any = None,
+    ) -> None:
+        self.session, self.network, self.action_space = session, network, action_space
+        self.variables, self.statistics = dict(variables), statistics
+        current = network.distribution
+        self.old_parameters: Tensor = tf.placeholder(tf.float32, [None, current.flatparam().shape[-1]])
+        from_flat = make_pdtype(action_space).pdfromflat if sampled_from(current) else current.fromflat
+        self.old_distribution = from_flat(self.old_parameters)
+        copies = [old.assign(own).op for old, own in zip(old_variables, variables.values(), strict=False)]
+        self._before_update = Call(session, list(network.inputs.values()), [current.flatparam()], copies)
+
+    def begin_update(self, batch: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Count the observations, and return the distribution as it then is, which the update is measured from."""
+        if self.statistics is not None:
+            with building(self.session):
+                self.statistics.update(batch["observations"])
+        return self._before_update(*(batch[name] for name in self.network.inputs))[0]
+
+
+class Improver(Protocol):
+    """TRPO's update, or PPO's."""
+
+    subject: Subject
+    variables: dict[str, Any]  # its optimiser's
+
+    def plan(self, rows: int, updates: int) -> str:
+        """Choose how to run so many updates, and say how."""
+
+    def improve(self, batch: dict[str, np.ndarray], remaining: float) -> dict[str, float]: ...
+
+
+@dataclass
+class Agent(RolloutAgent):
+    config: Config
+    env: Any
+    collector: Collector
+    improver: Improver
+    ranks: Ranks
+    model: Any  # with `state_dict` and `load_state_dict`
+    budget: Budget
+
+    updates_per_iteration = 1
+    return_keys = ("EpRewMean",)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(set(self.ranks.gather((self.config.nsteps, self.budget)))) > 1:
+            raise UsageError("All ranks must have the same batch and the same budget, or some would wait.")
+        diverge(self.ranks)
+        self.ledger = Ledger(self.ranks, self.config.recent_episodes)
+        self.segment: dict[str, np.ndarray] = {}
+        self.outcomes: dict[str, Any] = {}  # More of the latest rollout, for callbacks.
+        self._next_value: float | None = None
+        self._clock = time.perf_counter()
+
+    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
+        rollout = self.collector.finish(observations, starts)
+        stats = self.learn_from(rollout)
+        self.record(rollout, [self.collector.earned])
+        self.ledger.iterations += 1
+        return stats
+
+    def learn_from(self, rollout: Rollout) -> dict[str, float]:
+        if self.config.keeps_first_value and self._next_value is not None:
+            rollout = dataclasses.replace(rollout, values=np.append(np.float32(self._next_value), rollout.values[1:]))
+        self._next_value, returns = float(rollout.last_values[0]), rollout.returns(self.config.gamma, self.config.lam)
+        batch = named_leaves(rollout.observations, "observations") | {"actions": rollout.actions, "returns": returns}
+        batch |= {"values": rollout.values, "advantages": standardized(returns - rollout.values)}
+        self.segment = batch | {"old": self.improver.subject.begin_update(batch)}
+        stats = self.improver.improve(self.segment, self.budget.remaining(self.ledger))
+        if statistics := self.improver.subject.network.statistics:
+            statistics.update(rollout.observations, self.ranks)
+        return stats | {"ev_tdlam_before": explained_variance(rollout.values, returns)}
+
+    def record(self, rollout: Rollout, rewards: list[np.ndarray]) -> None:
+        """`rewards` are the kinds that `return_keys` names."""
+        started, self._clock = self._clock, time.perf_counter()
+        dones = np.append(rollout.episode_starts[1:], rollout.last_dones)
+        episodes = self.ledger.record(dones, rewards, self._clock - started)
+        self.outcomes = {"rew": rewards[0], "new": rollout.episode_starts}
+        self.outcomes |= {"ep_lens": [round(own[0]) for own in episodes], "ep_rets": [own[1] for own in episodes]}
+
+    def abandon_episodes(self) -> None:
+        self.ledger.abandon_episode()
+        self._next_value = None
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"model": self.model.state_dict(), "ledger": self.ledger.state_dict(), "next_value": self._next_value}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.model.load_state_dict(state["model"])
+        self.ledger.load_state_dict(state["ledger"])
+        self._next_value = state["next_value"]
+
+
+class _Iterations(Hook):
+    """Logs each iteration, and runs the loop for as long as the budget lasts, which its episodes decide."""
+
+    def __init__(self, agent: Agent, renamed: Mapping[str, str]) -> None:
+        self._agent, self._renamed, self._episodes_before = agent, renamed, 0
+
+    def on_start(self, loop: Loop) -> None:
+        self._loop = loop
+
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        agent, ledger = self._agent, self._agent.ledger
+        is_whole = loop.updates % agent.updates_per_iteration == 0
+        goes_on = not is_whole or agent.budget.remaining(ledger) > 0
+        loop.total_updates = max(loop.total_updates, loop.updates + 1) if goes_on else loop.updates
+        if is_whole:
+            logger.logkvs({self._renamed.get(name, name): value for name, value in stats.items()})
+            logger.logkvs(
+                {key: ledger.recent_mean(index) for index, key in enumerate(("EpLenMean", *agent.return_keys))}
+            )
+            logger.logkvs({"EpThisIter": ledger.episodes - self._episodes_before, "EpisodesSoFar": ledger.episodes})
+            logger.logkvs({"TimestepsSoFar": agent.budget.steps_counted(ledger), "TimeElapsed": loop.elapsed})
+            logger.dumpkvs() if agent.ranks.rank == 0 else logger.getkvs().clear()
+            self._episodes_before = ledger.episodes
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"episodes": self._episodes_before, "total_updates": self._loop.total_updates}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._episodes_before, self._loop.total_updates = state["episodes"], state["total_updates"]
+
+
+def train(agent: Agent, stream: Stream, hooks: Sequence[Hook] = (), renamed: Mapping[str, str] | None = None) -> None:
+    """Use up the agent's budget. `renamed` gives statistics other keys in the log."""
+    budget, ranks, rows = agent.budget, agent.ranks.size, agent.config.nsteps
+    check_long_enough(budget.max_timesteps, ranks * rows, "the steps in a batch x the ranks")
+    by_steps = math.ceil(budget.max_timesteps / (ranks * rows))
+    updates = by_steps or int(budget.max_iters * agent.updates_per_iteration) or _UPDATES_IF_UNKNOWN
+    method = agent.improver.plan(rows, updates)
+    limits = ", or ".join(f"{limit:.0f} {name[4:]}" for name, limit in vars(budget).items() if "max" in name and limit)
+    logger.info(f"Training for {limits} in total, in batches of {ranks * rows} ({ranks} ranks x {rows} steps).")
+    logger.info(f"Updates are {method}.")
+    Loop(stream, agent, updates, [_Iterations(agent, renamed or {}), *hooks], getattr(agent.model, "save", None)).run()
+
+
+class CallEachIteration(Hook):
+    """Calls `callback(locals, globals)` before each iteration and after the last, with the names that scripts read."""
+
+    def __init__(self, callback: Callable[[dict, dict], object], agent: Agent, **arguments: Any) -> None:
+        self._callback, self._agent, self._locals = callback, agent, arguments
+
+    def on_rollout_start(self, loop: Loop) -> None:
+        if loop.updates % self._agent.updates_per_iteration == 0:
+            self.on_end(loop)
+
+    def on_end(self, loop: Loop) -> None:
+        agent, ledger, names = self._agent, self._agent.ledger, self._locals
+        names.update(iters_so_far=ledger.iterations, episodes_so_far=ledger.episodes)
+        names.update(timesteps_so_far=agent.budget.steps_counted(ledger))
+        names.update(lenbuffer=[own[0] for own in ledger.recent], rewbuffer=[own[1] for own in ledger.recent])
+        if agent.segment:
+            old_names = {"ob": "observations", "ac": "actions", "vpred": "values", "tdlamret": "returns"}
+            names["seg"] = {old: agent.segment.get(name) for old, name in old_names.items()} | agent.outcomes
+        with building(agent.improver.subject.session):
+            self._callback(names, {})

@@ -1,0 +1,131 @@
+"""One step of a stock task's own model, and the check that it gives what Gymnasium's does."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from baselines_repro import logger
+from baselines_repro.core.envs.mujoco.tasks import TASKS, Outcome, effort, limited
+from baselines_repro.core.jit import compiled
+
+_STEPS_TO_COMPARE, _REWARD_TOLERANCE = 60, 1e-6
+
+# A kernel calls MuJoCo's bindings through these. They turn an error into an exception, where its C library would end
+# the process.
+_ADDRESS = ctypes.c_size_t
+_CALL = ctypes.PYFUNCTYPE(_ADDRESS, _ADDRESS, _ADDRESS)(("PyObject_CallObject", ctypes.pythonapi))
+_FETCH_ERROR = ctypes.PYFUNCTYPE(None, _ADDRESS, _ADDRESS, _ADDRESS)(("PyErr_Fetch", ctypes.pythonapi))
+_RAISE_ERROR = ctypes.PYFUNCTYPE(None, _ADDRESS, _ADDRESS, _ADDRESS)(("PyErr_Restore", ctypes.pythonapi))
+
+
+def description_of(kind: type) -> Any:
+    package, _, module = kind.__module__.rpartition(".")
+    return TASKS.get(module) if package == "gymnasium.envs.mujoco" else None
+
+
+class Simulation:
+    """The model of a task of Gymnasium's class `kind`. Its steps have no `info`, and no wrapper sees them."""
+
+    def __init__(self, kind: type, task: Any) -> None:
+        import mujoco
+
+        self.judge, reads = description_of(kind)
+        self._calls: list[tuple[Callable[..., None], tuple]] = []
+        self._calls.append((mujoco.mj_step, (task.model, task.data, task.frame_skip)))
+        if "cfrc_ext" in reads:
+            self._calls.append((mujoco.mj_rnePostConstraint, (task.model, task.data)))
+        self._controls = task.data.ctrl
+        self._error = np.zeros(3, np.uintp)  # The addresses of an exception's type, value and traceback.
+        self._seconds, self._mass = task.dt, task.model.body_mass
+        self._arrays = tuple(getattr(task.data, name) for name in reads)
+        if task.model.ntree == 1:  # Its constraints are one island anyway, and looking for others takes 4% of a step.
+            task.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
+        if (clock := _clock()) is not None and mujoco.get_mjcb_time() is None:
+            # Unless it has no clock, MuJoCo times every part of a step for its profiler, which adds a fifth.
+            clock.value = None
+
+    def step(self, action: np.ndarray) -> Outcome:
+        self._controls[:], before = action, self._arrays[0].copy()
+        for function, arguments in self._calls:
+            function(*arguments)
+        return compiled(self.judge, effort, limited)(action, self._seconds, self._mass, before, *self._arrays)
+
+    def for_kernel(self) -> tuple:
+        """The first argument of `simulate`. It is good for as long as this object lives."""
+        calls = np.array([(id(function), id(arguments)) for function, arguments in self._calls], np.uintp)
+        return self._error, _CALL, _FETCH_ERROR, calls, self._controls, self._seconds, self._mass, self._arrays
+
+    def raise_any_error(self) -> None:
+        """The one that `simulate` has kept."""
+        if self._error[0]:
+            error, self._error[:] = self._error.tolist(), 0
+            _RAISE_ERROR(*error)
+
+
+def simulate(parts: tuple, action: np.ndarray) -> tuple[bool, tuple]:
+    """`Simulation.step` for inside a kernel. Returns whether MuJoCo raised an error, and the arguments of `judge`."""
+    error, call, fetch_error, calls, controls, seconds, mass, arrays = parts
+    before = arrays[0].copy()
+    for index in range(len(action)):
+        controls[index] = action[index]
+    for index in range(len(calls)):
+        if not call(calls[index, 0], calls[index, 1]):  # Otherwise it gave None, which need not be released.
+            fetch_error(error.ctypes.data, error[1:].ctypes.data, error[2:].ctypes.data)
+            break
+    return error[0] != 0, (action, seconds, mass, before) + arrays  # noqa: RUF005
+
+
+@functools.cache
+def _clock() -> ctypes.c_void_p | None:
+    """The profiler's, in MuJoCo's C library. Windows does not find names through the bindings' library."""
+    import mujoco._functions
+
+    library = ctypes.CDLL(mujoco._functions.__file__)
+    return ctypes.c_void_p.in_dll(library, "mjcb_time") if hasattr(library, "mjcb_time") else None
+
+
+def has_callback() -> bool:
+    """Whether MuJoCo calls a function of the user's within a step, which may read what a lean step does not compute."""
+    return any(getter() is not None for getter in _callback_getters())
+
+
+@functools.cache
+def _callback_getters() -> list[Callable[[], object]]:
+    import mujoco
+
+    return [getter for name, getter in vars(mujoco).items() if name.startswith("get_mjcb_")]
+
+
+def first_difference(kind: type, steps: int) -> str | None:
+    """Between two tasks that get the same seeds and random actions, one of them as a `Simulation`."""
+    theirs, ours, generator = kind(), kind(), np.random.default_rng(0)
+    step, space, has_ended = Simulation(kind, ours).step, theirs.action_space, True
+    for index, action in enumerate(generator.uniform(space.low, space.high, (steps, *space.shape)).astype(space.dtype)):
+        if has_ended or index % 200 == 0:
+            for task in (theirs, ours):
+                task.reset(seed=index)
+        (expected, due, has_ended, _, _), (observation, reward, ends) = theirs.step(action), step(action)
+        same = np.array_equal(observation, expected), abs(reward - due) <= _REWARD_TOLERANCE, ends == has_ended
+        if not all(same):
+            return ("observation", "reward", "ending")[same.index(False)]
+    return None
+
+
+@functools.cache
+def stock_settings(kind: type) -> dict[str, str] | None:
+    """The attributes of an unmodified task, as text; None if the installed Gymnasium's is not the one described.
+
+    The answer is kept, so ask only while the class is unpatched.
+    """
+    try:
+        difference = first_difference(kind, _STEPS_TO_COMPARE)
+    except (AttributeError, IndexError, ValueError):
+        difference = "model"
+    if difference:
+        logger.warn(f"This Gymnasium's {kind.__name__} has another {difference} than lean stepping, so that is off.")
+        return None
+    own = {name: value for name, value in vars(kind()).items() if not name.startswith("_ezpickle")}
+    return {name: repr(value) for name, value in own.items() if isinstance(value, int | float | tuple | str)}
