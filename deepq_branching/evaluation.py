@@ -13,7 +13,7 @@ from baselines_repro.core.algorithms.dqn.agent import Agent
 from baselines_repro.core.envs.vector.normalize import evaluating
 from baselines_repro.core.envs.wrappers.monitor import pause_monitors
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Loop
 from baselines_repro.deepq.hooks import KeepBest
 
 _MOST_STEPS = 100_000
@@ -43,38 +43,38 @@ class Evaluation(KeepBest):
         self._steps_when_scored = -1
 
     def on_start(self, loop: Loop) -> None:
-        self._evaluate(loop.stream)
+        self._evaluate(loop.env_runner)
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         if self._agent.done and self._agent.episodes % self._config.eval_freq == 0:
-            self._evaluate(loop.stream)
+            self._evaluate(loop.env_runner)
 
     def on_end(self, loop: Loop) -> None:
         if self._config.final_evaluation and self._agent.steps != self._steps_when_scored:
-            self._evaluate(loop.stream, mid_episode=not self._agent.done)
+            self._evaluate(loop.env_runner, mid_episode=not self._agent.done)
         if self._config.restore_best:
             super().on_end(loop)
 
-    def _evaluate(self, stream: Stream, mid_episode: bool = False) -> None:
+    def _evaluate(self, env_runner: EnvRunner, mid_episode: bool = False) -> None:
         agent, episodes = self._agent, self._config.n_eval_episodes
-        with evaluating(stream.env), _unrecorded(stream.env):
+        with evaluating(env_runner.env), _unrecorded(env_runner.env):
             if mid_episode:  # It is played out, since a Monitor may refuse an early reset.
-                self._play(stream)
-            score = sum(self._play(stream) for _ in range(episodes)) / episodes
+                self._play(env_runner)
+            score = sum(self._play(env_runner) for _ in range(episodes)) / episodes
         self._steps_when_scored, is_best = agent.steps, self.offer(score)
         logger.info(f"After {agent.episodes} episodes and {agent.steps} steps, the evaluation averaged {score:.2f}.")
         if self._report:
             self._report(score, is_best)
 
-    def _play(self, stream: Stream) -> float:
+    def _play(self, env_runner: EnvRunner) -> float:
         """One episode. It ends with the next one's first observation, from which training goes on."""
         actor, chooser = self._agent.actor, self._agent.actor.chooser
         total = 0.0
         for _ in range(_MOST_STEPS):
-            actions = actor(stream.observations, stochastic=False)
+            actions = actor(env_runner.observations, stochastic=False)
             if isinstance(chooser, Bins):
                 actions = chooser.blur(actor.generator, actions, self._config.eval_std)
-            stream.observations, rewards, (done,), _ = stream.env.step(actions)
+            env_runner.observations, rewards, (done,), _ = env_runner.env.step(actions)
             total += float(rewards[0])
             if done:
                 return total

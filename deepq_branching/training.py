@@ -20,10 +20,10 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.replay import PrioritizedReplayBuffer
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope
-from baselines_repro.core.saved.policy import Surroundings
+from baselines_repro.core.saved.policy import EnvDescription
 from baselines_repro.core.schedules import ConstantSchedule, LinearSchedule, PiecewiseSchedule, value_at
 from baselines_repro.core.spaces import as_gymnasium
-from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.deepq.act_wrapper import ActWrapper
 from baselines_repro.deepq.hooks import CallBeforeSteps
 from baselines_repro.deepq.models import QFunc
@@ -67,7 +67,7 @@ class Training:
                 actor = _build_actor(lambda name: ObservationInput(space, name), q_func, chooser, session)
             with tf.variable_scope(scope):
                 learner = losses.build_learner(actor, lambda: tf.train.AdamOptimizer(rate), loss_config)
-        actor.surroundings, self.act = Surroundings.of(self.venv), ActWrapper(actor)
+        actor.env_description, self.act = EnvDescription.of(self.venv), ActWrapper(actor)
         learner.initialize()
         if settings["load_path"] is not None:
             learner.load(settings["load_path"])
@@ -94,7 +94,7 @@ class Training:
         if self._evaluation:
             own.append(evaluation.Evaluation(agent, self._evaluation, report))
         agent.plan(likely_steps)
-        Loop(Stream(self.venv), agent, steps, [*own, *hooks], self.act.save).run()
+        Loop(EnvRunner(self.venv), agent, steps, [*own, *hooks], self.act.save).run()
         return self.act
 
 

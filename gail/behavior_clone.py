@@ -15,7 +15,7 @@ from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms.cloning import BATCHES_A_CALL, Cloning
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.saved.evaluation import Subject, evaluate_cloning
+from baselines_repro.core.saved.evaluation import PolicyGraph, evaluate_cloning
 from gail import imitation
 from gail.agent import check_task
 from gail.expert import ExpertDataset
@@ -72,15 +72,15 @@ def _clone(
     steps, size = check.count("The steps of cloning", steps, least=0), check.count("optim_batch_size", size)
     check_task(model.env, dataset, needs_actions=True)
     draw = getattr(dataset, "get_next_batch_of" if isinstance(dataset, ExpertDataset) else "get_next_batch")
-    subject, pd, observations = model.subject, model.subject.network.distribution, draw(-1, "train")[0]
-    if subject.statistics is not None and steps:  # Or GAIL's first batch would change the inputs under the clone.
+    policy_graph, pd, observations = model.policy_graph, model.policy_graph.network.distribution, draw(-1, "train")[0]
+    if policy_graph.statistics is not None and steps:  # Or GAIL's first batch would change the inputs under the clone.
         with model.session.as_default():
-            subject.statistics.update(observations)
+            policy_graph.statistics.update(observations)
     with model.session.graph.as_default():
         is_box = isinstance(model.action_space, spaces.Box)
         predicted, std = (pd.mode(), getattr(pd, "std", None)) if is_box else (pd.flatparam(), None)
-    inputs, space = subject.network.observations, model.action_space
-    cloning = Cloning(model.session, subject.variables, inputs, predicted, space, model.ranks, adam_epsilon, std)
+    inputs, space = policy_graph.network.observations, model.action_space
+    cloning = Cloning(model.session, policy_graph.variables, inputs, predicted, space, model.ranks, adam_epsilon, std)
     cloning.plan(min(size, len(observations)), steps)
 
     def bouts() -> Iterator[int]:
@@ -93,7 +93,7 @@ def _clone(
             logger.logkvs({"cloning_steps": end, "training_loss": loss / (end - start), "validation_loss": held_out})
             logger.dumpkvs()
 
-    evaluate_cloning(Subject(model.env, model.ranks, model.save), bouts(), is_warm_start)
+    evaluate_cloning(PolicyGraph(model.env, model.ranks, model.save), bouts(), is_warm_start)
 
 
 def evaluate(

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger
-from baselines_repro.common.segment_model import MakeImprover, SegmentModel
+from baselines_repro.common.segment_model import MakePolicyUpdate, SegmentModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.acting.policy import for_env
@@ -40,7 +40,7 @@ def build_model(
     env: Any,
     policy_fn: PolicyFn,
     seed: int | None,
-    make_improver: MakeImprover | None,
+    make_policy_update: MakePolicyUpdate | None,
     ranks: Ranks,
     is_warm: bool = False,
 ) -> SegmentModel:
@@ -60,8 +60,8 @@ def build_model(
 
     cloned_by, clone = getattr(session.graph, "baselines_repro_clone", (None, None))
     earlier = clone if is_warm and cloned_by is policy_fn else None
-    model = SegmentModel("gail", session, venv, make_policy, make_improver, ranks, earlier)
-    session.graph.baselines_repro_clone = (None, None) if make_improver else (policy_fn, model)
+    model = SegmentModel("gail", session, venv, make_policy, make_policy_update, ranks, earlier)
+    session.graph.baselines_repro_clone = (None, None) if make_policy_update else (policy_fn, model)
     return model
 
 
@@ -84,7 +84,7 @@ def logging_to(log_dir: Folder, task_name: str | None) -> Iterator[None]:
 
 
 @abort_on_exit()
-def imitate(collecting: segments.Config, make_improver: MakeImprover, given: Mapping[str, Any]) -> Any:
+def imitate(collecting: segments.Config, make_policy_update: MakePolicyUpdate, given: Mapping[str, Any]) -> Any:
     """`given` has the arguments that the two `learn` functions share."""
     budget = Budget(given["max_timesteps"], given["max_episodes"], given["max_iters"], 0, given["count_every_step"])
     interval = check.period("save_per_iter", given["save_per_iter"])
@@ -95,7 +95,7 @@ def imitate(collecting: segments.Config, make_improver: MakeImprover, given: Map
     start = given["load_model_path"] or given["pretrained_weight"]
     is_conditional = given["embedding_z"] is not None or given["discriminator"].embedding_size
     env = _conditioned(given) if is_conditional else given["env"]
-    model = build_model(env, given["policy_fn"], given["seed"], make_improver, Ranks.join(), bool(start))
+    model = build_model(env, given["policy_fn"], given["seed"], make_policy_update, Ranks.join(), bool(start))
     model.companions = given["discriminator"]._prepare(model.session, model.ranks, given["seed"])
     if start and model.ranks.rank == 0:
         model.load(start)

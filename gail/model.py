@@ -53,7 +53,7 @@ class GAIL(TRPO):
             self._collecting(),
             self._venv,
             self._make_collector(),
-            self._improver,
+            self._policy_update,
             self._ranks,
             self._core,
             budget,

@@ -94,4 +94,4 @@ def learn(
         bootstrap_time_limits=bootstrap_time_limits,
         recent_episodes=100,
     )
-    return imitate(collecting, functools.partial(ppo1.Improver, config=config), given)
+    return imitate(collecting, functools.partial(ppo1.PolicyUpdate, config=config), given)

@@ -78,4 +78,4 @@ def learn(
     collecting = segments.Config(
         nsteps=timesteps_per_batch, gamma=gamma, lam=lam, clip_actions=True, bootstrap_time_limits=bootstrap_time_limits
     )
-    return imitate(collecting, functools.partial(trpo.Improver, config=config), given)
+    return imitate(collecting, functools.partial(trpo.PolicyUpdate, config=config), given)

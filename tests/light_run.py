@@ -11,7 +11,7 @@ from baselines_repro import logger, run
 from baselines_repro.commands import console, planning, run_setup, training
 from baselines_repro.core.checkpoints.archive import write_archive
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Loop
 
 
 class Summer:
@@ -25,7 +25,7 @@ class Summer:
     def begin(self, steps, num_envs):
         self.earned = np.zeros(1, np.float32)
 
-    def hurry(self, stream, steps):
+    def collect_fast(self, env_runner, steps):
         return 0
 
     def act(self, observations, starts):
@@ -57,7 +57,7 @@ class Summer:
 def learn(args, settings, env):
     np.random.seed(args.seed)
     agent = Summer()
-    Loop(Stream(env), agent, args.num_timesteps // agent.steps_per_update, (), agent.save).run()
+    Loop(EnvRunner(env), agent, args.num_timesteps // agent.steps_per_update, (), agent.save).run()
     assert "tensorflow" not in sys.modules
     return agent
 

@@ -28,7 +28,7 @@ class Remember(VecEnvWrapper):
 
 class StopRankOne(Hook):
     def on_step(self, loop, actions, step):
-        if WORLD.rank and loop.stream.steps == 40:
+        if WORLD.rank and loop.env_runner.steps == 40:
             loop.stop()
 
 

@@ -11,7 +11,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from baselines_repro.core import launch, mpi
-from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from tests.support import ROOT, batch_of, python
 
 RUN = ("-m", "baselines_repro.run", "--log_path=log")
@@ -81,7 +81,7 @@ def test_ranks_of_srun_are_recognised_but_not_the_batch_script_or_workers(monkey
         monkeypatch.setenv(f"SLURM_{name}", str(value))
 
     def found():
-        return launch.launched_rank(), launch.launched_size(), launch.rank_on_host(), mpi.Ranks().crowding
+        return launch.launched_rank(), launch.launched_size(), launch.rank_on_host(), mpi.Ranks().ranks_per_core
 
     assert found() == (0, 1, 0, 1)
     monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "11")
@@ -149,5 +149,5 @@ def test_numpy_trains_on_one_thread_beside_other_ranks(ranks, threads, monkeypat
     monkeypatch.delenv("OPENBLAS_NUM_THREADS")
     monkeypatch.setenv("MPI_LOCALNRANKS", str(ranks))
     with threadpool_limits(2, "blas"):
-        Loop(Stream(batch_of("CartPole-v1")), SimpleNamespace(ranks=mpi.Ranks()), 0, [look := Look()]).run()
+        Loop(EnvRunner(batch_of("CartPole-v1")), SimpleNamespace(ranks=mpi.Ranks()), 0, [look := Look()]).run()
         assert (look.threads, blas_threads()) == ({threads}, {2})

@@ -192,7 +192,7 @@ class Record(Hook):
         self.history = []
 
     def on_update(self, loop, stats):
-        self.history.append((dict(stats), [episode["r"] for episode in loop.stream.episodes]))
+        self.history.append((dict(stats), [episode["r"] for episode in loop.env_runner.episodes]))
 
 
 COMPILED = [

@@ -21,7 +21,7 @@ from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan, Every
-from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 
 __all__ = ["Model", "Runner", "learn"]
 
@@ -56,19 +56,21 @@ class _AdvantageModel(PolicyModel):
     def _learn(self, env: Any, log_interval: int, hooks: Sequence[Hook] = ()) -> None:
         update, log = self._update, Every(check.count("log_interval", log_interval), self._log)
         if updates := whole_updates(update.config.total_timesteps, env.num_envs * update.config.nsteps):
-            agent = a2c.Agent(env, fastest_collector(self), update, self._core, self._trainee, self._own_train())
+            agent = a2c.Agent(env, fastest_collector(self), update, self._core, self._scorer, self._own_train())
             agent.prepare(updates)
             plan = AnnouncePlan(f"Updates are {update.plan(updates)}.")
-            Loop(Stream(env), agent, updates, [plan, log, *hooks], self.save).run()
+            Loop(EnvRunner(env), agent, updates, [plan, log, *hooks], self.save).run()
 
     def _log(self, loop: Loop, stats: Mapping[str, float]) -> None:
         self._log_row(loop, loop.updates, stats)
 
     def _log_row(self, loop: Loop, updates: int, stats: Mapping[str, float]) -> None:
-        stream = loop.stream
-        logger.logkvs({"nupdates": updates, "total_timesteps": stream.steps, "fps": int(stream.steps / loop.elapsed)})
+        env_runner = loop.env_runner
+        logger.logkvs(
+            {"nupdates": updates, "total_timesteps": env_runner.steps, "fps": int(env_runner.steps / loop.elapsed)}
+        )
         logger.logkvs({name: stats[name] for name in self._logged if name in stats})
-        logger.logkvs({"eprewmean": stream.recent_mean("r"), "eplenmean": stream.recent_mean("l")})
+        logger.logkvs({"eprewmean": env_runner.recent_mean("r"), "eplenmean": env_runner.recent_mean("l")})
         logger.dumpkvs()
 
 

@@ -15,4 +15,4 @@ class Runner(AbstractEnvRunner):
     def run(self) -> tuple[Any, ...]:
         """`(obs, states, returns, masks, actions, values, epinfos)`, environment by environment."""
         obs, returns, masks, actions, values, _, states = self._roll_out().as_tuple(self.gamma, lam=1.0)
-        return obs, states, returns, masks, actions, values, self._stream.new_episodes
+        return obs, states, returns, masks, actions, values, self._env_runner.new_episodes

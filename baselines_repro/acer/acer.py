@@ -21,7 +21,7 @@ from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training.budget import check_long_enough
 from baselines_repro.core.training.hooks import AnnouncePlan
-from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Loop
 
 __all__ = ["Model", "learn"]
 
@@ -164,5 +164,5 @@ def learn(
             env, collector, update, model._core, lambda *batch: dict(zip(*model.train(*batch), strict=True))
         )
         plan = AnnouncePlan(f"Updates are {update.plan(updates * (1 + replay_ratio))}.")
-        Loop(Stream(env), agent, updates, [plan, acer.Log(agent, log_interval)], model.save).run()
+        Loop(EnvRunner(env), agent, updates, [plan, acer.Log(agent, log_interval)], model.save).run()
     return model

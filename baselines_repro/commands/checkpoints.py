@@ -33,7 +33,7 @@ class Checkpoints(Hook):
     ) -> None:
         self._evaluation = evaluation
         self.stopped_by = 0  # the signal, if any did
-        self.crowding = earlier.crowding or ranks.crowding
+        self.ranks_per_core = earlier.ranks_per_core or ranks.ranks_per_core
         self.state = earlier.state  # this rank's from a checkpoint, until it has been restored
         self._job, self._ranks, self._requests, self._notes = job, ranks, requests, earlier.notes
         self._config, self._cwd = config, Path.cwd()  # Which may be deleted.
@@ -44,7 +44,7 @@ class Checkpoints(Hook):
         if self.state is not None:
             self._job.open_logs(self._ranks)
             is_exact, self.state = run_state.restore(self._path, loop, self._evaluation, self.state), None
-            logger.info(f"Resuming after {loop.stream.steps * self._ranks.size} steps, from {self._path}.")
+            logger.info(f"Resuming after {loop.env_runner.steps * self._ranks.size} steps, from {self._path}.")
             if not is_exact:
                 logger.info("This task cannot be restored, so its episodes restart, and the run differs from here on.")
         for note in self._notes:
@@ -71,7 +71,7 @@ class Checkpoints(Hook):
 
     def _write(self, loop: Loop) -> None:
         began, policy = time.monotonic(), io.BytesIO()
-        about = {"config": self._config, "crowding": self.crowding}
+        about = {"config": self._config, "crowding": self.ranks_per_core}
         if is_first := self._ranks.rank == 0:
             loop.save_policy(policy)
             self._job.keep_record(self._config)
@@ -79,7 +79,7 @@ class Checkpoints(Hook):
         contents = read_archive(self._path, policy.getvalue()) if is_first else {}
         run_state.write(self._path, loop, self._evaluation, self._ranks, contents, about)
         if is_first:
-            steps = loop.stream.steps * self._ranks.size
+            steps = loop.env_runner.steps * self._ranks.size
             save_policy(self._job, policy.getvalue(), steps)
             print(f"Checkpointed after {steps} steps, in {time.monotonic() - began:.2f} s.", flush=True)
         self._plan_next(time.monotonic() - began)

@@ -37,9 +37,9 @@ class Outcome(Hook):
     def summary(self, ranks: Ranks) -> dict[str, Any]:
         """Every rank must call this."""
         loop = self._loop
-        returns = [episode["r"] for episode in loop.stream.episodes] if loop else []
+        returns = [episode["r"] for episode in loop.env_runner.episodes] if loop else []
         steps, all_returns, memory = zip(
-            *ranks.gather((loop.stream.steps if loop else 0, returns, _peak_mb())), strict=True
+            *ranks.gather((loop.env_runner.steps if loop else 0, returns, _peak_mb())), strict=True
         )
         recent = [score for own in all_returns for score in own if math.isfinite(score)]
         return {

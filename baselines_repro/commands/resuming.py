@@ -21,7 +21,7 @@ _ADOPTED_SETTINGS = ("count_every_step", "max_u")
 class Earlier(NamedTuple):
     policy: Path | None = None  # if it finished
     state: Any = None  # this rank's, if it has a checkpoint
-    crowding: float | None = None
+    ranks_per_core: float | None = None
     own_policies: tuple[Path, ...] = ()  # where it may have saved one so far
     notes: tuple[str, ...] = ()
 
@@ -89,7 +89,7 @@ def _look(folder: Path, record: Mapping[str, Any], given: Collection[str]) -> tu
         run = run_state.read(checkpoint)
         _refuse_changes(in_todays_format(run["config"]), record, given, folder)  # config.json may have been edited.
         policies, notes = (inside, Path(run.get("policy", inside))), tuple(_caveats(run["config"], record))
-        return Earlier(crowding=run["crowding"], own_policies=policies, notes=notes), run["states"]
+        return Earlier(ranks_per_core=run["crowding"], own_policies=policies, notes=notes), run["states"]
 
 
 def _finished_policy(folder: Path) -> Path | None:

@@ -30,7 +30,7 @@ def write(
     path: Path, loop: Loop, evaluation: Hook, ranks: Ranks, policy: Mapping[str, Any], about: Mapping[str, Any]
 ) -> None:
     """Every rank must call this. The last two arguments are rank 0's."""
-    monitors = loop.stream.env.map_envs(_monitor_files)
+    monitors = loop.env_runner.env.map_envs(_monitor_files)
     own = {"loop": loop.state_dict(), "logger": logger.get_current().state_dict(), "monitors": monitors}
     own |= {"evaluation": evaluation.state_dict(), "spared": destinations.spared()}
     if ranks.rank:

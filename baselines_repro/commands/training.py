@@ -110,7 +110,12 @@ def _run(
             settings["load_path"] = None if keeper.state else stack.enter_context(disks.as_on_rank_0(start, ranks))
         is_watched = job.on_screen and progress.on_terminal()
         bar = [stack.enter_context(contextlib.closing(progress.ProgressBar()))] if is_watched else []
-        with attached(keeper, outcome, *bar), planning_for(keeper.crowding), refusing_short_runs(), _memory_explained():
+        with (
+            attached(keeper, outcome, *bar),
+            planning_for(keeper.ranks_per_core),
+            refusing_short_runs(),
+            _memory_explained(),
+        ):
             model = learn(args, settings, env)
         result = {
             "finished": not keeper.stopped_by,

@@ -12,7 +12,7 @@ from baselines_repro.common.policies import _network_of, _refuse_unknown_setting
 from baselines_repro.common.runners import _stepping, _through
 from baselines_repro.core.agents.actor_critic import ActorCritic
 from baselines_repro.core.agents.extras import Extras
-from baselines_repro.core.agents.rollout_scorer import Trainee
+from baselines_repro.core.agents.rollout_scorer import RolloutScorer
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.dummy import as_vec_env
@@ -22,7 +22,7 @@ from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building, default_session
 from baselines_repro.core.runtime.value_scale import in_true_units, is_statistic
 from baselines_repro.core.runtime.weights import model_scope
-from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_gymnasium
 
@@ -31,7 +31,7 @@ class PolicyModel:
     """Built in the default graph and session, with one copy of the policy for acting and one for training."""
 
     _algorithm: ClassVar[str]
-    _surroundings = Surroundings()  # `learn` replaces it with its environment's.
+    _env_description = EnvDescription()  # `learn` replaces it with its environment's.
     _extras = Extras()
     _read_scale: Callable[[], Any] | None = None
 
@@ -49,8 +49,8 @@ class PolicyModel:
             self.act_model = self.step_model = policy(envs, 1, self.sess)
             self.train_model = policy(rows, steps, self.sess)
             network, action_space = _network_of(self.train_model), as_gymnasium(self._spaces[1])
-            self._trainee = Trainee(self.sess, network, action_space, self._extras)
-        self._read_scale = self._trainee.read_scale
+            self._scorer = RolloutScorer(self.sess, network, action_space, self._extras)
+        self._read_scale = self._scorer.read_scale
         self.initial_state = self.act_model.initial_state
         return variables
 
@@ -74,11 +74,13 @@ class PolicyModel:
     def save(self, save_path: Location) -> None:
         """Save the weights, the optimiser, and the task and normaliser that `learn` was given."""
         variables, acting = self._core.everything.get(), self._core.acting
-        save_policy(save_path, self._algorithm, self._surroundings, *self._spaces, variables=variables, acting=acting)
+        save_policy(
+            save_path, self._algorithm, self._env_description, *self._spaces, variables=variables, acting=acting
+        )
 
     def load(self, load_path: Location) -> None:
         """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
-        with restoring(load_path, list(self._core.weights.variables), self._surroundings, self.save) as variables:
+        with restoring(load_path, list(self._core.weights.variables), self._env_description, self.save) as variables:
             self._set(variables, load_path)
 
     def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:
@@ -121,6 +123,6 @@ def prepare(
 
 def attach(model: Any, env: Any, load_path: Location | None) -> None:
     """Tell a new model its environment, and give it the weights to start from."""
-    model._surroundings = Surroundings.of(env)
+    model._env_description = EnvDescription.of(env)
     if load_path is not None:
         model.load(load_path)

@@ -11,7 +11,7 @@ from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.experience.rollout import Rollout, StepCollector
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
-from baselines_repro.core.training.loop import Stream
+from baselines_repro.core.training.loop import EnvRunner
 
 __all__ = ["AbstractEnvRunner"]
 
@@ -50,9 +50,9 @@ class AbstractEnvRunner(ABC):
         self.nsteps = nsteps
         self.nenv = self.env.num_envs
         self.batch_ob_shape = (self.nenv * nsteps, *(self.env.observation_space.shape or ()))
-        self._stream = Stream(self.env)
-        self.obs = map_nest(np.array, self._stream.observations)
-        self.dones = self._stream.starts
+        self._env_runner = EnvRunner(self.env)
+        self.obs = map_nest(np.array, self._env_runner.observations)
+        self.dones = self._env_runner.starts
         self.states = model.initial_state
         self._uncounted: Nest = None
 
@@ -62,10 +62,10 @@ class AbstractEnvRunner(ABC):
     def _roll_out(self) -> Rollout:
         if self._uncounted is not None and hasattr(self.model, "_core"):  # The last rollout has been learnt from.
             self.model._core.count_observations(self._uncounted, getattr(self.model, "_ranks", Ranks()))
-        stream, collector = self._stream, _stepping(self.model)
-        stream.observations, stream.starts, collector.state = self.obs, self.dones, self.states
-        stream.run(collector, self.nsteps)
-        self.obs, self.dones, self.states = stream.observations, stream.starts, collector.state
+        env_runner, collector = self._env_runner, _stepping(self.model)
+        env_runner.observations, env_runner.starts, collector.state = self.obs, self.dones, self.states
+        env_runner.run(collector, self.nsteps)
+        self.obs, self.dones, self.states = env_runner.observations, env_runner.starts, collector.state
         rollout = collector.finish(self.obs, self.dones)
         self._uncounted = rollout.observations
         return rollout

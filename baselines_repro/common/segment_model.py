@@ -21,13 +21,13 @@ from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.registry import no_recurrence
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import Weights, free_scope
-from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training.ledger import Budget
-from baselines_repro.core.training.loop import Hook, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook
 
-MakeImprover = Callable[[segments.Subject, Ranks], segments.Improver]
+MakePolicyUpdate = Callable[[segments.PolicyGraph, Ranks], segments.PolicyUpdate]
 
 
 class SegmentModel:
@@ -38,7 +38,7 @@ class SegmentModel:
     """
 
     pi: Any
-    subject: segments.Subject
+    policy_graph: segments.PolicyGraph
 
     def __init__(
         self,
@@ -46,25 +46,25 @@ class SegmentModel:
         session: Any,
         env: Any,
         make_policy: Callable[[str], Any],
-        make_improver: MakeImprover | None,
+        make_policy_update: MakePolicyUpdate | None,
         ranks: Ranks,
         successor_to: "SegmentModel | None" = None,
     ) -> None:
         self.session, self.env, self.ranks, self._algorithm = session, env, ranks, algorithm
-        self._surroundings, self.action_space = Surroundings.of(env), as_gymnasium(env.action_space)
+        self._env_description, self.action_space = EnvDescription.of(env), as_gymnasium(env.action_space)
         with building(session):
-            taken_over = successor_to and (successor_to.pi, successor_to.subject.variables)
+            taken_over = successor_to and (successor_to.pi, successor_to.policy_graph.variables)
             self.pi, variables = taken_over or _built_in("pi", make_policy)
-            old_variables = _built_in("oldpi", make_policy)[1] if make_improver else {}
+            old_variables = _built_in("oldpi", make_policy)[1] if make_policy_update else {}
             network, statistics = _network_of(self.pi, algorithm), getattr(self.pi, "ob_rms", None)
-            self.subject = segments.Subject(
+            self.policy_graph = segments.PolicyGraph(
                 session, network, self.action_space, variables, list(old_variables.values()), statistics
             )
-            self.improver: Any = make_improver and make_improver(self.subject, ranks)
+            self.policy_update: Any = make_policy_update and make_policy_update(self.policy_graph, ranks)
         acting = getattr(self.pi, "_policy", None) or live_policy(
             session, network, env.observation_space, env.action_space
         )
-        others = old_variables | (self.improver.variables if self.improver else {})
+        others = old_variables | (self.policy_update.variables if self.policy_update else {})
         self.core = ActorCritic(session, network, acting, variables, others)
         self.core.everything.initialize()
         self.companions: dict[str, Any] = {}  # More variables to save, such as a discriminator's.
@@ -86,12 +86,12 @@ class SegmentModel:
         """Save the weights, the optimiser, and the task and normaliser that `learn` was given."""
         spaces, variables = (self.env.observation_space, self.action_space), self._everything().get()
         save_policy(
-            save_path, self._algorithm, self._surroundings, *spaces, variables=variables, acting=self.core.acting
+            save_path, self._algorithm, self._env_description, *spaces, variables=variables, acting=self.core.acting
         )
 
     def load(self, load_path: Location) -> None:
         weights = self.core.weights
-        with restoring(load_path, list(weights.variables), self._surroundings, self.save) as variables:
+        with restoring(load_path, list(weights.variables), self._env_description, self.save) as variables:
             weights.refuse_leftovers(variables, load_path)
             self._everything().set(variables, required=weights.variables, source=load_path)
 
@@ -114,12 +114,12 @@ class SegmentModel:
         return self.core.collector(Override(step, is_overridden), value)
 
     def agent(self, config: segments.Config, budget: Budget, kind: Any = segments.Agent, **more: Any) -> Any:
-        return kind(config, self.env, self.collector(), self.improver, self.ranks, self, budget, **more)
+        return kind(config, self.env, self.collector(), self.policy_update, self.ranks, self, budget, **more)
 
     def train(self, agent: segments.Agent, callback: Any, hooks: Sequence[Hook] = ()) -> None:
         own = [segments.CallEachIteration(callback, agent, pi=self.pi, env=self.env)] if callback else []
         if agent.budget:
-            segments.train(agent, Stream(self.env), [*own, *hooks])
+            segments.train(agent, EnvRunner(self.env), [*own, *hooks])
         else:
             logger.info("The budget is 0, so the policy is built but not trained.")
 

@@ -19,7 +19,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.networks import q_values
 from baselines_repro.core.networks.inputs import as_vector
 from baselines_repro.core.networks.layers import as_activation
-from baselines_repro.core.saved.policy import Given, Surroundings
+from baselines_repro.core.saved.policy import EnvDescription, Given
 
 _LAYERS = r"fully_connected(?:_(\d+))?/biases"
 
@@ -35,7 +35,7 @@ def converted(source: Location, old: Mapping[str, Any], given: Given) -> dict[st
     actions = _space(seen, "action_space")
     if given.env is not None:
         with tasks.opened(given, observations, "copies") as venv:
-            actor.surroundings, actions = Surroundings.of(venv), venv.action_space
+            actor.env_description, actions = EnvDescription.of(venv), venv.action_space
     if branches and isinstance(actions, spaces.Box) and actions.low.size == branches:
         actor.chooser = Bins(actions, count // branches)
     return _with_weights(actor, variables, source)
@@ -52,8 +52,8 @@ def from_checkpoint(source: Location, old: Mapping[str, Any], given: Given, venv
         layouts.refuse_activation(given.activation, source)
     q_func = given.network or _q_func(variables, given.activation, {}, source)
     actor = _actor(venv.observation_space, q_func, int(venv.action_space.n), branches=None)
-    actor.surroundings = Surroundings.of(venv)
-    actor.surroundings.load_statistics(old["normalizer"], source)
+    actor.env_description = EnvDescription.of(venv)
+    actor.env_description.load_statistics(old["normalizer"], source)
     return _with_weights(actor, variables, source)
 
 

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 # Looking often takes time from any rank that shares the core.
 _SECONDS_BETWEEN_LOOKS, _SECONDS_WHEN_CROWDED = 2e-5, 1e-3
-_planned_crowding = contextvars.ContextVar("planned_crowding", default=0.0)
+_planned_ranks_per_core = contextvars.ContextVar("planned_crowding", default=0.0)
 
 
 class WrongLauncherError(UsageError):
@@ -39,19 +39,19 @@ class WrongLauncherError(UsageError):
 
 
 @contextlib.contextmanager
-def planning_for(crowding: float) -> Iterator[None]:
+def planning_for(ranks_per_core: float) -> Iterator[None]:
     """Inside, updates are run as suits this crowding. The ways round differently, so a resumed run keeps its own."""
-    token = _planned_crowding.set(crowding)
+    token = _planned_ranks_per_core.set(ranks_per_core)
     try:
         yield
     finally:
-        _planned_crowding.reset(token)
+        _planned_ranks_per_core.reset(token)
 
 
 class Ranks:
     """A communicator as the algorithms use it. Without one, it is this process alone."""
 
-    crowding = math.inf  # Ranks for each core, on the busiest host. They wait for each other before it is known.
+    ranks_per_core = math.inf  # Ranks for each core, on the busiest host. They wait for each other before it is known.
 
     def __init__(self, comm: Any = None, weight: float = 1.0) -> None:
         self.comm, weight = comm, check.number("mpi_rank_weight", weight, 0)
@@ -61,8 +61,8 @@ class Ranks:
         if not sum(weights) > 0:
             raise UsageError("mpi_rank_weight must be above 0 on at least one rank.")
         self.shares = np.array(weights, np.float32) / np.float32(sum(weights))
-        self.crowding = max(1.0, *loads)
-        self.planned_crowding = _planned_crowding.get() or self.crowding
+        self.ranks_per_core = max(1.0, *loads)
+        self.planned_ranks_per_core = _planned_ranks_per_core.get() or self.ranks_per_core
 
     @classmethod
     def join(cls, comm: Any = None, weight: float = 1.0) -> "Ranks":
@@ -99,7 +99,7 @@ class Ranks:
         """MPI spins while it waits, which takes time from any rank that shares the core. This sleeps instead."""
         request = self.comm.Ibarrier()
         while not request.Test():
-            time.sleep(_SECONDS_WHEN_CROWDED if self.crowding > 1 else _SECONDS_BETWEEN_LOOKS)
+            time.sleep(_SECONDS_WHEN_CROWDED if self.ranks_per_core > 1 else _SECONDS_BETWEEN_LOOKS)
         return self.comm
 
     def average(self, values: np.ndarray) -> np.ndarray:
@@ -111,7 +111,7 @@ class Ranks:
             return values
         share = np.ascontiguousarray(values)
         total = np.empty_like(share)
-        if self.crowding > 1 and hasattr(os, "sched_yield"):  # These waits are too short to sleep through.
+        if self.ranks_per_core > 1 and hasattr(os, "sched_yield"):  # These waits are too short to sleep through.
             request = self.comm.Iallreduce(share, total)
             while not request.Test():
                 os.sched_yield()

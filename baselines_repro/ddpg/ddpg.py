@@ -27,7 +27,7 @@ from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan
-from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Loop
 from baselines_repro.ddpg.memory import Memory, _as_batch
 from baselines_repro.ddpg.model import Model
 from baselines_repro.ddpg.models import Actor, Critic
@@ -124,7 +124,7 @@ def learn(
         critic_lr=critic_lr,
         param_noise_adaption_interval=param_noise_adaption_interval,
         waits_for_a_batch=False,
-        whole_bouts=True,
+        whole_rounds=True,
         bootstrap_time_limits=bootstrap_time_limits,
         compile_updates=compile_updates,
     )
@@ -188,7 +188,7 @@ def _train(model: Model, venv: Any, config: ddpg.Config, epochs: int, cycles: in
         agent = ddpg.Agent(config, venv, _Memory(model), model._explorer, model._weights, overrides=_overrides(model))
         log = Epochs(agent, venv, cycles, **evaluation)
         plan = AnnouncePlan(f"Training steps are {agent.plan(epochs * cycles * config.train_freq)}.")
-        Loop(Stream(venv), agent, epochs * cycles, [plan, log], model.save).run()
+        Loop(EnvRunner(venv), agent, epochs * cycles, [plan, log], model.save).run()
 
 
 def _overrides(model: Model) -> ddpg.Overrides:

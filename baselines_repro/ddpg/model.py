@@ -8,7 +8,7 @@ from baselines_repro.core.acting.choices import Squashed
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 from baselines_repro.ddpg.ddpg_learner import DDPG
@@ -28,7 +28,7 @@ class Model(DDPG):
     ) -> None:
         self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
         super().__init__(actor, critic, memory, self.observation_space.shape, self.action_space.shape, **settings)
-        self.step_in_task_units, self._surroundings = step_in_task_units, Surroundings.of(env)
+        self.step_in_task_units, self._env_description = step_in_task_units, EnvDescription.of(env)
 
     def _stretched(self, actions: np.ndarray) -> np.ndarray:
         return Squashed(self.action_space).stretch(actions.reshape(len(actions), -1))
@@ -52,11 +52,11 @@ class Model(DDPG):
         if self.param_noise is not None:
             variables[_DEVIATION] = np.array(self.param_noise.current_stddev)
         both = self.observation_space, self.action_space
-        save_policy(save_path, "ddpg", self._surroundings, *both, variables=variables, acting=acting)
+        save_policy(save_path, "ddpg", self._env_description, *both, variables=variables, acting=acting)
 
     def load(self, load_path: Location) -> None:
         """One of our files, or what `tf_util.save_variables` wrote. It must have the actor and the critic."""
-        with restoring(load_path, [], self._surroundings, self.save) as variables:
+        with restoring(load_path, [], self._env_description, self.save) as variables:
             self._set(variables, load_path)
 
     def _set(self, variables: dict[str, np.ndarray], load_path: Location) -> None:

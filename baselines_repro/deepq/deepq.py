@@ -22,10 +22,10 @@ from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope
-from baselines_repro.core.saved.policy import Surroundings
+from baselines_repro.core.saved.policy import EnvDescription
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.spaces import as_gymnasium
-from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.deepq.act_wrapper import ActWrapper, load, load_act
 from baselines_repro.deepq.build_graph import _build_actor
 from baselines_repro.deepq.hooks import Callback, CallBeforeSteps, KeepBestInTraining
@@ -133,7 +133,7 @@ def learn(
             limit = check.limit("grad_norm_clipping", grad_norm_clipping)
             adam = tf.train.AdamOptimizer(rate)
             learner = dqn.build_learner(actor, adam, gamma, check.switch("double_q", double_q), limit)
-    actor.surroundings, act = Surroundings.of(venv), ActWrapper(actor)
+    actor.env_description, act = EnvDescription.of(venv), ActWrapper(actor)
     learner.initialize()
     checkpoint = None if checkpoint_path is None else Path(checkpoint_path).expanduser() / "model"
     if source := checkpoint if checkpoint and checkpoint.is_file() else load_path:
@@ -151,7 +151,7 @@ def learn(
     if checkpoint_freq or checkpoint:
         hooks.append(KeepBestInTraining(agent, checkpoint_freq, checkpoint))
     agent.plan(steps)
-    Loop(Stream(venv), agent, steps, hooks, act.save).run()
+    Loop(EnvRunner(venv), agent, steps, hooks, act.save).run()
     return act
 
 

@@ -36,7 +36,7 @@ class CallBeforeSteps(Hook):
 
     def on_rollout_start(self, loop: Loop) -> None:
         agent, names = self._agent, self._locals
-        names.update(t=agent.steps, obs=map_nest(lambda part: part[0], loop.stream.observations))
+        names.update(t=agent.steps, obs=map_nest(lambda part: part[0], loop.env_runner.observations))
         names.update(action=agent.action, rew=agent.reward, new_obs=agent.after, done=agent.done, info=agent.info)
         names.update(num_episodes=len(agent.episode_rewards), td_errors=agent.td_errors)
         if agent.done:
@@ -59,7 +59,7 @@ class KeepBest(Hook):
         if self._best and not score > self._score:
             return False
         actor = self._agent.actor
-        normalizer = actor.surroundings.normalizer
+        normalizer = actor.env_description.normalizer
         variables = {name: value.copy() for name, value in actor.weights.get().items()}
         self._score, self._best = score, {"variables": variables, "normalizer": normalizer and normalizer.describe()}
         return True
@@ -68,8 +68,8 @@ class KeepBest(Hook):
         if self._best:
             actor = self._agent.actor
             actor.weights.set(self._best["variables"])
-            if actor.surroundings.normalizer:
-                actor.surroundings.normalizer.load_statistics(self._best["normalizer"])
+            if actor.env_description.normalizer:
+                actor.env_description.normalizer.load_statistics(self._best["normalizer"])
             logger.info(f"Restored the weights that scored best: {self._score:g}.")
 
     def state_dict(self) -> dict[str, Any]:

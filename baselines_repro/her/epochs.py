@@ -12,7 +12,7 @@ from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.her import Agent, was_success
 from baselines_repro.core.envs.wrappers.monitor import monitors_paused
-from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.her.model import Model
 
 
@@ -38,14 +38,14 @@ class Epochs(Hook):
 
     def __init__(self, config: Config, agent: Agent, model: Model, eval_env: Any, folder: Path | None) -> None:
         self._config, self._agent, self._model, self._folder = config, agent, model, folder
-        self._own_stream = None if eval_env is None else Stream(eval_env)
+        self._own_env_runner = None if eval_env is None else EnvRunner(eval_env)
         self._tested, self._best = 0, -1.0
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         if loop.updates % self._config.n_cycles and loop.updates < loop.total_updates:
             return
         agent, epoch = self._agent, (loop.updates - 1) // self._config.n_cycles
-        row = self._test(loop.stream) if self._config.n_test_rollouts else {}
+        row = self._test(loop.env_runner) if self._config.n_test_rollouts else {}
         row |= {"train/success_rate": _mean(agent.successes), "train/episode": agent.episodes}
         for name, statistics in agent.learner.statistics.items():
             moments = agent.learner.session.run({part: statistics.variables[part] for part in ("mean", "std")})
@@ -57,25 +57,25 @@ class Epochs(Hook):
             logger.dumpkvs()
             self._save(epoch, row.get("test/success_rate", math.nan))
 
-    def _test(self, training: Stream) -> dict[str, float]:
-        stream = self._own_stream or training
-        with monitors_paused(stream.env):  # Or one might refuse an early reset.
-            stream.restart()
-        if stream is not training:
-            return self._play(stream)
+    def _test(self, training: EnvRunner) -> dict[str, float]:
+        env_runner = self._own_env_runner or training
+        with monitors_paused(env_runner.env):  # Or one might refuse an early reset.
+            env_runner.restart()
+        if env_runner is not training:
+            return self._play(env_runner)
         self._agent.end_episodes()
-        with monitors_paused(stream.env):
-            row = self._play(stream)
-            stream.restart()
+        with monitors_paused(env_runner.env):
+            row = self._play(env_runner)
+            env_runner.restart()
         return row
 
-    def _play(self, stream: Stream) -> dict[str, float]:
+    def _play(self, env_runner: EnvRunner) -> dict[str, float]:
         """The first so many episodes of each environment, since the first to end of them all would be the shortest."""
         config, learner = self._config, self._agent.learner
-        left, successes, values = np.full(stream.env.num_envs, config.n_test_rollouts), [], []
+        left, successes, values = np.full(env_runner.env.num_envs, config.n_test_rollouts), [], []
         for _ in range(config.n_test_rollouts * self._agent.config.horizon):
-            actions, q = learner.actions_and_values(stream.observations, config.test_with_polyak)
-            stream.observations, _, dones, infos = stream.env.step(learner.for_task(actions))
+            actions, q = learner.actions_and_values(env_runner.observations, config.test_with_polyak)
+            env_runner.observations, _, dones, infos = env_runner.env.step(learner.for_task(actions))
             values += q[left > 0, 0].tolist()
             successes += [was_success(infos[index]) for index in np.flatnonzero(dones * (left > 0))]
             left -= np.asarray(dones, bool)
@@ -95,10 +95,10 @@ class Epochs(Hook):
                 self._model.save(self._folder / f"policy_{name}.pkl")
 
     def state_dict(self) -> dict[str, Any]:
-        stream = self._own_stream and self._own_stream.state_dict()
-        return {"tested": self._tested, "best": self._best, "stream": stream}
+        env_runner = self._own_env_runner and self._own_env_runner.state_dict()
+        return {"tested": self._tested, "best": self._best, "stream": env_runner}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._tested, self._best = state["tested"], state["best"]
-        if self._own_stream:
-            self._own_stream.load_state_dict(state["stream"])
+        if self._own_env_runner:
+            self._own_env_runner.load_state_dict(state["stream"])

@@ -27,7 +27,7 @@ from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.seeding import check_seed
 from baselines_repro.core.spaces import check_spaces_fit
 from baselines_repro.core.training.budget import whole_updates
-from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Loop
 from baselines_repro.her import epochs
 from baselines_repro.her.defaults import DEFAULT_PARAMS
 from baselines_repro.her.demonstrations import read_demonstrations
@@ -102,7 +102,7 @@ def learn(
     logger.info(
         f"Training steps are {learner.graph.plan(session, cycles * config.n_batches, params['compile_updates'])}."
     )
-    Loop(Stream(venv), agent, cycles, [epochs.Epochs(of_epochs, agent, model, eval_env, folder)], model.save).run()
+    Loop(EnvRunner(venv), agent, cycles, [epochs.Epochs(of_epochs, agent, model, eval_env, folder)], model.save).run()
     return model
 
 

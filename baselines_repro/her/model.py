@@ -8,7 +8,7 @@ import numpy as np
 from baselines_repro.core.algorithms.her_graph import GoalLearner
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 
@@ -21,11 +21,11 @@ class Model:
     initial_state = None
 
     def __init__(self, learner: GoalLearner, env: Any, noise: float) -> None:
-        self.sess, self._learner, self._noise, self._surroundings = (
+        self.sess, self._learner, self._noise, self._env_description = (
             learner.session,
             learner,
             noise,
-            Surroundings.of(env),
+            EnvDescription.of(env),
         )
         self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
 
@@ -40,11 +40,11 @@ class Model:
     def save(self, save_path: Location) -> None:
         variables, acting = self._learner.saved_variables(), self._acting
         both = self.observation_space, self.action_space
-        save_policy(save_path, "her", self._surroundings, *both, variables=variables, acting=acting)
+        save_policy(save_path, "her", self._env_description, *both, variables=variables, acting=acting)
 
     def load(self, load_path: Location) -> None:
         """One of our files, or a checkpoint from Baselines' `save`."""
-        with restoring(load_path, [], self._surroundings, self.save) as variables:
+        with restoring(load_path, [], self._env_description, self.save) as variables:
             weights = self._learner.weights
             self._learner.take_range(variables, load_path)
             vars(self).pop("_acting", None)  # It has the range in it.

@@ -21,13 +21,13 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.hybrid.fitting import FitSettings, ModeFunction, Modeller
 from baselines_repro.core.hybrid.model import HybridModel
 from baselines_repro.core.hybrid.policy import NO_OPTION
-from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import restore_statistics
 from baselines_repro.core.schedules import LinearDecay, Schedule
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan, Every
-from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Loop
 from baselines_repro.moac.modelling import mode_function, read_moac
 
 __all__ = ["Model", "learn"]
@@ -41,7 +41,7 @@ class Model:
     initial_state = np.array([[NO_OPTION]])
 
     def __init__(self, agent: moac.Agent, env: Any) -> None:
-        self._agent, self._surroundings = agent, Surroundings.of(env)
+        self._agent, self._env_description = agent, EnvDescription.of(env)
 
     @property
     def hybrid_model(self) -> HybridModel:
@@ -57,7 +57,7 @@ class Model:
     def save(self, save_path: Location) -> None:
         agent = self._agent
         model = {"variables": agent.networks.everything.get(), "acting": agent.acting()}
-        save_policy(save_path, "moac", self._surroundings, *agent.spaces, **model, modes=agent.modeller.describe())
+        save_policy(save_path, "moac", self._env_description, *agent.spaces, **model, modes=agent.modeller.describe())
 
     def load(self, load_path: Location) -> None:
         """The weights, the optimiser and the hybrid model."""
@@ -67,7 +67,7 @@ class Model:
             agent.modeller.go_on_from(model, contents["modes"], load_path)
             agent.networks.everything.refuse_leftovers(contents["variables"], load_path)
             agent.networks.everything.set(contents["variables"], agent.networks.weights.variables, load_path)
-            restore_statistics(contents, load_path, self._surroundings)
+            restore_statistics(contents, load_path, self._env_description)
 
 
 def _network_settings(network: Any) -> dict[str, Any]:
@@ -186,10 +186,10 @@ def learn(
         )
 
     def log(loop: Loop, stats: Mapping[str, float]) -> None:
-        stream, hybrid = loop.stream, modeller.model
-        logger.logkvs({"nupdates": loop.updates, "total_timesteps": stream.steps, **stats})
+        env_runner, hybrid = loop.env_runner, modeller.model
+        logger.logkvs({"nupdates": loop.updates, "total_timesteps": env_runner.steps, **stats})
         logger.logkvs({"fps": int(loop.batch_size / loop.update_seconds), "epsilon": agent.epsilon})
-        logger.logkvs({"eprewmean": stream.recent_mean("r"), "eplenmean": stream.recent_mean("l")})
+        logger.logkvs({"eprewmean": env_runner.recent_mean("r"), "eplenmean": env_runner.recent_mean("l")})
         logger.logkvs({"modes": len(hybrid.modes), "options": len(hybrid.options)})
         if agent.successes:
             logger.logkv("success_rate", np.mean(agent.successes))
@@ -202,5 +202,5 @@ def learn(
     if record_interval:
         hooks.append(Every(record_interval, record))
     if iterations:
-        Loop(Stream(env), agent, iterations, hooks, model.save).run()
+        Loop(EnvRunner(env), agent, iterations, hooks, model.save).run()
     return model

@@ -82,7 +82,7 @@ def learn(
         begin_run(venv, seed),
         venv,
         lambda scope: policy_fn(scope, _as_seen(env, venv), env.action_space),
-        functools.partial(ppo1.Improver, config=config),
+        functools.partial(ppo1.PolicyUpdate, config=config),
         Ranks.join(),
     )
     if load_path is not None:

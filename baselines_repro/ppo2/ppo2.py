@@ -32,7 +32,7 @@ from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_see
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan, Every
-from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.ppo2.model import Model
 from baselines_repro.ppo2.runner import Runner
 
@@ -144,12 +144,12 @@ def learn(
         if updates == 0:
             return model
     diverge(ranks)
-    stream = Stream(env)
+    env_runner = EnvRunner(env)
     if init_fn is not None:
         building(session)(init_fn)()
 
     train_epochs, method = _way_to_train(model, config, env, minibatch_rows, updates)
-    parts: list[Any] = [getattr(model, name, None) for name in ("_core", "_trainee")]  # A model_fn's may lack them.
+    parts: list[Any] = [getattr(model, name, None) for name in ("_core", "_scorer")]  # A model_fn's may lack them.
     agent = ppo.Agent(config, env, fastest_collector(model), train_epochs, ranks, parts[0], parts[1], model.loss_names)
     agent.prepare(updates)
     evaluation = None if eval_env is None else _Evaluation(as_vec_env(eval_env), env, fastest_collector(model))
@@ -163,7 +163,7 @@ def learn(
         hooks.append(
             Every(save_interval, lambda loop, _: _save(model, Path(folder, "checkpoints", f"{loop.updates:05d}")))
         )
-    Loop(stream, agent, updates, hooks, getattr(model, "save", None)).run()
+    Loop(env_runner, agent, updates, hooks, getattr(model, "save", None)).run()
     return model
 
 
@@ -204,11 +204,11 @@ class _Evaluation(Hook):
     def __init__(self, env: Any, training_env: Any, collector: Collector) -> None:
         self._seen_as_in_training, self._collector = EvaluationEnv(env, training_env), collector
         with self._seen_as_in_training as env:
-            self.stream = Stream(env)
+            self.env_runner = EnvRunner(env)
 
     def on_rollout_end(self, loop: Loop) -> None:
         with self._seen_as_in_training:
-            self.stream.run(self._collector, loop.agent.steps_per_update)
+            self.env_runner.run(self._collector, loop.agent.steps_per_update)
 
 
 def _log(loop: Loop, stats: Mapping[str, float], evaluation: _Evaluation | None, plain_keys: bool) -> None:
@@ -220,8 +220,10 @@ def _log(loop: Loop, stats: Mapping[str, float], evaluation: _Evaluation | None,
     logger.logkv(f"{misc}total_timesteps", loop.updates * loop.batch_size)
     logger.logkv(f"{misc}time_elapsed", loop.elapsed)
     logger.logkv("fps", int(loop.batch_size / loop.update_seconds))
-    for prefix, stream in {"": loop.stream, **({"eval_": evaluation.stream} if evaluation else {})}.items():
-        logger.logkvs({f"{prefix}eprewmean": stream.recent_mean("r"), f"{prefix}eplenmean": stream.recent_mean("l")})
+    for prefix, env_runner in {"": loop.env_runner, **({"eval_": evaluation.env_runner} if evaluation else {})}.items():
+        logger.logkvs(
+            {f"{prefix}eprewmean": env_runner.recent_mean("r"), f"{prefix}eplenmean": env_runner.recent_mean("l")}
+        )
     logger.dumpkvs()
 
 

@@ -16,7 +16,7 @@ class Runner(AbstractEnvRunner):
 
     def run(self) -> tuple[Any, ...]:
         """`(obs, returns, masks, actions, values, neglogpacs, states, epinfos)`, environment by environment."""
-        return *self._roll_out().as_tuple(self.gamma, self.lam), self._stream.new_episodes
+        return *self._roll_out().as_tuple(self.gamma, self.lam), self._env_runner.new_episodes
 
 
 def sf01(arr: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.registry import no_recurrence
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.training.hooks import Every
-from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Loop
 
 __all__ = ["Model", "learn"]
 
@@ -85,7 +85,7 @@ def learn(
             model._log_row(loop, agent.training_steps, stats)
 
     if total_timesteps:
-        Loop(Stream(env), agent, int(total_timesteps), [Every(1, log)], model.save).run()
+        Loop(EnvRunner(env), agent, int(total_timesteps), [Every(1, log)], model.save).run()
         if not agent.training_steps:
             logger.warn(
                 f"The run ended before the {agent.config.episodes_per_update} episodes of one update had, so nothing "

@@ -89,5 +89,5 @@ class PPO1(SegmentRLModel):
         same = {name: getattr(self, name) for name in _OF_THE_CONFIG}
         return ppo1.Config(**same, anneal_clip=True, compile_updates=self.compile_updates)
 
-    def _make_improver(self, subject: segments.Subject, ranks: Ranks) -> ppo1.Improver:
-        return ppo1.Improver(subject, ranks, self._config())
+    def _make_policy_update(self, policy_graph: segments.PolicyGraph, ranks: Ranks) -> ppo1.PolicyUpdate:
+        return ppo1.PolicyUpdate(policy_graph, ranks, self._config())

@@ -236,7 +236,7 @@ class PPO2(RolloutRLModel):
             rows = config.minibatch_rows(self.n_envs, self.policy.recurrent)
             train_epochs = self._way_to_train(config, rows, updates, writer)
             agent = ppo.Agent(
-                config, self.env, collector, train_epochs, Ranks(), self._core, self._trainee, self.loss_names
+                config, self.env, collector, train_epochs, Ranks(), self._core, self._scorer, self.loss_names
             )
             agent.prepare(updates, self.num_timesteps)
             self._run(
@@ -293,6 +293,8 @@ class PPO2(RolloutRLModel):
         logger.logkv("total_timesteps", self.num_timesteps)
         logger.logkv("fps", int(loop.batch_size / loop.update_seconds))
         logger.logkv("time_elapsed", loop.elapsed)
-        if loop.stream.episodes:
-            logger.logkvs({"ep_reward_mean": loop.stream.recent_mean("r"), "ep_len_mean": loop.stream.recent_mean("l")})
+        if loop.env_runner.episodes:
+            logger.logkvs(
+                {"ep_reward_mean": loop.env_runner.recent_mean("r"), "ep_len_mean": loop.env_runner.recent_mean("l")}
+            )
         logger.dumpkvs()

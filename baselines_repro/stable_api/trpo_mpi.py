@@ -76,5 +76,5 @@ class TRPO(SegmentRLModel):
         same = {name: getattr(self, name) for name in _OF_THE_CONFIG}
         return trpo.Config(**same, ent_coef=self.entcoeff, vf_batch_size=128, compile_updates=self.compile_updates)
 
-    def _make_improver(self, subject: segments.Subject, ranks: Ranks) -> trpo.Improver:
-        return trpo.Improver(subject, ranks, self._config())
+    def _make_policy_update(self, policy_graph: segments.PolicyGraph, ranks: Ranks) -> trpo.PolicyUpdate:
+        return trpo.PolicyUpdate(policy_graph, ranks, self._config())

@@ -84,8 +84,8 @@ def learn(
         with tf.variable_scope(scope):
             return build(sess=session)
 
-    improver = functools.partial(trpo.Improver, config=config)
-    model = SegmentModel("trpo_mpi", session, env, make_policy, improver, Ranks.join())
+    policy_update = functools.partial(trpo.PolicyUpdate, config=config)
+    model = SegmentModel("trpo_mpi", session, env, make_policy, policy_update, Ranks.join())
     if load_path is not None:
         model.load(load_path)
     model.train(model.agent(collecting, budget), callback)

@@ -23,7 +23,7 @@ from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.runtime.session import Session, building
 from baselines_repro.core.runtime.weights import model_scope
-from baselines_repro.core.saved.policy import Surroundings, describe_policy
+from baselines_repro.core.saved.policy import EnvDescription, describe_policy
 from baselines_repro.core.saved.restoring import refuse_another_policy
 from baselines_repro.core.spaces import space_from_description
 from baselines_repro.core.training.finite import check_losses
@@ -106,7 +106,7 @@ class Trainer:
         """The contents of a PPO2 file with these variables."""
         space, core = (self.training_space, self._masked) if masked else (self.plain_space, self._plain)
         model = {"variables": variables, "acting": core.acting}
-        return describe_policy("ppo2", Surroundings(), space, self.action_space, **model)
+        return describe_policy("ppo2", EnvDescription(), space, self.action_space, **model)
 
     def load(self, path: Location) -> None:
         core, contents = self._plain, read_any(path)

@@ -22,7 +22,7 @@ from baselines_repro.core.runtime.learner import Learner, TrainEpochs
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan, Every
-from baselines_repro.core.training.loop import Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Loop
 
 _EPOCHS, _MINIBATCH, _LARGEST_WEIGHT = 4, 64, 20.0
 
@@ -95,10 +95,10 @@ def learn(
     updates = whole_updates(total_timesteps, nsteps)
     train_epochs, method = model.learner.plan(_MINIBATCH, updates * _EPOCHS * nsteps // _MINIBATCH, None)
     hooks = [AnnouncePlan(f"Updates are {method}."), Every(1, _log)]
-    Loop(Stream(env), Agent(config, env, model, train_epochs), updates, hooks, model.save).run()
+    Loop(EnvRunner(env), Agent(config, env, model, train_epochs), updates, hooks, model.save).run()
     return model
 
 
 def _log(loop: Loop, stats: Any) -> None:
-    logger.logkvs({**stats, "total_timesteps": loop.stream.steps, "eprewmean": loop.stream.recent_mean("r")})
+    logger.logkvs({**stats, "total_timesteps": loop.env_runner.steps, "eprewmean": loop.env_runner.recent_mean("r")})
     logger.dumpkvs()

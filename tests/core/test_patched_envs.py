@@ -25,6 +25,7 @@ from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.wrappers.atari import MaxAndSkipEnv, NoopResetEnv
 from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper
 from baselines_repro.core.envs.wrappers.monitor import Monitor
+from baselines_repro.core.training import fast_rollout
 from baselines_repro.core.training.attaching import attached
 from baselines_repro.core.training.loop import Hook
 from baselines_repro.ppo2 import ppo2

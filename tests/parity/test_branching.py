@@ -96,7 +96,7 @@ def test_the_loop_keeps_the_recorded_times_priorities_and_weights():
             agent.learner.update_target = lambda: seen["target_update_t"].append(agent.t)
 
         def on_end(self, loop):
-            assert loop.stream.steps == len(recording["executed_action"])
+            assert loop.env_runner.steps == len(recording["executed_action"])
 
     q_func = deepq_branching.models.mlp_branching([8], [8], [8], num_action_branches=2)
     with attached(Watch()):

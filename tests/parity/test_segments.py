@@ -40,15 +40,18 @@ def test_one_iteration_of_trpo(case, compile_updates):
     class ForceActions(Hook):
         def on_rollout_end(self, loop):
             loop.agent.collector.actions[0] = recording["seg/ac"]
-            improver, solve = loop.agent.improver, loop.agent.improver.natural_direction
+            policy_update, solve = loop.agent.policy_update, loop.agent.policy_update.natural_direction
 
             def watched(batch, gradient):
                 seen.update(
-                    batch, g=gradient, fvp_g=improver.fisher_times(batch, gradient), stepdir=solve(batch, gradient)[0]
+                    batch,
+                    g=gradient,
+                    fvp_g=policy_update.fisher_times(batch, gradient),
+                    stepdir=solve(batch, gradient)[0],
                 )
                 return solve(batch, gradient)
 
-            improver.natural_direction = watched
+            policy_update.natural_direction = watched
 
     with attached(ForceActions()):
         trpo_mpi.learn(env=env, load_path="initial", compile_updates=compile_updates, **config["learn_kwargs"])

@@ -78,15 +78,17 @@ def test_the_snapshot_acts_as_the_graph_does(env_id, network):
 def test_the_lane_gives_the_same_bits_as_the_layers(env_id, normalized, monkeypatch):
     hurried = []
 
-    def run(hurry):
-        monkeypatch.setattr(fast_rollout, "hurry", lambda *arguments: hurried.append(hurry(*arguments)) or hurried[-1])
+    def run(collect_fast):
+        monkeypatch.setattr(
+            fast_rollout, "collect_fast", lambda *arguments: hurried.append(collect_fast(*arguments)) or hurried[-1]
+        )
         log, env = Rows(), make_vec_env(env_id, None, 1, seed=0)
         env = VecNormalize(env, clipob=1.5) if normalized else env
         weights = trained(env, nsteps=64, total_timesteps=192)
         statistics = {"mean": env.ob_rms.mean, "var": env.ret_rms.var, "count": env.ob_rms.count} if normalized else {}
         return weights | statistics | {"returns": log.column("eprewmean")}
 
-    assert_all_equal(run(fast_rollout.hurry), run(lambda *_: 0))
+    assert_all_equal(run(fast_rollout.collect_fast), run(lambda *_: 0))
     assert hurried == [63, 63, 63, 0, 0, 0]
 
 

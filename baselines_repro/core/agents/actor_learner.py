@@ -11,7 +11,7 @@ import numpy as np
 
 from baselines_repro import logger
 from baselines_repro.core.agents.on_policy import RolloutAgent
-from baselines_repro.core.agents.rollout_scorer import Trainee
+from baselines_repro.core.agents.rollout_scorer import RolloutScorer
 from baselines_repro.core.agents.virtual_goals import VirtualGoals
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
@@ -20,23 +20,23 @@ from baselines_repro.core.experience.rollout import GivenRollout, Rollout
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.runtime.acting_copy import ActingCopy
-from baselines_repro.core.training.loop import Stream
+from baselines_repro.core.training.loop import EnvRunner
 
 ROLLOUT_STATS = ("explained_variance", "virtual_goals", "virtual_steps")  # All that a warm-up's updates give.
 
 
-class Lesson(NamedTuple):
+class TrainingBatch(NamedTuple):
     rollout: Rollout
     returns: np.ndarray
     used: np.ndarray | None = None  # which steps count, if not all
 
 
-class ActorLearner(RolloutAgent, ABC):
+class ActorCriticAgent(RolloutAgent, ABC):
     """A subclass also sets these three. Its config has `lam` and `extras`."""
 
     ranks: Ranks
     model: Any  # with `weights`, `state_dict` and `load_state_dict`
-    trainee: Trainee  # It is used only for the extras that are chosen.
+    scorer: RolloutScorer  # It is used only for the extras that are chosen.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,12 +62,12 @@ class ActorLearner(RolloutAgent, ABC):
                 "Give more steps, or lower it."
             )
 
-    def hurry(self, stream: Stream, steps: int) -> int:
-        taken = 0 if self._goals else super().hurry(stream, steps)
+    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
+        taken = 0 if self._goals else super().collect_fast(env_runner, steps)
         if not self._copy:
             return taken
         with self._copy.in_place():  # No hook sees these steps, so the weights need not be exchanged for each.
-            deque(stream.advance(self, steps - taken), maxlen=0)
+            deque(env_runner.advance(self, steps - taken), maxlen=0)
         return steps
 
     def begin(self, steps: int, num_envs: int) -> None:
@@ -87,7 +87,7 @@ class ActorLearner(RolloutAgent, ABC):
 
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         rollout = self.collector.finish(observations, starts)
-        lesson = Lesson(rollout, rollout.returns(self.config.gamma, self.config.lam))
+        lesson = TrainingBatch(rollout, rollout.returns(self.config.gamma, self.config.lam))
         stats = {"explained_variance": explained_variance(rollout.values, lesson.returns)}
         if self._goals:
             virtual, used = self._goals.relabelled(rollout, observations)
@@ -102,36 +102,36 @@ class ActorLearner(RolloutAgent, ABC):
         if is_warm:
             stats = self.learn_from(lesson, remaining) | stats
         else:
-            self.sit_out(len(rollout.actions))
+            self.skip_update(len(rollout.actions))
         if self.model and not isinstance(rollout, GivenRollout):
             self.model.count_observations(rollout.observations, self.ranks)
         return stats
 
     @abstractmethod
-    def learn_from(self, lesson: Lesson, remaining: float) -> dict[str, float]: ...
+    def learn_from(self, lesson: TrainingBatch, remaining: float) -> dict[str, float]: ...
 
-    def sit_out(self, steps: int) -> None:
+    def skip_update(self, steps: int) -> None:
         """So many steps have gone by without an update."""
 
-    def _with_hindsight(self, real: Lesson, virtual: Rollout, used: np.ndarray) -> Lesson:
+    def _with_hindsight(self, real: TrainingBatch, virtual: Rollout, used: np.ndarray) -> TrainingBatch:
         """The weights that acted judge the virtual steps afresh, since those have other goals."""
         with self._copy.in_place() if self._copy else contextlib.nullcontext():
-            values, neglogp = self.trainee.score(virtual)
+            values, neglogp = self.scorer.score(virtual)
         neglogp = virtual.neglogp if self._extras.keep_log_probabilities else neglogp
         virtual = dataclasses.replace(virtual, values=values, neglogp=neglogp)
         returns = np.append(real.returns, virtual.returns(self.config.gamma, self.config.lam))
-        return Lesson(real.rollout.beside(virtual), returns, np.append(np.ones(len(real.returns), bool), used))
+        return TrainingBatch(real.rollout.beside(virtual), returns, np.append(np.ones(len(real.returns), bool), used))
 
-    def _normalize(self, lesson: Lesson) -> Lesson:
+    def _normalize(self, lesson: TrainingBatch) -> TrainingBatch:
         """In the critic's own units, so that no weight or limit in the loss depends on the size of the rewards."""
-        scale, (rollout, returns, used) = self.trainee.value_scale, lesson
+        scale, (rollout, returns, used) = self.scorer.value_scale, lesson
         assert scale is not None
         if self._rollouts <= self._frozen_after:
             scale.absorb(returns if used is None else returns[used], self.ranks)
         if self._extras.clip_value_targets is not None:
             returns = scale.clip(returns, self._extras.clip_value_targets)
         deviation = scale.get()
-        return Lesson(dataclasses.replace(rollout, values=rollout.values / deviation), returns / deviation, used)
+        return TrainingBatch(dataclasses.replace(rollout, values=rollout.values / deviation), returns / deviation, used)
 
     def state_dict(self) -> dict[str, Any]:
         own = {"rollouts": self._rollouts, "acting_copy": self._copy and self._copy.state_dict()}

@@ -75,7 +75,7 @@ class Agent(ReplayAgent):
         """The policy's actions, before any action noise."""
 
     @abstractmethod
-    def _bout(self, observations: Nest, remaining: float) -> list[dict[str, float]]:
+    def _train_round(self, observations: Nest, remaining: float) -> list[dict[str, float]]:
         """Take the training steps, and return the statistics of each."""
 
     def _restart_noise(self) -> None:
@@ -116,10 +116,14 @@ class Agent(ReplayAgent):
         config = self.config
         if not (self.is_due and config.gradient_steps and self.steps >= config.learning_starts and self._can_sample()):
             return {}
-        bout = self._bout(observations, remaining)
-        self.training_steps += len(bout)
-        names = dict.fromkeys(name for stats in bout for name in stats)
-        self.stats = {name: fmean(own[name] for own in bout if name in own) for name in names} if bout[1:] else bout[0]
+        train_round = self._train_round(observations, remaining)
+        self.training_steps += len(train_round)
+        names = dict.fromkeys(name for stats in train_round for name in stats)
+        self.stats = (
+            {name: fmean(own[name] for own in train_round if name in own) for name in names}
+            if train_round[1:]
+            else train_round[0]
+        )
         return self.stats
 
     def state_dict(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from baselines_repro.core.launch import launched_size
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.training import finite
-from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop, Stream
+from baselines_repro.core.training.loop import RECENT_EPISODES, EnvRunner, Hook, Loop
 
 
 class Memory:
@@ -87,7 +87,7 @@ class ReplayAgent(ABC):
     def begin(self, steps: int, num_envs: int) -> None:  # noqa: B027
         pass
 
-    def hurry(self, stream: Stream, steps: int) -> int:
+    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
         return 0
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:

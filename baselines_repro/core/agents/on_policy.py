@@ -13,7 +13,7 @@ from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training import fast_rollout
-from baselines_repro.core.training.loop import Stream
+from baselines_repro.core.training.loop import EnvRunner
 
 
 def check_keeps_final_observations(env: Any) -> None:
@@ -50,11 +50,11 @@ class RolloutAgent:
     def abandon_episodes(self) -> None:
         pass
 
-    def hurry(self, stream: Stream, steps: int) -> int:
+    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
         if self.config.bootstrap_time_limits:
             return 0
-        clips = self.config.clip_actions or not originals.in_force()  # As `Stream.advance` does.
-        return fast_rollout.hurry(stream, self.collector, steps, clips, self.is_rewarded)
+        clips = self.config.clip_actions or not originals.in_force()  # As `EnvRunner.advance` does.
+        return fast_rollout.collect_fast(env_runner, self.collector, steps, clips, self.is_rewarded)
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         actions = self.collector.act(observations, starts)

@@ -16,7 +16,7 @@ from baselines_repro.core.runtime.session import Call
 from baselines_repro.core.runtime.value_scale import ValueScale
 
 
-class Trainee:
+class RolloutScorer:
     """What is added to the training copy of a policy. Build it in the scope of the model's variables."""
 
     def __init__(self, session: Any, network: Network, action_space: Any, extras: Extras) -> None:

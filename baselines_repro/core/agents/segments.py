@@ -26,7 +26,7 @@ from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.session import Call, building
 from baselines_repro.core.training.budget import check_long_enough
 from baselines_repro.core.training.ledger import Budget, Ledger
-from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 
 _UPDATES_IF_UNKNOWN = 100
 
@@ -48,7 +48,7 @@ class Config:
         check.switch("bootstrap_time_limits", self.bootstrap_time_limits)
 
 
-class Subject:
+class PolicyGraph:
     """The policy that is improved. `statistics` are those of its observations, if it keeps any.
 
     The originals kept the policy from before an update as a second network. Here its outputs are fed instead, and
@@ -81,10 +81,10 @@ class Subject:
         return self._before_update(*(batch[name] for name in self.network.inputs))[0]
 
 
-class Improver(Protocol):
+class PolicyUpdate(Protocol):
     """TRPO's update, or PPO's."""
 
-    subject: Subject
+    policy_graph: PolicyGraph
     variables: dict[str, Any]  # its optimiser's
 
     def plan(self, rows: int, updates: int) -> str:
@@ -98,7 +98,7 @@ class Agent(RolloutAgent):
     config: Config
     env: Any
     collector: Collector
-    improver: Improver
+    policy_update: PolicyUpdate
     ranks: Ranks
     model: Any  # with `state_dict` and `load_state_dict`
     budget: Budget
@@ -130,9 +130,9 @@ class Agent(RolloutAgent):
         self._next_value, returns = float(rollout.last_values[0]), rollout.returns(self.config.gamma, self.config.lam)
         batch = named_leaves(rollout.observations, "observations") | {"actions": rollout.actions, "returns": returns}
         batch |= {"values": rollout.values, "advantages": standardized(returns - rollout.values)}
-        self.segment = batch | {"old": self.improver.subject.begin_update(batch)}
-        stats = self.improver.improve(self.segment, self.budget.remaining(self.ledger))
-        if statistics := self.improver.subject.network.statistics:
+        self.segment = batch | {"old": self.policy_update.policy_graph.begin_update(batch)}
+        stats = self.policy_update.improve(self.segment, self.budget.remaining(self.ledger))
+        if statistics := self.policy_update.policy_graph.network.statistics:
             statistics.update(rollout.observations, self.ranks)
         return stats | {"ev_tdlam_before": explained_variance(rollout.values, returns)}
 
@@ -188,17 +188,21 @@ class _Iterations(Hook):
         self._episodes_before, self._loop.total_updates = state["episodes"], state["total_updates"]
 
 
-def train(agent: Agent, stream: Stream, hooks: Sequence[Hook] = (), renamed: Mapping[str, str] | None = None) -> None:
+def train(
+    agent: Agent, env_runner: EnvRunner, hooks: Sequence[Hook] = (), renamed: Mapping[str, str] | None = None
+) -> None:
     """Use up the agent's budget. `renamed` gives statistics other keys in the log."""
     budget, ranks, rows = agent.budget, agent.ranks.size, agent.config.nsteps
     check_long_enough(budget.max_timesteps, ranks * rows, "the steps in a batch x the ranks")
     by_steps = math.ceil(budget.max_timesteps / (ranks * rows))
     updates = by_steps or int(budget.max_iters * agent.updates_per_iteration) or _UPDATES_IF_UNKNOWN
-    method = agent.improver.plan(rows, updates)
+    method = agent.policy_update.plan(rows, updates)
     limits = ", or ".join(f"{limit:.0f} {name[4:]}" for name, limit in vars(budget).items() if "max" in name and limit)
     logger.info(f"Training for {limits} in total, in batches of {ranks * rows} ({ranks} ranks x {rows} steps).")
     logger.info(f"Updates are {method}.")
-    Loop(stream, agent, updates, [_Iterations(agent, renamed or {}), *hooks], getattr(agent.model, "save", None)).run()
+    Loop(
+        env_runner, agent, updates, [_Iterations(agent, renamed or {}), *hooks], getattr(agent.model, "save", None)
+    ).run()
 
 
 class CallEachIteration(Hook):
@@ -219,5 +223,5 @@ class CallEachIteration(Hook):
         if agent.segment:
             old_names = {"ob": "observations", "ac": "actions", "vpred": "values", "tdlamret": "returns"}
             names["seg"] = {old: agent.segment.get(name) for old, name in old_names.items()} | agent.outcomes
-        with building(agent.improver.subject.session):
+        with building(agent.policy_update.policy_graph.session):
             self._callback(names, {})

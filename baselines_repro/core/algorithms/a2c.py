@@ -9,9 +9,9 @@ import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents import single_step
-from baselines_repro.core.agents.actor_learner import ActorLearner, Lesson
+from baselines_repro.core.agents.actor_learner import ActorCriticAgent, TrainingBatch
 from baselines_repro.core.agents.extras import Extras
-from baselines_repro.core.agents.rollout_scorer import StepMean, Trainee
+from baselines_repro.core.agents.rollout_scorer import RolloutScorer, StepMean
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.mpi import Ranks
@@ -69,12 +69,12 @@ class Update(single_step.Update):
 
 
 @dataclass
-class Agent(ActorLearner):
+class Agent(ActorCriticAgent):
     env: Any
     collector: Collector
     learner: Update
     model: Any
-    trainee: Trainee
+    scorer: RolloutScorer
     own_train: Override
     ranks: Ranks = field(default_factory=Ranks)
 
@@ -82,14 +82,14 @@ class Agent(ActorLearner):
         self.config = self.learner.config
         super().__post_init__()
 
-    def learn_from(self, lesson: Lesson, remaining: float) -> dict[str, float]:
+    def learn_from(self, lesson: TrainingBatch, remaining: float) -> dict[str, float]:
         rollout, returns, used = lesson
         batch = rollout.observations, rollout.initial_state, returns, rollout.episode_starts, rollout.actions
         if self.own_train:
             return self.own_train(*batch, rollout.values)
         return self.learner.train(*batch, rollout.values, used)
 
-    def sit_out(self, steps: int) -> None:
+    def skip_update(self, steps: int) -> None:
         self.learner.scheduler.n += steps
 
     def state_dict(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.hindsight import HindsightBuffer, Step
 from baselines_repro.core.nests import Nest, map_nest
-from baselines_repro.core.training.loop import Stream
+from baselines_repro.core.training.loop import EnvRunner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +76,7 @@ class Agent:
     def begin(self, steps: int, num_envs: int) -> None:
         pass
 
-    def hurry(self, stream: Stream, steps: int) -> int:
+    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
         return 0
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:

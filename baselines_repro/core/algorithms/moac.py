@@ -22,7 +22,7 @@ from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.learner import minibatches
 from baselines_repro.core.spaces import as_gymnasium
-from baselines_repro.core.training.loop import Stream
+from baselines_repro.core.training.loop import EnvRunner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +72,7 @@ class Agent:
         self._cut_short: dict[int, np.ndarray] = {}  # a step -> the observation at which a time limit stopped it
         self.successes: list[bool] = []  # of the episodes that ended and said
 
-    def hurry(self, stream: Stream, steps: int) -> int:
+    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
         return 0
 
     def act(self, observations: Any, starts: np.ndarray) -> np.ndarray:

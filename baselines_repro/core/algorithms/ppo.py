@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.agents.actor_learner import ActorLearner, Lesson
+from baselines_repro.core.agents.actor_learner import ActorCriticAgent, TrainingBatch
 from baselines_repro.core.agents.extras import Extras
-from baselines_repro.core.agents.rollout_scorer import StepMean, Trainee
+from baselines_repro.core.agents.rollout_scorer import RolloutScorer, StepMean
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.mpi import Ranks
@@ -186,17 +186,17 @@ def shuffled_epochs(units: int, epochs: int, size: int) -> list[np.ndarray]:
 
 
 @dataclass
-class Agent(ActorLearner):
+class Agent(ActorCriticAgent):
     config: Config
     env: Any
     collector: Collector
     train_epochs: TrainEpochs
     ranks: Ranks
     model: Any
-    trainee: Trainee
+    scorer: RolloutScorer
     stat_names: Sequence[str] = STAT_NAMES
 
-    def learn_from(self, lesson: Lesson, remaining: float) -> dict[str, float]:
+    def learn_from(self, lesson: TrainingBatch, remaining: float) -> dict[str, float]:
         rollout, returns, used = lesson
         arrays = (rollout.episode_starts, rollout.actions, rollout.values, rollout.neglogp, rollout.initial_state)
         batch = named_arrays(rollout.observations, returns, *arrays) | ({} if used is None else {"used": used})

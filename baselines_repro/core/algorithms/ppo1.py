@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.agents.segments import Subject
+from baselines_repro.core.agents.segments import PolicyGraph
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
@@ -38,17 +38,21 @@ class Config:
             check.switch("compile_updates", self.compile_updates)
 
 
-class Improver:
-    def __init__(self, subject: Subject, ranks: Ranks, config: Config) -> None:
-        self.subject, self.config, self._ranks = subject, config, ranks
+class PolicyUpdate:
+    def __init__(self, policy_graph: PolicyGraph, ranks: Ranks, config: Config) -> None:
+        self.policy_graph, self.config, self._ranks = policy_graph, config, ranks
         # PPO's value loss has a half, and PPO1's has not.
-        objective = ppo.Objective(subject.network, subject.action_space, config.entcoeff, vf_coef=2, clip_values=False)
+        objective = ppo.Objective(
+            policy_graph.network, policy_graph.action_space, config.entcoeff, vf_coef=2, clip_values=False
+        )
         objective.rows["advantages"] = objective.advantages
         optimizer = Adam(config.adam_epsilon)
-        self._learner = objective.learner(subject.session, subject.variables, optimizer, ranks, max_grad_norm=None)
+        self._learner = objective.learner(
+            policy_graph.session, policy_graph.variables, optimizer, ranks, max_grad_norm=None
+        )
         self.variables, self._objective = optimizer.variables, objective
-        self._old_neglogp = subject.old_distribution.neglogp(objective.taken)
-        divergence = tf.reduce_mean(subject.old_distribution.kl(subject.network.distribution))
+        self._old_neglogp = policy_graph.old_distribution.neglogp(objective.taken)
+        divergence = tf.reduce_mean(policy_graph.old_distribution.kl(policy_graph.network.distribution))
         self._report = tf.stack([*objective.stats[:3], divergence])
 
     def plan(self, rows: int, updates: int) -> str:
@@ -61,8 +65,8 @@ class Improver:
         return method
 
     def improve(self, batch: dict[str, np.ndarray], remaining: float) -> dict[str, float]:
-        config, calls, rows = self.config, calls_of(self.subject.session), len(batch["returns"])
-        old = {self.subject.old_parameters: batch["old"], self._objective.actions: batch["actions"]}
+        config, calls, rows = self.config, calls_of(self.policy_graph.session), len(batch["returns"])
+        old = {self.policy_graph.old_parameters: batch["old"], self._objective.actions: batch["actions"]}
         batch = batch | {"neglogp": calls.run(old, [self._old_neglogp])[0]}
         share = remaining if config.schedule == "linear" else 1.0
         settings = {
@@ -75,7 +79,7 @@ class Improver:
         self._train_epochs(batch, rows, np.concatenate(epochs), settings)
 
         kept = {name: array[measured.ravel()] for name, array in batch.items()}
-        feed = self._learner.feed(kept, settings) | {self.subject.old_parameters: kept["old"]}
+        feed = self._learner.feed(kept, settings) | {self.policy_graph.old_parameters: kept["old"]}
         surrogate, value_loss, entropy, divergence = self._ranks.average(calls.run(feed, [self._report])[0]).tolist()
         return {
             "loss_pol_surr": surrogate,

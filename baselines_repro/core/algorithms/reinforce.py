@@ -20,7 +20,7 @@ from baselines_repro.core.nests import Nest, map_nest, named_leaves
 from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.overrides import Override
 from baselines_repro.core.runtime.optimizer import Adam
-from baselines_repro.core.training.loop import Stream
+from baselines_repro.core.training.loop import EnvRunner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +73,7 @@ class Agent:
     def begin(self, steps: int, num_envs: int) -> None:
         pass
 
-    def hurry(self, stream: Stream, steps: int) -> int:
+    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
         return 0
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:

@@ -56,7 +56,7 @@ class Agent(continuous.Agent):
     def _draw(self, observations: Nest) -> np.ndarray:
         return self._policy(observations)
 
-    def _bout(self, observations: Nest, remaining: float) -> list[dict[str, float]]:
+    def _train_round(self, observations: Nest, remaining: float) -> list[dict[str, float]]:
         config = self.config
         self.learning_rate = rate = value_at(config.learning_rate, remaining)
         return [

@@ -11,7 +11,7 @@ import tensorflow.compat.v1 as tf
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.dense import moments_of
-from baselines_repro.core.agents.segments import Subject
+from baselines_repro.core.agents.segments import PolicyGraph
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.inputs import action_placeholder
 from baselines_repro.core.networks.layers import Tensor
@@ -52,15 +52,20 @@ def _gradient(output: Tensor, variables: list[Any]) -> Tensor:
     return flat([tf.convert_to_tensor(part) for part in tf.gradients(output, variables, unconnected_gradients="zero")])
 
 
-class Improver:
+class PolicyUpdate:
     """A natural-gradient step on the policy, then Adam on the value. Everything is averaged over ranks."""
 
-    def __init__(self, subject: Subject, ranks: Ranks, config: Config) -> None:
-        self.subject, self.config, self._ranks, self._calls = subject, config, ranks, calls_of(subject.session)
-        network, new, old = subject.network, subject.network.distribution, subject.old_distribution
-        actions, taken = action_placeholder(subject.action_space)
+    def __init__(self, policy_graph: PolicyGraph, ranks: Ranks, config: Config) -> None:
+        self.policy_graph, self.config, self._ranks, self._calls = (
+            policy_graph,
+            config,
+            ranks,
+            calls_of(policy_graph.session),
+        )
+        network, new, old = policy_graph.network, policy_graph.network.distribution, policy_graph.old_distribution
+        actions, taken = action_placeholder(policy_graph.action_space)
         advantages, returns = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.float32, [None])
-        self._states = network.inputs | {"old": subject.old_parameters}
+        self._states = network.inputs | {"old": policy_graph.old_parameters}
         self._rows = self._states | {"actions": actions, "advantages": advantages}
         self._ent_coef = tf.placeholder(tf.float32, [])
 
@@ -69,7 +74,7 @@ class Improver:
         gain = surrogate + self._ent_coef * entropy
         self._losses = tf.stack([gain, divergence, self._ent_coef * entropy, surrogate, entropy])
 
-        trainable = [variable for variable in subject.variables.values() if variable.trainable]
+        trainable = [variable for variable in policy_graph.variables.values() if variable.trainable]
         found = zip(trainable, tf.gradients(new.flatparam(), trainable), strict=True)
         weights = [variable for variable, gradient in found if gradient is not None]
         self._gradient, self._weights = _gradient(gain, weights), flat(weights)
@@ -80,7 +85,7 @@ class Improver:
         value_loss, adam = tf.reduce_mean(tf.square(network.values - returns)), Adam(epsilon=1e-8)
         value_rows = network.inputs | {"returns": returns}
         self._fit = Learner(
-            subject.session, subject.variables, value_loss, [value_loss], value_rows, {}, adam, ranks, None
+            policy_graph.session, policy_graph.variables, value_loss, [value_loss], value_rows, {}, adam, ranks, None
         )
         self.variables = adam.variables
         self._compiled_solve: Callable[..., list[np.ndarray]] | None = None
@@ -138,7 +143,7 @@ class Improver:
         return self._mean(feed | {self._vector: vector}, self._fisher_product)[0] + self.config.cg_damping * vector
 
     def _compile_solve(self) -> Call | None:
-        inputs, variables = self._states | {"vector": self._vector}, self.subject.variables
+        inputs, variables = self._states | {"vector": self._vector}, self.policy_graph.variables
         try:
             piece = Subgraph.lift(
                 inputs, {"product": self._fisher_product}, variables, PURE_OPERATIONS | GRADIENT_OPERATIONS
@@ -155,10 +160,10 @@ class Improver:
             direction = conjugate_gradient.solve_in_graph(product, gradient, iterations)
             return [direction, product(direction)]
 
-        with self.subject.session.graph.as_default():
+        with self.policy_graph.session.graph.as_default():
             feeds = [self._vector, tf.placeholder(tf.int32, []), tf.placeholder(tf.float32, [])]
             results = solve(*feeds, self._states, {name: tf.identity(variables[name]) for name in piece.weights})
-        return Call(self.subject.session, [*feeds, *self._states.values()], results)
+        return Call(self.policy_graph.session, [*feeds, *self._states.values()], results)
 
     def _fit_values(self, batch: Batch) -> None:
         config, rows = self.config, len(batch["returns"])
@@ -169,7 +174,7 @@ class Improver:
             -1, self._size
         )
         batch = {name: batch[name] for name in self._fit.rows}
-        if config.vf_updates_statistics and hasattr(self.subject.statistics, "update_in_turn"):
+        if config.vf_updates_statistics and hasattr(self.policy_graph.statistics, "update_in_turn"):
             batch, rows = self._recounted({name: array[order] for name, array in batch.items()}), order.size
             order = np.arange(rows).reshape(order.shape)
         self._fit_epochs(batch, rows, order, {"lr": config.vf_stepsize, "max_grad_norm": np.inf})
@@ -180,7 +185,7 @@ class Improver:
         Each is then shifted so that the last statistics make of it what its own did, and so all can train in one call.
         """
         observations = minibatches["observations"]
-        total, squares, counts = self.subject.statistics.update_in_turn(observations)
+        total, squares, counts = self.policy_graph.statistics.update_in_turn(observations)
         mean, std = moments_of(total, squares, counts.reshape(-1, *[1] * (total.ndim - 1)))
         if observations.dtype.kind == "f":
             minibatches["observations"] = (observations - mean[:, None]) / std[:, None] * std[-1] + mean[-1]

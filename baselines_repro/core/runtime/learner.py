@@ -105,7 +105,9 @@ class Learner:
         everyones = self._ranks.gather((minibatch_rows, minibatches_in_run, wanted))
         if wanted is False:
             reason = "as asked"
-        elif wanted is None and minibatches_in_run * self._ranks.planned_crowding < _FEWEST_MINIBATCHES_TO_COMPILE:
+        elif (
+            wanted is None and minibatches_in_run * self._ranks.planned_ranks_per_core < _FEWEST_MINIBATCHES_TO_COMPILE
+        ):
             reason = "the run is too short to repay compiling"
         elif wanted is None and products > _MOST_PRODUCTS_TO_COMPILE:
             reason = "the network is too large to gain by compiling"
@@ -128,7 +130,9 @@ class Learner:
     def _pooling_pays(self, products: int) -> bool:
         """Whether one rank computes every rank's gradient sooner than all compute their own and exchange them."""
         gradient = products + _PRODUCTS_LIKE_SMALL_OPERATIONS
-        return self._ranks.size * gradient <= self._ranks.planned_crowding * (gradient + _PRODUCTS_LIKE_AN_EXCHANGE)
+        return self._ranks.size * gradient <= self._ranks.planned_ranks_per_core * (
+            gradient + _PRODUCTS_LIKE_AN_EXCHANGE
+        )
 
     def _compile(self) -> CompiledEpochs:
         with self._session.graph.as_default():

@@ -26,7 +26,7 @@ class TrainingStep:
 
     `acting` is the network's placeholders and outputs. A compiled step goes on to evaluate those for the observations
     that come next, with the new weights, which saves the call that acting would take.
-    `lesser` is the fetches and targets of another step on the same feeds, which writes only some of the same variables.
+    `critics_only` is the fetches and targets of another step on the same feeds, which writes only some of the same variables.
     """
 
     def __init__(
@@ -34,9 +34,9 @@ class TrainingStep:
         fetches: Sequence[Tensor],
         targets: Sequence[Any],
         acting: tuple[Nest, Sequence[Tensor]] | None = None,
-        lesser: tuple[Sequence[Tensor], Sequence[Any]] | None = None,
+        critics_only: tuple[Sequence[Tensor], Sequence[Any]] | None = None,
     ) -> None:
-        self._kinds, self._acting = [(fetches, targets), *([lesser] if lesser else [])], acting
+        self._kinds, self._acting = [(fetches, targets), *([critics_only] if critics_only else [])], acting
         self._to_compile = False
         self._compiled: _Compiled | None = None
         self._restored: Any = None
@@ -67,12 +67,12 @@ class TrainingStep:
             return "the network is too large to gain by compiling"
         return None
 
-    def _pieces(self, feeds: Collection[Tensor], lesser: bool = False) -> list[Piece]:
+    def _pieces(self, feeds: Collection[Tensor], critics_only: bool = False) -> list[Piece]:
         acting = [Piece(leaves(self._acting[0]), self._acting[1])] if self._acting else []
-        return [Piece(feeds, *self._kinds[lesser]), *acting]
+        return [Piece(feeds, *self._kinds[critics_only]), *acting]
 
     def run(
-        self, session: Any, feed: Mapping[Tensor, Any], next_observations: Nest = None, lesser: bool = False
+        self, session: Any, feed: Mapping[Tensor, Any], next_observations: Nest = None, critics_only: bool = False
     ) -> list[np.ndarray]:
         self._restored = None
         if self._to_compile and next_observations is not None:
@@ -82,12 +82,12 @@ class TrainingStep:
             if self._compiled is None:
                 self._compiled = _Compiled(session, self._pieces(feed), len(feed), shapes)
             if shapes == self._compiled.shapes:
-                if lesser not in self._compiled.steps:
-                    self._compiled.add(lesser, self._pieces(feed, lesser))
-                return self._compiled(lesser, arrays)
-        return calls_of(session).run(feed, *self._kinds[lesser])
+                if critics_only not in self._compiled.steps:
+                    self._compiled.add(critics_only, self._pieces(feed, critics_only))
+                return self._compiled(critics_only, arrays)
+        return calls_of(session).run(feed, *self._kinds[critics_only])
 
-    def foreseen(self, observations: Nest) -> list[np.ndarray] | None:
+    def prefetched(self, observations: Nest) -> list[np.ndarray] | None:
         """The acting outputs, if the last step computed them and nobody can have set the weights since."""
         known = self.state_dict()
         if not known:
@@ -97,7 +97,7 @@ class TrainingStep:
 
     def state_dict(self) -> Any:
         """What was foreseen, which differs in its last bits from what the plain graph computes."""
-        return self._restored or (self._compiled and self._compiled.foreseen)
+        return self._restored or (self._compiled and self._compiled.prefetched)
 
     def load_state_dict(self, state: Any) -> None:
         self._restored = state
@@ -124,7 +124,7 @@ class _Compiled:
     def __init__(self, session: Session, pieces: Sequence[Piece], fed: int, shapes: list[tuple[int, ...]]) -> None:
         self.shapes, self._session, self._fed = shapes, session, fed
         self.steps: dict[bool, tuple[Call, int]] = {}  # Each with the number of its fetches.
-        self.foreseen: tuple[np.ndarray, list[np.ndarray]] | None = None
+        self.prefetched: tuple[np.ndarray, list[np.ndarray]] | None = None
         self._is_ahead = False
         self._sizes = [math.prod(shape) for shape in shapes]
         self._fed_numbers = sum(self._sizes[:fed])
@@ -142,7 +142,7 @@ class _Compiled:
             assignments = map(tf.assign, changing, unflat(vectors[0].read_value(), changing))
             self._give_back = Call(session, [], [], [tf.group(list(assignments))], aside=True)
 
-    def add(self, lesser: bool, pieces: Sequence[Piece]) -> None:
+    def add(self, critics_only: bool, pieces: Sequence[Piece]) -> None:
         @tf2.function(jit_compile=True, autograph=False)
         def step(packed: Tensor) -> list[list[Tensor]]:
             parts, fed = list(map(tf.reshape, tf.split(packed, self._sizes), self.shapes)), self._fed
@@ -157,17 +157,17 @@ class _Compiled:
             packed = tf.placeholder(tf.float32, [sum(self._sizes)])
             fetches, *acting = step(packed)
             call = Call(self._session, [packed], [*fetches, *(acting[0] if acting else [])], aside=True)
-        self.steps[lesser] = call, len(fetches)
+        self.steps[critics_only] = call, len(fetches)
 
-    def __call__(self, lesser: bool, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-        step, count = self.steps[lesser]
+    def __call__(self, critics_only: bool, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+        step, count = self.steps[critics_only]
         if self._session.borrower is not self:
             self._borrow()
             self._session.borrower = self
         packed = np.concatenate(arrays, axis=None, dtype=np.float32)
         results, self._is_ahead = step(packed), True
         ahead = results[count:]
-        self.foreseen = (packed[self._fed_numbers :], ahead) if ahead else None
+        self.prefetched = (packed[self._fed_numbers :], ahead) if ahead else None
         return results[:count]
 
     def settle(self, may_write: bool) -> None:
@@ -176,4 +176,4 @@ class _Compiled:
             self._is_ahead = False
             self._give_back()
         if may_write:
-            self._session.borrower = self.foreseen = None
+            self._session.borrower = self.prefetched = None

@@ -110,7 +110,7 @@ class Evaluation(Hook):
         if loop.save_policy is None:
             raise UsageError("Evaluation scores the policy as it would be saved, but this model has no save method.")
         # A later hook may put another save in its place.
-        self._begin(Subject(loop.stream.env, loop.agent.ranks, lambda file: loop.save_policy(file)))
+        self._begin(Subject(loop.env_runner.env, loop.agent.ranks, lambda file: loop.save_policy(file)))
 
     def _begin(self, subject: Subject) -> None:
         """Whatever would go wrong at the first evaluation does so now."""

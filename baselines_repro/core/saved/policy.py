@@ -37,7 +37,7 @@ NETWORK_IN_TRAINING: contextvars.ContextVar[dict[str, Any] | None] = contextvars
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class EnvDescription:
     """What a model saves about its environment. The recipe is read now, since that may be closed by the time."""
 
     recipe: Recipe | None = None
@@ -48,7 +48,7 @@ class Surroundings:
     batch: Any = None  # The environments, if they have Gymnasium's normalising wrappers.
 
     @classmethod
-    def of(cls, venv: Any) -> "Surroundings":
+    def of(cls, venv: Any) -> "EnvDescription":
         batch = venv if wrapper_statistics.of_batch(venv) else None
         return cls(recipe_of(venv), find_normalizer(venv), network=NETWORK_IN_TRAINING.get(), batch=batch)
 
@@ -75,7 +75,7 @@ def save_policy(target: Location, *arguments: Any, **model: Any) -> None:
 
 
 def describe_policy(
-    algorithm: str, surroundings: Surroundings, observation_space: Any, action_space: Any, **model: Any
+    algorithm: str, env_description: EnvDescription, observation_space: Any, action_space: Any, **model: Any
 ) -> dict[str, Any]:
     """The contents of a file. `model` has `variables` and `acting`, and whatever else its own loader needs."""
     if broken := [name for name, value in model["variables"].items() if not np.isfinite(value).all()]:
@@ -88,7 +88,7 @@ def describe_policy(
         warnings.warn(f"The network uses {because}, so this file will load only with the network's code.", stacklevel=4)
     model["observation_space"] = describe_space(as_gymnasium(observation_space))
     model["action_space"] = describe_space(as_gymnasium(action_space))
-    return {"algorithm": algorithm, "versions": installed_versions(), **surroundings.describe(), **model}
+    return {"algorithm": algorithm, "versions": installed_versions(), **env_description.describe(), **model}
 
 
 class SavedPolicy:

@@ -16,7 +16,7 @@ from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask, mask_of
 from baselines_repro.core.nests import map_nest
-from baselines_repro.core.saved.policy import SavedPolicy, Surroundings
+from baselines_repro.core.saved.policy import EnvDescription, SavedPolicy
 from baselines_repro.core.spaces import space_nest
 
 # VecNormalize's settings, as a file and as its attributes name them.
@@ -28,12 +28,12 @@ _SPREADS = np.geomspace(0.1, 300, 32)
 
 @contextlib.contextmanager
 def restoring(
-    source: Location, names_in_order: Sequence[str], surroundings: Surroundings, save: Callable[[Location], object]
+    source: Location, names_in_order: Sequence[str], env_description: EnvDescription, save: Callable[[Location], object]
 ) -> Iterator[dict[str, np.ndarray]]:
     """Yields the file's variables, for the model to set. `save` is the model's own."""
     contents = read_any(source)
     yield variables_in(contents, source, names_in_order)
-    restore_statistics(contents, source, surroundings)
+    restore_statistics(contents, source, env_description)
     if _can_act(contents):
         save(file := io.BytesIO())
         refuse_another_policy(contents, read_archive(source, file.getvalue()), source)
@@ -48,13 +48,13 @@ def records_settings(contents: Mapping[str, Any]) -> bool:
     return "acting" in contents or contents.get("old") == "stable"
 
 
-def restore_statistics(contents: Mapping[str, Any], source: Location, surroundings: Surroundings) -> None:
+def restore_statistics(contents: Mapping[str, Any], source: Location, env_description: EnvDescription) -> None:
     """Have the environment show observations as the policy saw them."""
-    saved, own, task = contents.get("normalizer"), surroundings.normalizer, contents.get("task") or {}
+    saved, own, task = contents.get("normalizer"), env_description.normalizer, contents.get("task") or {}
     was_normalized = bool(saved and saved["norm_obs"] and saved["observations"])
     is_normalized = bool(own and own.norm_obs and own.ob_rms is not None)
     if was_normalized and not is_normalized:
-        if surroundings.recipe is None:  # A model that was built by hand does not know its environment.
+        if env_description.recipe is None:  # A model that was built by hand does not know its environment.
             return logger.warn(f"{source} was trained behind VecNormalize. For its statistics, give it as load_path.")
         raise UsageError(
             f"{source} was trained on observations from VecNormalize, but this environment's are not normalised. "
@@ -72,11 +72,11 @@ def restore_statistics(contents: Mapping[str, Any], source: Location, surroundin
         if records_settings(contents):
             _take_settings(saved, own, is_normalized, source)
         own.load_statistics(saved)
-    if surroundings.batch is not None and (statistics := task.get("statistics")):
-        wrapper_statistics.restore_batch([statistics] * surroundings.batch.num_envs, surroundings.batch)
-    elif "obs_rms" in surroundings.read_wrappers():
+    if env_description.batch is not None and (statistics := task.get("statistics")):
+        wrapper_statistics.restore_batch([statistics] * env_description.batch.num_envs, env_description.batch)
+    elif "obs_rms" in env_description.read_wrappers():
         _warn_of_missing(source, "NormalizeObservation")
-    elif "obs_rms" in (task.get("statistics") or {}) and surroundings.recipe is not None:
+    elif "obs_rms" in (task.get("statistics") or {}) and env_description.recipe is not None:
         raise UsageError(f"{source} was trained inside NormalizeObservation. Wrap the task in that again.")
     return None
 

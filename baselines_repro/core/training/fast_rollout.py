@@ -1,6 +1,6 @@
 """The main job's hot path: the steps of one environment, with one compiled call between each and the next.
 
-It does what `Stream.advance` does through DummyVecEnv, VecNormalize, ClipActionsWrapper and a SnapshotCollector, with
+It does what `EnvRunner.advance` does through DummyVecEnv, VecNormalize, ClipActionsWrapper and a SnapshotCollector, with
 the same results. Going through those layers takes longer than the physics of a MuJoCo task.
 """
 
@@ -26,7 +26,7 @@ from baselines_repro.core.experience.rollout import Collector, SnapshotCollector
 from baselines_repro.core.jit import compiled
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.training import finite
-from baselines_repro.core.training.loop import Stream
+from baselines_repro.core.training.loop import EnvRunner
 
 _FEWEST_STEPS_TO_LOOK = 60  # Finding out whether a task can be stepped lean takes as long as that saves in 20.
 _STEPPING = ("step", "step_async", "step_wait")
@@ -37,19 +37,19 @@ class _BadObservation(Exception):
     """It has the wrong length, or is not finite."""
 
 
-def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, is_rewarded: bool) -> int:
+def collect_fast(env_runner: EnvRunner, collector: Collector, steps: int, clip_actions: bool, is_rewarded: bool) -> int:
     """Take the first steps of a rollout and return how many: none, if that would skip anything of the user's."""
-    normalizer = stream.env if _is_plain_normalizer(stream.env) else None
-    batch = normalizer.venv if normalizer else stream.env
+    normalizer = env_runner.env if _is_plain_normalizer(env_runner.env) else None
+    batch = normalizer.venv if normalizer else env_runner.env
     if not (steps and _is_one_plain_env(batch) and isinstance(collector, SnapshotCollector) and collector.kernel):
         if steps >= _FEWEST_STEPS_TO_LOOK:
-            reconsider(getattr(stream.env, "unwrapped", None))
+            reconsider(getattr(env_runner.env, "unwrapped", None))
         return 0
     env, statistics = batch.map_envs(lambda adapted: adapted)[0], _pack(normalizer)
     clipping = _plain_clipping(env)
     bounds = _bounds(batch.action_space, clip_actions, clipping)
     acting = (statistics, bounds, *collector.kernel, collector.actions)
-    collector.observations[:, 0] = stream.observations
+    collector.observations[:, 0] = env_runner.observations
 
     # Nobody sees the `info` of these steps.
     if isinstance(env, LeanAdapter):
@@ -58,21 +58,21 @@ def hurry(stream: Stream, collector: Collector, steps: int, clip_actions: bool, 
         lean = as_lean(env) if steps >= _FEWEST_STEPS_TO_LOOK else None
     ends = np.zeros(steps, bool)
     if lean:
-        observation, rewards = _step_in_kernel(stream, env, lean, acting, ends)
+        observation, rewards = _step_in_kernel(env_runner, env, lean, acting, ends)
     else:
         step = functools.partial(Adapter.step, clipping) if clipping else env.step
-        observation, rewards = _step_one_by_one(stream, env, step, acting, ends)
+        observation, rewards = _step_one_by_one(env_runner, env, step, acting, ends)
 
     seen, earned = np.array([observation]), np.array(rewards, np.float32).reshape(len(rewards))
     for index in np.flatnonzero(~np.isfinite(earned[:-1]))[: int(is_rewarded)]:
-        finite.check_step(stream.steps + index + 1, 0.0, earned[index], collector.actions[0, index])
+        finite.check_step(env_runner.steps + index + 1, 0.0, earned[index], collector.actions[0, index])
     last_action = collector.actions[0, len(earned) - 1]
-    finite.check_step(stream.steps + len(earned), seen, earned[-1] if is_rewarded else 0.0, last_action)
-    stream.note_steps(earned, ends)
+    finite.check_step(env_runner.steps + len(earned), seen, earned[-1] if is_rewarded else 0.0, last_action)
+    env_runner.note_steps(earned, ends)
     if normalizer:
         seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
-    collector.record(earned, np.append(stream.starts, ends[:-1]))
-    stream.observations, stream.starts, stream.steps = seen, ends[-1:], stream.steps + steps
+    collector.record(earned, np.append(env_runner.starts, ends[:-1]))
+    env_runner.observations, env_runner.starts, env_runner.steps = seen, ends[-1:], env_runner.steps + steps
     return steps
 
 
@@ -94,11 +94,11 @@ def _bounds(space: Any, clip_actions: bool, clipping: ClipActionsWrapper | None)
 
 
 def _step_one_by_one(
-    stream: Stream, env: Any, step: Callable[[Any], Step], acting: tuple, ends: np.ndarray
+    env_runner: EnvRunner, env: Any, step: Callable[[Any], Step], acting: tuple, ends: np.ndarray
 ) -> tuple[np.ndarray, list[float]]:
     """Fills `ends`, and returns the last observation and the rewards. It stops early at a bad observation."""
     kernel = compiled(_pick if isinstance(env.action_space, spaces.Discrete) else _act, _see, absorb_one, noisy_forward)
-    act, space = functools.partial(kernel, *acting), stream.env.unwrapped.observation_space
+    act, space = functools.partial(kernel, *acting), env_runner.env.unwrapped.observation_space
     observation, rewards, dtype = np.zeros(space.shape, space.dtype), [], space.dtype
     for index in range(len(ends)):
         try:
@@ -108,7 +108,7 @@ def _step_one_by_one(
         given, reward, terminated, truncated, info = step(action)
         rewards.append(reward)
         if "episode" in info:
-            stream.note_episode(info["episode"], terminated or truncated)
+            env_runner.note_episode(info["episode"], terminated or truncated)
         if terminated or truncated:
             ends[index], given = True, env.reset()[0]
         try:
@@ -120,10 +120,10 @@ def _step_one_by_one(
 
 
 def _step_in_kernel(
-    stream: Stream, env: Any, lean: LeanTask, acting: tuple, ends: np.ndarray
+    env_runner: EnvRunner, env: Any, lean: LeanTask, acting: tuple, ends: np.ndarray
 ) -> tuple[np.ndarray, list[float]]:
     """The same for a lean task, which comes back to Python only between episodes."""
-    play, parts, earned = _kernel_for(lean.simulation.judge), lean.simulation.for_kernel(), np.empty(len(ends))
+    play, parts, earned = _kernel_for(lean.simulation.task_outcome), lean.simulation.for_kernel(), np.empty(len(ends))
     observation, taken = np.zeros(env.observation_space.shape), 0
     while taken < len(ends) and np.isfinite(observation).all():
         first, last = taken, min(len(ends), taken + lean.steps_left)
@@ -132,14 +132,14 @@ def _step_in_kernel(
         truncated, info = lean.count(observation, rewards, terminated) if rewards else (False, {})
         lean.simulation.raise_any_error()
         if "episode" in info:
-            stream.note_episode(info["episode"])
+            env_runner.note_episode(info["episode"])
         if terminated or truncated:
             ends[taken - 1], observation = True, env.reset()[0]
     return observation, earned[:taken].tolist()
 
 
 @functools.cache
-def _kernel_for(judge: Callable[..., Outcome]) -> Callable[..., tuple[int, np.ndarray, bool]]:
+def _kernel_for(task_outcome: Callable[..., Outcome]) -> Callable[..., tuple[int, np.ndarray, bool]]:
     def play(
         parts: tuple, acting: tuple, earned: np.ndarray, first: int, last: int, observation: np.ndarray
     ) -> tuple[int, np.ndarray, bool]:
@@ -148,12 +148,12 @@ def _kernel_for(judge: Callable[..., Outcome]) -> Callable[..., tuple[int, np.nd
             has_failed, state = simulate(parts, action)
             if has_failed:
                 return step, observation, False
-            observation, earned[step], terminated = judge(*state)
+            observation, earned[step], terminated = task_outcome(*state)
             if terminated or not np.isfinite(observation).all():
                 return step + 1, observation, terminated
         return last, observation, False
 
-    return compiled(play, _act, _see, absorb_one, noisy_forward, simulate, judge, effort, limited)
+    return compiled(play, _act, _see, absorb_one, noisy_forward, simulate, task_outcome, effort, limited)
 
 
 def _see(statistics: np.ndarray, inputs: np.ndarray, step: int, observation: np.ndarray) -> None:

@@ -34,7 +34,7 @@ class AnnouncePlan(Hook):
         self._method = method
 
     def on_start(self, loop: Loop) -> None:
-        ranks, envs, steps = loop.agent.ranks.size, loop.stream.env.num_envs, loop.agent.steps_per_update
+        ranks, envs, steps = loop.agent.ranks.size, loop.env_runner.env.num_envs, loop.agent.steps_per_update
         batch = loop.batch_size * ranks
         logger.info(
             f"Training for {batch * loop.total_updates} steps in total: {loop.total_updates} updates, each on an "

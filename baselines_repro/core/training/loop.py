@@ -24,7 +24,7 @@ from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.core.training import finite
 from baselines_repro.core.training.attaching import attached_hooks, attaching_only
-from baselines_repro.core.training.normalizer_sync import Sharing
+from baselines_repro.core.training.normalizer_sync import NormalizerSync
 
 RECENT_EPISODES = 100
 
@@ -48,7 +48,7 @@ class Agent(Actor, Protocol):
     def steps_per_update(self) -> int:
         """Of each environment."""
 
-    def hurry(self, stream: "Stream", steps: int) -> int:
+    def collect_fast(self, env_runner: "EnvRunner", steps: int) -> int:
         """Take up to this many steps by a faster way than `act` and `observe`, if there is one. Returns how many."""
 
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
@@ -91,7 +91,7 @@ class Hook:
 _EVENTS = tuple(name for name in vars(Hook) if name.startswith("on_"))
 
 
-class Stream:
+class EnvRunner:
     """A vector environment in mid-run: what it last showed, and how its episodes have gone."""
 
     def __init__(self, env: Any) -> None:
@@ -208,10 +208,15 @@ class Loop:
     """Alternates rollouts and updates. `save_policy` is the model's `save`, for hooks that are `attached`."""
 
     def __init__(
-        self, stream: Stream, agent: Agent, total_updates: int, hooks: Sequence[Hook] = (), save_policy: Any = None
+        self,
+        env_runner: EnvRunner,
+        agent: Agent,
+        total_updates: int,
+        hooks: Sequence[Hook] = (),
+        save_policy: Any = None,
     ) -> None:
         self.save_policy = save_policy
-        self.stream = stream
+        self.env_runner = env_runner
         self.agent = agent
         self.total_updates = total_updates
         self._hooks = list(hooks)
@@ -227,7 +232,7 @@ class Loop:
     @property
     def batch_size(self) -> int:
         """This rank's steps per update."""
-        return self.agent.steps_per_update * self.stream.env.num_envs
+        return self.agent.steps_per_update * self.env_runner.env.num_envs
 
     @property
     def elapsed(self) -> float:
@@ -244,20 +249,20 @@ class Loop:
     def run(self) -> None:
         with sparing_other_ranks(), attaching_only(()):  # A run inside a callback is not the one being watched.
             self._started = time.perf_counter()
-            sharing = Sharing.of(self.stream.env, self.agent.ranks)
+            normalizer_sync = NormalizerSync.of(self.env_runner.env, self.agent.ranks)
             self._tell("on_start")
             while self.updates < self.total_updates and not self.stopped:
                 began = time.perf_counter()
                 self._roll_out()
-                if sharing and not self.stopped:
-                    self.stopped = not sharing.after_rollout((self.updates + 1) * self.batch_size)
+                if normalizer_sync and not self.stopped:
+                    self.stopped = not normalizer_sync.after_rollout((self.updates + 1) * self.batch_size)
                 if not self.stopped:
                     stats = self._update()
                     self.update_seconds = time.perf_counter() - began
                     self._tell("on_update", stats)
-            if sharing:
-                sharing.finish()
-            wrapper_statistics.of_batch(self.stream.env)  # The model may be saved after its workers have ended.
+            if normalizer_sync:
+                normalizer_sync.finish()
+            wrapper_statistics.of_batch(self.env_runner.env)  # The model may be saved after its workers have ended.
             self._tell("on_end")
 
     def _roll_out(self) -> None:
@@ -265,10 +270,10 @@ class Loop:
         if self.stopped:
             return
         steps, listeners = self.agent.steps_per_update, self._listeners["on_step"]
-        self.stream.begin(self.agent, steps)
+        self.env_runner.begin(self.agent, steps)
         if not listeners:  # The last step always goes through every layer, which leaves each as it expects to be.
-            steps -= self.agent.hurry(self.stream, steps - 1)
-        for actions, step in self.stream.advance(self.agent, steps):
+            steps -= self.agent.collect_fast(self.env_runner, steps - 1)
+        for actions, step in self.env_runner.advance(self.agent, steps):
             for listener in listeners:
                 listener(self, actions, step)
             if self.stopped:
@@ -277,9 +282,9 @@ class Loop:
 
     def _update(self) -> dict[str, float]:
         remaining = 1.0 - self.updates / self.total_updates
-        stats = self.agent.update(self.stream.observations, self.stream.starts, remaining)
+        stats = self.agent.update(self.env_runner.observations, self.env_runner.starts, remaining)
         self.updates += 1
-        finite.check_losses(self.stream.steps, stats)
+        finite.check_losses(self.env_runner.steps, stats)
         return stats
 
     def _tell(self, event: str, *details: Any) -> None:
@@ -294,7 +299,7 @@ class Loop:
         return {
             "updates": self.updates,
             "seconds": self.elapsed,
-            "stream": self.stream.state_dict(),
+            "stream": self.env_runner.state_dict(),
             "agent": self.agent.state_dict(),
             "hooks": [hook.state_dict() for hook in self._hooks],
             # The originals shuffle and sample from these global generators, so we do too.
@@ -305,7 +310,7 @@ class Loop:
     def load_state_dict(self, state: dict[str, Any]) -> bool:
         """Whether the episodes go on, and so the run goes on exactly."""
         self.updates, self._started = state["updates"], time.perf_counter() - state["seconds"]
-        is_exact = self.stream.load_state_dict(state["stream"])
+        is_exact = self.env_runner.load_state_dict(state["stream"])
         self.agent.load_state_dict(state["agent"])
         for hook, saved in zip(self._hooks, state["hooks"], strict=True):
             hook.load_state_dict(saved)

@@ -8,7 +8,7 @@ from baselines_repro.core.mpi import Ranks
 _STEPS_BETWEEN_MEETINGS = 128  # For ranks that train apart, some of which update after every step.
 
 
-class Sharing:
+class NormalizerSync:
     """Every meeting is the same call, and a rank that has finished goes on coming to them, so none is left waiting.
 
     Ranks that train one model meet before each update, so a checkpoint never has anything that is yet to be shared.
@@ -19,7 +19,7 @@ class Sharing:
         self._steps_at_meeting = 0
 
     @classmethod
-    def of(cls, env: Any, learners: Ranks) -> "Sharing | None":
+    def of(cls, env: Any, learners: Ranks) -> "NormalizerSync | None":
         """`learners` are the ranks that train this model. If it has one to itself, the whole job shares."""
         normalizer = find_normalizer(env)
         if normalizer is None or not normalizer.shared:

@@ -116,7 +116,7 @@ def train(
         gradient_steps=nb_train_steps,
         param_noise_adaption_interval=param_noise_adaption_interval,
         waits_for_a_batch=False,
-        whole_bouts=True,
+        whole_rounds=True,
         **shared,
     )
     check_env(venv := as_vec_env(env), "ddpg")

@@ -141,7 +141,7 @@ class AdvantageRLModel(RolloutRLModel):
                 collector,
                 update,
                 self._core,
-                self._trainee,
+                self._scorer,
                 Override(train, lambda: is_replaced(self, "_train_step")),
             )
             agent.prepare(updates, self.num_timesteps)
@@ -162,6 +162,8 @@ class AdvantageRLModel(RolloutRLModel):
         logger.logkvs({"nupdates": loop.updates, "total_timesteps": self.num_timesteps})
         logger.logkvs({"fps": int(loop.updates * loop.batch_size / loop.elapsed)})
         logger.logkvs({name: stats[name] for name in self._logged if name in stats})
-        if loop.stream.episodes:
-            logger.logkvs({"ep_reward_mean": loop.stream.recent_mean("r"), "ep_len_mean": loop.stream.recent_mean("l")})
+        if loop.env_runner.episodes:
+            logger.logkvs(
+                {"ep_reward_mean": loop.env_runner.recent_mean("r"), "ep_len_mean": loop.env_runner.recent_mean("l")}
+            )
         logger.dumpkvs()

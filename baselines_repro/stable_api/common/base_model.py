@@ -28,10 +28,10 @@ from baselines_repro.core.nests import Nest
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.session import Session
 from baselines_repro.core.runtime.weights import Weights
-from baselines_repro.core.saved.policy import Surroundings
+from baselines_repro.core.saved.policy import EnvDescription
 from baselines_repro.core.seeding import check_seed, set_global_seeds
 from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit
-from baselines_repro.core.training.loop import Stream
+from baselines_repro.core.training.loop import EnvRunner
 from baselines_repro.stable_api.common import model_files, own_files, policies, saving
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
@@ -99,9 +99,9 @@ class BaseRLModel(ForOwnModels, ABC):
         self.graph: Any = None
         self.sess: Any = None
         self.params: Any = None
-        self._stream: Stream | None = None
+        self._env_runner: EnvRunner | None = None
         self._known_weights: Weights | None = None
-        self._surroundings = Surroundings()
+        self._env_description = EnvDescription()
         # The file of a model whose policy class was not given again, which can act but has no graph to train.
         self._file_without_policy: dict[str, Any] | None = None
         if env is not None:
@@ -156,15 +156,15 @@ class BaseRLModel(ForOwnModels, ABC):
         if self.observation_space is None:
             self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
         check_spaces_fit(self, env, "this environment")
-        self._surroundings = self._surroundings_in(env)
+        self._env_description = self._describe_env(env)
         self._given, self._shown = self._views(given, env)
         self.env, self._batch, self.n_envs = self._shown, env, env.num_envs
-        self._stream = self._runner = self.episode_reward = None
+        self._env_runner = self._runner = self.episode_reward = None
         self._vec_normalize_env, self._vectorize_action = find_normalizer(env), isinstance(self.env, _UnvecWrapper)
 
-    def _surroundings_in(self, env: Any) -> Surroundings:
+    def _describe_env(self, env: Any) -> EnvDescription:
         """The statistics that it was trained with go to a fresh normaliser. Without one, the model keeps them."""
-        before, normalizer = self._surroundings, find_normalizer(env)
+        before, normalizer = self._env_description, find_normalizer(env)
         described = before.describe()
         trained = None if before.normalizer and before.normalizer.is_fresh else described["normalizer"]
         of_wrappers = (described["task"] or {}).get("statistics")
@@ -172,10 +172,10 @@ class BaseRLModel(ForOwnModels, ABC):
             wrapper_statistics.restore_batch([of_wrappers] * env.num_envs, env)
         if trained and trained["norm_obs"] and not (normalizer and normalizer.norm_obs):
             warnings.warn(f"{_UNWRAPPED} Until then, predict needs normalised observations.", stacklevel=3)
-            return Surroundings(described["task"], loaded_statistics=trained)
+            return EnvDescription(described["task"], loaded_statistics=trained)
         if trained and normalizer and normalizer.is_fresh:
             normalizer.continue_from(trained)
-        return Surroundings.of(env)
+        return EnvDescription.of(env)
 
     def _views(self, given: Any, batch: Any) -> tuple[Any, Any]:
         """What `get_env` and `env` give. A user's own `learn` steps `env` in the way that its class asked for."""
@@ -206,12 +206,12 @@ class BaseRLModel(ForOwnModels, ABC):
         callback.init_callback(self)
         return callback
 
-    def _begin_learning(self, reset_num_timesteps: bool) -> Stream:
+    def _begin_learning(self, reset_num_timesteps: bool) -> EnvRunner:
         """The environments go on from where the last `learn` left them."""
         saving.refuse_missing(self)
         self._need_policy("trained")
         self._setup_learn()
-        if self._venv is not None and self._surroundings.loaded_statistics:
+        if self._venv is not None and self._env_description.loaded_statistics:
             raise UsageError(f"{_UNWRAPPED} To train without them, give its parameters to a new model.")
         if self.sess is None:
             self.setup_model()
@@ -221,11 +221,11 @@ class BaseRLModel(ForOwnModels, ABC):
                 "and SAC can train. Give the class its own learn too, or call super().setup_model()."
             )
         self._init_num_timesteps(reset_num_timesteps)
-        if self._stream is None or self._stream.env is not self._venv:
-            self._stream, self._surroundings = Stream(self._venv), Surroundings.of(self._venv)
+        if self._env_runner is None or self._env_runner.env is not self._venv:
+            self._env_runner, self._env_description = EnvRunner(self._venv), EnvDescription.of(self._venv)
             self.episode_reward = np.zeros(self.n_envs)
-        self.ep_info_buf = self._stream.episodes
-        return self._stream
+        self.ep_info_buf = self._env_runner.episodes
+        return self._env_runner
 
     def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
         """The observations' placeholder, and the likeliest action in the task's units for a Box, or else the logits."""

@@ -81,8 +81,10 @@ class ContinuousModel(OffPolicyRLModel):
     def _log_by_episodes(self, agent: continuous.Agent, interval: int | None) -> list[Hook]:
         def log(loop: Loop) -> None:
             agent.log_returns()
-            if loop.stream.episodes:
-                logger.logkvs({"ep_rewmean": loop.stream.recent_mean("r"), "eplenmean": loop.stream.recent_mean("l")})
+            if loop.env_runner.episodes:
+                logger.logkvs(
+                    {"ep_rewmean": loop.env_runner.recent_mean("r"), "eplenmean": loop.env_runner.recent_mean("l")}
+                )
             logger.logkvs({"episodes": agent.episodes, "n_updates": agent.training_steps})
             logger.logkvs({"total timesteps": agent.steps, "fps": int(loop.updates / loop.elapsed)})
             logger.logkvs({"time_elapsed": int(loop.elapsed), **agent.stats})

@@ -88,7 +88,7 @@ def learn_with(kind: type[_Model], learn: Callable[..., Any], given: Mapping[str
     settings |= {"env": venv, "seed": None, "action_noise": _noise(given["action_noise"], venv.action_space.low.size)}
     model: Any = kind(kind._policy_for(network), verbose=1, policy_kwargs=given["network_kwargs"], **settings)
     if load_path is not None:
-        with restoring(load_path, [], model._surroundings, model.save) as variables:
+        with restoring(load_path, [], model._env_description, model.save) as variables:
             model._set_parameters(variables, load_path)
     return model.learn(steps, given["callback"], given["log_interval"]) if steps else model
 

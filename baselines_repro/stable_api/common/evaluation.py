@@ -68,9 +68,13 @@ def evaluate_policy(
 def _as_in_training(model: Any, env: Any) -> Iterator[Any]:
     """A batch whose observations are normalised once, as the model needs, and whose rewards are not."""
     own = next((normalizer for normalizer in normalizers_in(env) if normalizer.norm_obs), None)
-    surroundings = getattr(model, "_surroundings", None)
+    env_description = getattr(model, "_env_description", None)
     described = (
-        surroundings.describe() if surroundings else {"task": model._recipe} if isinstance(model, SavedPolicy) else {}
+        env_description.describe()
+        if env_description
+        else {"task": model._recipe}
+        if isinstance(model, SavedPolicy)
+        else {}
     )
     trained, recipe = described.get("normalizer"), described.get("task")
     with evaluating(env), _wrappers_frozen(env, (recipe or {}).get("statistics")):
@@ -81,7 +85,7 @@ def _as_in_training(model: Any, env: Any) -> Iterator[Any]:
             if own.norm_obs:
                 frozen = frozen_normalizer(own.venv, trained)
                 own.ob_rms, own.clipob, own.epsilon = frozen.ob_rms, frozen.clipob, frozen.epsilon
-        elif own and own.is_fresh and surroundings:
+        elif own and own.is_fresh and env_description:
             message = "Neither the model nor this VecNormalize has statistics, and evaluating gathers none. Load them."
             warnings.warn(message, stacklevel=4)
         elif not own and trained and trained["norm_obs"]:

@@ -22,10 +22,10 @@ class CountSteps(Hook):
         self._model, self._ranks = model, ranks
 
     def on_rollout_start(self, loop: Loop) -> None:
-        self._offset = self._model.num_timesteps - self._ranks * loop.stream.steps
+        self._offset = self._model.num_timesteps - self._ranks * loop.env_runner.steps
 
     def on_rollout_end(self, loop: Loop) -> None:
-        self._model.num_timesteps = self._offset + self._ranks * loop.stream.steps
+        self._model.num_timesteps = self._offset + self._ranks * loop.env_runner.steps
 
 
 class _OnDemand(Mapping[str, Any]):
@@ -63,7 +63,7 @@ class DriveCallback(Hook):
             return event(*arguments)
 
     def on_start(self, loop: Loop) -> None:
-        self._values |= {"n_updates": loop.total_updates, "update": 0, "ep_info_buf": loop.stream.episodes}
+        self._values |= {"n_updates": loop.total_updates, "update": 0, "ep_info_buf": loop.env_runner.episodes}
         self._values |= {"nupdates": loop.total_updates, **dict.fromkeys(("t_start", "t_first_start"), time.time())}
         self._count(loop)
         self._call(self._callback.on_training_start, self._locals, {})
@@ -83,7 +83,7 @@ class DriveCallback(Hook):
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
         self._values.update(zip(("obs", "rewards", "dones", "infos"), step, strict=True), clipped_actions=actions)
-        self._values["ep_infos"], rewards = loop.stream.new_episodes, np.array(step[1])
+        self._values["ep_infos"], rewards = loop.env_runner.new_episodes, np.array(step[1])
         self._locals.maps[1:] = [self._of_last_step]
         self._values.update(action=actions[0], reward=rewards[0], done=step[2][0], info=step[3][0])
         self._values.update(observation=map_nest(lambda rows: rows[0], step[0]), clipped_action=actions)
@@ -134,7 +134,7 @@ class DriveReplayCallback(Hook):
             event(*arguments)
 
     def on_start(self, loop: Loop) -> None:
-        self._locals |= {"ep_info_buf": loop.stream.episodes, "mean_reward": -np.inf, "mean_100ep_reward": -np.inf}
+        self._locals |= {"ep_info_buf": loop.env_runner.episodes, "mean_reward": -np.inf, "mean_100ep_reward": -np.inf}
         self._locals |= {"start_time": time.time(), "episode_rewards_history": []}
         self._call(self._callback.on_training_start, self._locals, {})
         self._call(self._callback.on_rollout_start)

@@ -10,7 +10,7 @@ from baselines_repro.core.checkpoints.archive import Location, blaming, read_arc
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.registry import CLASSES
-from baselines_repro.core.saved.policy import Surroundings, save_policy
+from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import refuse_another_policy
 from baselines_repro.core.spaces import space_from_description
 from baselines_repro.stable_api.common import old_models, saving
@@ -24,7 +24,9 @@ def save(model: Any, target: Location) -> None:
         file["stable_api"]["policy"] if file else saving.stored_policy(model.policy, model.policy_kwargs, stock_policy)
     )
     described = {"variables": variables, "acting": acting, "stable_api": {"settings": settings, "policy": policy}}
-    save_policy(target, model._algorithm, model._surroundings, model.observation_space, model.action_space, **described)
+    save_policy(
+        target, model._algorithm, model._env_description, model.observation_space, model.action_space, **described
+    )
 
 
 def from_contents(cls: Any, contents: Mapping[str, Any], source: Location, env: Any, changes: dict[str, Any]) -> Any:
@@ -40,12 +42,12 @@ def from_contents(cls: Any, contents: Mapping[str, Any], source: Location, env: 
         missing = {name: saving.missing_setting(name, own) for name, own in stored.items() if was_not_saved(own)}
         saved = {name: saving.restored_setting(own) for name, own in stored.items() if name not in missing}
         both = [space_from_description(contents[f"{role}_space"]) for role in ("observation", "action")]
-        surroundings = Surroundings(contents["task"], loaded_statistics=contents["normalizer"])
+        env_description = EnvDescription(contents["task"], loaded_statistics=contents["normalizer"])
     model = cls(policy=policy, env=None, _init_setup_model=False)
     for name in changes.keys() - vars(model):
         raise UsageError(f"{cls.__name__} has no setting {name}. {suggestion(name, cls._saved_settings)}")
     model.observation_space, model.action_space = both
-    vars(model).update(saved | missing | changes, policy_kwargs=policy_kwargs, _surroundings=surroundings)
+    vars(model).update(saved | missing | changes, policy_kwargs=policy_kwargs, _env_description=env_description)
     if env is not None:
         model.set_env(env)
     if policy is None:
@@ -74,7 +76,7 @@ def _policy(cls: Any, contents: Mapping[str, Any], source: Location, changes: di
 
 def read_parameters(model: Any, source: Location) -> dict[str, np.ndarray]:
     """A normaliser that is still fresh gets the statistics that go with them."""
-    contents, normalizer = read_any(source), model._surroundings.normalizer
+    contents, normalizer = read_any(source), model._env_description.normalizer
     if "variables" not in contents:
         raise UsageError(f"{source} holds VecNormalize's statistics, but no weights. Give the model's own file.")
     with blaming(source):

@@ -10,7 +10,7 @@ from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.experience.hindsight import HindsightCopies
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.stable_api.common.base_model import BaseRLModel
 from baselines_repro.stable_api.common.hooks import DriveReplayCallback, FollowSteps
 from baselines_repro.stable_api.common.tensorboard import WriteEpisodeRewards, WriteSummaries
@@ -63,17 +63,17 @@ class OffPolicyRLModel(BaseRLModel):
         """The settings that decide what the graph holds."""
         return ()
 
-    def _begin_learning(self, reset_num_timesteps: bool) -> Stream:
+    def _begin_learning(self, reset_num_timesteps: bool) -> EnvRunner:
         """As in the original, each `learn` begins with a reset, since scripts evaluate on the same environment."""
-        self._stream = None
-        stream = super()._begin_learning(reset_num_timesteps)
+        self._env_runner = None
+        env_runner = super()._begin_learning(reset_num_timesteps)
         if self._built_for not in (None, self._structure()):
             kept, parameters = {"seed": self.seed, "replay_buffer": self.replay_buffer}, self.get_parameters()
             self.seed = None
             self.setup_model()
             self._weights().set(parameters)
             vars(self).update(kept)
-        return stream
+        return env_runner
 
     def _run(
         self, agent: ReplayAgent, steps: int, log: Sequence[Hook], callback: Any, feed: Callable[[], Any], **seen: Any
@@ -84,8 +84,8 @@ class OffPolicyRLModel(BaseRLModel):
             hooks += [WriteEpisodeRewards(writer, self), WriteSummaries(writer, self, feed)]
         if callback is not None:
             hooks.append(DriveReplayCallback(self._init_callback(callback), self, agent, total_timesteps=steps, **seen))
-        assert self._stream is not None
-        Loop(self._stream, agent, steps, hooks, self.save).run()
+        assert self._env_runner is not None
+        Loop(self._env_runner, agent, steps, hooks, self.save).run()
 
 
 class ModelMemory(Memory):

@@ -32,7 +32,7 @@ def takes_seed(learn: _Learn) -> _Learn:
     def seeded(self: Any, *args: Any, seed: int | None = None, **kwargs: Any) -> Any:
         if seed is not None:
             self.set_random_seed(seed)
-            self._stream = None
+            self._env_runner = None
         return learn(self, *args, **kwargs)
 
     return seeded  # type: ignore[return-value]

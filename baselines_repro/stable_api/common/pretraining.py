@@ -8,7 +8,7 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.cloning import Cloning
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.saved.evaluation import Subject, evaluate_cloning
+from baselines_repro.core.saved.evaluation import PolicyGraph, evaluate_cloning
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 
 
@@ -40,4 +40,4 @@ def pretrain(
             yield cloning.steps
 
     with SetVerbosity(model.verbose):
-        evaluate_cloning(Subject(model._venv, Ranks(), model.save), bouts())
+        evaluate_cloning(PolicyGraph(model._venv, Ranks(), model.save), bouts())

@@ -11,7 +11,7 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents.actor_critic import ActorCritic
 from baselines_repro.core.agents.extras import NAMES, Extras
-from baselines_repro.core.agents.rollout_scorer import Trainee
+from baselines_repro.core.agents.rollout_scorer import RolloutScorer
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
@@ -35,7 +35,7 @@ class RolloutRLModel(ActorCriticRLModel):
     compile_updates: bool | None = None
     _recurrent_state: Any = None
     _built_for: tuple | None = None
-    _trainee: Any = None
+    _scorer: Any = None
 
     @abstractmethod
     def _structure(self) -> tuple:
@@ -85,14 +85,14 @@ class RolloutRLModel(ActorCriticRLModel):
             with tf.variable_scope(tf.get_variable_scope(), reuse=True), tf.name_scope("train_model"):
                 self.train_model = self._make_policy(envs, steps, reuse=True)
             with tf.variable_scope("model", auxiliary_name_scope=False):
-                self._trainee = Trainee(self.sess, self.train_model._network(), self.action_space, self._extras())
+                self._scorer = RolloutScorer(self.sess, self.train_model._network(), self.action_space, self._extras())
             self.params = tf.trainable_variables()
             variables = {variable.name: variable for variable in tf.global_variables()}
             of_optimizer = add_training(variables)
         acting = getattr(self.act_model, "_acting", None)
         self._core = ActorCritic(self.sess, self.act_model._network(), acting, variables, of_optimizer)
         self._core.everything.initialize()
-        self._act_by(self.act_model, self._trainee.read_scale)
+        self._act_by(self.act_model, self._scorer.read_scale)
         self.initial_state = self.act_model.initial_state
 
     def _set_parameters(self, variables: Mapping[str, Any], source: Location) -> None:
@@ -115,8 +115,8 @@ class RolloutRLModel(ActorCriticRLModel):
     @contextlib.contextmanager
     def _learning(self, tb_log_name: str, reset_num_timesteps: bool) -> Iterator[tuple[Collector, Any]]:
         """Gives a collector that goes on from where the last `learn` ended, and the TensorBoard writer."""
-        previous_stream = self._stream
-        stream = self._begin_learning(reset_num_timesteps)
+        previous_env_runner = self._env_runner
+        env_runner = self._begin_learning(reset_num_timesteps)
         if self._built_for not in (None, self._graph_settings()):
             self._rebuild()
         if not self._acts_as_built():
@@ -124,7 +124,7 @@ class RolloutRLModel(ActorCriticRLModel):
         if self._has_own_runner:
             self._extras().refuse("a runner of your own, or the model's `runner`")
         collector = self._make_collector()
-        if stream is previous_stream and self._recurrent_state is not None:
+        if env_runner is previous_env_runner and self._recurrent_state is not None:
             collector.state = self._recurrent_state
         tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
         try:
@@ -146,14 +146,14 @@ class RolloutRLModel(ActorCriticRLModel):
 
     def _run(self, agent: Any, updates: int, log: Sequence[Hook], callback: Any, **seen: Any) -> None:
         """`seen` is for the callback, and has the TensorBoard `writer`."""
-        assert self._stream is not None
+        assert self._env_runner is not None
         if self._has_own_runner:
             own: Any = ByOwnRunner(agent, self.runner, self._init_callback(callback), {"self": self, **seen})
-            Loop(self._stream, own, updates, [own, *log], self.save).run()
+            Loop(self._env_runner, own, updates, [own, *log], self.save).run()
             return
         hooks: list[Hook] = [CountSteps(self), *log]
         if seen["writer"] is not None:
             hooks.append(WriteEpisodeRewards(seen["writer"], self))
         if callback is not None:
             hooks.append(DriveCallback(self._init_callback(callback), self, agent.collector, **seen))
-        Loop(self._stream, agent, updates, hooks, self.save).run()
+        Loop(self._env_runner, agent, updates, hooks, self.save).run()

@@ -12,7 +12,7 @@ from baselines_repro.core.agents.on_policy import RolloutAgent
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector, GivenRollout, Rollout, StepCollector
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.training.loop import Hook, Loop, Stream
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _goes_on
 
 __all__ = ["A2CRunner", "AbstractEnvRunner", "Runner"]
@@ -46,14 +46,14 @@ class AbstractEnvRunner(runners.AbstractEnvRunner):
 
     def _collect(self, names: tuple[str, ...], gamma: float, lam: float) -> tuple:
         """The named parts of a rollout, or None for each if the callback stops it."""
-        stream, collector = self._stream, StepCollector(self.model.step, self.model.value, self.states)
+        env_runner, collector = self._env_runner, StepCollector(self.model.step, self.model.value, self.states)
         bootstrap = getattr(self.model, "bootstrap_time_limits", False)
         config = SimpleNamespace(clip_actions=True, bootstrap_time_limits=bootstrap, gamma=gamma)
         stepper = _Stepper(config, self.env, collector)
-        stream.observations, stream.starts = self.obs, self.dones
-        stream.begin(stepper, self.n_steps)
-        for clipped_actions, step in stream.advance(stepper, self.n_steps):
-            self.obs, self.dones, self.states = stream.observations, stream.starts, collector.state
+        env_runner.observations, env_runner.starts = self.obs, self.dones
+        env_runner.begin(stepper, self.n_steps)
+        for clipped_actions, step in env_runner.advance(stepper, self.n_steps):
+            self.obs, self.dones, self.states = env_runner.observations, env_runner.starts, collector.state
             self.model.num_timesteps = getattr(self.model, "num_timesteps", 0) + self.n_envs
             if self.callback is not None:
                 seen = ("obs", "rewards", "dones", "infos", "actions", "values", "neglogpacs", "clipped_actions")
@@ -61,7 +61,11 @@ class AbstractEnvRunner(runners.AbstractEnvRunner):
                 self.continue_training = _goes_on(self.callback.on_step())
             if not self.continue_training:
                 return (None,) * len(names)
-        parts = (*collector.finish(self.obs, self.dones).as_tuple(gamma, lam), stream.new_episodes, collector.earned)
+        parts = (
+            *collector.finish(self.obs, self.dones).as_tuple(gamma, lam),
+            env_runner.new_episodes,
+            collector.earned,
+        )
         return tuple(parts[_OF_PPO2.index(name)] for name in names)
 
 
@@ -104,14 +108,14 @@ class ByOwnRunner(Hook):
 
     def on_start(self, loop: Loop) -> None:
         self._loop = loop
-        self._locals.update(runner=self._runner, n_updates=loop.total_updates, ep_info_buf=loop.stream.episodes)
+        self._locals.update(runner=self._runner, n_updates=loop.total_updates, ep_info_buf=loop.env_runner.episodes)
         self._callback.on_training_start(self._locals, {})
 
     def begin(self, steps: int, num_envs: int) -> None:
         self._locals["update"] = self._loop.updates + 1
         self._callback.on_rollout_start()
 
-    def hurry(self, stream: Stream, steps: int) -> int:
+    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
         """Takes all the steps, which leaves the loop none."""
         parts = self._runner.run(self._callback)
         names = next((known for known in (_OF_PPO2, _OF_A2C) if len(known) == len(parts)), None)
@@ -121,7 +125,7 @@ class ByOwnRunner(Hook):
         self._locals |= self._parts
         self._callback.on_rollout_end()
         for episode in self._parts["ep_infos"] or ():
-            stream.note_episode(episode)
+            env_runner.note_episode(episode)
         if not self._runner.continue_training:
             self._loop.stop()
         return self.steps_per_update

@@ -41,11 +41,11 @@ class SegmentRLModel(ActorCriticRLModel):
         """The improver's."""
 
     @abstractmethod
-    def _make_improver(self, subject: segments.Subject, ranks: Ranks) -> Any: ...
+    def _make_policy_update(self, policy_graph: segments.PolicyGraph, ranks: Ranks) -> Any: ...
 
     def _make_agent(self, budget: Budget) -> segments.Agent:
-        collector, improver = self._make_collector(), self._improver
-        return segments.Agent(self._collecting(), self._venv, collector, improver, self._ranks, self._core, budget)
+        collector, policy_update = self._make_collector(), self._policy_update
+        return segments.Agent(self._collecting(), self._venv, collector, policy_update, self._ranks, self._core, budget)
 
     def set_random_seed(self, seed: int | None) -> None:
         super().set_random_seed(seed)
@@ -59,7 +59,7 @@ class SegmentRLModel(ActorCriticRLModel):
             )
         self._collecting()
         self._open_session()
-        self._improver: Any = None
+        self._policy_update: Any = None
         with building(self.sess):
             self.set_random_seed(self.seed)
             self.act_model = self.policy_pi = self._new_policy(1, 1, None, reuse=False)
@@ -67,7 +67,7 @@ class SegmentRLModel(ActorCriticRLModel):
             with tf.variable_scope("oldpi"):
                 self._new_policy(1, 1, None, reuse=False)
             network, old = self.act_model._network(), variables_under("oldpi")
-            self._subject = segments.Subject(self.sess, network, self.action_space, variables, old)
+            self._policy_graph = segments.PolicyGraph(self.sess, network, self.action_space, variables, old)
             self._setup_more()
             self.params = tf.trainable_variables()
             others = {variable.name: variable for variable in tf.global_variables() if variable.name not in variables}
@@ -80,12 +80,12 @@ class SegmentRLModel(ActorCriticRLModel):
 
     def _join_ranks(self) -> None:
         """Not before training, so that one rank can load a model by itself."""
-        if self._improver is None:
+        if self._policy_update is None:
             self._ranks = Ranks.join()
             with building(self.sess):
-                self._improver = self._make_improver(self._subject, self._ranks)
-            self.sess.run([variable.initializer for variable in self._improver.variables.values()])
-        self._improver.config = self._config()
+                self._policy_update = self._make_policy_update(self._policy_graph, self._ranks)
+            self.sess.run([variable.initializer for variable in self._policy_update.variables.values()])
+        self._policy_update.config = self._config()
         if self._ranks.size > 1:
             self._weights().set(self._ranks.broadcast(self._weights().get()))
 
@@ -101,8 +101,8 @@ class SegmentRLModel(ActorCriticRLModel):
     ) -> Self:
         """Train for at least so many more steps, over all ranks. As in the original, every iteration is logged."""
         budget = Budget(check.number("total_timesteps", total_timesteps, 0), count_every_step=True)
-        self._stream = None  # Each run counts its episodes from their start.
-        stream, name = self._begin_learning(reset_num_timesteps), tb_log_name or type(self).__name__
+        self._env_runner = None  # Each run counts its episodes from their start.
+        env_runner, name = self._begin_learning(reset_num_timesteps), tb_log_name or type(self).__name__
         self._join_ranks()
         agent, folder = self._make_agent(budget), self.tensorboard_log if self._ranks.rank == 0 else None
         ranks = self._ranks.size
@@ -115,7 +115,7 @@ class SegmentRLModel(ActorCriticRLModel):
                 hooks.append(DriveCallback(self._init_callback(callback), self, agent.collector, ranks, **seen))
             hooks.append(_StopTogether())
             if budget:
-                segments.train(agent, stream, hooks, self._renamed_in_log)
+                segments.train(agent, env_runner, hooks, self._renamed_in_log)
         return self
 
 

@@ -48,14 +48,14 @@ class WriteEpisodeRewards(Hook):
         self._writer, self._model, self._ranks = writer, model, ranks
 
     def on_rollout_start(self, loop: Loop) -> None:
-        self._offset = self._model.num_timesteps - self._ranks * loop.stream.steps
+        self._offset = self._model.num_timesteps - self._ranks * loop.env_runner.steps
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
         sums = self._model.episode_reward
         sums += step[1]
         for index in np.flatnonzero(step[2]):
             summary = tf.Summary(value=[{"tag": "episode_reward", "simple_value": sums[index]}])
-            self._writer.add_summary(summary, self._offset + self._ranks * loop.stream.steps)
+            self._writer.add_summary(summary, self._offset + self._ranks * loop.env_runner.steps)
             sums[index] = 0.0
 
     def on_report(self, loop: Loop, scalars: Mapping[str, float]) -> None:
@@ -67,9 +67,9 @@ class WriteSummaries(Hook):
     """`model.summary` for the first bout of training and every hundredth, since each costs more than the bout."""
 
     def __init__(self, writer: Any, model: Any, feed: Callable[[], Any]) -> None:
-        self._writer, self._model, self._feed, self._bouts = writer, model, feed, itertools.count()
+        self._writer, self._model, self._feed, self._rounds = writer, model, feed, itertools.count()
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         model = self._model
-        if stats and next(self._bouts) % 100 == 0 and model.summary is not None and (feed := self._feed()):
+        if stats and next(self._rounds) % 100 == 0 and model.summary is not None and (feed := self._feed()):
             self._writer.add_summary(model.sess.run(model.summary, feed), model.num_timesteps)

@@ -148,7 +148,7 @@ class DQN(OffPolicyRLModel):
             adam = tf.train.AdamOptimizer(self._rate_ph)
             self._learner = dqn.build_learner(actor, adam, self._gamma_ph, self.double_q, _GRADIENT_LIMIT)
             self.params, self.summary = tf.trainable_variables(), summarize(self._learner, self.full_tensorboard_log)
-        actor.surroundings = self._surroundings
+        actor.env_description = self._env_description
         self._learner.initialize()
         self.act, self.update_target = ActWrapper(actor), self._learner.update_target
         self.proba_step = self.step_model.proba_step
@@ -185,7 +185,7 @@ class DQN(OffPolicyRLModel):
         self._renew_replay(config)
         if replay_wrapper is not None:
             self.replay_buffer = replay_wrapper(self.replay_buffer)
-        self._learner.actor.surroundings = self._surroundings
+        self._learner.actor.env_description = self._env_description
         self._span = self.num_timesteps, self.num_timesteps + max(steps, 1)
 
         def own_train(obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, done: Any, weight: Any) -> np.ndarray:

@@ -39,9 +39,9 @@ class Training:
 
     def _draw(self, observations: Nest) -> np.ndarray:
         policy = self._model.policy_tf
-        foreseen = self._graph and self._graph.step.foreseen(observations)
-        if foreseen and not is_replaced(policy, "step"):
-            return squashed_draw(policy.generator, *foreseen)
+        prefetched = self._graph and self._graph.step.prefetched(observations)
+        if prefetched and not is_replaced(policy, "step"):
+            return squashed_draw(policy.generator, *prefetched)
         return policy.step(observations, deterministic=False)
 
     def _train(self, step: int, learning_rate: float, move_target: bool, observations: Nest) -> dict[str, float]:
@@ -60,8 +60,8 @@ class Training:
         return {name: float(np.mean(value)) for name, value in zip(model.infos_names, stats or (), strict=False)}
 
     def state_dict(self) -> dict[str, Any]:
-        foreseen = self._graph and self._graph.step.state_dict()
-        return {"variables": self._model._everything().get(), "foreseen": foreseen}
+        prefetched = self._graph and self._graph.step.state_dict()
+        return {"variables": self._model._everything().get(), "foreseen": prefetched}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         everything = self._model._everything()

@@ -24,7 +24,7 @@ class Config(continuous.Config):
     reward_scale: float = 1.0  # of the rewards that are stored
     param_noise_adaption_interval: int = 50  # in training steps of a bout
     waits_for_a_batch: bool = True  # False to train on a memory that holds less than one
-    whole_bouts: bool = False  # whether an update of the loop is all the steps up to a bout, or a single one
+    whole_rounds: bool = False  # whether an update of the loop is all the steps up to a bout, or a single one
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,7 +66,7 @@ class Agent(continuous.Agent):
     ) -> None:
         super().__init__(config, env, memory, explorer.generator, explorer.action_noise, steps_before)
         self.explorer, self.ranks, self._everything, self._own = explorer, explorer.graph.ranks, everything, overrides
-        self.steps_per_update = config.train_freq if config.whole_bouts else 1
+        self.steps_per_update = config.train_freq if config.whole_rounds else 1
         self.reward_scale = config.reward_scale
         self.seen: Nest = None  # the observations last acted on
         self.feed: Any = None  # of the last training step
@@ -117,8 +117,8 @@ class Agent(continuous.Agent):
     def _can_sample(self) -> bool:
         return not self.config.waits_for_a_batch or self._has_a_batch()
 
-    def _bout(self, observations: Nest, remaining: float) -> list[dict[str, float]]:
-        config, explorer, bout = self.config, self.explorer, []
+    def _train_round(self, observations: Nest, remaining: float) -> list[dict[str, float]]:
+        config, explorer, train_round = self.config, self.explorer, []
         self.learning_rate = critic_lr = value_at(config.critic_lr, remaining)
         actor_lr = critic_lr if config.actor_lr is None else value_at(config.actor_lr, remaining)
         adapts = bool(explorer.perturbed) and self._has_a_batch()
@@ -133,8 +133,8 @@ class Agent(continuous.Agent):
                 stats |= explorer.graph.train(
                     explorer.session, self.feed, actor_lr, critic_lr, critics_only=not with_actor
                 )
-            bout.append(stats)
-        return bout
+            train_round.append(stats)
+        return train_round
 
     def _adapt_noise(self) -> float:
         return self.explorer.adapt(self.memory.sample(self.config.batch_size)[0])

@@ -19,7 +19,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit
-from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop, Stream
+from baselines_repro.core.training.loop import RECENT_EPISODES, EnvRunner, Hook, Loop
 
 
 def _mean(values: Any) -> float:
@@ -71,7 +71,7 @@ class _Evaluation:
     def __init__(self, explorer: Explorer, env: EvaluationEnv, steps: int, render: bool) -> None:
         self._explorer, self._env, self._steps, self._render = explorer, env, steps, render
         with env as batch:
-            self.stream, self.episodes = Stream(batch), _Episodes(batch.num_envs)
+            self.env_runner, self.episodes = EnvRunner(batch), _Episodes(batch.num_envs)
         self._squashed = Squashed(as_gymnasium(batch.action_space))
         self.stats: dict[str, float] = {}
 
@@ -87,12 +87,12 @@ class _Evaluation:
     def observe(self, step: VecStep) -> None:
         self.episodes.add(step)
         if self._render:
-            self.stream.env.render()
+            self.env_runner.env.render()
 
     def run(self) -> None:
         earlier = len(self.episodes.ended)
         with self._env:
-            self.stream.run(self, self._steps)
+            self.env_runner.run(self, self._steps)
         returns = self.episodes.returns
         self.stats = {
             "eval/return": _mean(returns[earlier:]),
@@ -103,20 +103,20 @@ class _Evaluation:
 
 
 class Epochs(Hook):
-    """Logs the means over ranks after every so many `bouts`. As in the originals, "rollout/" is of the whole run."""
+    """Logs the means over ranks after every so many `rounds`. As in the originals, "rollout/" is of the whole run."""
 
     def __init__(
         self,
         agent: Agent,
         env: Any,
-        bouts: int | None,
+        rounds: int | None,
         *,
         eval_env: Any,
         nb_eval_steps: int,
         render: bool,
         render_eval: bool,
     ) -> None:
-        self._agent, self._interval, self._bouts = agent, bouts, 0
+        self._agent, self._interval, self._rounds = agent, rounds, 0
         self._render, render_eval = check.switch("render", render), check.switch("render_eval", render_eval)
         steps, self._evaluation = check.count("nb_eval_steps", nb_eval_steps, least=0), None
         if eval_env is not None:
@@ -134,7 +134,7 @@ class Epochs(Hook):
         self._episodes.add(step)
         self._steps.append((agent.seen, agent.actions))
         if self._render and agent.ranks.rank == 0:
-            loop.stream.env.render()
+            loop.env_runner.env.render()
         if agent.is_due:
             seen, taken = map_nest(lambda *parts: np.concatenate(parts), *self._steps)
             values = agent.explorer.evaluate(seen, agent.explorer.graph.q_of_policy)[0]
@@ -144,14 +144,14 @@ class Epochs(Hook):
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         if not self._agent.is_due:
             return
-        self._bouts += 1
+        self._rounds += 1
         if self._evaluation:
             self._evaluation.run()
-        if self._interval and self._bouts % self._interval == 0:
+        if self._interval and self._rounds % self._interval == 0:
             rows = self._agent.ranks.gather(self._row(loop))
             known = {name: [row[name] for row in rows if not math.isnan(row.get(name, math.nan))] for name in rows[0]}
             logger.logkvs({name: _mean(values) for name, values in known.items()})
-            logger.logkvs({"total/epochs": self._bouts // self._interval, "total/steps": self._agent.steps})
+            logger.logkvs({"total/epochs": self._rounds // self._interval, "total/steps": self._agent.steps})
             logger.dumpkvs()
 
     def on_episodes_abandoned(self, loop: Loop) -> None:
@@ -190,16 +190,16 @@ class Epochs(Hook):
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "bouts": self._bouts,
+            "bouts": self._rounds,
             "sums": self._sums.copy(),
             "reference": self._reference,
             "episodes": [(tally.under_way.copy(), np.array(tally.ended)) for tally in self._tallies()],
-            "evaluation": self._evaluation and self._evaluation.stream.state_dict(),
+            "evaluation": self._evaluation and self._evaluation.env_runner.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._bouts, self._sums, self._reference = state["bouts"], state["sums"].copy(), state["reference"]
+        self._rounds, self._sums, self._reference = state["bouts"], state["sums"].copy(), state["reference"]
         for tally, (under_way, ended) in zip(self._tallies(), state["episodes"], strict=True):
             tally.under_way, tally.ended = under_way.copy(), ended.tolist()
         if self._evaluation:
-            self._evaluation.stream.load_state_dict(state["evaluation"])
+            self._evaluation.env_runner.load_state_dict(state["evaluation"])

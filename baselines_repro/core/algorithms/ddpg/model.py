@@ -167,8 +167,8 @@ class DdpgGraph:
         with tf.control_dependencies([self._whole.step]):
             self._whole = self._whole._replace(step=blend(self.copies, self.sources, self.tau))
         self._critics_only = self._update(of_critics, {"critic": gradients["critic"]})
-        whole, lesser = (([update.stacked], [update.step]) for update in (self._whole, self._critics_only))
-        self.step = TrainingStep(*whole, lesser=lesser)
+        whole, critics_only = (([update.stacked], [update.step]) for update in (self._whole, self._critics_only))
+        self.step = TrainingStep(*whole, critics_only=critics_only)
 
     def _gradients(self, loss: Tensor, variables: Sequence[Any]) -> list[tuple[Tensor, Any]]:
         trained, limit = [variable for variable in variables if variable.trainable], self.loss.clip_norm
@@ -254,7 +254,7 @@ class DdpgGraph:
             combined = (self.ranks.total if self.loss.sum_gradients else self.ranks.average)(gradient)
             calls.run(scalars | {update.gradient: combined}, [], [update.step])
         else:
-            (stats,) = self.step.run(session, feed | scalars, (), lesser=critics_only)
+            (stats,) = self.step.run(session, feed | scalars, (), critics_only=critics_only)
         return dict(zip(update.stats, stats.tolist(), strict=True))
 
     def move_targets(self, session: Any, tau: float | None = None) -> None:

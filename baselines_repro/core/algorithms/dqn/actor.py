@@ -24,7 +24,7 @@ from baselines_repro.core.networks.q_values import only_legal
 from baselines_repro.core.runtime.session import SessionFinder, calls_of
 from baselines_repro.core.runtime.weights import Weights, variables_under
 from baselines_repro.core.saved.graphs import describe_graph
-from baselines_repro.core.saved.policy import Given, Surroundings, as_ours, describe_policy, open_policy
+from baselines_repro.core.saved.policy import EnvDescription, Given, as_ours, describe_policy, open_policy
 from baselines_repro.core.spaces import as_batch, space_nest
 
 # (an input, a variable scope, whether to reuse its variables) -> the Q-values [B, n], or branches with those as `head`.
@@ -144,7 +144,7 @@ class LiveQActor(QActor):
             self.indices.masked = True
         self.head: Tensor = only_legal(getattr(self.q, "head", self.q), placeholder_of(self.input))
         self.generator = noise_generator(launched_rank())
-        self.surroundings = Surroundings()
+        self.env_description = EnvDescription()
         self.more_variables: list[Any] = []  # Its optimiser's, some of which are outside the scope.
         self._weights: Weights | None = None
 
@@ -234,5 +234,10 @@ class LiveQActor(QActor):
             variables |= Weights(session, {name: known[name] for name in shared}).get()
         algorithm = "deepq" if isinstance(self.chooser.space, spaces.Discrete) else "bdq"
         return describe_policy(
-            algorithm, self.surroundings, self.observation_space, self.chooser.space, variables=variables, acting=acting
+            algorithm,
+            self.env_description,
+            self.observation_space,
+            self.chooser.space,
+            variables=variables,
+            acting=acting,
         )

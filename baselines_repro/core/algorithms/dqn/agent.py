@@ -127,8 +127,8 @@ class Agent(ReplayAgent):
             return actions[0], actions
         if epsilon != actor.indices.epsilon:
             actor.set_epsilon(epsilon)
-        foreseen = self.learner.step.foreseen(observations)
-        self.q = foreseen[0] if foreseen else actor.q_values(observations)
+        prefetched = self.learner.step.prefetched(observations)
+        self.q = prefetched[0] if prefetched else actor.q_values(observations)
         if not isinstance(chooser, Bins):
             actions = chooser.sample(actor.generator, self.q)
             return actions[0], actions

@@ -120,7 +120,7 @@ class QLearner:
         """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
         actor = self.actor
         names, save = list(actor.weights.variables), lambda file: write_archive(file, actor.contents())
-        with restoring(source, names, actor.surroundings, save) as variables:
+        with restoring(source, names, actor.env_description, save) as variables:
             self._set(variables, source)
 
     def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:

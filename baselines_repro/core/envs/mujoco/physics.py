@@ -32,7 +32,7 @@ class Simulation:
     def __init__(self, kind: type, task: Any) -> None:
         import mujoco
 
-        self.judge, reads = description_of(kind)
+        self.task_outcome, reads = description_of(kind)
         self._calls: list[tuple[Callable[..., None], tuple]] = []
         self._calls.append((mujoco.mj_step, (task.model, task.data, task.frame_skip)))
         if "cfrc_ext" in reads:
@@ -51,7 +51,7 @@ class Simulation:
         self._controls[:], before = action, self._arrays[0].copy()
         for function, arguments in self._calls:
             function(*arguments)
-        return compiled(self.judge, effort, limited)(action, self._seconds, self._mass, before, *self._arrays)
+        return compiled(self.task_outcome, effort, limited)(action, self._seconds, self._mass, before, *self._arrays)
 
     def for_kernel(self) -> tuple:
         """The first argument of `simulate`. It is good for as long as this object lives."""
@@ -66,7 +66,7 @@ class Simulation:
 
 
 def simulate(parts: tuple, action: np.ndarray) -> tuple[bool, tuple]:
-    """`Simulation.step` for inside a kernel. Returns whether MuJoCo raised an error, and the arguments of `judge`."""
+    """`Simulation.step` for inside a kernel. Returns whether MuJoCo raised an error, and the arguments of `task_outcome`."""
     error, call, fetch_error, calls, controls, seconds, mass, arrays = parts
     before = arrays[0].copy()
     for index in range(len(action)):
