@@ -4,6 +4,7 @@
 link to mpirun, and ends as the fork does. The fork is killed if it is.
 """
 
+import contextlib
 import json
 import os
 import runpy
@@ -58,7 +59,8 @@ def _report_end(fork, client):
         watcher = select.poll()
         watcher.register(client, select.POLLHUP)
         watcher.poll()
-        os.kill(fork, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError):  # mpirun may end both at once.
+            os.kill(fork, signal.SIGKILL)
 
     threading.Thread(target=kill_with_client, daemon=True).start()
     try:

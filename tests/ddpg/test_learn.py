@@ -11,7 +11,7 @@ import baselines_repro
 from baselines_repro import UsageError, evaluate, run
 from baselines_repro.ddpg.ddpg import learn
 from baselines_repro.ddpg.memory import Memory, RingBuffer
-from tests.support import DATA, Rows, batch_of, python
+from tests.support import DATA, Rows, batch_of, warm_python
 from tests.tasks import OldStyle
 
 SHORT = {"nb_epoch_cycles": 2, "nb_rollout_steps": 10, "nb_train_steps": 2, "batch_size": 8, "num_hidden": 8, "seed": 0}
@@ -34,7 +34,6 @@ def test_every_environment_is_stored_counted_and_logged(each):
     assert rows.rows[-1]["rollout/return"] == pytest.approx(actions.sum() / 16, abs=1e-4)
 
 
-@pytest.mark.slow
 def test_parameter_noise_adapts_spares_layer_norms_and_is_saved():
     Rows()
     settings = {**SHORT, "layer_norm": True, "noise_type": "adaptive-param_3", "nb_train_steps": 3}
@@ -96,9 +95,8 @@ def test_files_of_format_1_act_as_they_did(name):
         np.testing.assert_allclose(found, expected[0], atol=1e-5)
 
 
-@pytest.mark.slow
 def test_two_ranks_agree():
-    job = python("-m", "tests.ddpg.mpi_checks", ranks=2)
+    job = warm_python("-m", "tests.ddpg.mpi_checks", ranks=2)
     assert job.returncode == 0, job.stderr[-3000:]
     assert Path("passed0").exists() and Path("passed1").exists()
 
