@@ -17,7 +17,16 @@ EXTRAS = {
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 EXTRAS["cuda"] = ["tensorflow[and-cuda]"]
-EXTRAS["dev"] = ["import-linter>=2.18", "joblib", "mypy", "pytest", "pytest-xdist", "ruff", "types-PyYAML"]
+EXTRAS["dev"] = [
+    "import-linter>=2.18",
+    "joblib",
+    "mypy",
+    "pytest",
+    "pytest-xdist",
+    "ruff",
+    "types-PyYAML",
+    "types-tensorflow",
+]
 
 setup(
     name="baselines-repro",

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.dqn.actor import LiveQActor
 from baselines_repro.core.algorithms.dqn.agent import value_of
 from baselines_repro.core.algorithms.dqn.learner import QLearner, Transitions, clipped_gradients
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import Tensor, huber_loss
+from baselines_repro.core.networks.layers import huber_loss
 
 # How the branches' next values become each one's. [B, N] -> [B, N or 1].
 _TARGETS: dict[str, Callable[[Tensor], Tensor]] = {

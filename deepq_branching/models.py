@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
@@ -14,7 +15,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.encoders import encode_parts
 from baselines_repro.core.networks.inputs import as_vector
-from baselines_repro.core.networks.layers import Tensor, constant_variable, numbered
+from baselines_repro.core.networks.layers import constant_variable, numbered
 from baselines_repro.deepq.models import cnn_to_mlp, mlp
 
 __all__ = ["AGGREGATORS", "cnn_to_mlp", "mlp", "mlp_branching"]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import refuse_mask
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.q_values import stream
 from baselines_repro.core.runtime.learner import Learner
 from baselines_repro.core.runtime.optimizer import Adam, flat

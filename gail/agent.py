@@ -1,7 +1,6 @@
 """Internal: GAIL's agent, which is TRPO's or PPO's with the discriminator's rewards in place of the task's."""
 
 import dataclasses
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,24 +30,26 @@ def check_task(env: Any, dataset: Any, needs_actions: bool) -> None:
         raise UsageError(f"Imitation needs a data set, such as Mujoco_Dset(path), not {dataset!r}.")
 
 
-@dataclass
 class Agent(segments.Agent):
     """An iteration is `g_step` updates of the policy, and then `d_step` of the discriminator on the last batch."""
 
-    discriminator: TransitionClassifier
-    dataset: Any
-    g_step: int
-    d_step: int
-    d_stepsize: float | None
-
-    return_keys = ("EpRewMean", "EpTrueRewMean")  # type: ignore[assignment]
+    return_keys = ("EpRewMean", "EpTrueRewMean")
     is_rewarded = False
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.updates_per_iteration, self._updates = check.count("g_step", self.g_step), 0
-        self.d_step = int(check.number("d_step", check.count("d_step", self.d_step), 1, self.config.nsteps))
-        rates = (self.d_stepsize, self.discriminator.lr_rate, D_STEPSIZE)
+    def __init__(
+        self,
+        *of_segments: Any,
+        discriminator: TransitionClassifier,
+        dataset: Any,
+        g_step: int,
+        d_step: int,
+        d_stepsize: float | None,
+    ) -> None:
+        super().__init__(*of_segments)
+        self.discriminator, self.dataset, self._updates = discriminator, dataset, 0
+        self.g_step = self.updates_per_iteration = check.count("g_step", g_step)
+        self.d_step = int(check.number("d_step", check.count("d_step", d_step), 1, self.config.nsteps))
+        rates = (d_stepsize, self.discriminator.lr_rate, D_STEPSIZE)
         self._rate = check.number("d_stepsize", next(rate for rate in rates if rate is not None), 0)
         check_spaces_fit(self.discriminator, self.env, "the task")
         self._check_demonstrations()

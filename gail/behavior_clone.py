@@ -15,7 +15,7 @@ from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.algorithms.cloning import BATCHES_A_CALL, Cloning
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.saved.evaluation import PolicyGraph, evaluate_cloning
+from baselines_repro.core.saved.evaluation import ModelInTraining, evaluate_cloning
 from gail import imitation
 from gail.agent import check_task
 from gail.expert import ExpertDataset
@@ -83,7 +83,7 @@ def _clone(
     cloning = Cloning(model.session, policy_graph.variables, inputs, predicted, space, model.ranks, adam_epsilon, std)
     cloning.plan(min(size, len(observations)), steps)
 
-    def bouts() -> Iterator[int]:
+    def rounds() -> Iterator[int]:
         for start, end in itertools.pairwise(np.unique(np.linspace(0, steps, _REPORTS + 1).astype(int)).tolist()):
             loss = 0.0
             for first, last in itertools.pairwise([*range(start, end, BATCHES_A_CALL), end]):
@@ -93,7 +93,7 @@ def _clone(
             logger.logkvs({"cloning_steps": end, "training_loss": loss / (end - start), "validation_loss": held_out})
             logger.dumpkvs()
 
-    evaluate_cloning(PolicyGraph(model.env, model.ranks, model.save), bouts(), is_warm_start)
+    evaluate_cloning(ModelInTraining(model.env, model.ranks, model.save), rounds(), is_warm_start)
 
 
 def evaluate(

@@ -14,7 +14,6 @@ from baselines_repro.common.segment_model import MakePolicyUpdate, SegmentModel
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.acting.policy import for_env
-from baselines_repro.core.agents import segments
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location, check_writable
 from baselines_repro.core.envs.vector.dummy import as_vec_env
@@ -84,7 +83,7 @@ def logging_to(log_dir: Folder, task_name: str | None) -> Iterator[None]:
 
 
 @abort_on_exit()
-def imitate(collecting: segments.Config, make_policy_update: MakePolicyUpdate, given: Mapping[str, Any]) -> Any:
+def imitate(make_policy_update: MakePolicyUpdate, given: Mapping[str, Any]) -> Any:
     """`given` has the arguments that the two `learn` functions share."""
     budget = Budget(given["max_timesteps"], given["max_episodes"], given["max_iters"], 0, given["count_every_step"])
     interval = check.period("save_per_iter", given["save_per_iter"])
@@ -118,7 +117,7 @@ def imitate(collecting: segments.Config, make_policy_update: MakePolicyUpdate, g
     with logging_to(given["log_dir"], given["task_name"]):
         own = ("discriminator", "dataset", "g_step", "d_step", "d_stepsize")
         kind = ConditionalAgent if is_conditional else Agent
-        agent = model.agent(collecting, budget, kind, **{name: given[name] for name in own})
+        agent = model.agent(budget, kind, **{name: given[name] for name in own})
         hooks = [Every(interval * agent.updates_per_iteration, save_numbered)] if saves and interval else []
         model.train(agent, given["callback"], hooks)
     if file is not None:

@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.agents import segments
 from baselines_repro.core.algorithms import ppo1
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
+from baselines_repro.core.settings import described_by
 from gail.demonstrations import write_episodes
 from gail.imitation import Folder, PolicyFn, evaluate, imitate, play
 
 __all__ = ["evaluate", "learn"]
 
 
+@described_by(ppo1.Config, timesteps_per_batch="nsteps")
 def learn(
     env: Any,
     policy_fn: PolicyFn,
@@ -77,6 +78,11 @@ def learn(
         )
         return path
     config = ppo1.Config(
+        nsteps=check.count("timesteps_per_batch", timesteps_per_batch, least=2),
+        gamma=gamma,
+        lam=lam,
+        clip_actions=True,
+        bootstrap_time_limits=bootstrap_time_limits,
         clip_param=clip_param,
         entcoeff=entcoeff,
         optim_epochs=optim_epochs,
@@ -86,12 +92,4 @@ def learn(
         schedule=schedule,
         compile_updates=compile_updates,
     )
-    collecting = segments.Config(
-        nsteps=timesteps_per_batch,
-        gamma=gamma,
-        lam=lam,
-        clip_actions=True,
-        bootstrap_time_limits=bootstrap_time_limits,
-        recent_episodes=100,
-    )
-    return imitate(collecting, functools.partial(ppo1.PolicyUpdate, config=config), given)
+    return imitate(functools.partial(ppo1.PolicyUpdate, config=config), given)

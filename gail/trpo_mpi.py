@@ -4,14 +4,16 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from baselines_repro.core.agents import segments
+from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import trpo
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.settings import described_by
 from gail.imitation import Folder, PolicyFn, evaluate, imitate
 
 __all__ = ["evaluate", "learn"]
 
 
+@described_by(trpo.Config, timesteps_per_batch="nsteps", entcoeff="ent_coef")
 def learn(
     env: Any,
     policy_fn: PolicyFn,
@@ -65,6 +67,11 @@ def learn(
     """
     given = dict(locals())
     config = trpo.Config(
+        nsteps=check.count("timesteps_per_batch", timesteps_per_batch, least=2),
+        gamma=gamma,
+        lam=lam,
+        clip_actions=True,
+        bootstrap_time_limits=bootstrap_time_limits,
         max_kl=max_kl,
         cg_iters=cg_iters,
         cg_damping=cg_damping,
@@ -75,7 +82,4 @@ def learn(
         vf_updates_statistics=True,
         compile_updates=compile_updates,
     )
-    collecting = segments.Config(
-        nsteps=timesteps_per_batch, gamma=gamma, lam=lam, clip_actions=True, bootstrap_time_limits=bootstrap_time_limits
-    )
-    return imitate(collecting, functools.partial(trpo.PolicyUpdate, config=config), given)
+    return imitate(functools.partial(trpo.PolicyUpdate, config=config), given)

@@ -11,10 +11,10 @@ from baselines_repro import logger, run
 from baselines_repro.commands import console, planning, run_setup, training
 from baselines_repro.core.checkpoints.archive import write_archive
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.training.loop import EnvRunner, Loop
+from baselines_repro.core.training.loop import Agent, EnvRunner, Loop
 
 
-class Summer:
+class Summer(Agent):
     """Its one weight is a sum of noise and rewards from every rank."""
 
     steps_per_update = 16
@@ -24,9 +24,6 @@ class Summer:
 
     def begin(self, steps, num_envs):
         self.earned = np.zeros(1, np.float32)
-
-    def collect_fast(self, env_runner, steps):
-        return 0
 
     def act(self, observations, starts):
         return np.random.uniform(-1, 1, (len(starts), 1))

@@ -10,7 +10,7 @@ import tensorflow.compat.v1 as tf
 import baselines_repro
 from baselines_repro import A2C, ACER, ACKTR, UsageError
 from baselines_repro.a2c.runner import Runner
-from baselines_repro.core.algorithms.acer_graph import retrace
+from baselines_repro.core.algorithms.acer import retrace
 from baselines_repro.core.experience.episode_stats import EpisodeStats
 from baselines_repro.core.experience.rollout_replay import RolloutBuffer, Stretches
 from baselines_repro.core.networks.layers import conv, flatten

@@ -1,27 +1,32 @@
 """Baselines' `a2c.learn` and its Model: their arguments and log keys, translated for the core."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import Env, Space
 
 from baselines_repro import logger
 from baselines_repro.a2c.runner import Runner
 from baselines_repro.common.load_path import with_saved_network
-from baselines_repro.common.policies import _network_of, build_policy
-from baselines_repro.common.policy_model import PolicyModel, attach, fastest_collector, prepare
+from baselines_repro.common.policies import build_policy
+from baselines_repro.common.policy_model import PolicyModel, attach, overrides_of, prepare, train
+from baselines_repro.common.runners import _OF_A2C, _runner_override
 from baselines_repro.core import settings as check
-from baselines_repro.core.agents.actor_learner import ROLLOUT_STATS
 from baselines_repro.core.agents.extras import Extras, with_extras
+from baselines_repro.core.agents.on_policy import ROLLOUT_STATS
 from baselines_repro.core.algorithms import a2c
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import Override, is_replaced
+from baselines_repro.core.runtime.session import building
 from baselines_repro.core.schedules import Schedule
-from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.training.budget import whole_updates
-from baselines_repro.core.training.hooks import AnnouncePlan, Every
-from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
+from baselines_repro.core.training.hooks import Every
+from baselines_repro.core.training.loop import Hook, Loop
 
 __all__ = ["Model", "Runner", "learn"]
 
@@ -33,54 +38,64 @@ class _AdvantageModel(PolicyModel):
 
     _logged: Sequence[str] = ("policy_entropy", "value_loss", *ROLLOUT_STATS)
 
-    def _build(self, kind: type[a2c.Update], policy: Any, spaces: tuple, envs: int, config: Any) -> None:
-        self._extras, rows = config.extras, (envs + config.extras.num_virtual_goals) * config.nsteps
-        with self._building(*spaces):
-            variables = self._build_policies(policy, envs, rows, config.nsteps)
-            self._update = kind(self.sess, _network_of(self.train_model), as_gymnasium(spaces[1]), variables, config)
-        self._initialize(variables, self._update.slots)
+    def __init__(
+        self,
+        algorithm: str,
+        kind: type[a2c.Model],
+        policy: Callable[..., Any],
+        spaces: tuple[Space, Space],
+        envs: int,
+        config: a2c.Config,
+    ) -> None:
+        rows = (envs + config.extras.num_virtual_goals) * config.nsteps
+        super().__init__(algorithm, policy, *spaces, envs, rows, config.nsteps, config.extras.normalize_values)
+        with building(self.sess):
+            self._model = kind(self.actor_critic.graph, config)
+        self.actor_critic.add_variables(self._model.slots)
 
     def train(
-        self, obs: Nest, states: Any, rewards: np.ndarray, masks: np.ndarray, actions: np.ndarray, values: np.ndarray
+        self,
+        obs: Nest,
+        states: np.ndarray | None,
+        rewards: np.ndarray,
+        masks: np.ndarray,
+        actions: np.ndarray,
+        values: np.ndarray,
     ) -> tuple[float, ...]:
         """One step towards the returns in `rewards`. Gives the policy loss, value loss and entropy from before it."""
-        return tuple(self._update.train(obs, states, rewards, masks, actions, values).values())
+        return tuple(self._model.train(obs, states, rewards, masks, actions, values).values())
 
-    def _own_train(self) -> Override:
-        def train(*batch: Any) -> dict[str, float]:
-            self._extras.refuse("a train method of your own", only="num_virtual_goals")
-            return dict(zip(self._update.stats, map(float, self.train(*batch) or ()), strict=False))
+    def _train_override(self) -> Override:
+        def train_batch(*batch: Any) -> dict[str, float]:
+            return dict(zip(self._model.stats, map(float, self.train(*batch) or ()), strict=False))
 
-        return Override(train, lambda: is_replaced(self, "train"))
+        return Override(train_batch, lambda: is_replaced(self, "train"))
 
-    def _learn(self, env: Any, log_interval: int, hooks: Sequence[Hook] = ()) -> None:
-        update, log = self._update, Every(check.count("log_interval", log_interval), self._log)
-        if updates := whole_updates(update.config.total_timesteps, env.num_envs * update.config.nsteps):
-            agent = a2c.Agent(env, fastest_collector(self), update, self._core, self._scorer, self._own_train())
-            agent.prepare(updates)
-            plan = AnnouncePlan(f"Updates are {update.plan(updates)}.")
-            Loop(EnvRunner(env), agent, updates, [plan, log, *hooks], self.save).run()
+    def _learn(self, env: VecEnv, log_interval: int, hooks: Sequence[Hook] = ()) -> None:
+        config, log = self._model.config, Every(check.count("log_interval", log_interval), self._log)
+        arguments = {"env": env, "model": self, "nsteps": config.nsteps, "gamma": config.gamma}
+        overrides = overrides_of(
+            self, self._train_override(), _runner_override(sys.modules[__name__], _OF_A2C, **arguments)
+        )
+        if updates := whole_updates(config.total_timesteps, env.num_envs * config.nsteps):
+            train(self, a2c.Agent(self.actor_critic, self._model, env, overrides), updates, [log, *hooks])
 
     def _log(self, loop: Loop, stats: Mapping[str, float]) -> None:
         self._log_row(loop, loop.updates, stats)
 
     def _log_row(self, loop: Loop, updates: int, stats: Mapping[str, float]) -> None:
-        env_runner = loop.env_runner
-        logger.logkvs(
-            {"nupdates": updates, "total_timesteps": env_runner.steps, "fps": int(env_runner.steps / loop.elapsed)}
-        )
+        env_runner, steps = loop.env_runner, loop.env_runner.steps
+        logger.logkvs({"nupdates": updates, "total_timesteps": steps, "fps": int(steps / loop.elapsed)})
         logger.logkvs({name: stats[name] for name in self._logged if name in stats})
         logger.logkvs({"eprewmean": env_runner.recent_mean("r"), "eplenmean": env_runner.recent_mean("l")})
         logger.dumpkvs()
 
 
 class Model(_AdvantageModel):
-    _algorithm = "a2c"
-
     def __init__(
         self,
         policy: Callable[..., Any],
-        env: Any,
+        env: VecEnv,
         nsteps: int,
         ent_coef: float = 0.01,
         vf_coef: float = 0.5,
@@ -107,15 +122,15 @@ class Model(_AdvantageModel):
             rms_epsilon=epsilon,
             **more,
         )
-        spaces = (env.observation_space, env.action_space)
-        self._build(a2c.Update, policy, spaces, env.num_envs, config)
+        super().__init__("a2c", a2c.Model, policy, (env.observation_space, env.action_space), env.num_envs, config)
 
 
 @with_saved_network
+@described_by(a2c.Config, Extras, alpha="rms_decay", epsilon="rms_epsilon")
 @with_extras
 def learn(
     network: str | Callable[..., Any],
-    env: Any,
+    env: Env | VecEnv,
     seed: int | None = None,
     nsteps: int = 5,
     total_timesteps: float = 80_000_000,
@@ -136,11 +151,7 @@ def learn(
 ) -> Model:
     """Train with A2C in the default graph and session, and return the Model. Ranks share nothing.
 
-    nsteps: steps of each environment per update. `total_timesteps` is rounded down to whole updates.
-    lr, lrschedule: a rate, and its shape over the run: linear, constant, middle_drop, double_linear_con,
-        double_middle_drop, or a function from the share of the run that is done to a factor. Or `lr` alone, as a
-        function of the share that remains.
-    alpha, epsilon: RMSProp's decay, and what it adds under its square root.
+    total_timesteps: rounded down to whole updates.
     The others are as in `ppo2.learn`.
     """
     extras = Extras.take(network_kwargs)

@@ -3,12 +3,13 @@
 from typing import Any
 
 from baselines_repro.common.runners import AbstractEnvRunner
+from baselines_repro.core.envs.vector.base import VecEnv
 
 __all__ = ["Runner"]
 
 
 class Runner(AbstractEnvRunner):
-    def __init__(self, env: Any, model: Any, nsteps: int = 5, gamma: float = 0.99) -> None:
+    def __init__(self, env: VecEnv, model: Any, nsteps: int = 5, gamma: float = 0.99) -> None:
         super().__init__(env=env, model=model, nsteps=nsteps)
         self.gamma = gamma
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from baselines_repro.core.networks.layers import Tensor, conv, fc, ortho_init
+from tensorflow import Tensor
+
+from baselines_repro.core.networks.layers import conv, fc, ortho_init
 from baselines_repro.core.networks.layers import flatten as conv_to_fc
 from baselines_repro.core.networks.recurrent import batch_to_seq, lstm_over_steps, seq_to_batch
 

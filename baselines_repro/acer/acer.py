@@ -5,23 +5,25 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Env, Space
 
 from baselines_repro.a2c.a2c import _Shape
 from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.policies import _network_of, build_policy
-from baselines_repro.common.policy_model import PolicyModel, attach, prepare
+from baselines_repro.common.policy_model import PolicyModel, attach, overrides_of, prepare, train
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import acer
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.network import Network
+from baselines_repro.core.overrides import Override, is_replaced
+from baselines_repro.core.runtime.session import building
 from baselines_repro.core.schedules import Schedule
-from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.training.budget import check_long_enough
-from baselines_repro.core.training.hooks import AnnouncePlan
-from baselines_repro.core.training.loop import EnvRunner, Loop
 
 __all__ = ["Model", "learn"]
 
@@ -29,13 +31,11 @@ __all__ = ["Model", "learn"]
 class Model(PolicyModel):
     """`policy` is from `build_policy` with `estimate_q=True`, so the values that `step` gives are Q-values."""
 
-    _algorithm = "acer"
-
     def __init__(
         self,
         policy: Callable[..., Any],
-        ob_space: Any,
-        ac_space: Any,
+        ob_space: Space,
+        ac_space: Space,
         nenvs: int,
         nsteps: int,
         ent_coef: float,
@@ -76,33 +76,41 @@ class Model(PolicyModel):
             with tf.variable_scope(self._scope, reuse=True, custom_getter=getter):
                 return _network_of(policy(rows, steps, self.sess))
 
-        with self._building(ob_space, ac_space):
-            variables = self._build_policies(policy, nenvs, rows, steps)
-            if not hasattr(self.train_model, "q"):
-                raise UsageError("ACER needs Q-values. Make its policy with build_policy(..., estimate_q=True).")
-            network, q = _network_of(self.train_model), self.train_model.q
-            self._update = acer.Update(self.sess, network, q, as_gymnasium(ac_space), variables, config, rebuild)
-        self._initialize(variables, self._update.slots)
-        self._update.start_averages()
+        super().__init__("acer", policy, ob_space, ac_space, nenvs, rows, steps)
+        if not hasattr(self.train_model, "q"):
+            raise UsageError("ACER needs Q-values. Make its policy with build_policy(..., estimate_q=True).")
+        with building(self.sess):
+            self._model = acer.Model(self.actor_critic.graph, self.train_model.q, config, rebuild)
+        self.actor_critic.add_variables(self._model.slots)
+        self._model.start_averages()
 
     def train(
-        self, obs: Nest, actions: Any, rewards: Any, dones: Any, mus: Any, states: Any, masks: Any, steps: int
+        self,
+        obs: Nest,
+        actions: np.ndarray,
+        rewards: np.ndarray,
+        dones: np.ndarray,
+        mus: np.ndarray,
+        states: np.ndarray | None,
+        masks: np.ndarray,
+        steps: int,
     ) -> tuple[list[str], list[float]]:
         """One step. `obs` and `masks` have nsteps + 1 rows for each environment. Gives statistics' names and values."""
-        stats = self._update.train(obs, actions, rewards, dones, mus, states, masks, steps)
+        stats = self._model.train(obs, actions, rewards, dones, mus, states, masks, steps)
         return list(stats), list(stats.values())
 
     def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:
         super()._set(variables, source)
-        if any("/ExponentialMovingAverage" in name and name not in variables for name in self._update.slots):
-            self._update.start_averages()
+        if any("/ExponentialMovingAverage" in name and name not in variables for name in self._model.slots):
+            self._model.start_averages()
 
 
 @with_saved_network
+@described_by(acer.Config, alpha="average_decay", rprop_alpha="rms_decay", rprop_epsilon="rms_epsilon")
 @originals.switches
 def learn(
     network: str | Callable[..., Any],
-    env: Any,
+    env: Env | VecEnv,
     seed: int | None = None,
     nsteps: int = 20,
     total_timesteps: float = 80_000_000,
@@ -132,12 +140,6 @@ def learn(
     """Train with ACER in the default graph and session, and return the Model. Ranks share nothing.
 
     total_timesteps: rounded up to whole rollouts.
-    buffer_size, replay_start: how many steps of each environment are kept, and how many before any is replayed.
-    replay_ratio: how many stored rollouts are learnt from after each new one, on average.
-    c: where importance weights are truncated.
-    trust_region, delta, alpha: whether a step stays within `delta` of an average policy that decays by `alpha`.
-    rprop_alpha, rprop_epsilon: RMSProp's.
-    true_states: train a recurrent policy from the state that each rollout began in. Baselines used zeros.
     The others are as in `a2c.learn`.
     """
     env = prepare("acer", learn, network, network_kwargs, env, seed)
@@ -154,15 +156,9 @@ def learn(
         compile_updates=compile_updates,
     )
     attach(model, env, load_path)
-    update, policy = model._update, model.act_model
-    check_long_enough(total_timesteps, env.num_envs * update.config.nsteps)
-    if updates := update.config.updates(env.num_envs):
-        collector = acer.collector_for(
-            model.sess, _network_of(policy), policy.q, lambda obs, state, starts: model.step(obs, S=state, M=starts)
-        )
-        agent = acer.Agent(
-            env, collector, update, model._core, lambda *batch: dict(zip(*model.train(*batch), strict=True))
-        )
-        plan = AnnouncePlan(f"Updates are {update.plan(updates * (1 + replay_ratio))}.")
-        Loop(EnvRunner(env), agent, updates, [plan, acer.Log(agent, log_interval)], model.save).run()
+    config = model._model.config
+    check_long_enough(total_timesteps, env.num_envs * config.nsteps)
+    own = Override(lambda *batch: dict(zip(*model.train(*batch), strict=True)), lambda: is_replaced(model, "train"))
+    agent = acer.Agent(model.actor_critic, model.act_model.q, model._model, env, overrides_of(model, own))
+    train(model, agent, config.updates(total_timesteps, env.num_envs), [acer.Log(agent, log_interval)])
     return model

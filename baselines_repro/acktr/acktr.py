@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from gymnasium import Env, Space
+
 from baselines_repro import logger
 from baselines_repro.a2c.a2c import _AdvantageModel, _Shape
 from baselines_repro.common.load_path import with_saved_network
@@ -14,7 +16,9 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.agents.extras import Extras, with_extras
 from baselines_repro.core.algorithms import acktr
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.spaces import as_gymnasium, is_image
 from baselines_repro.core.training.hooks import Every
 
@@ -24,13 +28,13 @@ __all__ = ["Model", "learn"]
 class Model(_AdvantageModel):
     """It is built in the default session, so `nprocs` counts only in `learn`, which may make that."""
 
-    _algorithm, _logged = "acktr", ("policy_loss", *_AdvantageModel._logged)
+    _logged = ("policy_loss", *_AdvantageModel._logged)
 
     def __init__(
         self,
         policy: Callable[..., Any],
-        ob_space: Any,
-        ac_space: Any,
+        ob_space: Space,
+        ac_space: Space,
         nenvs: int,
         total_timesteps: float,
         nprocs: int = 32,
@@ -62,15 +66,16 @@ class Model(_AdvantageModel):
             total_timesteps=total_timesteps,
             **more,
         )
-        self._build(acktr.Update, policy, (ob_space, ac_space), nenvs, config)
+        super().__init__("acktr", acktr.Model, policy, (ob_space, ac_space), nenvs, config)
 
 
 @with_saved_network
+@described_by(acktr.Config, Extras)
 @with_extras
 @originals.switches
 def learn(
     network: str | Callable[..., Any],
-    env: Any,
+    env: Env | VecEnv,
     seed: int | None = None,
     total_timesteps: float = 40_000_000,
     gamma: float = 0.99,
@@ -95,13 +100,9 @@ def learn(
 ) -> Model:
     """Train with ACKTR in the default graph and session, and return the Model. Ranks share nothing.
 
-    vf_fisher_coef: the value function's weight in the Fisher matrix.
-    kfac_clip: the trust region. `max_grad_norm` limits only the plain steps that a run begins with.
-    kfac_update: updates between eigendecompositions, which take seconds for a large layer.
-    is_async: either way they are computed in step, so that a run repeats.
-    clean_start: end the plain steps where the natural ones begin. In Baselines, updates 10 and 11 took both.
-    nprocs: the most threads, for images. Other observations get one.
-    save_interval: in updates, to `checkpointNNNNN` in the log folder.
+    is_async: Accepted either way: the eigendecompositions are computed in step, so that a run repeats.
+    nprocs: The most threads, for images. Other observations get one.
+    save_interval: Updates between the files `checkpointNNNNN` in the log folder.
     The others are as in `a2c.learn`.
     """
     threads = check.count("nprocs", nprocs) if is_image(as_gymnasium(env.observation_space)) else None

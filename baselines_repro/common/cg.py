@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from baselines_repro.core.runtime.conjugate_gradient import RESIDUAL_TOLERANCE, solve
+from baselines_repro.core.algorithms.trpo import RESIDUAL_TOLERANCE, conjugate_gradient
 
 __all__ = ["cg"]
 
@@ -25,4 +25,4 @@ def cg(
         if verbose:
             print(f"squared residual {squared_residual:.3g}, norm of the solution {np.linalg.norm(x):.3g}")
 
-    return solve(f_Ax, b, cg_iters, residual_tol, watch)
+    return conjugate_gradient(f_Ax, b, cg_iters, residual_tol, watch)

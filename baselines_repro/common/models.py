@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError, suggestion
@@ -27,7 +28,7 @@ from baselines_repro.core.networks.encoders import (
     refuse_encoders,
 )
 from baselines_repro.core.networks.inputs import as_vector
-from baselines_repro.core.networks.layers import Activation, Tensor, as_activation
+from baselines_repro.core.networks.layers import Activation, as_activation
 from baselines_repro.core.networks.recurrent import lstm_over_rows
 
 __all__ = [

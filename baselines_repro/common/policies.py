@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.common import models, tf_util
 from baselines_repro.core import originals
@@ -19,7 +20,7 @@ from baselines_repro.core.masks import check_mask_fits, with_given_mask
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
 from baselines_repro.core.networks.bounded import BoundedPdType, pdtype_for
 from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
-from baselines_repro.core.networks.layers import Tensor, fc
+from baselines_repro.core.networks.layers import fc
 from baselines_repro.core.networks.masking import masked
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.observation_statistics import ObservationStatistics, clipped
@@ -52,7 +53,7 @@ class PolicyWithValue:
         self.initial_state: Any = None
         vars(self).update(tensors)
 
-        features = as_vector(latent)
+        features = self.latent = as_vector(latent)
         self.pdtype = pdtype_for(env.action_space, distribution)
         if always_add_head and not isinstance(self.pdtype, BoundedPdType):
             self.pi = fc(features, "pi", self.pdtype.size, init_scale=0.01)

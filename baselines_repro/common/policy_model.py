@@ -1,63 +1,67 @@
-"""Internal: what the models of PPO2, A2C, ACKTR, ACER and REINFORCE share, and the start of their `learn`."""
+"""What the models of PPO2, A2C, ACKTR, ACER and REINFORCE share, and the steps of their `learn` functions."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Env, Space
 
 from baselines_repro.common.policies import _network_of, _refuse_unknown_settings
-from baselines_repro.common.runners import _stepping, _through
-from baselines_repro.core.agents.actor_critic import ActorCritic
-from baselines_repro.core.agents.extras import Extras
-from baselines_repro.core.agents.rollout_scorer import RolloutScorer
+from baselines_repro.common.runners import _through
+from baselines_repro.core.agents.actor_critic import ActorCritic, PolicyGraph
+from baselines_repro.core.agents.on_policy import Overrides, RolloutAgent
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
-from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building, default_session
-from baselines_repro.core.runtime.value_scale import in_true_units, is_statistic
+from baselines_repro.core.runtime.value_scale import ValueScale, in_true_units, is_statistic
 from baselines_repro.core.runtime.weights import model_scope
 from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_gymnasium
+from baselines_repro.core.training.hooks import AnnouncePlan
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
+
+__all__ = ["PolicyModel", "attach", "overrides_of", "prepare", "train"]
 
 
 class PolicyModel:
-    """Built in the default graph and session, with one copy of the policy for acting and one for training."""
+    """A policy in the default graph and session, which can act, save and load. An algorithm adds a loss to it.
 
-    _algorithm: ClassVar[str]
-    _env_description = EnvDescription()  # `learn` replaces it with its environment's.
-    _extras = Extras()
-    _read_scale: Callable[[], Any] | None = None
+    `policy` is from `build_policy`. It is built once to act in `envs` environments, and once to train on batches of
+    so many `rows`, which a recurrent one takes as sequences of so many `steps`. `actor_critic.graph` is the second.
+    """
 
-    @contextmanager
-    def _building(self, observation_space: Any, action_space: Any) -> Iterator[None]:
-        self._spaces = observation_space, action_space
+    _env_description = EnvDescription()  # `attach` replaces it.
+
+    def __init__(
+        self,
+        algorithm: str,
+        policy: Callable[..., Any],
+        observation_space: Space,
+        action_space: Space,
+        envs: int,
+        rows: int | None = None,
+        steps: int = 1,
+        normalize_values: bool = False,
+    ) -> None:
+        self._algorithm, self._spaces = algorithm, (observation_space, action_space)
         self.sess = default_session(observation_space=observation_space)
-        with building(self.sess):
-            yield
-
-    def _build_policies(self, policy: Callable[..., Any], envs: int, rows: int, steps: int) -> dict[str, Any]:
-        """Returns their variables. Training takes so many `rows`, in sequences of `steps`."""
-        with model_scope(f"{self._algorithm}_model") as variables:
+        with building(self.sess), model_scope(f"{algorithm}_model") as variables:
             self._scope = tf.get_variable_scope()
             self.act_model = self.step_model = policy(envs, 1, self.sess)
             self.train_model = policy(rows, steps, self.sess)
-            network, action_space = _network_of(self.train_model), as_gymnasium(self._spaces[1])
-            self._scorer = RolloutScorer(self.sess, network, action_space, self._extras)
-        self._read_scale = self._scorer.read_scale
-        self.initial_state = self.act_model.initial_state
-        return variables
-
-    def _initialize(self, variables: Mapping[str, Any], optimizer_variables: Mapping[str, Any]) -> None:
+            scale = ValueScale(self.sess) if normalize_values else None
+        self._read_scale, self.initial_state = scale and scale.get, self.act_model.initial_state
+        graph = PolicyGraph(self.sess, _network_of(self.train_model), as_gymnasium(action_space), variables)
         acting = getattr(self.act_model, "_policy", None)
-        self._core = ActorCritic(self.sess, _network_of(self.act_model), acting, variables, optimizer_variables)
-        self._core.everything.initialize()
+        self.actor_critic = ActorCritic(graph, _network_of(self.act_model), acting, scale)
+        self.actor_critic.weights.initialize()
 
     def step(
         self, observation: Nest, *recurrent: Any, **extra_feed: Any
@@ -73,46 +77,43 @@ class PolicyModel:
 
     def save(self, save_path: Location) -> None:
         """Save the weights, the optimiser, and the task and normaliser that `learn` was given."""
-        variables, acting = self._core.everything.get(), self._core.acting
+        variables, acting = self.actor_critic.everything.get(), self.actor_critic.acting
         save_policy(
             save_path, self._algorithm, self._env_description, *self._spaces, variables=variables, acting=acting
         )
 
     def load(self, load_path: Location) -> None:
         """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
-        with restoring(load_path, list(self._core.weights.variables), self._env_description, self.save) as variables:
+        with restoring(
+            load_path, list(self.actor_critic.weights.variables), self._env_description, self.save
+        ) as variables:
             self._set(variables, load_path)
 
     def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:
-        core = self._core
+        core = self.actor_critic
         core.everything.refuse_leftovers(variables, source)
         core.everything.set(variables, [name for name in core.weights.variables if not is_statistic(name)], source)
 
 
-def fastest_collector(model: Any) -> Collector:
-    return (
-        model._core.collector(own_step(model), _through(model, "value"))
-        if hasattr(model, "_core")
-        else _stepping(model)
-    )
+def overrides_of(model: Any, train: Override | None = None, runner: Override | None = None) -> Overrides:
+    """The ways through the `step` and `value` of a model, which may be all the user's own."""
 
-
-def own_step(model: PolicyModel) -> Override:
     def is_overridden() -> bool:
         return is_replaced(model, "step", "value") or is_replaced(model.act_model, "step", "value")
 
-    return Override(_through(model, "step"), is_overridden)
+    step = Override(_through(model, "step"), is_overridden)
+    return Overrides(step, _through(model, "value"), model.initial_state, train, runner)
 
 
 def prepare(
     algorithm: str,
     learn: Callable[..., Any],
-    network: Any,
+    network: str | Callable[..., Any],
     network_kwargs: Mapping[str, Any],
-    env: Any,
+    env: Env | VecEnv,
     seed: int | None,
     most_threads: int | None = None,
-) -> Any:
+) -> VecEnv:
     """Check what a `learn` was given, and seed. Returns the environment as a batch."""
     _refuse_unknown_settings(network, network_kwargs, inspect.signature(learn).parameters)
     venv = as_vec_env(env)
@@ -121,8 +122,15 @@ def prepare(
     return venv
 
 
-def attach(model: Any, env: Any, load_path: Location | None) -> None:
+def attach(model: Any, env: VecEnv, load_path: Location | None) -> None:
     """Tell a new model its environment, and give it the weights to start from."""
     model._env_description = EnvDescription.of(env)
     if load_path is not None:
         model.load(load_path)
+
+
+def train(model: Any, agent: RolloutAgent, updates: int, hooks: Sequence[Hook] = ()) -> None:
+    """Make so many updates, each after a rollout."""
+    if updates:
+        plan = AnnouncePlan(f"Updates are {agent.prepare(updates)}.")
+        Loop(EnvRunner(agent.env), agent, updates, [plan, *hooks], getattr(model, "save", None)).run()

@@ -1,21 +1,22 @@
-"""Internal: a policy of TRPO, PPO1 or GAIL in the default graph, with its improver, its files and its training."""
+"""Internal: a policy of TRPO, PPO1 or GAIL in the default graph, with its update, its files and its training."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.common import policies
 from baselines_repro.core.agents import segments
 from baselines_repro.core.agents.actor_critic import ActorCritic, live_policy
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.registry import no_recurrence
@@ -27,7 +28,8 @@ from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training.ledger import Budget
 from baselines_repro.core.training.loop import EnvRunner, Hook
 
-MakePolicyUpdate = Callable[[segments.PolicyGraph, Ranks], segments.PolicyUpdate]
+_Agent = TypeVar("_Agent", bound=segments.Agent)
+MakePolicyUpdate = Callable[[segments.PolicyPair, Ranks], segments.PolicyUpdate]
 
 
 class SegmentModel:
@@ -38,13 +40,13 @@ class SegmentModel:
     """
 
     pi: Any
-    policy_graph: segments.PolicyGraph
+    policy_graph: segments.PolicyPair
 
     def __init__(
         self,
         algorithm: str,
-        session: Any,
-        env: Any,
+        session: tf.Session,
+        env: VecEnv,
         make_policy: Callable[[str], Any],
         make_policy_update: MakePolicyUpdate | None,
         ranks: Ranks,
@@ -57,16 +59,16 @@ class SegmentModel:
             self.pi, variables = taken_over or _built_in("pi", make_policy)
             old_variables = _built_in("oldpi", make_policy)[1] if make_policy_update else {}
             network, statistics = _network_of(self.pi, algorithm), getattr(self.pi, "ob_rms", None)
-            self.policy_graph = segments.PolicyGraph(
+            self.policy_graph = segments.PolicyPair(
                 session, network, self.action_space, variables, list(old_variables.values()), statistics
             )
             self.policy_update: Any = make_policy_update and make_policy_update(self.policy_graph, ranks)
         acting = getattr(self.pi, "_policy", None) or live_policy(
             session, network, env.observation_space, env.action_space
         )
-        others = old_variables | (self.policy_update.variables if self.policy_update else {})
-        self.core = ActorCritic(session, network, acting, variables, others)
-        self.core.everything.initialize()
+        self.core = ActorCritic(self.policy_graph, network, acting)
+        self.core.weights.initialize()
+        self.core.add_variables(old_variables | (self.policy_update.variables if self.policy_update else {}))
         self.companions: dict[str, Any] = {}  # More variables to save, such as a discriminator's.
         self.sync()
         self.pi.save, self.pi.load = self.save, self.load
@@ -99,7 +101,7 @@ class SegmentModel:
         def is_overridden() -> bool:
             return self.core.policy is None or is_replaced(self.pi, "act" if hasattr(self.pi, "act") else "step")
 
-        def step(observations: Nest, state: None, starts: Any) -> tuple:
+        def step(observations: Nest, state: None, starts: np.ndarray) -> tuple:
             if self.core.policy and not is_overridden():
                 return self.core.policy.step(observations)
             if not hasattr(self.pi, "act"):
@@ -113,10 +115,12 @@ class SegmentModel:
 
         return self.core.collector(Override(step, is_overridden), value)
 
-    def agent(self, config: segments.Config, budget: Budget, kind: Any = segments.Agent, **more: Any) -> Any:
-        return kind(config, self.env, self.collector(), self.policy_update, self.ranks, self, budget, **more)
+    def agent(self, budget: Budget, kind: Callable[..., _Agent], **more: object) -> _Agent:
+        return kind(self.policy_update, self, self.env, self.collector(), self.ranks, budget, **more)
 
-    def train(self, agent: segments.Agent, callback: Any, hooks: Sequence[Hook] = ()) -> None:
+    def train(
+        self, agent: segments.Agent, callback: Callable[[dict, dict], object] | None, hooks: Sequence[Hook] = ()
+    ) -> None:
         own = [segments.CallEachIteration(callback, agent, pi=self.pi, env=self.env)] if callback else []
         if agent.budget:
             segments.train(agent, EnvRunner(self.env), [*own, *hooks])

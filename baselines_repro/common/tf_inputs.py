@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves, map_nest
 from baselines_repro.core.networks.inputs import encode_observation, observation_placeholder
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.spaces import as_gymnasium
 
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.common.tf_inputs import BatchInput, Uint8Input, adjust_shape, ensure_tf_input
 from baselines_repro.core.checkpoints.archive import Location, write_archive
 from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import Tensor, huber_loss
+from baselines_repro.core.networks.layers import huber_loss
 from baselines_repro.core.runtime import session as sessions
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.optimizer import flat, unflat

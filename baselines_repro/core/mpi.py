@@ -10,7 +10,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -46,6 +46,14 @@ def planning_for(ranks_per_core: float) -> Iterator[None]:
         yield
     finally:
         _planned_ranks_per_core.reset(token)
+
+
+class Communicator(Protocol):
+    """One of mpi4py's, which is imported only in a job of several ranks."""
+
+    def Get_rank(self) -> int: ...
+
+    def Get_size(self) -> int: ...
 
 
 class Ranks:

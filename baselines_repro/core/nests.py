@@ -1,9 +1,11 @@
 """Dict and Tuple observations: dictionaries and tuples, nested to any depth, with arrays or tensors as leaves."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
-Nest = Any
+import numpy as np
+
+Nest: TypeAlias = np.ndarray | dict[str, Any] | tuple[Any, ...]
 
 
 def is_nested(nest: Nest) -> bool:

@@ -1,14 +1,85 @@
-"""Checking an algorithm's settings before any training."""
+"""Declaring an algorithm's settings, each once with its check and its help, and the checks themselves."""
 
+import dataclasses
+import functools
+import inspect
 import math
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.schedules import Schedule
+
+Check = Callable[[str, Any], Any]  # (a setting's name, its value) -> the value as it is to be used
+_Documented = TypeVar("_Documented", bound=Callable[..., object])
+
+
+def setting(check: Check, help: str, default: object = dataclasses.MISSING) -> Any:
+    """A field of a Config. One that users can set is declared with this, and one that only interfaces set is not."""
+    return dataclasses.field(default=default, metadata={"check": check, "help": help})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BaseConfig:
+    def __post_init__(self) -> None:
+        for name, check in _of_fields(type(self), "check").items():
+            object.__setattr__(self, name, check(name, getattr(self, name)))
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], renamed: Mapping[str, str] | None = None, **fixed: Any) -> Self:
+        """From those of the `given` settings that it has. `renamed` maps an interface's names to the fields' own."""
+        checks, names = _of_fields(cls, "check"), {name: (renamed or {}).get(name, name) for name in given}
+        values = {own: checks[own](name, given[name]) for name, own in names.items() if own in checks}
+        return cls(**values | fixed)
+
+
+def _of_fields(config: type[BaseConfig], key: str) -> dict[str, Any]:
+    return {field.name: field.metadata[key] for field in dataclasses.fields(config) if field.metadata}
+
+
+def described_by(*configs: type[BaseConfig], **renamed: str) -> Callable[[_Documented], _Documented]:
+    """Add the help of each setting that a function or class takes to its docstring, unless that has it already."""
+    helps = {name: text for config in configs for name, text in _of_fields(config, "help").items()}
+
+    def describe(owner: _Documented) -> _Documented:
+        own, doc = help_of(owner), inspect.cleandoc(owner.__doc__ or "")
+        texts = {name: helps.get(renamed.get(name, name)) for name in inspect.signature(owner).parameters}
+        lines = [f"{name}: {text}" for name, text in texts.items() if text and name not in own]
+        owner.__doc__ = "\n".join([doc, "", *lines])
+        return owner
+
+    return describe
+
+
+def help_of(owner: Callable[..., object]) -> dict[str, str]:
+    """By argument, the entries of a docstring that are written `name: text` or `name, other: text`."""
+    entries = re.findall(r"^(\w+(?:, \w+)*): (.*(?:\n +.*)*)", inspect.cleandoc(owner.__doc__ or ""), re.MULTILINE)
+    return {name: " ".join(text.split()) for names, text in entries for name in names.split(", ")}
+
+
+def optional(check: Check) -> Check:
+    return lambda name, value: None if value is None else check(name, value)
+
+
+def at_least(least: int) -> Check:
+    """For a whole number."""
+    return functools.partial(count, least=least)
+
+
+def choice(*choices: object) -> Check:
+    return functools.partial(one_of, choices=choices)
+
+
+def nonnegative(name: str, value: object) -> float:
+    return number(name, value, 0)
+
+
+def share(name: str, value: object) -> float:
+    return number(name, value, 0, 1)
 
 
 def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.noise import check_noises, with_noise
@@ -24,7 +25,6 @@ from baselines_repro.core.algorithms.ddpg.return_scale import (
 )
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import in_graph_mode
 from baselines_repro.core.runtime.weights import Weights, variables_under

@@ -4,13 +4,14 @@ import inspect
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.common import models
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.ddpg.explorer import is_perturbable
 from baselines_repro.core.algorithms.ddpg.model import output_layer
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import Tensor, flatten
+from baselines_repro.core.networks.layers import flatten
 from baselines_repro.core.runtime.session import in_graph_mode
 
 __all__ = ["Actor", "Critic", "Model"]

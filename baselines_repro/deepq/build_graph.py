@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.common.tf_inputs import ensure_tf_input
 from baselines_repro.core import settings as check
@@ -15,7 +16,6 @@ from baselines_repro.core.algorithms.dqn.actor import LiveQActor
 from baselines_repro.core.algorithms.dqn.learner import QLearner
 from baselines_repro.core.algorithms.dqn.parameter_noise import NoisyQActor, default_param_noise_filter
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.session import in_graph_mode
 from baselines_repro.deepq.act_wrapper import ActWrapper
 from baselines_repro.deepq.models import QFunc

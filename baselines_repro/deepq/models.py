@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.common.models import get_network_builder
 from baselines_repro.core import settings as check
 from baselines_repro.core.nests import Nest, is_nested
 from baselines_repro.core.networks import q_values, trunks
 from baselines_repro.core.networks.encoders import encode_parts, joint_features
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.registry import no_recurrence
 
 __all__ = ["build_q_func", "cnn_to_mlp", "mlp"]

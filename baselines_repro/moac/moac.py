@@ -13,7 +13,7 @@ from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import moac
-from baselines_repro.core.algorithms.moac_graph import OptionNetworks
+from baselines_repro.core.algorithms.moac import OptionNetworks
 from baselines_repro.core.checkpoints.archive import Location, blaming
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import find_normalizer
@@ -24,6 +24,7 @@ from baselines_repro.core.hybrid.policy import NO_OPTION
 from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import restore_statistics
 from baselines_repro.core.schedules import LinearDecay, Schedule
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan, Every
@@ -92,6 +93,7 @@ def _check_observations(env: Any, fitting: FitSettings) -> None:
 
 
 @with_saved_network
+@described_by(moac.Config)
 def learn(
     *,
     network: str = "mlp",

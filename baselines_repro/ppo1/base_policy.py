@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.common.tf_util import normc_initializer
 from baselines_repro.core.agents.actor_critic import live_policy
@@ -14,7 +15,7 @@ from baselines_repro.core.masks import check_mask_fits, with_given_mask
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.bounded import pdtype_for
 from baselines_repro.core.networks.inputs import observation_placeholder
-from baselines_repro.core.networks.layers import Tensor, constant_variable
+from baselines_repro.core.networks.layers import constant_variable
 from baselines_repro.core.networks.masking import masked
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.session import SessionFinder, in_graph_mode

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.nests import is_nested
@@ -12,7 +13,6 @@ from baselines_repro.core.networks import layers, trunks
 from baselines_repro.core.networks.bounded import BoundedPdType
 from baselines_repro.core.networks.encoders import Encoders, joint_features, refuse_encoders
 from baselines_repro.core.networks.inputs import encode_observation
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.ppo1.base_policy import BasePolicy, dense
 
 __all__ = ["CnnPolicy"]

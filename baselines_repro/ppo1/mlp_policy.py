@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.dense import INPUT_LIMIT
@@ -16,7 +17,7 @@ from baselines_repro.core.networks.bounded import BoundedPdType
 from baselines_repro.core.networks.distributions import DiagGaussianPd
 from baselines_repro.core.networks.encoders import Encoders, encode_parts
 from baselines_repro.core.networks.inputs import encode_observation
-from baselines_repro.core.networks.layers import Tensor, constant_variable
+from baselines_repro.core.networks.layers import constant_variable
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.ppo1.base_policy import BasePolicy, dense
 

@@ -1,13 +1,19 @@
 """PPO1 with a network by name, and the settings of Baselines' MuJoCo script. It is what `run --alg ppo1` trains."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
+
+from gymnasium import Env
 
 from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms import ppo1
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
+from baselines_repro.core.settings import described_by
 from baselines_repro.ppo1 import pposgd_simple
 from baselines_repro.ppo1.cnn_policy import CnnPolicy
 from baselines_repro.ppo1.mlp_policy import MlpPolicy
@@ -22,11 +28,12 @@ _NETWORKS: dict[str, tuple[Any, dict[str, Any]]] = {
 
 
 @with_saved_network
+@described_by(ppo1.Config, timesteps_per_actorbatch="nsteps")
 @originals.switches
 def learn(
     *,
     network: str | Callable[..., Any] = "mlp",
-    env: Any,
+    env: Env | VecEnv,
     total_timesteps: float,
     seed: int | None = None,
     timesteps_per_actorbatch: int = 2048,
@@ -48,11 +55,28 @@ def learn(
     **network_kwargs: Any,
 ) -> Any:
     """`pposgd_simple.learn`, in which `network` is "mlp", "cnn" or a `policy_fn`, with `network_kwargs`."""
-    settings = dict(locals())
-    for name in ("network", "env", "total_timesteps", "network_kwargs"):
-        del settings[name]
-    policy_fn = _policy_fn(network, network_kwargs, list(settings))
-    return pposgd_simple.learn(env, policy_fn, max_timesteps=total_timesteps, **settings)
+    return pposgd_simple.learn(
+        env,
+        _policy_fn(network, network_kwargs, list(inspect.signature(learn).parameters)),
+        timesteps_per_actorbatch=timesteps_per_actorbatch,
+        clip_param=clip_param,
+        entcoeff=entcoeff,
+        optim_epochs=optim_epochs,
+        optim_stepsize=optim_stepsize,
+        optim_batchsize=optim_batchsize,
+        gamma=gamma,
+        lam=lam,
+        max_timesteps=total_timesteps,
+        callback=callback,
+        adam_epsilon=adam_epsilon,
+        schedule=schedule,
+        seed=seed,
+        load_path=load_path,
+        anneal_clip=anneal_clip,
+        count_every_step=count_every_step,
+        bootstrap_time_limits=bootstrap_time_limits,
+        compile_updates=compile_updates,
+    )
 
 
 def _policy_fn(network: Any, network_kwargs: dict[str, Any], others: list[str]) -> Callable[..., Any]:

@@ -4,25 +4,31 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from gymnasium import Env, Space
+
 from baselines_repro.common.segment_model import SegmentModel
 from baselines_repro.core import originals
+from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.agents import segments
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import ppo1
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.masks import has_mask
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.training.ledger import Budget
 
 __all__ = ["learn"]
 
 
 @abort_on_exit()
+@described_by(ppo1.Config, timesteps_per_actorbatch="nsteps")
 @originals.switches
 def learn(
-    env: Any,
+    env: Env | VecEnv,
     policy_fn: Callable[..., Any],
     *,
     timesteps_per_actorbatch: int,
@@ -50,20 +56,15 @@ def learn(
     """Train with PPO in the default graph and session, on all ranks together, and return the policy.
 
     policy_fn: `policy_fn(name, ob_space, ac_space)` builds a policy such as `mlp_policy.MlpPolicy`.
-    timesteps_per_actorbatch: on each rank. It is trained on `optim_epochs` times, in minibatches of `optim_batchsize`.
-    schedule: "constant", or "linear" for a step size that falls to zero; with `anneal_clip`, `clip_param` does too.
 
     The others are as in `trpo_mpi.learn`. The policy gets `save` and `load`, for a file that `evaluate` opens.
     """
-    collecting = segments.Config(
-        nsteps=timesteps_per_actorbatch,
+    config = ppo1.Config(
+        nsteps=check.count("timesteps_per_actorbatch", timesteps_per_actorbatch, least=2),
         gamma=gamma,
         lam=lam,
         bootstrap_time_limits=bootstrap_time_limits,
         keeps_first_value=True,
-        recent_episodes=100,
-    )
-    config = ppo1.Config(
         clip_param=clip_param,
         entcoeff=entcoeff,
         optim_epochs=optim_epochs,
@@ -87,10 +88,10 @@ def learn(
     )
     if load_path is not None:
         model.load(load_path)
-    model.train(model.agent(collecting, budget), callback)
+    model.train(model.agent(budget, segments.Agent), callback)
     return model.pi
 
 
-def _as_seen(env: Any, venv: Any) -> Any:
+def _as_seen(env: Env | VecEnv, venv: VecEnv) -> Space:
     """The task's own observation space, whose class a user's policy may test, unless a mask has joined it."""
     return (venv if has_mask(venv.observation_space) else env).observation_space

@@ -2,36 +2,41 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import Env
 
 from baselines_repro import logger
 from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.policies import _refuse_unknown_settings, _WholePolicy, build_policy
-from baselines_repro.common.policy_model import attach, fastest_collector
+from baselines_repro.common.policy_model import PolicyModel, attach, overrides_of, train
+from baselines_repro.common.runners import _OF_PPO2, _runner_override
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.agents.actor_critic import diverge
-from baselines_repro.core.agents.actor_learner import ROLLOUT_STATS
 from baselines_repro.core.agents.extras import Extras, with_extras
+from baselines_repro.core.agents.on_policy import ROLLOUT_STATS
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env, seed_if_unseeded
 from baselines_repro.core.envs.vector.evaluation import EvaluationEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector
-from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.mpi import Communicator, Ranks
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import Override, is_replaced
-from baselines_repro.core.runtime.learner import Batch, Settings, TrainEpochs, one_by_one
+from baselines_repro.core.runtime.learner import Settings
 from baselines_repro.core.runtime.session import building, default_session
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds
-from baselines_repro.core.spaces import as_gymnasium, space_nest
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.training.budget import whole_updates
-from baselines_repro.core.training.hooks import AnnouncePlan, Every
+from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.ppo2.model import Model
 from baselines_repro.ppo2.runner import Runner
@@ -41,13 +46,14 @@ __all__ = ["Model", "Runner", "constfn", "learn", "safemean"]
 
 @abort_on_exit()
 @with_saved_network
+@described_by(ppo.Config, Extras)
 @with_extras
 def learn(
     *,
     network: str | Callable[..., Any],
-    env: Any,
+    env: Env | VecEnv,
     total_timesteps: float,
-    eval_env: Any = None,
+    eval_env: Env | VecEnv | None = None,
     seed: int | None = None,
     nsteps: int = 2048,
     ent_coef: float = 0.0,
@@ -66,7 +72,7 @@ def learn(
     update_fn: Callable[[int], object] | None = None,
     init_fn: Callable[[], object] | None = None,
     mpi_rank_weight: float = 1,
-    comm: Any = None,
+    comm: Communicator | None = None,
     cliprange_vf: Schedule | None = None,
     bootstrap_time_limits: bool = False,
     compile_updates: bool | None = None,
@@ -79,18 +85,12 @@ def learn(
     env: an environment or a vector of them. `eval_env` is stepped as much, and logged but not learnt from.
     total_timesteps: for each rank, rounded down to whole updates. With 0 the model is only built.
     seed: for the weights, the shuffles, each rank's exploration, and any environment that has not been seeded.
-    nsteps: steps of each environment per update, which makes `noptepochs` passes in `nminibatches` minibatches.
-    lr, cliprange, cliprange_vf: numbers, or functions of the share of the run that remains. `cliprange_vf` limits a
-        value's change: None for `cliprange`, as in Baselines, and negative for no limit.
-    log_interval, save_interval: in updates. Rank 0 saves to `checkpoints/` in the log folder; 0 for never.
-    load_path: one of our files, or one of Baselines' checkpoints, to start from.
+    log_interval: Updates between the log's rows.
+    save_interval: Updates between the files that rank 0 saves to `checkpoints/` in the log folder; 0 for none.
+    load_path: One of our files, or one of Baselines' checkpoints, to start from.
     model_fn: makes the model in Model's stead. `init_fn()` is called before training, `update_fn(n)` after update n.
-    comm, mpi_rank_weight: the ranks whose gradients are averaged (by default all), and this one's weight.
-    bootstrap_time_limits: value an episode that is cut short by its last observation. Baselines took it as over.
-    compile_updates: whether to compile the updates with XLA. By default, if the run is long enough to repay it.
-    normalize_values, clip_value_targets, freeze_values_after: see docs/normalizing.md.
-    update_period, warm_up_steps: see docs/rollouts.md.
-    num_virtual_goals and its settings: see docs/hindsight.md.
+    comm: the ranks whose gradients are averaged, by default all.
+    mpi_rank_weight: This rank's weight in the average of the gradients.
     """
     extras = Extras.take(network_kwargs)
     if model_fn is not None:
@@ -144,16 +144,18 @@ def learn(
         if updates == 0:
             return model
     diverge(ranks)
-    env_runner = EnvRunner(env)
     if init_fn is not None:
         building(session)(init_fn)()
 
-    train_epochs, method = _way_to_train(model, config, env, minibatch_rows, updates)
-    parts: list[Any] = [getattr(model, name, None) for name in ("_core", "_scorer")]  # A model_fn's may lack them.
-    agent = ppo.Agent(config, env, fastest_collector(model), train_epochs, ranks, parts[0], parts[1], model.loss_names)
-    agent.prepare(updates)
-    evaluation = None if eval_env is None else _Evaluation(as_vec_env(eval_env), env, fastest_collector(model))
-    hooks: list[Hook] = [AnnouncePlan(f"Updates are {method}."), *filter(None, [evaluation])]
+    is_ours = isinstance(model, PolicyModel) and hasattr(model, "_model")  # A model_fn may build everything itself.
+    actor_critic, loss = (model.actor_critic, model._model) if is_ours else (None, None)
+    runner = _runner_override(
+        sys.modules[__name__], _OF_PPO2, env=env, model=model, nsteps=config.nsteps, gamma=gamma, lam=lam
+    )
+    overrides = overrides_of(model, _train_override(model, loss, config), runner)
+    agent = ppo.Agent(config, actor_critic, loss, env, overrides, ranks)
+    evaluation = None if eval_env is None else _Evaluation(as_vec_env(eval_env), env, overrides.collector(actor_critic))
+    hooks: list[Hook] = [evaluation] if evaluation else []
     if update_fn is not None:
         hooks.append(Every(1, lambda loop, _: building(session)(update_fn)(loop.updates)))
     hooks.append(
@@ -163,45 +165,29 @@ def learn(
         hooks.append(
             Every(save_interval, lambda loop, _: _save(model, Path(folder, "checkpoints", f"{loop.updates:05d}")))
         )
-    Loop(env_runner, agent, updates, hooks, getattr(model, "save", None)).run()
+    train(model, agent, updates, hooks)
     return model
 
 
-def _way_to_train(
-    model: Any, config: ppo.Config, env: Any, minibatch_rows: int, updates: int
-) -> tuple[TrainEpochs, str]:
-    learner = getattr(model, "_learner", None)
-    if learner is None and config.cliprange_vf is not None:
+def _train_override(model: Any, loss: ppo.Model | None, config: ppo.Config) -> Override:
+    if loss is None and config.cliprange_vf is not None:
         raise UsageError("cliprange_vf cannot reach a model_fn's own loss. Leave it out, and clip the values there.")
-    like = space_nest(as_gymnasium(env.observation_space))
 
-    def train(minibatch: Batch, settings: Settings) -> Any:
-        config.extras.refuse("a train method of your own", only="num_virtual_goals")
-        if learner and config.cliprange_vf is not None:  # `train` has no argument for this one.
-            model._more_scalars = {learner.settings["cliprange_vf"]: settings["cliprange_vf"]}
-        *arrays, states = ppo.arrays_in_order(minibatch, like)
-        return model.train(settings["lr"], settings["cliprange"], *arrays, *([] if states is None else [states]))
+    def train_minibatch(settings: Settings, *minibatch: Nest) -> dict[str, float]:
+        if loss and config.cliprange_vf is not None:  # `train` has no argument for this one.
+            model._more_scalars = {loss.learner.settings["cliprange_vf"]: settings["cliprange_vf"]}
+        arrays = minibatch[:-1] if minibatch[-1] is None else minibatch
+        return dict(zip(model.loss_names, model.train(settings["lr"], settings["cliprange"], *arrays), strict=False))
 
-    def is_overridden() -> bool:
-        return (
-            not learner
-            or bool(model._microbatch_size)
-            or model._train_op is not learner.train_op
-            or is_replaced(model, "train")
-        )
+    def is_needed() -> bool:
+        is_as_built = loss and model._train_op is loss.learner.train_op and not model._microbatch_size
+        return not is_as_built or is_replaced(model, "train")
 
-    own = Override(one_by_one(train), is_overridden)
-    if own:
-        return own.call, "stepwise, through the model's own train"
-    assert learner
-    fast, method = learner.plan(
-        minibatch_rows, updates * config.noptepochs * config.nminibatches, config.compile_updates
-    )
-    return lambda *arguments: (own or fast)(*arguments), method
+    return Override(train_minibatch, is_needed)
 
 
 class _Evaluation(Hook):
-    def __init__(self, env: Any, training_env: Any, collector: Collector) -> None:
+    def __init__(self, env: VecEnv, training_env: VecEnv, collector: Collector) -> None:
         self._seen_as_in_training, self._collector = EvaluationEnv(env, training_env), collector
         with self._seen_as_in_training as env:
             self.env_runner = EnvRunner(env)
@@ -212,7 +198,7 @@ class _Evaluation(Hook):
 
 
 def _log(loop: Loop, stats: Mapping[str, float], evaluation: _Evaluation | None, plain_keys: bool) -> None:
-    """The earlier form of `learn` had `plain_keys`."""
+    """Log one update. `plain_keys` omits the `misc/` and `loss/` prefixes, as older Baselines did."""
     misc, loss = ("", "") if plain_keys else ("misc/", "loss/")
     logger.logkvs({(misc if name in ROLLOUT_STATS else loss) + name: value for name, value in stats.items()})
     logger.logkv(f"{misc}serial_timesteps", loop.updates * loop.agent.steps_per_update)
@@ -220,10 +206,8 @@ def _log(loop: Loop, stats: Mapping[str, float], evaluation: _Evaluation | None,
     logger.logkv(f"{misc}total_timesteps", loop.updates * loop.batch_size)
     logger.logkv(f"{misc}time_elapsed", loop.elapsed)
     logger.logkv("fps", int(loop.batch_size / loop.update_seconds))
-    for prefix, env_runner in {"": loop.env_runner, **({"eval_": evaluation.env_runner} if evaluation else {})}.items():
-        logger.logkvs(
-            {f"{prefix}eprewmean": env_runner.recent_mean("r"), f"{prefix}eplenmean": env_runner.recent_mean("l")}
-        )
+    for prefix, own in {"": loop.env_runner, **({"eval_": evaluation.env_runner} if evaluation else {})}.items():
+        logger.logkvs({f"{prefix}eprewmean": own.recent_mean("r"), f"{prefix}eplenmean": own.recent_mean("l")})
     logger.dumpkvs()
 
 

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.common.runners import AbstractEnvRunner
+from baselines_repro.core.envs.vector.base import VecEnv
 
 __all__ = ["Runner", "sf01"]
 
 
 class Runner(AbstractEnvRunner):
-    def __init__(self, *, env: Any, model: Any, nsteps: int, gamma: float, lam: float) -> None:
+    def __init__(self, *, env: VecEnv, model: Any, nsteps: int, gamma: float, lam: float) -> None:
         super().__init__(env=env, model=model, nsteps=nsteps)
         self.gamma, self.lam = gamma, lam
 

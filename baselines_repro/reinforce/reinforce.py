@@ -3,16 +3,21 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import tensorflow.compat.v1 as tf
+from gymnasium import Env
+
 from baselines_repro import logger
 from baselines_repro.a2c.a2c import _AdvantageModel, _Shape
 from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.policies import build_policy
-from baselines_repro.common.policy_model import attach, own_step, prepare
+from baselines_repro.common.policy_model import attach, overrides_of, prepare
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import reinforce
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.registry import no_recurrence
 from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.loop import EnvRunner, Loop
 
@@ -20,23 +25,24 @@ __all__ = ["Model", "learn"]
 
 
 class Model(_AdvantageModel):
-    _algorithm, _logged = "reinforce", ("policy_loss", "value_loss", "policy_entropy")
+    _logged = ("policy_loss", "value_loss", "policy_entropy")
 
-    def __init__(self, policy: Callable[..., Any], env: Any, config: reinforce.Config) -> None:
-        def any_rows(nbatch: Any, nsteps: int, sess: Any) -> Any:
+    def __init__(self, policy: Callable[..., Any], env: VecEnv, config: reinforce.Config) -> None:
+        def any_rows(nbatch: int, nsteps: int, sess: tf.Session) -> Any:
             built = policy(None, None, sess)
             if built.initial_state is not None:
                 raise no_recurrence("reinforce")
             return built
 
-        self._build(reinforce.Update, any_rows, (env.observation_space, env.action_space), 1, config)
+        super().__init__("reinforce", reinforce.Model, any_rows, (env.observation_space, env.action_space), 1, config)
 
 
 @with_saved_network
+@described_by(reinforce.Config)
 def learn(
     *,
     network: str | Callable[..., Any],
-    env: Any,
+    env: Env | VecEnv,
     total_timesteps: float,
     seed: int | None = None,
     episodes_per_update: int = 4,
@@ -56,8 +62,6 @@ def learn(
     """Train with REINFORCE and Adam in the default graph and session, and return the Model. Ranks share nothing.
 
     total_timesteps: the steps after the last whole batch of `episodes_per_update` are not learnt from.
-    baseline: take a learnt value, whose loss has the weight `vf_coef`, off each return.
-    standardize: bring each batch's advantages to mean 0 and deviation 1.
     The others are as in `a2c.learn`.
     """
     config = reinforce.Config(
@@ -78,7 +82,7 @@ def learn(
     env = prepare("reinforce", learn, network, network_kwargs, env, seed)
     model = Model(build_policy(env, network, **network_kwargs), env, config)
     attach(model, env, load_path)
-    agent = reinforce.Agent(model._update, model._core, env, own_step(model), model._own_train())
+    agent = reinforce.Agent(config, model.actor_critic, model._model, env, overrides_of(model, model._train_override()))
 
     def log(loop: Loop, stats: Mapping[str, float]) -> None:
         if agent.has_just_trained and (agent.training_steps == 1 or agent.training_steps % log_interval == 0):

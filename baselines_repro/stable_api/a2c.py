@@ -3,24 +3,27 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from baselines_repro.core.agents.extras import NAMES, with_extras
+from baselines_repro.core.agents.extras import NAMES, Extras, with_extras
 from baselines_repro.core.algorithms import a2c
 from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.settings import described_by
 from baselines_repro.stable_api.common.advantage_model import AdvantageRLModel
+from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.own_models import takes_seed
 
 __all__ = ["A2C"]
 
+_RENAMED = AdvantageRLModel._renamed | {"alpha": "rms_decay", "epsilon": "rms_epsilon"}
 
+
+@described_by(a2c.Config, Extras, **_RENAMED)
 class A2C(AdvantageRLModel):
     """Advantage actor-critic in a graph of its own, in one process.
 
-    learning_rate, lr_schedule: a rate, and its shape over each `learn`, as for `a2c.learn`.
-    alpha, epsilon, momentum: RMSProp's.
-    The others are as for PPO2.
+    The general settings are as for PPO2.
     """
 
-    _algorithm, _kind = "a2c", a2c.Update
+    _algorithm, _kind = "a2c", a2c.Model
     _takes_own_graph = True
     _saved_settings = (
         *("gamma", "n_steps", "vf_coef", "ent_coef", "max_grad_norm", "learning_rate", "lr_schedule"),
@@ -72,14 +75,14 @@ class A2C(AdvantageRLModel):
             self.setup_model()
 
     def _config(self, total_timesteps: float) -> a2c.Config:
-        own = self._named("vf_coef", "momentum", "compile_updates", rms_decay="alpha", rms_epsilon="epsilon")
-        return a2c.Config(**self._single_step_settings(total_timesteps), **own, extras=self._extras())
+        fixed = {"total_timesteps": total_timesteps, "clip_actions": True, "extras": self._extras()}
+        return a2c.Config.of(self._settings(), _RENAMED, **fixed)
 
     @takes_seed
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int = 100,
         tb_log_name: str = "A2C",
         reset_num_timesteps: bool = True,

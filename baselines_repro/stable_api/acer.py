@@ -3,39 +3,44 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+import numpy as np
 import tensorflow.compat.v1 as tf
 
-from baselines_repro import logger
 from baselines_repro.core import originals
-from baselines_repro.core import settings as check
+from baselines_repro.core.agents.actor_critic import PolicyGraph
+from baselines_repro.core.agents.on_policy import Overrides
 from baselines_repro.core.algorithms import acer
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.network import Network
+from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.training.loop import Hook
+from baselines_repro.stable_api.common.advantage_model import SingleStepRLModel
+from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.own_models import takes_seed
-from baselines_repro.stable_api.common.rollout_model import RolloutRLModel
-from baselines_repro.stable_api.common.tensorboard import WriteSummaries
+from baselines_repro.stable_api.common.tensorboard import Writer
 
 __all__ = ["ACER"]
 
-_AS_IN_THE_CORE = ("q_coef", "trust_region", "delta", "buffer_size", "replay_ratio", "replay_start", "true_states")
+_RENAMED = SingleStepRLModel._renamed | {"rprop_alpha": "rms_decay", "rprop_epsilon": "rms_epsilon"}
+_RENAMED |= {"correction_term": "c", "alpha": "average_decay"}
 
 
-class ACER(RolloutRLModel):
+@described_by(acer.Config, **_RENAMED)
+class ACER(SingleStepRLModel):
     """Actor-critic with experience replay, for Discrete actions, in a graph of its own, in one process.
 
-    correction_term: where importance weights are truncated.
     num_procs: the old name of `n_cpu_tf_sess`.
-    The others are as for `acer.learn` and for the class A2C. Each `learn` begins with an empty buffer.
+    The general settings are as for PPO2. Each `learn` begins with an empty buffer.
     """
 
     _algorithm, loss_names = "acer", ("loss", "loss_q", "entropy", "loss_policy", "loss_f", "loss_bc")
     _saved_settings = (
-        *("gamma", "n_steps", "ent_coef", "max_grad_norm", "learning_rate", "lr_schedule", *_AS_IN_THE_CORE),
+        *("gamma", "n_steps", "ent_coef", "max_grad_norm", "learning_rate", "lr_schedule", "q_coef"),
+        *("trust_region", "delta", "buffer_size", "replay_ratio", "replay_start", "true_states"),
         *("rprop_alpha", "rprop_epsilon", "correction_term", "alpha", "bootstrap_time_limits"),
         *("verbose", "seed", "n_cpu_tf_sess", "n_envs", "num_timesteps"),
     )
@@ -88,9 +93,7 @@ class ACER(RolloutRLModel):
             self.setup_model()
 
     def _config(self, total_timesteps: float) -> acer.Config:
-        renamed = {"rms_decay": "rprop_alpha", "rms_epsilon": "rprop_epsilon", "c": "correction_term"}
-        own = self._named(*_AS_IN_THE_CORE, "compile_updates", **renamed, average_decay="alpha")
-        return acer.Config(**self._single_step_settings(total_timesteps), **own)
+        return acer.Config.of(self._settings(), _RENAMED, total_timesteps=total_timesteps, clip_actions=True)
 
     def _structure(self) -> tuple:
         return self.n_steps, self.trust_region, self.n_envs if self.policy.recurrent else None
@@ -99,10 +102,10 @@ class ACER(RolloutRLModel):
         self._check_policy()
         config = self._config(total_timesteps=0)
         self.n_batch = self.n_envs * config.nsteps
-        self._build(self.n_envs, config.nsteps + 1, lambda variables: self._setup_training(config, variables))
-        self._update.start_averages()
+        self._build(self.n_envs, config.nsteps + 1, lambda graph: self._setup_training(config, graph))
+        self._model.start_averages()
 
-    def _setup_training(self, config: acer.Config, variables: Mapping[str, Any]) -> Mapping[str, Any]:
+    def _setup_training(self, config: acer.Config, graph: PolicyGraph) -> Mapping[str, tf.Variable]:
         def rebuild(getter: Callable[..., Any]) -> Network:
             with tf.variable_scope(tf.get_variable_scope(), reuse=True, custom_getter=getter):
                 return self._make_policy(self.n_envs, config.nsteps + 1, reuse=True)._network()
@@ -112,69 +115,53 @@ class ACER(RolloutRLModel):
                 "ACER's policy must set q_value, which is the third result of proba_distribution_from_latent."
             )
         with tf.name_scope("objective"):
-            network = self.train_model._network()
-            update = self._update = acer.Update(self.sess, network, q, self.action_space, variables, config, rebuild)
-        self.action_ph, self.learning_rate_ph = update.actions, update.scalars["lr"]
-        self.reward_ph, self.done_ph, self.mu_ph = (update.rows[name] for name in ("rewards", "dones", "probabilities"))
-        self.learning_rate_schedule = update.scheduler
-        self._summarize({"rewards": self.reward_ph, "learning_rate": self.learning_rate_ph}, update.stats)
-        return update.slots
+            model = self._model = acer.Model(graph, q, config, rebuild)
+        self.action_ph, self.learning_rate_ph = model.actions, model.scalars["lr"]
+        self.reward_ph, self.done_ph, self.mu_ph = (model.rows[name] for name in ("rewards", "dones", "probabilities"))
+        self._summarize({"rewards": self.reward_ph, "learning_rate": self.learning_rate_ph}, model.stats)
+        return model.slots
 
     def _set_parameters(self, variables: Mapping[str, Any], source: Location) -> None:
         super()._set_parameters(variables, source)
-        self._update.start_averages()
-
-    def _make_collector(self) -> Collector:
-        policy = self.act_model
-        return acer.collector_for(self.sess, policy._network(), policy.q_value, self._checked_step)
+        self._model.start_averages()
 
     def _train_step(
         self,
         obs: Nest,
-        actions: Any,
-        rewards: Any,
-        dones: Any,
-        mus: Any,
-        states: Any,
-        masks: Any,
+        actions: np.ndarray,
+        rewards: np.ndarray,
+        dones: np.ndarray,
+        mus: np.ndarray,
+        states: np.ndarray | None,
+        masks: np.ndarray,
         steps: int,
-        writer: Any = None,
+        writer: Writer = None,
     ) -> tuple[list[str], list[float]]:
         """One step. `obs` and `masks` have n_steps + 1 rows for each environment. Gives names and statistics."""
-        self._update.scheduler = self.learning_rate_schedule  # Callbacks replace it.
-        stats = self._update.train(obs, actions, rewards, dones, mus, states, masks, steps)
+        stats = self._model.train(obs, actions, rewards, dones, mus, states, masks, steps)
         return list(stats), list(stats.values())
 
     @takes_seed
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int = 100,
         tb_log_name: str = "ACER",
         reset_num_timesteps: bool = True,
     ) -> Self:
         """Train for whole rollouts, of at least `total_timesteps` more steps. `log_interval` is in rollouts."""
-        config, log_interval = self._config(total_timesteps), check.count("log_interval", log_interval)
-        with self._learning(tb_log_name, reset_num_timesteps) as (collector, writer):
-            update, updates, self.n_batch = self._update, config.updates(self.n_envs), self.n_envs * config.nsteps
-            update.configure(config)
-            self.learning_rate_schedule = update.scheduler
-            logger.info(f"Updates are {update.plan(updates * (1 + config.replay_ratio))}.")
+        if self._runner is not None or is_replaced(self, "_make_runner"):
+            raise UsageError("ACER's learn cannot train from a runner of your own. Give the class its own learn too.")
+        return self._learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps)
 
-            def train(*batch: Any) -> dict[str, float]:
-                return dict(zip(*self._train_step(*[*batch, writer]), strict=True))
+    def _make_agent(self, config: acer.Config, overrides: Overrides, writer: Writer) -> acer.Agent:
+        def train(*batch: Any) -> dict[str, float]:
+            return dict(zip(*self._train_step(*[*batch, writer]), strict=True))
 
-            agent = acer.Agent(self.env, collector, update, self._core, train)
-            hooks: list[Hook] = [acer.Log(agent, log_interval)] if self.verbose else []
-            hooks += [WriteSummaries(writer, self, lambda: update.last_feed)] if writer else []
-            self._run(
-                agent,
-                updates,
-                hooks,
-                callback,
-                total_timesteps=total_timesteps,
-                writer=writer,
-                log_interval=log_interval,
-            )
-        return self
+        self._model.configure(config)
+        overrides = overrides._replace(train=Override(train, lambda: is_replaced(self, "_train_step")))
+        return acer.Agent(self._core, self.act_model.q_value, self._model, self.env, overrides)
+
+    def _log_hook(self, agent: acer.Agent, interval: int) -> Hook:
+        return acer.Log(agent, interval)

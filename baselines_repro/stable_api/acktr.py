@@ -5,25 +5,28 @@ from typing import Any, Self
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
-from baselines_repro.core.agents.extras import NAMES, with_extras
+from baselines_repro.core.agents.extras import NAMES, Extras, with_extras
 from baselines_repro.core.algorithms import acktr
 from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.settings import described_by
 from baselines_repro.stable_api.common.advantage_model import AdvantageRLModel
+from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.own_models import takes_seed
 
 __all__ = ["ACKTR"]
 
 
+@described_by(acktr.Config, Extras, **AdvantageRLModel._renamed)
 class ACKTR(AdvantageRLModel):
     """A2C with natural gradients by K-FAC, in a graph of its own, in one process.
 
     gae_lambda: a number for generalised advantages, in place of the n-step returns.
     async_eigen_decomp: either way the decompositions are computed in step, so that a run repeats.
     nprocs: the old name of `n_cpu_tf_sess`.
-    The others are as for `acktr.learn` and for the class A2C.
+    The general settings are as for PPO2.
     """
 
-    _algorithm, _kind, _logged = "acktr", acktr.Update, ("policy_loss", *AdvantageRLModel._logged)
+    _algorithm, _kind, _logged = "acktr", acktr.Model, ("policy_loss", *AdvantageRLModel._logged)
     _saved_settings = (
         *("gamma", "n_steps", "vf_coef", "ent_coef", "max_grad_norm", "learning_rate", "lr_schedule"),
         *("vf_fisher_coef", "kfac_clip", "kfac_update", "gae_lambda", "clean_start", "bootstrap_time_limits"),
@@ -78,15 +81,15 @@ class ACKTR(AdvantageRLModel):
             self.setup_model()
 
     def _config(self, total_timesteps: float) -> acktr.Config:
-        own = self._named("vf_coef", "vf_fisher_coef", "kfac_clip", "kfac_update", "clean_start")
-        lam = 1.0 if self.gae_lambda is None else self.gae_lambda
-        return acktr.Config(**self._single_step_settings(total_timesteps), **own, lam=lam, extras=self._extras())
+        settings = self._settings() | {"gae_lambda": 1.0 if self.gae_lambda is None else self.gae_lambda}
+        fixed = {"total_timesteps": total_timesteps, "clip_actions": True, "extras": self._extras()}
+        return acktr.Config.of(settings, self._renamed | {"gae_lambda": "lam"}, **fixed)
 
     @takes_seed
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int = 100,
         tb_log_name: str = "ACKTR",
         reset_num_timesteps: bool = True,

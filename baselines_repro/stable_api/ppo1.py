@@ -3,30 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
-from baselines_repro.core.agents import segments
 from baselines_repro.core.algorithms import ppo1
-from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.settings import described_by
 from baselines_repro.stable_api.common.segment_model import SegmentRLModel
 
 __all__ = ["PPO1"]
 
-_OF_THE_CONFIG = (
-    "clip_param",
-    "entcoeff",
-    "optim_epochs",
-    "optim_stepsize",
-    "optim_batchsize",
-    "adam_epsilon",
-    "schedule",
-)
+_RENAMED = {"timesteps_per_actorbatch": "nsteps"}
 
 
+@described_by(ppo1.Config, **_RENAMED)
 class PPO1(SegmentRLModel):
-    """PPO in a graph of its own, with the settings of `pposgd_simple.learn` and of PPO2. Its clip range anneals too."""
+    """PPO in a graph of its own, with PPO2's general settings. Its clip range anneals too."""
 
     _algorithm = "ppo1"
+    _policy_update_kind = ppo1.PolicyUpdate
     _saved_settings = (
-        *_OF_THE_CONFIG,
+        *("clip_param", "entcoeff", "optim_epochs", "optim_stepsize", "optim_batchsize", "adam_epsilon", "schedule"),
         *("gamma", "lam", "timesteps_per_actorbatch", "bootstrap_time_limits"),
         *("verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
     )
@@ -75,19 +68,5 @@ class PPO1(SegmentRLModel):
         """Unlike TRPO's, without the old policy."""
         return [variable for variable in self.params if not variable.name.startswith("oldpi/")]
 
-    def _collecting(self) -> segments.Config:
-        return segments.Config(
-            nsteps=self.timesteps_per_actorbatch,
-            gamma=self.gamma,
-            lam=self.lam,
-            clip_actions=True,
-            bootstrap_time_limits=self.bootstrap_time_limits,
-            recent_episodes=100,
-        )
-
     def _config(self) -> ppo1.Config:
-        same = {name: getattr(self, name) for name in _OF_THE_CONFIG}
-        return ppo1.Config(**same, anneal_clip=True, compile_updates=self.compile_updates)
-
-    def _make_policy_update(self, policy_graph: segments.PolicyGraph, ranks: Ranks) -> ppo1.PolicyUpdate:
-        return ppo1.PolicyUpdate(policy_graph, ranks, self._config())
+        return ppo1.Config.of(self._settings(), _RENAMED, clip_actions=True)

@@ -3,23 +3,24 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from baselines_repro.core.agents import segments
 from baselines_repro.core.algorithms import trpo
-from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.settings import described_by
 from baselines_repro.stable_api.common.segment_model import SegmentRLModel
 
 __all__ = ["TRPO"]
 
-_OF_THE_CONFIG = ("max_kl", "cg_iters", "cg_damping", "vf_stepsize", "vf_iters")
+_RENAMED = {"timesteps_per_batch": "nsteps", "entcoeff": "ent_coef"}
 
 
+@described_by(trpo.Config, **_RENAMED)
 class TRPO(SegmentRLModel):
-    """Trust region policy optimisation in a graph of its own, with the settings of `trpo_mpi.learn` and of PPO2."""
+    """Trust region policy optimisation in a graph of its own, with PPO2's general settings."""
 
     _algorithm, loss_names = "trpo_mpi", trpo.LOSS_NAMES
     _renamed_in_log: ClassVar = {"ev_tdlam_before": "explained_variance_tdlam_before"}
+    _policy_update_kind = trpo.PolicyUpdate
     _saved_settings: ClassVar[tuple[str, ...]] = (
-        *_OF_THE_CONFIG,
+        *("max_kl", "cg_iters", "cg_damping", "vf_stepsize", "vf_iters"),
         *("gamma", "lam", "timesteps_per_batch", "entcoeff", "bootstrap_time_limits"),
         *("verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
     )
@@ -63,18 +64,5 @@ class TRPO(SegmentRLModel):
         if _init_setup_model and env is not None:
             self.setup_model()
 
-    def _collecting(self) -> segments.Config:
-        return segments.Config(
-            nsteps=self.timesteps_per_batch,
-            gamma=self.gamma,
-            lam=self.lam,
-            clip_actions=True,
-            bootstrap_time_limits=self.bootstrap_time_limits,
-        )
-
     def _config(self) -> trpo.Config:
-        same = {name: getattr(self, name) for name in _OF_THE_CONFIG}
-        return trpo.Config(**same, ent_coef=self.entcoeff, vf_batch_size=128, compile_updates=self.compile_updates)
-
-    def _make_policy_update(self, policy_graph: segments.PolicyGraph, ranks: Ranks) -> trpo.PolicyUpdate:
-        return trpo.PolicyUpdate(policy_graph, ranks, self._config())
+        return trpo.Config.of(self._settings(), _RENAMED, clip_actions=True, vf_batch_size=128)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from gymnasium import Env
 
 from baselines_repro.common import policies
 from baselines_repro.common.load_path import with_saved_network
@@ -16,8 +17,10 @@ from baselines_repro.core.agents import segments
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import trpo
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.training.ledger import Budget
 
 __all__ = ["learn"]
@@ -25,10 +28,11 @@ __all__ = ["learn"]
 
 @abort_on_exit()
 @with_saved_network
+@described_by(trpo.Config, timesteps_per_batch="nsteps")
 def learn(
     *,
     network: str | Callable[..., Any],
-    env: Any,
+    env: Env | VecEnv,
     total_timesteps: float,
     timesteps_per_batch: int = 1024,
     max_kl: float = 0.001,
@@ -52,18 +56,18 @@ def learn(
     """Train with TRPO in the default graph and session, on all ranks together, and return the policy.
 
     network: a name from `common.models`, or a function from observations to features. The value has a copy of its own.
-    total_timesteps, max_episodes, max_iters: over all ranks. The run ends at the first that is reached, and with all
-        at 0 the policy is only built. Without `count_every_step`, only the steps of finished episodes count.
-    timesteps_per_batch: on each rank.
-    max_kl: the size of the trust region. `cg_iters` and `cg_damping` are for finding the natural gradient.
-    vf_stepsize, vf_iters: Adam's rate for the value, and its epochs on each batch.
+    total_timesteps: over all ranks. With no budget at all, the policy is only built.
+    max_episodes: Also end after so many episodes over all ranks, unless it is 0.
+    max_iters: Also end after so many iterations, unless it is 0.
+    count_every_step: Count all steps towards the budget, not only those of finished episodes.
     callback: `callback(locals, globals)` is called before each iteration, and after the last.
-    seed, load_path, bootstrap_time_limits, compile_updates: as in `ppo2.learn`.
+    The others are as in `ppo2.learn`.
     """
-    collecting = segments.Config(
-        nsteps=timesteps_per_batch, gamma=gamma, lam=lam, bootstrap_time_limits=bootstrap_time_limits
-    )
     config = trpo.Config(
+        nsteps=check.count("timesteps_per_batch", timesteps_per_batch, least=2),
+        gamma=gamma,
+        lam=lam,
+        bootstrap_time_limits=bootstrap_time_limits,
         max_kl=max_kl,
         cg_iters=cg_iters,
         cg_damping=cg_damping,
@@ -88,7 +92,7 @@ def learn(
     model = SegmentModel("trpo_mpi", session, env, make_policy, policy_update, Ranks.join())
     if load_path is not None:
         model.load(load_path)
-    model.train(model.agent(collecting, budget), callback)
+    model.train(model.agent(budget, segments.Agent), callback)
     return model.pi
 
 

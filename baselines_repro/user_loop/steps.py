@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselines_repro.core.experience.returns import generalized_advantages
+from baselines_repro.core.experience.rollout import generalized_advantages
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
 
 
@@ -24,7 +24,7 @@ class Step:
 
 
 def as_arrays(steps: Sequence[Step], gamma: float, lam: float) -> dict[str, np.ndarray]:
-    """Closed steps under the names of `ppo.Objective.rows`. Each player's advantages come from its own steps alone."""
+    """Closed steps as `ppo.Model` takes them. Each player's advantages come from its own steps alone."""
     by_player = defaultdict(list)
     for step in steps:
         by_player[step.player].append(step)

@@ -10,7 +10,7 @@ import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
 from baselines_repro.common.policies import _network_of, build_policy
-from baselines_repro.core.agents.actor_critic import ActorCritic
+from baselines_repro.core.agents.actor_critic import ActorCritic, PolicyGraph
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.reading import read_any
@@ -20,7 +20,6 @@ from baselines_repro.core.masks import choice_sizes, has_mask, with_mask, withou
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.devices import session_config
-from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.runtime.session import Session, building
 from baselines_repro.core.runtime.weights import model_scope
 from baselines_repro.core.saved.policy import EnvDescription, describe_policy
@@ -63,13 +62,12 @@ class Trainer:
                 policies = [build_policy(task, network, **network_kwargs)(sess=session) for task in tasks]
             if policies[0].initial_state is not None:
                 raise UsageError("An Agent has no recurrent form. Put the history that it needs in the observation.")
-            objective = ppo.Objective(_network_of(policies[1]), action_space, config.ent_coef, config.vf_coef)
-            optimizer = Adam(ppo.ADAM_EPSILON)
-            self._learner = objective.learner(session, variables, optimizer, Ranks(), config.max_grad_norm)
-            self._plain, self._masked = (
-                ActorCritic(session, _network_of(own), own._policy, variables, optimizer.variables) for own in policies
-            )
-            self._plain.everything.initialize()
+            graph = PolicyGraph(session, _network_of(policies[1]), action_space, variables)
+            model = ppo.Model(graph, Ranks(), ent_coef=config.ent_coef, vf_coef=config.vf_coef)
+            self._plain, self._masked = (ActorCritic(graph, _network_of(own), own._policy) for own in policies)
+        self._learner = model.learner
+        self._plain.weights.initialize()
+        self._plain.add_variables(model.variables)
         self.policy = self._plain.snapshot_policy()
         self._closed: list[Step] = []
         self.updates, self.stats = 0, dict[str, float]()
@@ -91,7 +89,7 @@ class Trainer:
         # Nobody knows how long the user's loop will go on, so it is taken to last as long again.
         train_epochs, _ = self._learner.plan(self._minibatch_rows, self.updates * len(minibatches), None)
         batch = as_arrays(steps, config.gamma, config.lam)
-        stats = train_epochs(batch, config.nsteps, minibatches, config.settings_at(1.0))
+        stats = train_epochs(batch, config.nsteps, minibatches, config.at(1.0))
         seen = map_nest(lambda *rows: np.concatenate(rows), *(step.observation for step in steps))
         self._masked.count_observations(seen, Ranks())
         self.updates += 1

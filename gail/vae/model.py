@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.session import Session, building
 from baselines_repro.core.runtime.weights import Weights

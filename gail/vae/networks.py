@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.acting.dense import INPUT_LIMIT
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import Tensor, constant_variable
+from baselines_repro.core.networks.layers import constant_variable
 from baselines_repro.core.runtime.session import SessionFinder, calls_of, in_graph_mode
 from baselines_repro.core.runtime.weights import model_scope
 from baselines_repro.ppo1.base_policy import dense

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
-from baselines_repro.core.networks.layers import Tensor, constant_variable
+from baselines_repro.core.networks.layers import constant_variable
 from gail.vae.networks import StateDecoder, as_std, gaussian_neglogp
 
 # (a layer's number, its inputs, how many components back each tap of its filter lies) -> those taps, side by side

@@ -6,7 +6,7 @@ from gymnasium import spaces
 from baselines_repro.common.distributions import make_pdtype
 from baselines_repro.core.acting.sampling import sampler_for
 from baselines_repro.core.algorithms.ppo import clipped_surrogate, clipped_value_loss
-from baselines_repro.core.experience.returns import generalized_advantages
+from baselines_repro.core.experience.rollout import generalized_advantages
 from baselines_repro.core.networks.distributions import sampled_from
 
 

@@ -25,8 +25,12 @@ def train(way, env, rollouts, recurrent=False, **settings):
     return get_learn_function(way)(env=env, total_timesteps=steps, nsteps=STEPS, seed=0, **network, **settings)
 
 
+def actor_critic_of(model):
+    return getattr(model, "actor_critic", None) or model._core
+
+
 def weights_of(model):
-    return model._core.weights.get()
+    return actor_critic_of(model).weights.get()
 
 
 class Seen(NamedTuple):
@@ -36,14 +40,14 @@ class Seen(NamedTuple):
     weights: dict  # the learner's, before the update
 
 
-def watch(monkeypatch, change=lambda lesson: lesson):
-    """A list that fills as updates are made. They learn from the lesson after the `change`, unless that is None."""
+def watch(monkeypatch, change=lambda batch: batch):
+    """A list that fills as updates are made. They learn from the batch after the `change`, unless that is None."""
     seen = []
     for agent in (ppo.Agent, a2c.Agent):
 
-        def learn_from(self, lesson, remaining, stock=agent.learn_from):
-            seen.append(Seen(*lesson, self.model.weights.get()))
-            return stock(self, change(lesson), remaining) if change else {}
+        def learn_from(self, batch, remaining, stock=agent.learn_from):
+            seen.append(Seen(*batch, self.actor_critic.weights.get()))
+            return stock(self, change(batch), remaining) if change else {}
 
         monkeypatch.setattr(agent, "learn_from", learn_from)
     return seen

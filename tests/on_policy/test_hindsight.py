@@ -72,10 +72,10 @@ def test_log_probabilities_can_be_those_for_the_real_goal(monkeypatch):
 )
 def test_steps_outside_a_segment_are_not_learnt_from(way, settings, monkeypatch):
     def trained(spoilt):
-        def change(lesson):
-            rollout, rows = lesson.rollout, spoilt(lesson.used)
+        def change(batch):
+            rollout, rows = batch.rollout, spoilt(batch.used)
             rollout = dataclasses.replace(rollout, actions=np.where(rows, 1 - rollout.actions, rollout.actions))
-            return lesson._replace(rollout=rollout, returns=lesson.returns + 7 * rows)
+            return batch._replace(rollout=rollout, returns=batch.returns + 7 * rows)
 
         with monkeypatch.context() as patch:
             watch(patch, change)
@@ -119,7 +119,7 @@ def test_segments_that_are_too_slow_give_a_warning_and_nothing_else(monkeypatch)
     model = train("a2c", batch_of(Walk), 20, num_virtual_goals=2, min_segment_speed=2.5)
     assert not any(each.used[STEPS:].any() for each in seen)
     assert "20 rollouts have given no virtual goal" in log.text
-    assert model._update.scheduler.n == 20 * STEPS
+    assert model._model.scheduler.n == 20 * STEPS
 
 
 @pytest.mark.parametrize(

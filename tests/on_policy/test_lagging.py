@@ -3,7 +3,7 @@ import pytest
 
 from baselines_repro import UsageError
 from baselines_repro.common.vec_env import VecNormalize
-from tests.on_policy.support import STEPS, WAYS, train, watch, weights_of
+from tests.on_policy.support import STEPS, WAYS, actor_critic_of, train, watch, weights_of
 from tests.on_policy.tasks import Clock
 from tests.support import Rows, assert_all_equal, batch_of
 
@@ -24,7 +24,7 @@ def test_the_weights_that_act_are_refreshed_every_few_updates(way, settings, mon
     assert len({b"".join(value.tobytes() for value in weights.values()) for weights in learners}) == 8
 
     for each, acting in zip(seen, [0, 0, 0, 3, 3, 3, 6], strict=True):
-        model._core.weights.set(learners[acting])
+        actor_critic_of(model).weights.set(learners[acting])
         start, state = np.flatnonzero(each.rollout.episode_starts)[0], model.initial_state
         for row in (start, start + 1):
             _, values, state, _ = model.step(each.rollout.observations[row][None], state, [row == start])

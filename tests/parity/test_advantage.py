@@ -107,7 +107,7 @@ def test_acer_updates(case, compiled):
     config = recording.config
     policy = build_policy(idle_env(recording), config["network"], estimate_q=True, **config["network_kwargs"])
     model = acer.Model(policy, *recording.spaces, **config["Model_kwargs"], compile_updates=compiled)
-    assert model._update.plan(5).startswith("compiled") == compiled
+    assert model._model.plan(5).startswith("compiled") == compiled
     start_from(recording, model)
     if trusting := config["Model_kwargs"]["trust_region"]:
         # The original's average raced with its use. In the first call, one layer's had moved before it was read.
@@ -115,7 +115,9 @@ def test_acer_updates(case, compiled):
         early = {
             name: name.replace("/ExponentialMovingAverage", "") for name in initial if "fc1" in name and "Ave" in name
         }
-        model._core.everything.set({name: 0.99 * initial[name] + 0.01 * initial[own] for name, own in early.items()})
+        model.actor_critic.everything.set(
+            {name: 0.99 * initial[name] + 0.01 * initial[own] for name, own in early.items()}
+        )
         expected = first.pop("stats")
         np.testing.assert_allclose(model.train(states=None, **first)[1], expected, **OUTPUTS)
         assert_all_close(

@@ -1,12 +1,14 @@
 """The settings that PPO2, A2C and ACKTR have beyond the originals'. Every interface takes them from this one list."""
 
 import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, MutableMapping
 from typing import Any, TypeVar
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.settings import BaseConfig, setting
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # A setting -> the one without which it would do nothing.
@@ -16,45 +18,49 @@ _NEEDS = {
         ("virtual_goal_beta", "min_segment_steps", "min_segment_speed", "keep_log_probabilities"), "num_virtual_goals"
     ),
 }
-# A whole number -> its least, and any most.
-_COUNTS = {"update_period": (1,), "warm_up_steps": (0,), "num_virtual_goals": (0, 4096), "min_segment_steps": (1,)}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Extras:
-    normalize_values: bool = False  # whether the critic's output is in units of its targets' deviation
-    clip_value_targets: float | None = None  # how many of those deviations a target may be from their mean
-    freeze_values_after: int | None = None  # steps of each rank, after which those statistics stay as they are
-    update_period: int = 1  # updates between refreshes of the weights that act
-    warm_up_steps: int = 0  # of each rank, which only the normalisers learn from
-    num_virtual_goals: int = 0  # drawn from each rollout, for hindsight
-    virtual_goal_beta: float = 0.0  # step j of a rollout is drawn in proportion to exp(beta * j)
-    min_segment_steps: int = 2  # on the way to a virtual goal
-    min_segment_speed: float = 0.0  # how far the achieved goal must move in a step, on average
-    keep_log_probabilities: bool = False  # whether PPO's ratio is to the policy as it acted, for the real goal
+class Extras(BaseConfig):
+    normalize_values: bool = setting(check.switch, "Learn values in units of their targets' running deviation.", False)
+    clip_value_targets: float | None = setting(
+        check.limit, "How many deviations a normalised value's target may be from the mean.", None
+    )
+    freeze_values_after: int | None = setting(
+        check.optional(check.at_least(0)), "Steps of each rank after which the values' statistics stay fixed.", None
+    )
+    update_period: int = setting(check.count, "Updates between refreshes of the weights that act.", 1)
+    warm_up_steps: int = setting(check.at_least(0), "First steps of each rank that only the normalisers learn from.", 0)
+    num_virtual_goals: int = setting(
+        functools.partial(check.count, least=0, most=4096), "Goals that hindsight draws from each rollout.", 0
+    )
+    virtual_goal_beta: float = setting(
+        functools.partial(check.number, least=-1e6, most=1e6),
+        "Step j of a rollout becomes a virtual goal with a chance in proportion to exp(beta * j).",
+        0.0,
+    )
+    min_segment_steps: int = setting(check.count, "The fewest steps on the way to a virtual goal.", 2)
+    min_segment_speed: float = setting(
+        check.nonnegative, "How far the achieved goal must move in an average step on that way.", 0.0
+    )
+    keep_log_probabilities: bool = setting(
+        check.switch, "Take PPO's ratio for a virtual goal against the policy as it acted for the real goal.", False
+    )
 
     def __post_init__(self) -> None:
-        for name in ("normalize_values", "keep_log_probabilities"):
-            check.switch(name, getattr(self, name))
-        for name, bounds in _COUNTS.items():
-            object.__setattr__(self, name, check.count(name, getattr(self, name), *bounds))
-        if self.freeze_values_after is not None:
-            check.count("freeze_values_after", self.freeze_values_after, least=0)
-        check.limit("clip_value_targets", self.clip_value_targets)
-        check.number("virtual_goal_beta", self.virtual_goal_beta, -1e6, 1e6)
-        check.number("min_segment_speed", self.min_segment_speed, 0)
+        super().__post_init__()
         for name in self.chosen:
             if name in _NEEDS and not getattr(self, _NEEDS[name]):
                 raise UsageError(f"{name} has an effect only with {_NEEDS[name]}. Set that too, or leave {name} out.")
 
     @classmethod
     def take(cls, keywords: MutableMapping[str, Any]) -> "Extras":
-        """Remove ours from among other keyword arguments."""
+        """Remove these settings from among other keyword arguments."""
         return cls(**{name: keywords.pop(name) for name in NAMES if name in keywords})
 
     @property
     def chosen(self) -> list[str]:
-        """The names of those that are not at their defaults."""
+        """The names of the settings that are not at their defaults."""
         return [field.name for field in dataclasses.fields(self) if getattr(self, field.name) != field.default]
 
     def refuse(self, obstacle: str, only: str | None = None) -> None:

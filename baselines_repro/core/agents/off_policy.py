@@ -14,7 +14,7 @@ from baselines_repro.core.launch import launched_size
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.training import finite
-from baselines_repro.core.training.loop import RECENT_EPISODES, EnvRunner, Hook, Loop
+from baselines_repro.core.training.loop import RECENT_EPISODES, Agent, Hook, Loop
 
 
 class Memory:
@@ -50,10 +50,9 @@ def _keeps_final_observations(env: Any) -> bool:
     return all("final_observations" in dir(layer) or isinstance(layer, VecObserver) for layer in vec_layers(env))
 
 
-class ReplayAgent(ABC):
+class ReplayAgent(Agent, ABC):
     """Stores every step. A subclass chooses the actions, and learns in `update`."""
 
-    steps_per_update = 1
     reward_scale = 1.0  # of what is stored
 
     def __init__(self, env: Any, memory: Memory, bootstrap_time_limits: bool, steps_before: int = 0) -> None:
@@ -83,12 +82,6 @@ class ReplayAgent(ABC):
     @abstractmethod
     def is_due(self) -> bool:
         """Whether the step just taken is one after which it trains."""
-
-    def begin(self, steps: int, num_envs: int) -> None:  # noqa: B027
-        pass
-
-    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
-        return 0
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         normalizer = self.memory.normalizer

@@ -9,21 +9,24 @@ from typing import Any, Protocol
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
-from baselines_repro.core.agents.actor_critic import diverge
+from baselines_repro.core.agents import on_policy
+from baselines_repro.core.agents.actor_critic import PolicyGraph, diverge
 from baselines_repro.core.agents.on_policy import RolloutAgent
-from baselines_repro.core.algorithms.ppo import standardized
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.returns import explained_variance
-from baselines_repro.core.experience.rollout import Collector, Rollout
+from baselines_repro.core.experience.rollout import Collector, Rollout, explained_variance, standardized
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.distributions import make_pdtype, sampled_from
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network
+from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import Call, building
+from baselines_repro.core.settings import setting
 from baselines_repro.core.training.budget import check_long_enough
 from baselines_repro.core.training.ledger import Budget, Ledger
 from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
@@ -32,40 +35,30 @@ _UPDATES_IF_UNKNOWN = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config:
-    nsteps: int  # in each rank's segment
-    gamma: float  # discount
-    lam: float  # GAE's lambda
-    clip_actions: bool = False  # whether the environment gets actions within their bounds
-    bootstrap_time_limits: bool = False
-    keeps_first_value: bool = False  # whether a segment's first value is the one from before the last update
-    recent_episodes: int = 40  # how many the log averages
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "nsteps", check.count("The steps in a batch", self.nsteps, least=2))
-        check.number("gamma", self.gamma, 0, 1)
-        check.number("lam", self.lam, 0, 1)
-        check.switch("bootstrap_time_limits", self.bootstrap_time_limits)
+class Config(on_policy.Config):
+    nsteps: int = setting(check.at_least(2), "Steps of each rank in a batch.")
+    keeps_first_value: bool = False  # Whether a segment's first value is the one from before the last update.
+    recent_episodes: int = 40  # How many the log averages.
 
 
-class PolicyGraph:
-    """The policy that is improved. `statistics` are those of its observations, if it keeps any.
+class PolicyPair(PolicyGraph):
+    """The policy that is improved, and the one from before the update. `statistics` are of its observations, if any.
 
-    The originals kept the policy from before an update as a second network. Here its outputs are fed instead, and
-    `old_variables` are kept up only for those who read them.
+    The originals kept the old policy as a second network. Here its outputs are fed instead, and `old_variables` are
+    kept up only for users who read them.
     """
 
     def __init__(
         self,
-        session: Any,
+        session: tf.Session,
         network: Network,
-        action_space: Any,
-        variables: Mapping[str, Any],
-        old_variables: Sequence[Any],
-        statistics: Any = None,
+        action_space: Space,
+        variables: dict[str, tf.Variable],
+        old_variables: Sequence[tf.Variable],
+        statistics: RunningMeanStd | None = None,
     ) -> None:
-        self.session, self.network, self.action_space = session, network, action_space
-        self.variables, self.statistics = dict(variables), statistics
+        super().__init__(session, network, action_space, variables)
+        self.statistics = statistics
         current = network.distribution
         self.old_parameters: Tensor = tf.placeholder(tf.float32, [None, current.flatparam().shape[-1]])
         from_flat = make_pdtype(action_space).pdfromflat if sampled_from(current) else current.fromflat
@@ -84,8 +77,9 @@ class PolicyGraph:
 class PolicyUpdate(Protocol):
     """TRPO's update, or PPO's."""
 
-    policy_graph: PolicyGraph
-    variables: dict[str, Any]  # its optimiser's
+    config: Any
+    policy_graph: PolicyPair
+    variables: dict[str, tf.Variable]  # Its optimiser's.
 
     def plan(self, rows: int, updates: int) -> str:
         """Choose how to run so many updates, and say how."""
@@ -93,21 +87,28 @@ class PolicyUpdate(Protocol):
     def improve(self, batch: dict[str, np.ndarray], remaining: float) -> dict[str, float]: ...
 
 
-@dataclass
+class Stateful(Protocol):
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
 class Agent(RolloutAgent):
     config: Config
-    env: Any
-    collector: Collector
-    policy_update: PolicyUpdate
-    ranks: Ranks
-    model: Any  # with `state_dict` and `load_state_dict`
-    budget: Budget
-
     updates_per_iteration = 1
-    return_keys = ("EpRewMean",)
+    return_keys: tuple[str, ...] = ("EpRewMean",)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def __init__(
+        self,
+        policy_update: PolicyUpdate,
+        model: Stateful,
+        env: VecEnv,
+        collector: Collector,
+        ranks: Ranks,
+        budget: Budget,
+    ) -> None:
+        super().__init__(policy_update.config, env, collector, ranks)
+        self.policy_update, self.model, self.budget = policy_update, model, budget
         if len(set(self.ranks.gather((self.config.nsteps, self.budget)))) > 1:
             raise UsageError("All ranks must have the same batch and the same budget, or some would wait.")
         diverge(self.ranks)
@@ -139,8 +140,7 @@ class Agent(RolloutAgent):
     def record(self, rollout: Rollout, rewards: list[np.ndarray]) -> None:
         """`rewards` are the kinds that `return_keys` names."""
         started, self._clock = self._clock, time.perf_counter()
-        dones = np.append(rollout.episode_starts[1:], rollout.last_dones)
-        episodes = self.ledger.record(dones, rewards, self._clock - started)
+        episodes = self.ledger.record(rollout.dones[0], rewards, self._clock - started)
         self.outcomes = {"rew": rewards[0], "new": rollout.episode_starts}
         self.outcomes |= {"ep_lens": [round(own[0]) for own in episodes], "ep_rets": [own[1] for own in episodes]}
 

@@ -6,53 +6,44 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.agents import on_policy
+from baselines_repro.core.agents.actor_critic import PolicyGraph
 from baselines_repro.core.networks.inputs import action_placeholder
-from baselines_repro.core.networks.layers import Tensor
-from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.descent import Assignments, Slots, rmsprop
 from baselines_repro.core.runtime.optimizer import clip_by_global_norm
 from baselines_repro.core.runtime.step import TrainingStep
 from baselines_repro.core.schedules import Schedule, Scheduler
+from baselines_repro.core.settings import setting
 
 Batch = Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config:
-    nsteps: int  # steps of each environment per update
-    gamma: float  # discount
-    lr: Schedule
-    lrschedule: str | Callable[[float], float]  # the shape that a constant `lr` is given over the run
-    total_timesteps: float  # the length of that run
-    ent_coef: float
-    max_grad_norm: float | None
-    rms_decay: float = 0.99
-    rms_epsilon: float = 1e-5
-    momentum: float = 0.0  # RMSProp's
-    clip_actions: bool = False  # whether the environment gets actions within its bounds; the loss sees them unclipped
-    bootstrap_time_limits: bool = False  # whether an episode that is cut short is worth its last value, or nothing
-    compile_updates: bool | None = None  # None to compile when that pays
+class Config(on_policy.Config):
+    lr: Schedule = setting(check.schedule, "The learning rate, which `lrschedule` shapes; or a schedule by itself.")
+    lrschedule: str | Callable[[float], float] = setting(
+        lambda _, shape: shape,  # The Scheduler checks it.
+        "linear, constant, middle_drop, double_linear_con or double_middle_drop; or a function from the share of the "
+        "run that is done to a factor.",
+    )
+    total_timesteps: float = setting(check.nonnegative, "The length of the run, in steps of all environments.")
+    ent_coef: float = setting(check.number, "The weight of the entropy bonus.")
+    max_grad_norm: float | None = setting(check.limit, "The longest that the gradient may be, or None for no limit.")
+    rms_decay: float = setting(check.share, "RMSProp's decay.", 0.99)
+    rms_epsilon: float = setting(check.nonnegative, "What RMSProp adds under its square root.", 1e-5)
+    momentum: float = setting(check.share, "RMSProp's momentum.", 0.0)
 
-    fed: ClassVar[tuple[str, ...]] = ("ent_coef", "rms_decay", "rms_epsilon", "momentum")  # as scalars, to the graph
+    fed: ClassVar[tuple[str, ...]] = ("ent_coef", "rms_decay", "rms_epsilon", "momentum")  # As scalars, to the graph.
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "nsteps", check.count("The number of steps per update", self.nsteps))
-        check.number("gamma", self.gamma, 0, 1)
-        check.number("total_timesteps", self.total_timesteps, 0)
-        check.number("ent_coef", self.ent_coef)
-        check.number("RMSProp's alpha", self.rms_decay, 0, 1)
-        check.number("RMSProp's epsilon", self.rms_epsilon, 0)
-        check.number("momentum", self.momentum, 0, 1)
-        check.limit("max_grad_norm", self.max_grad_norm)
-        check.switch("bootstrap_time_limits", self.bootstrap_time_limits)
-        if self.compile_updates is not None:
-            check.switch("compile_updates", self.compile_updates)
+        super().__post_init__()
         self.scheduler()
 
     def scheduler(self) -> Scheduler:
-        return Scheduler(check.schedule("The learning rate", self.lr), self.total_timesteps, self.lrschedule)
+        return Scheduler(self.lr, self.total_timesteps, self.lrschedule)
 
     def scalars(self) -> dict[str, float]:
         return {name: float(getattr(self, name)) for name in self.fed} | {
@@ -60,22 +51,22 @@ class Config:
         }
 
 
-class Update:
+class Model:
     """A loss and its optimiser. A subclass adds its placeholders to `rows`, builds the loss, and calls `_finish`.
 
     Settings are fed, not built in, so that another `configure` takes effect.
     """
 
-    def __init__(self, session: Any, network: Network, action_space: Any, variables: Mapping[str, Any], config: Any):
-        self._session, self._variables, self.slots = session, variables, Slots()
-        self.actions, self._taken = action_placeholder(action_space)
-        self.rows = network.inputs | {"actions": self.actions}
+    def __init__(self, graph: PolicyGraph, config: Config) -> None:
+        self._session, self._variables, self.slots = graph.session, graph.variables, Slots()
+        self.actions, self._taken = action_placeholder(graph.action_space)
+        self.rows = graph.network.inputs | {"actions": self.actions}
         self.configure(config)
         self.scalars = {name: tf.placeholder_with_default(float(value), [], name) for name, value in self._now.items()}
         self.scalars["lr"] = tf.placeholder(tf.float32, [], "learning_rate")
         self.last_feed: dict[Tensor, Any] = {}
 
-    def configure(self, config: Any) -> None:
+    def configure(self, config: Config) -> None:
         """Start the schedule again, with these settings."""
         self.config, self.scheduler, self._now = config, config.scheduler(), config.scalars()
 
@@ -86,7 +77,7 @@ class Update:
     def _descend(self, gradients: Mapping[str, Tensor]) -> Assignments:
         return rmsprop(self._clipped(gradients), self._variables, self.slots, self.scalars)
 
-    def _finish(self, stats: Mapping[str, Tensor], train_op: Any) -> None:
+    def _finish(self, stats: Mapping[str, Tensor], train_op: tf.Operation) -> None:
         self.stats, self.train_op = dict(stats), train_op
         self._step = TrainingStep([tf.stack(list(stats.values()))], [train_op])
 

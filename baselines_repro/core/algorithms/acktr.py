@@ -1,41 +1,38 @@
 """ACKTR (Wu et al. 2017): A2C's loss and agent, with natural gradients by K-FAC."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents.single_step import Batch
 from baselines_repro.core.algorithms import a2c
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.descent import assign_all
 from baselines_repro.core.runtime.fisher_factors import fisher_factors
 from baselines_repro.core.runtime.kfac import kfac
+from baselines_repro.core.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config(a2c.Config):
-    vf_fisher_coef: float  # the value function's weight in the Fisher matrix
-    kfac_clip: float  # the trust region: about twice the KL divergence that one step may make
-    kfac_update: int = 1  # updates between eigendecompositions
-    clean_start: bool = True  # whether plain steps end where natural ones begin
+    max_grad_norm: float | None = setting(check.limit, "The longest gradient in the plain steps that begin a run.")
+    vf_fisher_coef: float = setting(check.nonnegative, "The value function's weight in the Fisher matrix.")
+    kfac_clip: float = setting(
+        functools.partial(check.number, least=1e-30), "The trust region: about twice the KL divergence of one step."
+    )
+    kfac_update: int = setting(check.count, "Updates between eigendecompositions, which are slow for wide layers.", 1)
+    clean_start: bool = setting(check.switch, "End the plain steps where the natural ones begin.", True)
 
     fed = ("ent_coef", "vf_coef", "vf_fisher_coef", "kfac_clip", "kfac_update", "clean_start")
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check.number("vf_fisher_coef", self.vf_fisher_coef, 0)
-        check.number("kfac_clip", self.kfac_clip, 1e-30)
-        check.count("kfac_update", self.kfac_update)
-        check.switch("clean_start", self.clean_start)
 
-
-class Update(a2c.Update):
-    def _minimize(self, gradients: Mapping[str, Tensor]) -> Any:
+class Model(a2c.Model):
+    def _minimize(self, gradients: Mapping[str, Tensor]) -> tf.Operation:
         # The policy's samples are the actions taken. The value function counts as a Gaussian, and is sampled here.
         values, self.rows["value_noise"] = self._network.values, tf.placeholder(tf.float32, [None], "value_noise")
         misfit = tf.square(values - tf.stop_gradient(values + self.rows["value_noise"]))

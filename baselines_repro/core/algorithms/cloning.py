@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.distributions import make_pdtype
 from baselines_repro.core.networks.inputs import action_placeholder
-from baselines_repro.core.networks.layers import Tensor, flatten
+from baselines_repro.core.networks.layers import flatten
 from baselines_repro.core.runtime.learner import Learner, one_by_one
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.runtime.session import building, calls_of

@@ -15,7 +15,7 @@ from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.hindsight import HindsightBuffer, Step
 from baselines_repro.core.nests import Nest, map_nest
-from baselines_repro.core.training.loop import EnvRunner
+from baselines_repro.core.training import loop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +50,7 @@ def was_success(info: Any) -> float:
     return float(np.all(info["is_success"])) if "is_success" in info else np.nan
 
 
-class Agent:
+class Agent(loop.Agent):
     """Its own actions are stored from -1 to 1. Their noise comes from NumPy's global generator, as in the original."""
 
     def __init__(
@@ -72,12 +72,6 @@ class Agent:
     def _stored(self, step: Step) -> Step:
         action = np.ravel(step.action).astype(np.float32)
         return step._replace(before=_row(step.before), action=action, after=_row(step.after))
-
-    def begin(self, steps: int, num_envs: int) -> None:
-        pass
-
-    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
-        return 0
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         config, self._before = self.config, _row(observations)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
@@ -17,7 +18,7 @@ from baselines_repro.core.envs.goals import KEYS
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves
-from baselines_repro.core.networks.layers import LAYERS_NAMES, Tensor, glorot_dense
+from baselines_repro.core.networks.layers import LAYERS_NAMES, glorot_dense
 from baselines_repro.core.runtime.session import building, calls_of
 from baselines_repro.core.runtime.weights import Weights, model_scope
 from baselines_repro.core.saved.graphs import describe_graph

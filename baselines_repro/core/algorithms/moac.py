@@ -1,41 +1,58 @@
 """MOAC: options along the switches of a learnt hybrid model, each trained by PPO on the steps credited to it."""
 
 import copy
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import tensorflow.compat.v1 as tf
+from gymnasium.spaces import Box
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.acting.dense import INPUT_LIMIT
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.acting.sampling import noise_generator
+from baselines_repro.core.agents.actor_critic import PolicyGraph
 from baselines_repro.core.agents.on_policy import check_keeps_final_observations
 from baselines_repro.core.algorithms import ppo
-from baselines_repro.core.algorithms.moac_graph import VALUE_SCALE, OptionNetworks
-from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.envs.vector.base import VecEnv, VecStep
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.returns import generalized_advantages
+from baselines_repro.core.experience.rollout import generalized_advantages
 from baselines_repro.core.hybrid.fitting import Modeller
 from baselines_repro.core.hybrid.policy import NO_OPTION, OptionPolicy
 from baselines_repro.core.hybrid.rollouts import FORCE_KEY, Rollouts, no_forces
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.runtime.learner import minibatches
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.networks.distributions import DiagGaussianPd
+from baselines_repro.core.networks.layers import constant_variable, fc
+from baselines_repro.core.networks.network import Network
+from baselines_repro.core.networks.trunks import dense_trunk
+from baselines_repro.core.runtime.learner import minibatches, shuffled_epochs
+from baselines_repro.core.runtime.running_sums import RunningMeanStd
+from baselines_repro.core.runtime.session import building
+from baselines_repro.core.runtime.weights import Weights, model_scope
+from baselines_repro.core.settings import setting
 from baselines_repro.core.spaces import as_gymnasium
-from baselines_repro.core.training.loop import EnvRunner
+from baselines_repro.core.training import loop
+
+_SCOPE = "moac_model"
+_SUMS = [f"{_SCOPE}/{name}:0" for name in ("runningsum", "runningsumsq", "count")]
+_LOGSTD, VALUE_SCALE = f"{_SCOPE}/logstd:0", f"{_SCOPE}/value_scale:0"
+# The last axis of each is one block for each option.
+_HEADS = [_LOGSTD, *(f"{_SCOPE}/{network}/{part}:0" for network in ("pi", "q") for part in "wb")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config(ppo.Config):
-    batch_size: int  # of a minibatch, and so the fewest steps that an option learns from
-    epsilon: float  # the first chance of choosing an option at random
-    epsilon_decay: float  # its factor for each iteration
+    batch_size: int = setting(check.at_least(2), "Steps in a minibatch, and so the fewest that an option learns from.")
+    epsilon: float = setting(check.share, "The first chance of choosing an option at random.")
+    epsilon_decay: float = setting(check.share, "The factor by which that chance falls in each iteration.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "batch_size", check.count("batch_size", self.batch_size, least=2))
-        for name in ("epsilon", "epsilon_decay"):
-            check.number(name, getattr(self, name), 0, 1)
         if self.batch_size > self.nsteps:
             raise UsageError(
                 f"An option learns only from batch_size={self.batch_size} steps or more, but an iteration has "
@@ -43,13 +60,65 @@ class Config(ppo.Config):
             )
 
 
+class OptionNetworks:
+    """Both standardise their observations, as PPO1's do. `layout` is the part of `acting` that never changes."""
+
+    def __init__(self, session: tf.Session, spaces: tuple[Box, Box], options: int, widths: Sequence[int]) -> None:
+        (observation_space, action_space), self._options = spaces, options
+        size = math.prod(action_space.shape)
+        with building(session):
+            with model_scope(_SCOPE) as variables:
+                observations = tf.placeholder(tf.float32, [None, *observation_space.shape], "Ob")
+                chosen = tf.placeholder(tf.float32, [None, options], "option")
+                moments = RunningMeanStd(shape=observation_space.shape)
+                tf.get_variable("value_scale", initializer=0.0, trainable=False)  # 0 until it has been measured
+                inputs = tf.clip_by_value((observations - moments.mean) / moments.std, -INPUT_LIMIT, INPUT_LIMIT)
+                means = fc(dense_trunk(inputs, "pi_fc", widths, tf.tanh), "pi", options * size, init_scale=0.01)
+                values = fc(dense_trunk(inputs, "q_fc", widths, tf.tanh), "q", options, init_scale=0.01)
+                logstd = constant_variable("logstd", [options * size])
+            mean = tf.reduce_sum(tf.reshape(means, [-1, options, size]) * chosen[:, :, None], axis=1)
+            gaussian = DiagGaussianPd(tf.concat([mean, chosen @ tf.reshape(logstd, [options, size])], axis=1))
+            network = Network((observations, chosen), gaussian, tf.reduce_sum(values * chosen, axis=1))
+            graph = PolicyGraph(session, network, action_space, variables)
+            model = ppo.Model(graph, Ranks(), ent_coef=0.0, vf_coef=1.0, clip_values=False)
+            self.learner = model.learner
+            self.weights = Weights(session, variables)
+            self.everything = Weights(session, variables | model.variables)
+            self.everything.initialize()
+        layers = {name: _layers(network, len(widths)) for name, network in (("means", "pi"), ("values", "q"))}
+        self.layout = {"kind": "options", "logstd": _LOGSTD, **layers}
+
+    def count(self, observations: np.ndarray) -> None:
+        """Add them to the statistics, on this rank alone."""
+        now, more = self.weights.get(), (observations.sum(0), np.square(observations).sum(0), len(observations))
+        self.weights.set_all(now | {name: now[name] + own for name, own in zip(_SUMS, more, strict=True)})
+
+    def copy_heads(self, sources: np.ndarray) -> None:
+        """Give each option the policy and value of option `sources[option]`."""
+        now = self.weights.get()
+        for name in _HEADS:
+            now[name] = now[name].reshape(-1, self._options, now[name].shape[-1] // self._options)[:, sources]
+            now[name] = now[name].reshape(self.weights.variables[name].shape)
+        self.weights.set_all(now)
+
+
+def _layers(network: str, hidden: int) -> list[dict[str, Any]]:
+    kinds = {f"{network}_fc{index}": "Tanh" for index in range(hidden)} | {network: None}
+    dense = (
+        {"weight": f"{_SCOPE}/{own}/w:0", "bias": f"{_SCOPE}/{own}/b:0", "activation": kinds[own]} for own in kinds
+    )
+    return [{"sums": _SUMS}, *dense]
+
+
 def values_on_arrival(values: np.ndarray, interest: np.ndarray, termination: np.ndarray) -> np.ndarray:
     """U(s, o) = (1 - beta) Q(s, o) + beta V(s), where V is the mean over the options of interest. [B, O] each."""
     return (1 - termination) * values + termination * values.mean(axis=1, where=interest, keepdims=True)
 
 
-class Agent:
-    def __init__(self, config: Config, env: Any, networks: OptionNetworks, modeller: Modeller, iterations: int) -> None:
+class Agent(loop.Agent):
+    def __init__(
+        self, config: Config, env: VecEnv, networks: OptionNetworks, modeller: Modeller, iterations: int
+    ) -> None:
         if config.bootstrap_time_limits:
             check_keeps_final_observations(env)
         self.config, self.env, self.networks, self.modeller = config, env, networks, modeller
@@ -72,10 +141,7 @@ class Agent:
         self._cut_short: dict[int, np.ndarray] = {}  # a step -> the observation at which a time limit stopped it
         self.successes: list[bool] = []  # of the episodes that ended and said
 
-    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
-        return 0
-
-    def act(self, observations: Any, starts: np.ndarray) -> np.ndarray:
+    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         policy, noise = self._policy, self._noise[len(self._steps)]
         self._option = policy.next_option(observations[0], NO_OPTION if starts[0] else self._option, self.epsilon)
         action = (policy.means(observations).reshape(noise.shape) + noise)[self._option].astype(np.float32)
@@ -93,13 +159,13 @@ class Agent:
         if done and info.get("is_success") is not None:
             self.successes.append(bool(np.all(info["is_success"])))
 
-    def update(self, observations: Any, starts: np.ndarray, remaining: float) -> dict[str, float]:
+    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         seen, firsts, actions, rewards, dones, forces = zip(*self._steps, strict=True)
         self.rollouts = Rollouts.of_steps(seen, firsts, forces)
         options = self.modeller.fit(self.rollouts)
         self.networks.count(self.rollouts.observations)
         batch = self._batch(options, *map(np.array, ([*seen, observations[0]], actions, rewards, dones)))
-        stats = self._learn(batch, options, self.config.settings_at(remaining))
+        stats = self._learn(batch, options, self.config.at(remaining))
         self._fill_idle_options(options)
         self.epsilon *= self.config.epsilon_decay
         return stats
@@ -119,7 +185,7 @@ class Agent:
         neglogp = policy.sampler.neglogp(*policy.gaussians(states[:-1], options), actions)
         inputs, values = (states[:-1], np.eye(len(policy.logstd))[options]), arriving[options, steps]
         starts, actions = self.rollouts.episode_starts, actions.reshape(-1, *self.spaces[1].shape)
-        return ppo.named_arrays(inputs, values + advantages, starts, actions, values, neglogp, None)
+        return ppo.named_arrays(inputs, values + advantages, starts, actions, values, neglogp)
 
     def _scaled(self, rewards: np.ndarray, dones: np.ndarray) -> np.ndarray:
         """In units of the first returns. At Adam's pace, Q would take most of a run to reach hundreds."""
@@ -137,7 +203,7 @@ class Agent:
         in_turn = np.arange(epochs * size).reshape(epochs, size)
         for option in np.flatnonzero(np.bincount(options) >= size):
             own = np.flatnonzero(options == option)
-            order = own[np.concatenate(ppo.shuffled_epochs(len(own), epochs, size))].reshape(-1, in_turn.size)
+            order = own[np.concatenate(shuffled_epochs(len(own), epochs, size))].reshape(-1, in_turn.size)
             stats += [
                 self._train_epochs(part, in_turn.size, in_turn, settings)
                 for part in minibatches(batch, len(options), order)

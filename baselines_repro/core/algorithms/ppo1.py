@@ -6,54 +6,49 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.agents.segments import PolicyGraph
+from baselines_repro.core.agents import segments
 from baselines_repro.core.algorithms import ppo
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.runtime.optimizer import Adam
+from baselines_repro.core.runtime.learner import shuffled_epochs
 from baselines_repro.core.runtime.session import calls_of
+from baselines_repro.core.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config:
-    clip_param: float  # how far the probability ratio may move from 1
-    entcoeff: float
-    optim_epochs: int
-    optim_stepsize: float
-    optim_batchsize: int | None  # None for the whole batch
-    adam_epsilon: float = 1e-5
-    schedule: str = "constant"  # or "linear", for a step size that falls to zero
-    anneal_clip: bool = True  # whether the clip range falls with it
-    compile_updates: bool | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("clip_param", "optim_stepsize", "adam_epsilon"):
-            check.number(name, getattr(self, name), 0)
-        check.number("entcoeff", self.entcoeff)
-        check.switch("anneal_clip", self.anneal_clip)
-        object.__setattr__(self, "optim_epochs", check.count("optim_epochs", self.optim_epochs))
-        object.__setattr__(self, "optim_batchsize", check.period("optim_batchsize", self.optim_batchsize or None))
-        object.__setattr__(self, "schedule", check.one_of("schedule", self.schedule, ("constant", "linear")))
-        if self.compile_updates is not None:
-            check.switch("compile_updates", self.compile_updates)
+class Config(segments.Config):
+    clip_param: float = setting(check.nonnegative, "How far the probability ratio may move from 1.")
+    entcoeff: float = setting(check.number, "The weight of the entropy bonus.")
+    optim_epochs: int = setting(check.count, "Passes over each batch.")
+    optim_stepsize: float = setting(check.nonnegative, "Adam's learning rate.")
+    optim_batchsize: int | None = setting(
+        lambda name, size: check.period(name, size or None), "Steps in a minibatch, or None for the whole batch."
+    )
+    adam_epsilon: float = setting(check.nonnegative, "What Adam adds to its denominator.", 1e-5)
+    schedule: str = setting(
+        check.choice("constant", "linear"), "constant, or linear for a learning rate that falls to zero.", "constant"
+    )
+    anneal_clip: bool = setting(check.switch, "Let `clip_param` fall with the learning rate.", True)
+    recent_episodes: int = 100
 
 
 class PolicyUpdate:
-    def __init__(self, policy_graph: PolicyGraph, ranks: Ranks, config: Config) -> None:
+    def __init__(self, policy_graph: segments.PolicyPair, ranks: Ranks, config: Config) -> None:
         self.policy_graph, self.config, self._ranks = policy_graph, config, ranks
         # PPO's value loss has a half, and PPO1's has not.
-        objective = ppo.Objective(
-            policy_graph.network, policy_graph.action_space, config.entcoeff, vf_coef=2, clip_values=False
+        model = self._model = ppo.Model(
+            policy_graph,
+            ranks,
+            ent_coef=config.entcoeff,
+            vf_coef=2,
+            clip_values=False,
+            adam_epsilon=config.adam_epsilon,
         )
-        objective.rows["advantages"] = objective.advantages
-        optimizer = Adam(config.adam_epsilon)
-        self._learner = objective.learner(
-            policy_graph.session, policy_graph.variables, optimizer, ranks, max_grad_norm=None
-        )
-        self.variables, self._objective = optimizer.variables, objective
-        self._old_neglogp = policy_graph.old_distribution.neglogp(objective.taken)
+        self._learner, self.variables = model.learner, model.variables
+        self._learner.rows["advantages"] = model.advantages
+        self._old_neglogp = policy_graph.old_distribution.neglogp(model.taken)
         divergence = tf.reduce_mean(policy_graph.old_distribution.kl(policy_graph.network.distribution))
-        self._report = tf.stack([*objective.stats[:3], divergence])
+        self._report = tf.stack([*list(model.stats.values())[:3], divergence])
 
     def plan(self, rows: int, updates: int) -> str:
         config = self.config
@@ -66,7 +61,7 @@ class PolicyUpdate:
 
     def improve(self, batch: dict[str, np.ndarray], remaining: float) -> dict[str, float]:
         config, calls, rows = self.config, calls_of(self.policy_graph.session), len(batch["returns"])
-        old = {self.policy_graph.old_parameters: batch["old"], self._objective.actions: batch["actions"]}
+        old = {self.policy_graph.old_parameters: batch["old"], self._model.actions: batch["actions"]}
         batch = batch | {"neglogp": calls.run(old, [self._old_neglogp])[0]}
         share = remaining if config.schedule == "linear" else 1.0
         settings = {
@@ -75,7 +70,7 @@ class PolicyUpdate:
         }
         settings |= {"cliprange_vf": -1, "ent_coef": config.entcoeff, "vf_coef": 2, "max_grad_norm": np.inf}
         # The original also shuffled when it made its data set, and before it measured the result.
-        _, *epochs, measured = ppo.shuffled_epochs(rows, config.optim_epochs + 2, self._size)
+        _, *epochs, measured = shuffled_epochs(rows, config.optim_epochs + 2, self._size)
         self._train_epochs(batch, rows, np.concatenate(epochs), settings)
 
         kept = {name: array[measured.ravel()] for name, array in batch.items()}

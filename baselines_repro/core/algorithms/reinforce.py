@@ -5,37 +5,34 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.agents.actor_critic import ActorCritic
-from baselines_repro.core.agents.on_policy import check_keeps_final_observations
+from baselines_repro.core.agents.on_policy import Overrides, check_keeps_final_observations
 from baselines_repro.core.algorithms import a2c
-from baselines_repro.core.algorithms.ppo import standardized
-from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.envs.vector.base import VecEnv, VecStep
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.returns import generalized_advantages
+from baselines_repro.core.experience.rollout import generalized_advantages, standardized
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
-from baselines_repro.core.networks.layers import Tensor
-from baselines_repro.core.overrides import Override
 from baselines_repro.core.runtime.optimizer import Adam
-from baselines_repro.core.training.loop import EnvRunner
+from baselines_repro.core.settings import setting
+from baselines_repro.core.training import loop
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config(a2c.Config):
-    episodes_per_update: int
-    baseline: bool  # whether a learnt value is taken off each return
-    standardize: bool  # whether each batch's advantages are brought to mean 0 and deviation 1
+    episodes_per_update: int = setting(check.count, "Whole episodes in each batch.")
+    baseline: bool = setting(check.switch, "Subtract a learnt value from each return.")
+    standardize: bool = setting(check.switch, "Bring each batch's advantages to mean 0 and deviation 1.")
 
     fed = ("ent_coef", "vf_coef")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check.count("episodes_per_update", self.episodes_per_update)
-        for name in ("baseline", "standardize"):
-            check.switch(name, getattr(self, name))
         if self.bootstrap_time_limits and not self.baseline:
             raise UsageError("bootstrap_time_limits needs the value that baseline=True learns. Leave one of them out.")
 
@@ -43,8 +40,8 @@ class Config(a2c.Config):
         return super().scalars() | {"vf_coef": self.vf_coef * self.baseline}
 
 
-class Update(a2c.Update):
-    def _minimize(self, gradients: Mapping[str, Tensor]) -> Any:
+class Model(a2c.Model):
+    def _minimize(self, gradients: Mapping[str, Tensor]) -> tf.Operation:
         adam = Adam(epsilon=1e-8)
         step = adam.apply(list(self._clipped(gradients).values()), {name: self._variables[name] for name in gradients})
         self.scalars["lr"] = adam.learning_rate
@@ -52,29 +49,21 @@ class Update(a2c.Update):
         return step
 
 
-class Agent:
+class Agent(loop.Agent):
     """Episodes have no set length, so for the loop each step of the one environment is an update."""
 
-    steps_per_update = 1
-
     def __init__(
-        self, learner: a2c.Update, model: ActorCritic, env: Any, own_step: Override, own_train: Override
+        self, config: Config, actor_critic: ActorCritic, model: a2c.Model, env: VecEnv, overrides: Overrides
     ) -> None:
-        if learner.config.bootstrap_time_limits:
+        if config.bootstrap_time_limits:
             check_keeps_final_observations(env)
-        self._env, self._own_step, self._own_train = env, own_step, own_train
-        self.ranks, self.config, self._learner, self._model = Ranks(), learner.config, learner, model
-        self._policy = model.snapshot_policy()
+        self._env, self._own_step, self._own_train = env, overrides.step, overrides.train
+        self.ranks, self.config, self._model, self._actor_critic = Ranks(), config, model, actor_critic
+        self._policy = actor_critic.snapshot_policy()
         self._steps: list[list[Any]] = []  # [observations, actions, reward, done] of each step since it last trained
         self._episodes = 0  # that have ended among those
         self.training_steps, self.has_just_trained = 0, False
         self._stats: dict[str, float] = {}
-
-    def begin(self, steps: int, num_envs: int) -> None:
-        pass
-
-    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
-        return 0
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         if self._own_step:
@@ -95,14 +84,16 @@ class Agent:
         self.has_just_trained = self._episodes == self.config.episodes_per_update
         if self.has_just_trained:
             self._stats = self._learn(*self._pending())
-            self._policy, self._steps, self._episodes = self._model.snapshot_policy(), [], 0
+            self._policy, self._steps, self._episodes = self._actor_critic.snapshot_policy(), [], 0
             self.training_steps += 1
         return self._stats
 
     def _pending(self) -> tuple:
         return map_nest(lambda *parts: np.concatenate(parts), *map(tuple, self._steps))
 
-    def _learn(self, observations: Nest, actions: Any, rewards: Any, dones: Any) -> dict[str, float]:
+    def _learn(
+        self, observations: Nest, actions: np.ndarray, rewards: np.ndarray, dones: np.ndarray
+    ) -> dict[str, float]:
         no_values = np.zeros((1, len(rewards) + 1))
         returns = generalized_advantages(rewards[None], no_values, dones[None], self.config.gamma, lam=1.0)[0]
         advantages = returns - self._policy.value(observations) if self.config.baseline else returns
@@ -111,8 +102,8 @@ class Agent:
             stats = self._own_train(observations, None, returns, np.roll(dones, 1), actions, returns - advantages)
         else:
             batch = named_leaves(observations, "observations") | {"actions": actions, "returns": returns}
-            stats = self._learner.run(batch | {"advantages": advantages}, self._learner.scheduler.value(len(returns)))
-        self._model.count_observations(observations, self.ranks)
+            stats = self._model.run(batch | {"advantages": advantages}, self._model.scheduler.value(len(returns)))
+        self._actor_critic.count_observations(observations, self.ranks)
         return stats
 
     def abandon_episodes(self) -> None:
@@ -120,13 +111,13 @@ class Agent:
             self._steps.pop()
 
     def state_dict(self) -> dict[str, Any]:
-        counts = [self._episodes, self.training_steps, self._learner.scheduler.n]
+        counts = [self._episodes, self.training_steps, self._model.scheduler.n]
         pending = self._pending() if self._steps else None
-        return {"model": self._model.state_dict(), "pending": pending, "counts": counts, "stats": self._stats}
+        return {"model": self._actor_critic.state_dict(), "pending": pending, "counts": counts, "stats": self._stats}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._model.load_state_dict(state["model"])
-        self._episodes, self.training_steps, self._learner.scheduler.n = state["counts"]
-        self._policy, self._stats, pending = self._model.snapshot_policy(), state["stats"], state["pending"]
+        self._actor_critic.load_state_dict(state["model"])
+        self._episodes, self.training_steps, self._model.scheduler.n = state["counts"]
+        self._policy, self._stats, pending = self._actor_critic.snapshot_policy(), state["stats"], state["pending"]
         rows = range(len(pending[-1]) if pending else 0)
         self._steps = [list(map_nest(lambda part, row=row: part[row : row + 1], pending)) for row in rows]

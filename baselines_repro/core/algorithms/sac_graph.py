@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves
-from baselines_repro.core.networks.layers import Tensor, constant_variable
+from baselines_repro.core.networks.layers import constant_variable
 from baselines_repro.core.runtime.step import TrainingStep
 from baselines_repro.core.runtime.weights import variables_under
 

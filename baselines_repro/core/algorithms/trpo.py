@@ -1,4 +1,4 @@
-"""Trust region policy optimisation (Schulman et al. 2015)."""
+"""Trust region policy optimisation (Schulman et al. 2015): the settings, and the update that `segments.Agent` makes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,45 +7,77 @@ from typing import Any
 import numpy as np
 import tensorflow as tf2
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.dense import moments_of
-from baselines_repro.core.agents.segments import PolicyGraph
+from baselines_repro.core.agents import segments
+from baselines_repro.core.agents.segments import PolicyPair
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.inputs import action_placeholder
-from baselines_repro.core.networks.layers import Tensor
-from baselines_repro.core.runtime import conjugate_gradient
 from baselines_repro.core.runtime.learner import Batch, Learner
 from baselines_repro.core.runtime.optimizer import Adam, flat, unflat
 from baselines_repro.core.runtime.session import Call, calls_of
 from baselines_repro.core.runtime.subgraph import GRADIENT_OPERATIONS, PURE_OPERATIONS, NotPureError, Subgraph
+from baselines_repro.core.settings import setting
 
 LOSS_NAMES = ("optimgain", "meankl", "entloss", "surrgain", "entropy")
 _FISHER_STRIDE, _BACKTRACKS, _KL_ALLOWANCE = 5, 10, 1.5
 _FEWEST_UPDATES_TO_COMPILE = 200
+RESIDUAL_TOLERANCE = 1e-10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config:
-    max_kl: float  # the size of the trust region
-    cg_iters: int
-    cg_damping: float  # added to the Fisher matrix's diagonal
-    ent_coef: float
-    vf_stepsize: float
-    vf_iters: int  # epochs of the value fit
+class Config(segments.Config):
+    max_kl: float = setting(check.nonnegative, "The trust region: the mean KL divergence that one step may make.")
+    cg_iters: int = setting(check.count, "Conjugate-gradient iterations for the natural gradient.")
+    cg_damping: float = setting(check.nonnegative, "What is added to the Fisher matrix's diagonal.")
+    ent_coef: float = setting(check.number, "The weight of the entropy bonus.")
+    vf_stepsize: float = setting(check.nonnegative, "Adam's learning rate for the value function.")
+    vf_iters: int = setting(check.at_least(0), "Passes over each batch that fit the value function.")
     vf_batch_size: int = 64
-    vf_updates_statistics: bool = False  # whether each of its minibatches counts in the observations' statistics again
-    compile_updates: bool | None = None
+    vf_updates_statistics: bool = False  # Whether each of those minibatches counts in the observations' statistics.
 
-    def __post_init__(self) -> None:
-        for name in ("max_kl", "cg_damping", "vf_stepsize"):
-            check.number(name, getattr(self, name), 0)
-        check.number("The entropy coefficient", self.ent_coef)
-        object.__setattr__(self, "cg_iters", check.count("cg_iters", self.cg_iters))
-        object.__setattr__(self, "vf_iters", check.count("vf_iters", self.vf_iters, least=0))
-        if self.compile_updates is not None:
-            check.switch("compile_updates", self.compile_updates)
+
+def _advance(product: Callable[[Any], Any], total: Callable[[Any], Any], *state: Any) -> tuple:
+    """One conjugate-gradient iteration, on arrays or on tensors."""
+    x, residual, direction = state
+    bent, squared = product(direction), total(residual * residual)
+    length = squared / total(direction * bent)
+    residual = residual - length * bent
+    return x + length * direction, residual, residual + total(residual * residual) / squared * direction
+
+
+def conjugate_gradient(
+    product: Callable[[np.ndarray], np.ndarray],
+    b: np.ndarray,
+    iterations: int,
+    tolerance: float = RESIDUAL_TOLERANCE,
+    watch: Callable[[np.ndarray, float], object] | None = None,
+) -> np.ndarray:
+    """The x for which `product(x)` is b, for a symmetric, positive definite matrix that is known only by its products.
+
+    It starts from zero, and stops once the squared residual is within the tolerance. `watch` is given both each time.
+    """
+    x, residual, direction = np.zeros_like(b), b, b
+    for _ in range(iterations if b.any() else 0):
+        x, residual, direction = _advance(product, np.sum, x, residual, direction)
+        if watch:
+            watch(x, residual @ residual)
+        if residual @ residual < tolerance:
+            break
+    return x
+
+
+def _conjugate_gradient_in_graph(product: Callable[[Tensor], Tensor], b: Tensor, iterations: Tensor) -> Tensor:
+    def goes_on(done: Tensor, x: Tensor, residual: Tensor, direction: Tensor) -> Tensor:
+        return (done < iterations) & ((done < 1) | (tf.reduce_sum(residual * residual) >= RESIDUAL_TOLERANCE))
+
+    def advance(done: Tensor, *state: Tensor) -> tuple:
+        return done + 1, *_advance(product, tf.reduce_sum, *state)
+
+    return tf.while_loop(goes_on, advance, (0, tf.zeros_like(b), b, b))[1]
 
 
 def _gradient(output: Tensor, variables: list[Any]) -> Tensor:
@@ -55,14 +87,10 @@ def _gradient(output: Tensor, variables: list[Any]) -> Tensor:
 class PolicyUpdate:
     """A natural-gradient step on the policy, then Adam on the value. Everything is averaged over ranks."""
 
-    def __init__(self, policy_graph: PolicyGraph, ranks: Ranks, config: Config) -> None:
-        self.policy_graph, self.config, self._ranks, self._calls = (
-            policy_graph,
-            config,
-            ranks,
-            calls_of(policy_graph.session),
-        )
-        network, new, old = policy_graph.network, policy_graph.network.distribution, policy_graph.old_distribution
+    def __init__(self, policy_graph: PolicyPair, ranks: Ranks, config: Config) -> None:
+        self.policy_graph, self.config, self._ranks = policy_graph, config, ranks
+        self._calls, network = calls_of(policy_graph.session), policy_graph.network
+        new, old = network.distribution, policy_graph.old_distribution
         actions, taken = action_placeholder(policy_graph.action_space)
         advantages, returns = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.float32, [None])
         self._states = network.inputs | {"old": policy_graph.old_parameters}
@@ -135,7 +163,7 @@ class PolicyUpdate:
         if self._compiled_solve:
             states = (batch[name][::_FISHER_STRIDE] for name in self._states)
             return self._compiled_solve(gradient, config.cg_iters, config.cg_damping, *states)
-        direction = conjugate_gradient.solve(lambda vector: self.fisher_times(batch, vector), gradient, config.cg_iters)
+        direction = conjugate_gradient(lambda vector: self.fisher_times(batch, vector), gradient, config.cg_iters)
         return [direction, self.fisher_times(batch, direction)]
 
     def fisher_times(self, batch: Batch, vector: np.ndarray) -> np.ndarray:
@@ -157,7 +185,7 @@ class PolicyUpdate:
                 undamped = piece.build(states | {"vector": vector}, weights)["product"]
                 return tf.ensure_shape(undamped, vector.shape) + damping * vector
 
-            direction = conjugate_gradient.solve_in_graph(product, gradient, iterations)
+            direction = _conjugate_gradient_in_graph(product, gradient, iterations)
             return [direction, product(direction)]
 
         with self.policy_graph.session.graph.as_default():

@@ -1,20 +1,49 @@
-"""Collecting on-policy experience: a step at a time in, a whole batch out."""
+"""Collecting a rollout one step at a time, and its advantages and returns."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from baselines_repro.core.acting.dense import DenseNetwork, noisy_forward
 from baselines_repro.core.acting.policy import Policy
-from baselines_repro.core.experience.returns import generalized_advantages
 from baselines_repro.core.jit import compiled
 from baselines_repro.core.nests import Nest, leaves, map_nest
 from baselines_repro.core.overrides import Override
 
+_Numbers = TypeVar("_Numbers")
 VALUE_SCALE = "normalize_values/scale"  # The variable by which a critic's output is multiplied, if a model has it.
+
+
+def generalized_advantages(
+    rewards: np.ndarray, values: np.ndarray, dones: np.ndarray, gamma: float, lam: float
+) -> np.ndarray:
+    """GAE (Schulman et al. 2016, eq. 16) for N environments. [N, T], [N, T + 1], [N, T] -> [N, T].
+
+    `dones[:, t]` says that step t ended its episode. A time limit counts: nothing is bootstrapped through it.
+    """
+    discounts = gamma * (1.0 - dones)
+    errors = rewards + discounts * values[:, 1:] - values[:, :-1]
+    decays = lam * discounts
+    decays[:, -1] = 0.0  # So that all environments can be run through as one sequence.
+    backwards = zip(errors.ravel()[::-1].tolist(), decays.ravel()[::-1].tolist(), strict=True)
+    sums = itertools.accumulate(backwards, lambda later, step: step[0] + step[1] * later, initial=0.0)
+    return np.fromiter(sums, np.float32)[:0:-1].reshape(rewards.shape)
+
+
+def explained_variance(ypred: np.ndarray, y: np.ndarray) -> float:
+    """1 for a perfect prediction of `y`, 0 for one no better than a constant, and NaN if `y` is constant."""
+    variance = np.var(y)
+    return float("nan") if variance == 0 else float(1 - np.var(y - ypred) / variance)
+
+
+def standardized(advantages: _Numbers, mean: Callable[[Any], Any] = np.mean) -> _Numbers:
+    """Mean 0 and deviation 1, for an array, or with `tf.reduce_mean` for a tensor."""
+    centred = advantages - mean(advantages)
+    return centred / (mean(centred * centred) ** 0.5 + 1e-8)
 
 
 @dataclass(frozen=True)
@@ -35,8 +64,14 @@ class Rollout:
         """The value targets: advantages by GAE, plus the values."""
         by_env = (len(self.last_values), -1)
         values = np.column_stack([self.values.reshape(by_env), self.last_values])
-        dones = np.column_stack([self.episode_starts.reshape(by_env)[:, 1:], self.last_dones])
-        return generalized_advantages(self.rewards.reshape(by_env), values, dones, gamma, lam).ravel() + self.values
+        return (
+            generalized_advantages(self.rewards.reshape(by_env), values, self.dones, gamma, lam).ravel() + self.values
+        )
+
+    @property
+    def dones(self) -> np.ndarray:
+        """Whether each step ended its episode. [N, T]."""
+        return np.column_stack([self.episode_starts.reshape(len(self.last_dones), -1)[:, 1:], self.last_dones])
 
     def as_tuple(self, gamma: float, lam: float) -> tuple[Any, ...]:
         """In the order in which both originals pass a batch around."""

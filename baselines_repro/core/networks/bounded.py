@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.acting.bounded import CENTRE_RANGE, Bounded, bounded_sampler
 from baselines_repro.core.acting.flow import LOGSTD_RANGE, Flow, Operations
 from baselines_repro.core.networks.distributions import DiagGaussianPd, Pd, PdType, make_pdtype
-from baselines_repro.core.networks.layers import RELU_GAIN, Tensor, constant_variable, fc, ortho_init
+from baselines_repro.core.networks.layers import RELU_GAIN, constant_variable, fc, ortho_init
 
 _TENSORFLOW = Operations(tf.concat, tf.reshape, tf.clip_by_value, tf.nn.relu, tf.exp, tf.reduce_sum)
 # Gauss-Hermite quadrature, for a mean over standard normal noise.

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.acting import sampling
-from baselines_repro.core.networks.layers import Tensor, constant_variable, fc
+from baselines_repro.core.networks.layers import constant_variable, fc
 from baselines_repro.core.overrides import is_replaced
 from baselines_repro.core.spaces import as_gymnasium
 

@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, is_nested
 from baselines_repro.core.networks import layers, trunks
 from baselines_repro.core.networks.inputs import space_of, unit_range
-from baselines_repro.core.networks.layers import RELU_GAIN, Tensor
+from baselines_repro.core.networks.layers import RELU_GAIN
 from baselines_repro.core.spaces import by_key, is_picture, picture_axes
 
 Encoder = Callable[[Tensor], Tensor]

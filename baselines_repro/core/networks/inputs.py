@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import without_mask
 from baselines_repro.core.nests import Nest, leaves, map_nest
-from baselines_repro.core.networks.layers import Tensor, flatten
+from baselines_repro.core.networks.layers import flatten
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 
 # Wider bounds than those of 16 bits stand for none.

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError, suggestion
 
-Tensor = Any
 Activation = Callable[[Tensor], Tensor]
 
 RELU_GAIN = math.sqrt(2)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from tensorflow import Tensor
+
 from baselines_repro.core.acting.bounded import Bounded
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.bounded import sampler_of
 from baselines_repro.core.networks.distributions import sampled_from
-from baselines_repro.core.networks.layers import Tensor
 
 
 class Statistics(Protocol):

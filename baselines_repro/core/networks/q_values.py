@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.masks import has_mask, mask_of
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers
-from baselines_repro.core.networks.layers import Activation, Tensor
+from baselines_repro.core.networks.layers import Activation
 
 
 def _dense(x: Tensor, index: int, width: int) -> Tensor:

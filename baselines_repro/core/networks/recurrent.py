@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
-from baselines_repro.core.networks.layers import Tensor, constant_variable, normalize_rows, ortho_init
+from baselines_repro.core.networks.layers import constant_variable, normalize_rows, ortho_init
 
 # Up to here a sequence is unrolled, which XLA can compile. Longer ones become a loop, which builds in constant time.
 _LONGEST_UNROLLED = 32

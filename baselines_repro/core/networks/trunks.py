@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.networks import layers
-from baselines_repro.core.networks.layers import RELU_GAIN, Activation, Tensor
+from baselines_repro.core.networks.layers import RELU_GAIN, Activation
 
 # (filters, size, stride)
 NATURE_CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.acting.dense import ACTIVATIONS, INPUT_LIMIT
 from baselines_repro.core.acting.policy import Prediction, in_batches_of, recurrent_inputs
 from baselines_repro.core.nests import Nest, named_leaves
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.session import Call
 from baselines_repro.core.runtime.weights import Weights

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf2
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.optimizer import Adam, AdamState, clip_by_global_norm, flat, unflat
 from baselines_repro.core.runtime.session import Call
 from baselines_repro.core.runtime.subgraph import Subgraph

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import tensorflow.compat.v1 as tf
-
-from baselines_repro.core.networks.layers import Tensor
+from tensorflow import Tensor
 
 Assignments = list[tuple[Any, Tensor]]  # (a variable, its next value)
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import tensorflow.compat.v1 as tf
-
-from baselines_repro.core.networks.layers import Tensor
+from tensorflow import Tensor
 
 _PASSING_ON = ("ReadVariableOp", "Identity", "Reshape")
 _ADDING = ("Add", "AddV2", "BiasAdd", "Sub")

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.subgraph import GRADIENT_OPERATIONS, PURE_OPERATIONS, NotPureError
 
 # How many of each one's first inputs are variables that it writes.

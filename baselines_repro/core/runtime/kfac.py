@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.descent import Assignments, Slots
 
 _MOMENTUM, _DAMPING, _FACTOR_DECAY, _LEAST_EIGENVALUE = 0.9, 0.01, 0.99, 1e-6

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.compiled import CompiledEpochs
 from baselines_repro.core.runtime.optimizer import Adam, clip_by_global_norm, flat, unflat
 from baselines_repro.core.runtime.session import calls_of
@@ -33,6 +33,15 @@ def minibatches(batch: Batch, units: int, order: np.ndarray) -> Iterator[dict[st
     by_unit = {name: array.reshape(units, -1, *array.shape[1:]) for name, array in batch.items()}
     for chosen in order:
         yield {name: array.take(chosen, axis=0).reshape(-1, *array.shape[2:]) for name, array in by_unit.items()}
+
+
+def shuffled_epochs(units: int, epochs: int, size: int) -> list[np.ndarray]:
+    """Each epoch's minibatches, [K, size], less any remainder. As in the originals, each shuffles the one before."""
+    order, shuffled = np.arange(units), []
+    for _ in range(epochs):
+        np.random.shuffle(order)
+        shuffled.append(order[: units - units % size].reshape(-1, size).copy())
+    return shuffled
 
 
 def one_by_one(train_minibatch: Callable[[Batch, Settings], Any]) -> TrainEpochs:

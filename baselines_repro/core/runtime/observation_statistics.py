@@ -3,13 +3,13 @@
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import Space, spaces
+from tensorflow import Tensor
 
 from baselines_repro.core.acting.dense import INPUT_LIMIT
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import without_mask
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves, nest_from_leaves
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.weights import OBSERVATION_STATISTICS
 from baselines_repro.core.spaces import is_image, short_name, space_nest

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow.compat.v1 as tf
-
-from baselines_repro.core.networks.layers import Tensor
+from tensorflow import Tensor
 
 _BETA1, _BETA2 = 0.9, 0.999
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 from tensorflow.core.protobuf import config_pb2
 from tensorflow.python.framework.ops import has_default_graph
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.devices import session_config
 
 # Contexts that were entered for good. Left to the garbage collector, they would print tracebacks at exit.

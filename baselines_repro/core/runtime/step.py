@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf2
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.nests import Nest, leaves
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.functional import Piece
 from baselines_repro.core.runtime.optimizer import flat, unflat
 from baselines_repro.core.runtime.session import Call, Session, calls_of
@@ -26,7 +26,7 @@ class TrainingStep:
 
     `acting` is the network's placeholders and outputs. A compiled step goes on to evaluate those for the observations
     that come next, with the new weights, which saves the call that acting would take.
-    `critics_only` is the fetches and targets of another step on the same feeds, which writes only some of the same variables.
+    `critics_only` is the fetches and targets of a step on the same feeds that writes only some of the variables.
     """
 
     def __init__(

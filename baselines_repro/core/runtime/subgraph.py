@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-
-from baselines_repro.core.networks.layers import Tensor
+from tensorflow import Tensor
 
 # Operations that only compute. Being stateless is no test of that: reading a file is stateless too.
 PURE_OPERATIONS = frozenset(

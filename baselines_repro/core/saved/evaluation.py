@@ -32,7 +32,7 @@ from baselines_repro.core.training.scores import Score
 EPISODES, MAX_STEPS = 10, 27_000
 
 
-class Subject(NamedTuple):
+class ModelInTraining(NamedTuple):
     """What is being trained."""
 
     env: Any
@@ -110,15 +110,15 @@ class Evaluation(Hook):
         if loop.save_policy is None:
             raise UsageError("Evaluation scores the policy as it would be saved, but this model has no save method.")
         # A later hook may put another save in its place.
-        self._begin(Subject(loop.env_runner.env, loop.agent.ranks, lambda file: loop.save_policy(file)))
+        self._begin(ModelInTraining(loop.env_runner.env, loop.agent.ranks, lambda file: loop.save_policy(file)))
 
-    def _begin(self, subject: Subject) -> None:
+    def _begin(self, model: ModelInTraining) -> None:
         """Whatever would go wrong at the first evaluation does so now."""
         if (other := self._training_in) and other is not threading.current_thread() and other.is_alive():
             raise UsageError("Two threads are training inside one Evaluation. Open one inside each thread instead.")
-        if subject.env is None:
+        if model.env is None:
             raise UsageError("Evaluation needs to know the task that is learnt. Give the model an environment first.")
-        self._subject, self._training_in, ranks = subject, threading.current_thread(), subject.ranks
+        self._model, self._training_in, ranks = model, threading.current_thread(), model.ranks
         folder = self._given_folder or Path(logger.get_dir() or ".")
         is_apart = ranks.size == 1 and launched_rank() > 0  # So its model is not that of the job's first rank.
         self._folder = ranks.broadcast(folder / f"rank{launched_rank():03d}" if is_apart else folder)
@@ -129,7 +129,7 @@ class Evaluation(Hook):
             policy = self._snapshot()[1]
             if self._venv is None:
                 self._venv = self._make_env(policy)
-            replica.refuse_same(self._venv, subject.env)
+            replica.refuse_same(self._venv, model.env)
             self._env_for(policy)
         if self._video and getattr(self._venv, "spec", None):
             video.check_can_render(catalogue.family_of(self._venv.spec))
@@ -167,7 +167,7 @@ class Evaluation(Hook):
         return venv
 
     def _snapshot(self) -> tuple[bytes, SavedPolicy]:
-        self._subject.save(file := io.BytesIO())
+        self._model.save(file := io.BytesIO())
         contents = read_archive(io.BytesIO(file.getvalue()))
         if contents["acting"]["kind"] == "unavailable":
             raise UsageError(
@@ -178,7 +178,7 @@ class Evaluation(Hook):
 
     def _evaluate(self, steps: int, report: Callable[[Mapping[str, float]], None] | None = None) -> bool:
         """Whether training is to go on."""
-        ranks, goes_on = self._subject.ranks, None
+        ranks, goes_on = self._model.ranks, None
         if ranks.rank == 0:
             self._score(steps)
             if report:
@@ -236,16 +236,16 @@ class Evaluation(Hook):
                     output.write_scalars(scores.scalars(score), score.steps)
 
 
-def evaluate_cloning(subject: Subject, bouts: Iterable[int], is_warm_start: bool = False) -> None:
-    """Score cloning, which has no Loop. `bouts` trains as it is iterated over, and yields its steps so far.
+def evaluate_cloning(model: ModelInTraining, rounds: Iterable[int], is_warm_start: bool = False) -> None:
+    """Score cloning, which has no Loop. `rounds` trains as it is iterated over, and yields its steps so far.
 
     A warm start is left to the training that follows it, whose steps are those of the task.
     """
     evaluations = [hook for hook in attached_hooks() if isinstance(hook, Evaluation) and not is_warm_start]
     for evaluation in evaluations:
-        evaluation._begin(subject)
+        evaluation._begin(model)
     done, goes_on = 0, True
-    for steps in bouts:
+    for steps in rounds:
         for own in evaluations:
             own._earlier_steps += steps - done
             if own._earlier_steps % own._interval < steps - done:

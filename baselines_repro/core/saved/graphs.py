@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.acting import GraphForward, dense_layout
 from baselines_repro.core.runtime.devices import session_config

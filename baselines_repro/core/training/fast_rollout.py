@@ -1,7 +1,7 @@
 """The main job's hot path: the steps of one environment, with one compiled call between each and the next.
 
-It does what `EnvRunner.advance` does through DummyVecEnv, VecNormalize, ClipActionsWrapper and a SnapshotCollector, with
-the same results. Going through those layers takes longer than the physics of a MuJoCo task.
+It does what `EnvRunner.advance` does through DummyVecEnv, VecNormalize, ClipActionsWrapper and a SnapshotCollector,
+with the same results. Going through those layers takes longer than the physics of a MuJoCo task.
 """
 
 import functools

@@ -39,27 +39,41 @@ class Actor(Protocol):
     def observe(self, step: VecStep) -> None: ...
 
 
-class Agent(Actor, Protocol):
+class Agent:
     """An algorithm, as the loop sees it."""
 
     ranks: Ranks
+    steps_per_update = 1  # of each environment
 
-    @property
-    def steps_per_update(self) -> int:
-        """Of each environment."""
+    def begin(self, steps: int, num_envs: int) -> None:
+        """A rollout of so many steps is about to be taken."""
+
+    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def observe(self, step: VecStep) -> None:
+        raise NotImplementedError
 
     def collect_fast(self, env_runner: "EnvRunner", steps: int) -> int:
         """Take up to this many steps by a faster way than `act` and `observe`, if there is one. Returns how many."""
+        return 0
+
+    def collect_by_runner(self, loop: "Loop") -> bool:
+        """Have a user's own runner take the whole rollout, if there is one. Returns whether it did."""
+        return False
 
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         """Learn from the steps just taken, which led to `observations`, with a share of the run `remaining`."""
+        raise NotImplementedError
 
     def abandon_episodes(self) -> None:
-        """Those under way could not be restored, so the next steps are not part of them."""
+        """The episodes under way could not be restored, so the next steps are not part of them."""
 
-    def state_dict(self) -> dict[str, Any]: ...
+    def state_dict(self) -> dict[str, Any]:
+        raise NotImplementedError
 
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        raise NotImplementedError
 
 
 class Hook:
@@ -158,6 +172,11 @@ class EnvRunner:
             for earned in ended:
                 self._keep(self._tally.add(earned.sum(), np.ones(1, bool), len(earned)))
             self._tally.add(rest.sum(), np.zeros(1, bool), len(rest))
+
+    def note_rollout(self, steps: int, episodes: Sequence[dict[str, Any]]) -> None:
+        """Count what another runner has done with the same environments."""
+        self.steps, self.new_episodes = self.steps + steps, []
+        self._keep(list(episodes))
 
     def _keep(self, episodes: list[dict[str, Any]]) -> None:
         self.episodes.extend(episodes)
@@ -269,6 +288,11 @@ class Loop:
         self._tell("on_rollout_start")
         if self.stopped:
             return
+        if not self.agent.collect_by_runner(self):
+            self._take_steps()
+        self._tell("on_rollout_end")
+
+    def _take_steps(self) -> None:
         steps, listeners = self.agent.steps_per_update, self._listeners["on_step"]
         self.env_runner.begin(self.agent, steps)
         if not listeners:  # The last step always goes through every layer, which leaves each as it expects to be.
@@ -278,7 +302,6 @@ class Loop:
                 listener(self, actions, step)
             if self.stopped:
                 break
-        self._tell("on_rollout_end")
 
     def _update(self) -> dict[str, float]:
         remaining = 1.0 - self.updates / self.total_updates

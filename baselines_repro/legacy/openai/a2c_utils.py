@@ -7,10 +7,10 @@ from types import CodeType
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.networks import layers
 from baselines_repro.core.networks.distributions import CategoricalPd, DiagGaussianPd
-from baselines_repro.core.networks.layers import Tensor
 
 __all__ = [
     "avg_norm",

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms.ddpg.agent import Config
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.networks import layers
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.session import building
 from baselines_repro.ddpg import ddpg, ddpg_learner, models
 from baselines_repro.ddpg.model import Model

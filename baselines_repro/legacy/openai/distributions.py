@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.common.tf_util import get_session
-from baselines_repro.core.networks.layers import Tensor
 
 __all__ = ["shape_el", "validate_probtype"]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.algorithms.her_graph import _Statistics
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.session import SessionFinder
 
 __all__ = ["IdentityNormalizer", "Normalizer"]

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks import layers
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.optimizer import flat
 
 

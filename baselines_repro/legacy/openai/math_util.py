@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.experience.returns import explained_variance
+from baselines_repro.core.experience.rollout import explained_variance
 
 __all__ = [
     "discount",

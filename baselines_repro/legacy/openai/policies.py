@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.common.models import nature_cnn
 from baselines_repro.common.policies import PolicyWithValue
 from baselines_repro.core.networks import layers, trunks
 from baselines_repro.core.networks.distributions import DiagGaussianPd, make_pdtype
 from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
-from baselines_repro.core.networks.layers import Tensor, fc
+from baselines_repro.core.networks.layers import fc
 from baselines_repro.core.networks.recurrent import lstm_over_rows
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.legacy.openai.tf_util import conv2d

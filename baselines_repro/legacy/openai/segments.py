@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.experience.returns import generalized_advantages
+from baselines_repro.core.experience.rollout import generalized_advantages
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.legacy.openai import forms
 from baselines_repro.legacy.openai.actor_critics import with_own_network

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.common import tf_util
 from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.networks import layers
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.layers import flatten as flattenallbut0
 from baselines_repro.core.runtime.session import building
 

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.gail import adversary
 from baselines_repro.legacy.stable.renaming import renamed
 

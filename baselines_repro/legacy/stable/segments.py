@@ -8,7 +8,7 @@ import numpy as np
 
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.envs.vector.base import VecEnv
-from baselines_repro.core.experience.returns import generalized_advantages
+from baselines_repro.core.experience.rollout import generalized_advantages
 from baselines_repro.stable_api.common.callbacks import ConvertCallback, _goes_on
 
 __all__ = ["add_vtarg_and_adv", "traj_segment_generator"]

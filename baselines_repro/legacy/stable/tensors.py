@@ -6,11 +6,12 @@ from types import SimpleNamespace
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.core.algorithms import sac_graph
 from baselines_repro.core.networks import layers, recurrent
-from baselines_repro.core.networks.layers import Activation, Tensor
+from baselines_repro.core.networks.layers import Activation
 from baselines_repro.ddpg import ddpg_learner
 from baselines_repro.legacy.openai import a2c_utils, distributions
 from baselines_repro.legacy.stable.renaming import renamed

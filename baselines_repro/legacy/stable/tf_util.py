@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.common import mpi_adam, tf_util
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.session import building
 from baselines_repro.legacy.stable.renaming import renamed
 

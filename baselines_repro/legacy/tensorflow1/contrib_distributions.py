@@ -3,8 +3,7 @@
 from typing import Any
 
 import tensorflow.compat.v1 as tf
-
-from baselines_repro.core.networks.layers import Tensor
+from tensorflow import Tensor
 
 
 class MultivariateNormalDiag(tf.distributions.Normal):

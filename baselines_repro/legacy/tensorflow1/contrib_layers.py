@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 from tensorflow.python.layers import layers as tf_layers
 from tensorflow.python.layers.utils import deconv_output_length, normalize_tuple
 
-from baselines_repro.core.networks.layers import CONTRIB_NAMES, Activation, Tensor
+from baselines_repro.core.networks.layers import CONTRIB_NAMES, Activation
 from baselines_repro.legacy.tensorflow1.contrib_framework import add_arg_scope
 from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
 from baselines_repro.legacy.tensorflow1.contrib_weights import xavier_initializer

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
-from baselines_repro.core.networks.layers import Activation, Tensor
+from baselines_repro.core.networks.layers import Activation
 from baselines_repro.legacy.tensorflow1.contrib_framework import add_arg_scope
 from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
 from baselines_repro.legacy.tensorflow1.normalization import normalize_batch, normalize_layer

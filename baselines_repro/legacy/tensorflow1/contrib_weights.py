@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError, suggestion
-from baselines_repro.core.networks.layers import Tensor
 
 Regularizer = Callable[[Tensor], Tensor | None]
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tensorflow import Tensor
 from tensorflow.python.keras.legacy_tf_layers import base
 
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.legacy.tensorflow1 import normalization
 
 

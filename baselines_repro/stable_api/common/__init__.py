@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from baselines_repro.core.experience.returns import explained_variance
+from baselines_repro.core.experience.rollout import explained_variance
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
 from baselines_repro.stable_api.common.misc_util import SetVerbosity, set_global_seeds
 

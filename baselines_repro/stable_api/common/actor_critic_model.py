@@ -11,9 +11,10 @@ from gymnasium import spaces
 from baselines_repro.core.acting.bounded import bounded_sampler, distribution_name
 from baselines_repro.core.acting.policy import for_env, in_batches_of, recurrent_inputs
 from baselines_repro.core.acting.sampling import noise_generator, sampler_for
+from baselines_repro.core.agents.on_policy import Overrides
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.rollout import Collector, StepCollector, value_scale_in
+from baselines_repro.core.experience.rollout import Collector, value_scale_in
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.masks import playable, with_given_mask
 from baselines_repro.core.nests import Nest, leaves
@@ -232,18 +233,16 @@ class ActorCriticRLModel(BaseRLModel):
         """False after a user's own `setup_model` has put another policy in place."""
         return self._core is not None and self._core.network.distribution is self._acting_policy.proba_distribution
 
-    def _make_collector(self) -> Collector:
-        def value(*inputs: Any) -> np.ndarray:
-            return self.value(*inputs)
-
-        if not self._acts_as_built():
-            return StepCollector(self._checked_step, value, self.initial_state)
-        policy = self._acting_policy
-
+    def _overrides(self) -> Overrides:
         def is_overridden() -> bool:
-            return (self.step, self.value) != self._built_calls or not is_stock(policy, _StockPolicy, "step", "value")
+            is_as_built = (self.step, self.value) == self._built_calls
+            return not (is_as_built and is_stock(self._acting_policy, _StockPolicy, "step", "value"))
 
-        return self._core.collector(Override(self._checked_step, is_overridden), value)
+        step = Override(self._checked_step, is_overridden)
+        return Overrides(step, lambda *inputs: self.value(*inputs), self.initial_state)
+
+    def _make_collector(self) -> Collector:
+        return self._overrides().collector(self._core if self._acts_as_built() else None)
 
     def _checked_step(self, observations: Nest, *recurrent: Any) -> Any:
         """A user's own `step` would act even where a mask allows nothing."""

@@ -319,6 +319,11 @@ class BaseRLModel(ForOwnModels, ABC):
     def _file_name(self, path: Path, cloudpickle: bool) -> Path:
         return file_name(path, cloudpickle)
 
+    def _settings(self) -> dict[str, Any]:
+        """As they are now, for a Config."""
+        names = (*self._saved_settings, "compile_updates")
+        return {name: self._setting(name) for name in names if hasattr(self, name)}
+
     def _setting(self, name: str) -> Any:
         return getattr(self, name)
 

@@ -126,6 +126,9 @@ class ConvertCallback(BaseCallback):
         return self.callback is None or self.callback(self.locals, self.globals)
 
 
+Callback = BaseCallback | Callable[[dict, dict], object] | Sequence[Any] | None  # What `learn` takes.
+
+
 def _as_callback(callback: Any) -> BaseCallback:
     if isinstance(callback, BaseCallback):
         return callback

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.core.acting.choices import Squashed
@@ -17,7 +18,6 @@ from baselines_repro.core.agents.off_policy import EveryEpisodes
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.saved.policy import SavedPolicy

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks import layers as nn
-from baselines_repro.core.networks.layers import Activation, Tensor
+from baselines_repro.core.networks.layers import Activation
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.spaces import short_name

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tensorflow import Tensor
+
 from baselines_repro.core.networks import distributions as core
 from baselines_repro.core.networks.bounded import BoundedPdType, pdtype_for
 from baselines_repro.core.networks.distributions import BernoulliPd as BernoulliProbabilityDistribution
@@ -10,7 +12,7 @@ from baselines_repro.core.networks.distributions import CategoricalPd as Categor
 from baselines_repro.core.networks.distributions import DiagGaussianPd as DiagGaussianProbabilityDistribution
 from baselines_repro.core.networks.distributions import MultiCategoricalPd as MultiCategoricalProbabilityDistribution
 from baselines_repro.core.networks.distributions import Pd as ProbabilityDistribution
-from baselines_repro.core.networks.layers import Tensor, fc
+from baselines_repro.core.networks.layers import fc
 
 __all__ = [
     "BernoulliProbabilityDistribution",

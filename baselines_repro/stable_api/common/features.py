@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from tensorflow import Tensor
+
 from baselines_repro.core import settings as check
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn
 from baselines_repro.core.networks.encoders import encode_parts
-from baselines_repro.core.networks.layers import ACTIVATIONS, Activation, Tensor, as_activation
+from baselines_repro.core.networks.layers import ACTIVATIONS, Activation, as_activation
 from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn, register_policy
 
 

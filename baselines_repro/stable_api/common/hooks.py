@@ -98,7 +98,7 @@ class DriveCallback(Hook):
             self._collector.notice_new_weights()
 
     def on_rollout_end(self, loop: Loop) -> None:
-        if not loop.stopped:
+        if not loop.stopped and self._values["mb_rewards"]:  # There are none if a runner took the steps.
             self._values.update(true_reward=self._collector.earned.copy(), masks=self._collector._starts.flatten())
         self._call(self._callback.on_rollout_end)
         self._locals.maps[1:] = []

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents.actor_critic import live_policy
@@ -15,7 +16,7 @@ from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks import trunks
 from baselines_repro.core.networks.encoders import encode_parts, nature_features
 from baselines_repro.core.networks.inputs import as_vector
-from baselines_repro.core.networks.layers import ACTIVATIONS, RELU_GAIN, Activation, Tensor, as_activation, fc
+from baselines_repro.core.networks.layers import ACTIVATIONS, RELU_GAIN, Activation, as_activation, fc
 from baselines_repro.core.networks.recurrent import lstm_over_rows
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.stable_api.common.base_policies import ActorCriticPolicy, BasePolicy, RecurrentActorCriticPolicy
@@ -92,7 +93,7 @@ class _StockPolicy(ActorCriticPolicy):
             raise UsageError(f"{name} is not a setting of this policy. {suggestion(name, known)}")
 
     def _add_heads(self, pi_latent: Tensor, vf_latent: Tensor, init_scale: float) -> None:
-        self._value_fn = fc(vf_latent, "vf", 1)
+        self.latent, self._value_fn = pi_latent, fc(vf_latent, "vf", 1)
         heads = self.pdtype.proba_distribution_from_latent(pi_latent, vf_latent, init_scale=init_scale)
         self._proba_distribution, self._policy, self.q_value = heads
 

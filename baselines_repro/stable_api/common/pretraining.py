@@ -8,7 +8,7 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.cloning import Cloning
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
-from baselines_repro.core.saved.evaluation import PolicyGraph, evaluate_cloning
+from baselines_repro.core.saved.evaluation import ModelInTraining, evaluate_cloning
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 
 
@@ -31,7 +31,7 @@ def pretrain(
     if normalizer and normalizer.is_fresh and normalizer.ob_rms and normalizer.training:
         normalizer.ob_rms.update(dataset.get_next_batch_of(-1, "train")[0])
 
-    def bouts() -> Iterator[int]:
+    def rounds() -> Iterator[int]:
         for epoch in range(1, epochs + 1):
             loss = cloning.train(map(as_seen, dataset.epoch()), learning_rate)
             if epoch % interval == 0:
@@ -40,4 +40,4 @@ def pretrain(
             yield cloning.steps
 
     with SetVerbosity(model.verbose):
-        evaluate_cloning(PolicyGraph(model._venv, Ranks(), model.save), bouts())
+        evaluate_cloning(ModelInTraining(model._venv, Ranks(), model.save), rounds())

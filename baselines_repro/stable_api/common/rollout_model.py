@@ -1,30 +1,31 @@
 """Internal: what the classes PPO2, A2C, ACKTR and ACER share. Each trains in one process, on a batch."""
 
-import contextlib
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 import tensorflow.compat.v1 as tf
 
+from baselines_repro import logger
 from baselines_repro.core import settings as check
-from baselines_repro.core.agents.actor_critic import ActorCritic
+from baselines_repro.core.agents import on_policy
+from baselines_repro.core.agents.actor_critic import ActorCritic, PolicyGraph
 from baselines_repro.core.agents.extras import NAMES, Extras
-from baselines_repro.core.agents.rollout_scorer import RolloutScorer
+from baselines_repro.core.agents.on_policy import Overrides
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.rollout import Collector
-from baselines_repro.core.overrides import is_replaced
 from baselines_repro.core.runtime.session import building
-from baselines_repro.core.runtime.value_scale import is_statistic
+from baselines_repro.core.runtime.value_scale import ValueScale, is_statistic
+from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
+from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
-from baselines_repro.stable_api.common.runners import A2CRunner, ByOwnRunner, Runner
-from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
+from baselines_repro.stable_api.common.runners import by_runner
+from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards, Writer, WriteSummaries
 
 
 class RolloutRLModel(ActorCriticRLModel):
@@ -33,13 +34,30 @@ class RolloutRLModel(ActorCriticRLModel):
     summary: Any = None
     bootstrap_time_limits = False
     compile_updates: bool | None = None
+    n_steps: int
+    _updates_between_summaries = 100
     _recurrent_state: Any = None
     _built_for: tuple | None = None
-    _scorer: Any = None
 
     @abstractmethod
     def _structure(self) -> tuple:
         """The settings that the graph is built for, such as a recurrent policy's sizes."""
+
+    @abstractmethod
+    def _config(self, total_timesteps: float) -> on_policy.Config: ...
+
+    @abstractmethod
+    def _make_agent(self, config: Any, overrides: Overrides, writer: Writer) -> Any:
+        """The agent for one `learn`. The class adds its own way of training to the overrides."""
+
+    def _log_hook(self, agent: Any, interval: int) -> Hook:
+        return Every(interval, self._log)
+
+    def _log(self, loop: Loop, stats: Mapping[str, float]) -> None:
+        """A subclass logs its own keys first."""
+        if (env_runner := loop.env_runner).episodes:
+            logger.logkvs({"ep_reward_mean": env_runner.recent_mean("r"), "ep_len_mean": env_runner.recent_mean("l")})
+        logger.dumpkvs()
 
     def _take_extras(self, keywords: dict[str, Any]) -> None:
         """Make each an attribute, like any other setting."""
@@ -55,15 +73,6 @@ class RolloutRLModel(ActorCriticRLModel):
         extras = self._extras()
         return *self._structure(), extras.normalize_values, extras.num_virtual_goals
 
-    def _named(self, *same: str, **renamed: str) -> dict[str, Any]:
-        """Attributes as a Config's fields: some under the `same` names, and some `renamed`."""
-        return {field: getattr(self, name) for field, name in ({name: name for name in same} | renamed).items()}
-
-    def _single_step_settings(self, total_timesteps: float) -> dict[str, Any]:
-        same = ("gamma", "ent_coef", "max_grad_norm", "bootstrap_time_limits")
-        own = self._named(*same, nsteps="n_steps", lr="learning_rate", lrschedule="lr_schedule")
-        return own | {"total_timesteps": total_timesteps, "clip_actions": True}
-
     def _check_policy(self) -> None:
         if not (isinstance(self.policy, type) and issubclass(self.policy, ActorCriticPolicy)):
             name = type(self).__name__
@@ -72,10 +81,10 @@ class RolloutRLModel(ActorCriticRLModel):
     def _make_policy(self, envs: int, steps: int, reuse: bool) -> Any:
         return self._new_policy(envs, steps, envs * steps if self.policy.recurrent else None, reuse)
 
-    def _build(self, envs: int, steps: int, add_training: Callable[[dict[str, Any]], Mapping[str, Any]]) -> None:
+    def _build(self, envs: int, steps: int, add_training: Callable[[PolicyGraph], Mapping[str, tf.Variable]]) -> None:
         """A new graph, whose training copy of the policy takes so many steps of so many environments.
 
-        `add_training` takes the policy's variables, and returns the optimiser's.
+        `add_training` builds the loss, and returns the variables that it has added.
         """
         self._built_for = self._graph_settings()
         self._open_session()
@@ -85,14 +94,15 @@ class RolloutRLModel(ActorCriticRLModel):
             with tf.variable_scope(tf.get_variable_scope(), reuse=True), tf.name_scope("train_model"):
                 self.train_model = self._make_policy(envs, steps, reuse=True)
             with tf.variable_scope("model", auxiliary_name_scope=False):
-                self._scorer = RolloutScorer(self.sess, self.train_model._network(), self.action_space, self._extras())
+                scale = ValueScale(self.sess) if self._extras().normalize_values else None
             self.params = tf.trainable_variables()
             variables = {variable.name: variable for variable in tf.global_variables()}
-            of_optimizer = add_training(variables)
-        acting = getattr(self.act_model, "_acting", None)
-        self._core = ActorCritic(self.sess, self.act_model._network(), acting, variables, of_optimizer)
-        self._core.everything.initialize()
-        self._act_by(self.act_model, self._scorer.read_scale)
+            graph = PolicyGraph(self.sess, self.train_model._network(), self.action_space, variables)
+            added = add_training(graph)
+        self._core = ActorCritic(graph, self.act_model._network(), getattr(self.act_model, "_acting", None), scale)
+        self._core.weights.initialize()
+        self._core.add_variables(added)
+        self._act_by(self.act_model, scale and scale.get)
         self.initial_state = self.act_model.initial_state
 
     def _set_parameters(self, variables: Mapping[str, Any], source: Location) -> None:
@@ -112,48 +122,38 @@ class RolloutRLModel(ActorCriticRLModel):
                 tf.summary.histogram(f"histograms/{name}", tensor)
         self.summary = tf.summary.merge_all()
 
-    @contextlib.contextmanager
-    def _learning(self, tb_log_name: str, reset_num_timesteps: bool) -> Iterator[tuple[Collector, Any]]:
-        """Gives a collector that goes on from where the last `learn` ended, and the TensorBoard writer."""
-        previous_env_runner = self._env_runner
+    def _learn(
+        self, total_timesteps: float, callback: Callback, log_interval: int, tb_log_name: str, reset_num_timesteps: bool
+    ) -> Self:
+        """The environments and a recurrent state go on from where the last `learn` left them."""
+        config = self._config(check.number("total_timesteps", total_timesteps, 0))
+        log_interval, previous = check.count("log_interval", log_interval), self._env_runner
         env_runner = self._begin_learning(reset_num_timesteps)
         if self._built_for not in (None, self._graph_settings()):
             self._rebuild()
-        if not self._acts_as_built():
-            self._extras().refuse("a setup_model of your own")
-        if self._has_own_runner:
-            self._extras().refuse("a runner of your own, or the model's `runner`")
-        collector = self._make_collector()
-        if env_runner is previous_env_runner and self._recurrent_state is not None:
-            collector.state = self._recurrent_state
+        self.n_batch, updates = self.n_envs * config.nsteps, config.updates(total_timesteps, self.n_envs)
         tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
-        try:
-            with SetVerbosity(self.verbose), tensorboard as writer:
-                yield collector, writer
-        finally:
-            self._recurrent_state = collector.state
+        with SetVerbosity(self.verbose), tensorboard as writer:
+            own_callback = self._init_callback(callback)
+            agent = self._make_agent(config, self._overrides()._replace(runner=by_runner(self, own_callback)), writer)
+            logger.info(f"Updates are {agent.prepare(updates, self.num_timesteps)}.")
+            if env_runner is previous and self._recurrent_state is not None:
+                agent.collector.state = self._recurrent_state
+            hooks = [CountSteps(self), *([self._log_hook(agent, log_interval)] if self.verbose >= 1 else [])]
+            if writer is not None:
+                summaries = WriteSummaries(writer, self, lambda: agent.last_feed(), self._updates_between_summaries)
+                hooks += [summaries, WriteEpisodeRewards(writer, self)]
+            if callback is not None:
+                seen = {"total_timesteps": total_timesteps, "writer": writer, "log_interval": log_interval}
+                hooks.append(DriveCallback(own_callback, self, agent.collector, **seen))
+            try:
+                Loop(env_runner, agent, updates, hooks, self.save).run()
+            finally:
+                self._recurrent_state = agent.collector.state
+        return self
 
     def _rebuild(self) -> None:
         state, seed, self.seed = self._core.state_dict(), self.seed, None
         self.setup_model()
         self._core.load_state_dict(state | {"variables": self._core.everything.get() | state["variables"]})
         self.seed = seed
-
-    @property
-    def _has_own_runner(self) -> bool:
-        patched = any(is_replaced(kind, "__init__", "run", "_run") for kind in (Runner, A2CRunner))
-        return self._runner is not None or is_replaced(self, "_make_runner") or (patched and self._algorithm != "acer")
-
-    def _run(self, agent: Any, updates: int, log: Sequence[Hook], callback: Any, **seen: Any) -> None:
-        """`seen` is for the callback, and has the TensorBoard `writer`."""
-        assert self._env_runner is not None
-        if self._has_own_runner:
-            own: Any = ByOwnRunner(agent, self.runner, self._init_callback(callback), {"self": self, **seen})
-            Loop(self._env_runner, own, updates, [own, *log], self.save).run()
-            return
-        hooks: list[Hook] = [CountSteps(self), *log]
-        if seen["writer"] is not None:
-            hooks.append(WriteEpisodeRewards(seen["writer"], self))
-        if callback is not None:
-            hooks.append(DriveCallback(self._init_callback(callback), self, agent.collector, **seen))
-        Loop(self._env_runner, agent, updates, hooks, self.save).run()

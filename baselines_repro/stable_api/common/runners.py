@@ -1,37 +1,25 @@
 """One rollout at a time, for users' own `learn`, and for their own runners under ours."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from baselines_repro.common import runners
-from baselines_repro.core.agents.on_policy import RolloutAgent
+from baselines_repro.core.agents import on_policy
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.rollout import Collector, GivenRollout, Rollout, StepCollector
-from baselines_repro.core.nests import Nest
-from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
+from baselines_repro.core.experience.rollout import Rollout, StepCollector
+from baselines_repro.core.overrides import Override, is_replaced
+from baselines_repro.core.training.loop import Loop
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _goes_on
 
 __all__ = ["A2CRunner", "AbstractEnvRunner", "Runner"]
 
-_OF_PPO2 = ("obs", "returns", "masks", "actions", "values", "neglogpacs", "states", "ep_infos", "true_reward")
-_OF_A2C = ("obs", "states", "returns", "masks", "actions", "values", "ep_infos", "true_reward")
-
-
-@dataclass
-class _Stepper(RolloutAgent):
-    config: Any
-    env: Any
-    collector: Collector
+_OF_PPO2, _OF_A2C = ((*layout, "true_reward") for layout in (runners._OF_PPO2, runners._OF_A2C))
 
 
 class AbstractEnvRunner(runners.AbstractEnvRunner):
     """A subclass writes `_run`, which finds the callback in `callback`, or as before release 2.10 `run` itself."""
 
-    def __init__(self, env: Any, model: Any, n_steps: int) -> None:
+    def __init__(self, env: VecEnv, model: Any, n_steps: int) -> None:
         super().__init__(env=env, model=model, nsteps=n_steps)
         self.n_steps, self.n_envs = n_steps, self.nenv
         self.callback: Any = None
@@ -48,8 +36,8 @@ class AbstractEnvRunner(runners.AbstractEnvRunner):
         """The named parts of a rollout, or None for each if the callback stops it."""
         env_runner, collector = self._env_runner, StepCollector(self.model.step, self.model.value, self.states)
         bootstrap = getattr(self.model, "bootstrap_time_limits", False)
-        config = SimpleNamespace(clip_actions=True, bootstrap_time_limits=bootstrap, gamma=gamma)
-        stepper = _Stepper(config, self.env, collector)
+        config = on_policy.Config(nsteps=self.n_steps, gamma=gamma, clip_actions=True, bootstrap_time_limits=bootstrap)
+        stepper = on_policy.RolloutAgent(config, self.env, collector)
         env_runner.observations, env_runner.starts = self.obs, self.dones
         env_runner.begin(stepper, self.n_steps)
         for clipped_actions, step in env_runner.advance(stepper, self.n_steps):
@@ -72,7 +60,7 @@ class AbstractEnvRunner(runners.AbstractEnvRunner):
 class Runner(AbstractEnvRunner):
     """PPO2's. It gives `(obs, returns, masks, actions, values, neglogpacs, states, ep_infos, true_reward)`."""
 
-    def __init__(self, *, env: Any, model: Any, n_steps: int, gamma: float, lam: float) -> None:
+    def __init__(self, *, env: VecEnv, model: Any, n_steps: int, gamma: float, lam: float) -> None:
         super().__init__(env=env, model=model, n_steps=n_steps)
         self.gamma, self.lam = gamma, lam
 
@@ -83,7 +71,7 @@ class Runner(AbstractEnvRunner):
 class A2CRunner(AbstractEnvRunner):
     """It gives `(obs, states, returns, masks, actions, values, ep_infos, true_reward)`."""
 
-    def __init__(self, env: Any, model: Any, n_steps: int = 5, gamma: float = 0.99) -> None:
+    def __init__(self, env: VecEnv, model: Any, n_steps: int = 5, gamma: float = 0.99) -> None:
         super().__init__(env=env, model=model, n_steps=n_steps)
         self.gamma = gamma
 
@@ -91,48 +79,26 @@ class A2CRunner(AbstractEnvRunner):
         return self._collect(_OF_A2C, self.gamma, lam=1.0)
 
 
-class ByOwnRunner(Hook):
-    """Internal: an agent whose rollouts come from a user's runner, which also counts the steps and tells the callback.
+def by_runner(model: Any, callback: BaseCallback) -> Override:
+    """Internal: the way through the model's `runner`, which counts the steps and calls the callback for each."""
 
-    It is the loop's agent and one of its hooks, and the collector of the agent that learns.
-    """
-
-    def __init__(self, agent: Any, runner: Any, callback: BaseCallback, seen: Mapping[str, Any]) -> None:
-        if agent.config.bootstrap_time_limits and not isinstance(runner, Runner | A2CRunner):
+    def collect(loop: Loop) -> Rollout:
+        runner, steps_before = model.runner, model.num_timesteps
+        if model.bootstrap_time_limits and not isinstance(runner, Runner | A2CRunner):
             raise UsageError(
                 "bootstrap_time_limits cannot reach a runner of your own. Bootstrap there, and leave it out."
             )
-        self._agent, self._runner, self._callback, self._locals = agent, runner, callback, dict(seen)
-        self.ranks, self.steps_per_update, self.update = agent.ranks, agent.steps_per_update, agent.update
-        agent.collector = self
+        callback.update_locals({"runner": runner})
+        parts = runner.run(callback)
+        if not runner.continue_training:
+            loop.stop()
+            loop.env_runner.steps += model.num_timesteps - steps_before
+        rollout = runners._given_rollout(parts, (_OF_PPO2, _OF_A2C), loop)
+        callback.update_locals(dict(zip(_OF_PPO2 if len(parts) == len(_OF_PPO2) else _OF_A2C, parts, strict=True)))
+        return rollout
 
-    def on_start(self, loop: Loop) -> None:
-        self._loop = loop
-        self._locals.update(runner=self._runner, n_updates=loop.total_updates, ep_info_buf=loop.env_runner.episodes)
-        self._callback.on_training_start(self._locals, {})
+    def is_needed() -> bool:
+        is_patched = any(is_replaced(kind, "__init__", "run", "_run") for kind in (Runner, A2CRunner))
+        return model._runner is not None or is_replaced(model, "_make_runner") or is_patched
 
-    def begin(self, steps: int, num_envs: int) -> None:
-        self._locals["update"] = self._loop.updates + 1
-        self._callback.on_rollout_start()
-
-    def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
-        """Takes all the steps, which leaves the loop none."""
-        parts = self._runner.run(self._callback)
-        names = next((known for known in (_OF_PPO2, _OF_A2C) if len(known) == len(parts)), None)
-        if names is None:
-            raise UsageError("This runner's results are not those of PPO2's or A2C's. Give the class its own learn.")
-        self._parts = dict(zip(names, parts, strict=True))
-        self._locals |= self._parts
-        self._callback.on_rollout_end()
-        for episode in self._parts["ep_infos"] or ():
-            env_runner.note_episode(episode)
-        if not self._runner.continue_training:
-            self._loop.stop()
-        return self.steps_per_update
-
-    def finish(self, observations: Nest, starts: np.ndarray) -> Rollout:
-        arrays: Any = map(self._parts.get, ("obs", "masks", "actions", "returns", "values", "neglogpacs"))
-        return GivenRollout(*arrays, np.zeros(len(starts)), starts, self._parts["states"])  # type: ignore[call-arg]
-
-    def on_end(self, loop: Loop) -> None:
-        self._callback.on_training_end()
+    return Override(collect, is_needed)

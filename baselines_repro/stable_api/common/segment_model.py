@@ -1,7 +1,7 @@
 """Internal: what the classes TRPO, PPO1 and GAIL share. Under mpirun, all ranks train one model together."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import tensorflow.compat.v1 as tf
@@ -32,20 +32,13 @@ class SegmentRLModel(ActorCriticRLModel):
     loss_names: tuple[str, ...] = ()
     tensorboard_log: str | None
     full_tensorboard_log: bool
+    _policy_update_kind: ClassVar[Callable[..., segments.PolicyUpdate]]
 
     @abstractmethod
-    def _collecting(self) -> segments.Config: ...
-
-    @abstractmethod
-    def _config(self) -> Any:
-        """The improver's."""
-
-    @abstractmethod
-    def _make_policy_update(self, policy_graph: segments.PolicyGraph, ranks: Ranks) -> Any: ...
+    def _config(self) -> segments.Config: ...
 
     def _make_agent(self, budget: Budget) -> segments.Agent:
-        collector, policy_update = self._make_collector(), self._policy_update
-        return segments.Agent(self._collecting(), self._venv, collector, policy_update, self._ranks, self._core, budget)
+        return segments.Agent(self._policy_update, self._core, self._venv, self._make_collector(), self._ranks, budget)
 
     def set_random_seed(self, seed: int | None) -> None:
         super().set_random_seed(seed)
@@ -57,7 +50,7 @@ class SegmentRLModel(ActorCriticRLModel):
             raise UsageError(
                 f"The policy is an ActorCriticPolicy that is not recurrent, or its name, not {self.policy!r}."
             )
-        self._collecting()
+        self._config()
         self._open_session()
         self._policy_update: Any = None
         with building(self.sess):
@@ -67,12 +60,13 @@ class SegmentRLModel(ActorCriticRLModel):
             with tf.variable_scope("oldpi"):
                 self._new_policy(1, 1, None, reuse=False)
             network, old = self.act_model._network(), variables_under("oldpi")
-            self._policy_graph = segments.PolicyGraph(self.sess, network, self.action_space, variables, old)
+            self._policy_graph = segments.PolicyPair(self.sess, network, self.action_space, variables, old)
             self._setup_more()
             self.params = tf.trainable_variables()
             others = {variable.name: variable for variable in tf.global_variables() if variable.name not in variables}
-        self._core = ActorCritic(self.sess, network, getattr(self.act_model, "_acting", None), variables, others)
-        self._core.everything.initialize()
+        self._core = ActorCritic(self._policy_graph, network, getattr(self.act_model, "_acting", None))
+        self._core.weights.initialize()
+        self._core.add_variables(others)
         self._act_by(self.act_model)
 
     def _setup_more(self) -> None:
@@ -83,7 +77,7 @@ class SegmentRLModel(ActorCriticRLModel):
         if self._policy_update is None:
             self._ranks = Ranks.join()
             with building(self.sess):
-                self._policy_update = self._make_policy_update(self._policy_graph, self._ranks)
+                self._policy_update = type(self)._policy_update_kind(self._policy_graph, self._ranks, self._config())
             self.sess.run([variable.initializer for variable in self._policy_update.variables.values()])
         self._policy_update.config = self._config()
         if self._ranks.size > 1:

@@ -12,6 +12,8 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.training.loop import Hook, Loop
 
+Writer = tf.summary.FileWriter | None
+
 
 class TensorboardWriter:
     """Entering gives a FileWriter for `<tb_log_name>_<n>` under the log path, or None without a path."""
@@ -64,12 +66,13 @@ class WriteEpisodeRewards(Hook):
 
 
 class WriteSummaries(Hook):
-    """`model.summary` for the first bout of training and every hundredth, since each costs more than the bout."""
+    """`model.summary` for the first update and every `interval`-th, since each costs more than a small update."""
 
-    def __init__(self, writer: Any, model: Any, feed: Callable[[], Any]) -> None:
+    def __init__(self, writer: Any, model: Any, feed: Callable[[], Any], interval: int = 100) -> None:
+        self._interval = interval
         self._writer, self._model, self._feed, self._rounds = writer, model, feed, itertools.count()
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         model = self._model
-        if stats and next(self._rounds) % 100 == 0 and model.summary is not None and (feed := self._feed()):
+        if stats and next(self._rounds) % self._interval == 0 and model.summary is not None and (feed := self._feed()):
             self._writer.add_summary(model.sess.run(model.summary, feed), model.num_timesteps)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from tensorflow import Tensor
+
 from baselines_repro.core.networks import layers
-from baselines_repro.core.networks.layers import Tensor, ortho_init
 from baselines_repro.core.networks.layers import flatten as conv_to_fc
+from baselines_repro.core.networks.layers import ortho_init
 from baselines_repro.core.networks.recurrent import batch_to_seq, lstm_over_steps, seq_to_batch
 
 __all__ = ["batch_to_seq", "conv", "conv_to_fc", "linear", "lnlstm", "lstm", "ortho_init", "seq_to_batch"]

@@ -3,12 +3,12 @@
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.algorithms.ddpg.explorer import PerturbedActor
 from baselines_repro.core.algorithms.ddpg.model import DdpgGraph, Networks
 from baselines_repro.core.algorithms.ddpg.return_scale import Range, normalize, within
 from baselines_repro.core.nests import Nest, map_nest
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.weights import variables_under
 

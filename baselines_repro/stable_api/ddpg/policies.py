@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.algorithms.ddpg.model import output_layer
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.stable_api.common.continuous_policies import (
     Dense,
     Deterministic,

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.common.tf_inputs import PlaceholderTfInput
 from baselines_repro.core.acting.choices import EpsilonGreedy
 from baselines_repro.core.algorithms.dqn.actor import LiveQActor, Scopes
 from baselines_repro.core.algorithms.dqn.parameter_noise import NoisyQActor
-from baselines_repro.core.networks.layers import Tensor
 
 _SCOPES = Scopes(online="model", perturbed="perturbed_model", adaptive="adaptive_model")
 

@@ -6,13 +6,14 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.sampling import Categorical
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask, legal_actions, mask_of
 from baselines_repro.core.nests import Nest, leaves
-from baselines_repro.core.networks.layers import Activation, Tensor
+from baselines_repro.core.networks.layers import Activation
 from baselines_repro.core.networks.q_values import dueling_sum, stream
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import calls_of

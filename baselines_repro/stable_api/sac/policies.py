@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.choices import squashed_draw
@@ -14,7 +15,7 @@ from baselines_repro.core.algorithms.sac_graph import LOG_STD_RANGE, gaussian_en
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn
-from baselines_repro.core.networks.layers import Activation, Tensor
+from baselines_repro.core.networks.layers import Activation
 from baselines_repro.stable_api.common.continuous_policies import (
     Dense,
     FeedForward,

@@ -4,10 +4,10 @@ from abc import abstractmethod
 from typing import Any
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.stable_api.common.continuous_policies import (
     Dense,
     Deterministic,

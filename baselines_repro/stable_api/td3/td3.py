@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.noise import check_noises
@@ -11,7 +12,6 @@ from baselines_repro.core.algorithms import ddpg
 from baselines_repro.core.algorithms.ddpg.explorer import Explorer
 from baselines_repro.core.algorithms.ddpg.model import DdpgGraph, Loss, Networks
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.training.loop import Hook

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.acting.choices import Deterministic
 from baselines_repro.core.acting.noise import with_noise
 from baselines_repro.core.algorithms.ddpg.model import DdpgGraph
 from baselines_repro.core.nests import Nest, leaves, named_leaves
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.optimizer import unflat
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import building, calls_of

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.ddpg.return_scale import (
@@ -21,7 +22,7 @@ from baselines_repro.core.algorithms.ddpg.return_scale import (
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
-from baselines_repro.core.networks.layers import LAYERS_NAMES, Tensor, glorot_dense
+from baselines_repro.core.networks.layers import LAYERS_NAMES, glorot_dense
 from baselines_repro.core.runtime.optimizer import Adam, flat, unflat
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import calls_of

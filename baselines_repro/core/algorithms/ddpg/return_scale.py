@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import calls_of
 

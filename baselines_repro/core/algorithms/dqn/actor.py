@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from tensorflow import Tensor
 
 from baselines_repro.core.acting.choices import Bins, EpsilonGreedy
 from baselines_repro.core.acting.sampling import noise_generator
@@ -19,7 +20,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.masks import check_mask_fits, has_mask, refuse_mask
 from baselines_repro.core.nests import Nest, have_same_parts, is_nested, map_nest, named_leaves
-from baselines_repro.core.networks.layers import Tensor, constant_variable
+from baselines_repro.core.networks.layers import constant_variable
 from baselines_repro.core.networks.q_values import only_legal
 from baselines_repro.core.runtime.session import SessionFinder, calls_of
 from baselines_repro.core.runtime.weights import Weights, variables_under

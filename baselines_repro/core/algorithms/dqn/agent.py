@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
@@ -18,7 +19,7 @@ from baselines_repro.core.algorithms.dqn.parameter_noise import NoisyQActor, thr
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.replay import PrioritizedReplayBuffer, ReplayBuffer
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.networks.layers import Tensor, huber_loss
+from baselines_repro.core.networks.layers import huber_loss
 from baselines_repro.core.schedules import LinearSchedule, Schedule, value_at
 
 

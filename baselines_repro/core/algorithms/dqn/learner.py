@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.algorithms.dqn.actor import LiveQActor, placeholder_of
 from baselines_repro.core.checkpoints.archive import Location, write_archive
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.inputs import action_placeholder
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.q_values import only_legal
 from baselines_repro.core.runtime.step import TrainingStep
 from baselines_repro.core.saved.restoring import restoring

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
 from baselines_repro.core.algorithms.dqn.actor import LiveQActor, placeholder_of
 from baselines_repro.core.masks import ILLEGAL_LOGIT
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.networks.layers import Tensor
 from baselines_repro.core.networks.q_values import only_legal
 
 _FIRST_SCALE, _FIRST_THRESHOLD, _ADAPTATION = 0.01, 0.05, 1.01

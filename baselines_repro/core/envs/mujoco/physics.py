@@ -66,7 +66,7 @@ class Simulation:
 
 
 def simulate(parts: tuple, action: np.ndarray) -> tuple[bool, tuple]:
-    """`Simulation.step` for inside a kernel. Returns whether MuJoCo raised an error, and the arguments of `task_outcome`."""
+    """`Simulation.step` for a kernel. Returns whether MuJoCo raised an error, and `task_outcome`'s arguments."""
     error, call, fetch_error, calls, controls, seconds, mass, arrays = parts
     before = arrays[0].copy()
     for index in range(len(action)):
