@@ -2,19 +2,36 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from baselines_repro import logger
+from baselines_repro.core import settings as check
 from baselines_repro.core.envs.vector.base import VecStep, vec_layers
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_size
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.settings import BaseConfig, setting
 from baselines_repro.core.training import finite
 from baselines_repro.core.training.loop import RECENT_EPISODES, Agent, Hook, Loop
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(BaseConfig):
+    buffer_size: int = setting(check.count, "The replay buffer keeps this many of the latest steps.")
+    batch_size: int = setting(check.count, "Each training step draws this many steps from the replay buffer.")
+    learning_starts: float = setting(check.nonnegative, "Training begins after this many steps.", 0)
+    train_freq: int = setting(check.count, "The agent trains once in every so many steps.")
+    bootstrap_time_limits: bool = setting(
+        check.switch, "Value an episode that a time limit cuts short by its last observation, not at zero.", False
+    )
+    compile_updates: bool | None = setting(
+        check.optional(check.switch), "Compile the updates with XLA. None does so if the run repays it.", None
+    )
 
 
 class Memory:
