@@ -6,14 +6,15 @@ it has each part's mask side by side.
 
 import math
 import reprlib
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves
-from baselines_repro.core.spaces import as_batch, as_gymnasium, short_name
+from baselines_repro.core.spaces import as_batch, as_gymnasium, short_name, space_nest
 
 MASK_KEY = "action_mask"
 # Where an observation that is no Dict goes when a mask is put beside it.
@@ -21,8 +22,10 @@ _OWN_KEY = "task_observation"
 # Its probability is exactly 0, but unlike minus infinity it leaves entropies, divergences and gradients finite.
 ILLEGAL_LOGIT = -1e9
 
+Observed = TypeVar("Observed")  # an observation space, or a nest of arrays, tensors or spaces
 
-def has_mask(observed: Any) -> bool:
+
+def has_mask(observed: object) -> bool:
     """Of an observation space, or of a nest of observations or tensors."""
     parts = getattr(observed, "spaces", observed)
     return isinstance(parts, dict) and MASK_KEY in parts
@@ -33,17 +36,19 @@ def mask_of(observed: Any) -> Any:
     return observed[MASK_KEY] if has_mask(observed) else None
 
 
-def without_mask(observed: Any) -> Any:
+def without_mask(observed: Observed) -> Observed:
     """What a network sees of a space or a nest: all but its mask. This undoes `with_mask`."""
     if not has_mask(observed):
         return observed
     rest = {key: part for key, part in getattr(observed, "spaces", observed).items() if key != MASK_KEY}
     if list(rest) == [_OWN_KEY]:
         return rest[_OWN_KEY]
-    return rest if isinstance(observed, dict) else spaces.Dict([(k, as_gymnasium(part)) for k, part in rest.items()])
+    if isinstance(observed, dict):
+        return cast(Observed, rest)
+    return cast(Observed, spaces.Dict([(key, as_gymnasium(part)) for key, part in rest.items()]))
 
 
-def with_mask(observed: Any, mask: Any) -> Any:
+def with_mask(observed: object, mask: Any) -> Any:
     """A space with a mask's space, or a nest with a mask. A Dict gains a key, and anything else goes into one."""
     if isinstance(observed, spaces.Space):
         parts = list(observed.items()) if isinstance(observed, spaces.Dict) else [(_OWN_KEY, observed)]
@@ -51,7 +56,7 @@ def with_mask(observed: Any, mask: Any) -> Any:
     return {**observed, MASK_KEY: mask} if isinstance(observed, dict) else {_OWN_KEY: observed, MASK_KEY: mask}
 
 
-def flat_mask(mask: Any) -> np.ndarray:
+def flat_mask(mask: ArrayLike) -> np.ndarray:
     """Booleans in a row, from an array or from a list with a mask for each part of an action."""
     if isinstance(mask, list | tuple) and mask and np.iterable(mask[0]):
         return np.concatenate([flat_mask(part) for part in mask])
@@ -61,7 +66,7 @@ def flat_mask(mask: Any) -> np.ndarray:
     return values > 0
 
 
-def with_given_mask(space: Any, observation: Nest, action_masks: Any = None) -> Nest:
+def with_given_mask(space: Space, observation: Nest, action_masks: ArrayLike | None = None) -> Nest:
     """What a user passed to `predict`, one observation or a batch, as a policy for this space takes it."""
     if not has_mask(space):
         if action_masks is not None:
@@ -84,7 +89,7 @@ def with_given_mask(space: Any, observation: Nest, action_masks: Any = None) -> 
     return with_mask(features, mask.astype(part.dtype).reshape(part.shape if single else (rows, *part.shape)))
 
 
-def choice_sizes(action_space: Any) -> list[int]:
+def choice_sizes(action_space: Space) -> list[int]:
     """How many choices each part of an action has. A mask's length is their sum."""
     space = as_gymnasium(action_space)
     if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
@@ -95,7 +100,7 @@ def choice_sizes(action_space: Any) -> list[int]:
     return np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).tolist()
 
 
-def check_mask_fits(observation_space: Any, action_space: Any) -> None:
+def check_mask_fits(observation_space: Space, action_space: Space) -> None:
     """Refuse a task whose mask, if it has one, cannot be a mask of its actions."""
     if not has_mask(observation_space):
         return
@@ -105,11 +110,11 @@ def check_mask_fits(observation_space: Any, action_space: Any) -> None:
             f"The actions {short_name(as_gymnasium(action_space))} need an {MASK_KEY} of {width} values, one for each "
             f"choice, but the observation space has {short_name(mask)}. Declare it as MultiBinary({width})."
         )
-    if len(observation_space.spaces) == 1:
+    if not leaves(space_nest(without_mask(observation_space))):
         raise UsageError(f"The observation has nothing but its {MASK_KEY}, which no network sees. Add a key to it.")
 
 
-def refuse_mask(observation_space: Any, algorithm: str) -> None:
+def refuse_mask(observation_space: Space, algorithm: str) -> None:
     """For an algorithm that would take illegal actions."""
     if has_mask(observation_space):
         raise UsageError(
@@ -118,7 +123,7 @@ def refuse_mask(observation_space: Any, algorithm: str) -> None:
         )
 
 
-def legal_actions(masks: Any, action_space: Any) -> np.ndarray:
+def legal_actions(masks: np.ndarray, action_space: Space) -> np.ndarray:
     """A batch of masks as [B, choices] booleans, checked to allow something. Call it where an action is needed."""
     legal = np.reshape(masks, (len(masks), -1)) > 0
     sizes = choice_sizes(action_space)
@@ -133,7 +138,7 @@ def legal_actions(masks: Any, action_space: Any) -> np.ndarray:
     return legal
 
 
-def playable(batch: Nest, action_space: Any) -> Nest:
+def playable(batch: Nest, action_space: Space) -> Nest:
     """The batch of observations, once any mask in it has been checked to allow something."""
     if has_mask(batch):
         legal_actions(mask_of(batch), action_space)

@@ -1,18 +1,24 @@
-"""Dict and Tuple observations: dictionaries and tuples, nested to any depth, with arrays or tensors as leaves."""
+"""Nests: dictionaries and tuples, nested to any depth, as Dict and Tuple observations are.
+
+The leaves may be arrays, tensors, spaces or anything else, and a lone leaf is a nest too. A nest's structure is known
+only at run time, so these functions take any object, and the caller knows the type of the result.
+"""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-Nest: TypeAlias = np.ndarray | dict[str, Any] | tuple[Any, ...]
+Leaf = TypeVar("Leaf")
+NestOf: TypeAlias = Leaf | dict[str, Any] | tuple[Any, ...]
+Nest: TypeAlias = NestOf[np.ndarray]
 
 
-def is_nested(nest: Nest) -> bool:
+def is_nested(nest: object) -> bool:
     return isinstance(nest, dict | tuple)
 
 
-def map_nest(function: Callable[..., Any], nest: Nest, *others: Nest) -> Nest:
+def map_nest(function: Callable[..., Any], nest: object, *others: Any) -> Any:
     """Apply `function` leaf by leaf. The first nest decides what a leaf is."""
     if isinstance(nest, dict):
         return {key: map_nest(function, nest[key], *(other[key] for other in others)) for key in nest}
@@ -21,7 +27,7 @@ def map_nest(function: Callable[..., Any], nest: Nest, *others: Nest) -> Nest:
     return function(nest, *others)
 
 
-def have_same_parts(nest: Nest, other: Nest) -> bool:
+def have_same_parts(nest: object, other: object) -> bool:
     if isinstance(nest, dict):
         same_keys = isinstance(other, dict) and nest.keys() == other.keys()
         return same_keys and all(have_same_parts(nest[key], other[key]) for key in nest)
@@ -30,7 +36,7 @@ def have_same_parts(nest: Nest, other: Nest) -> bool:
     return not isinstance(other, dict | tuple)
 
 
-def named_leaves(nest: Nest, name: str) -> dict[str, Any]:
+def named_leaves(nest: object, name: str) -> dict[str, Any]:
     """The leaves by path ("observations/camera"), in an order that does not depend on the dictionaries' own."""
     if isinstance(nest, dict):
         children = sorted(nest.items(), key=lambda item: str(item[0]))
@@ -41,14 +47,14 @@ def named_leaves(nest: Nest, name: str) -> dict[str, Any]:
     return {path: leaf for key, child in children for path, leaf in named_leaves(child, f"{name}/{key}").items()}
 
 
-def leaves(nest: Nest) -> list[Any]:
+def leaves(nest: object) -> list[Any]:
     """In the order of `named_leaves`."""
     if isinstance(nest, dict):
         return [leaf for key in sorted(nest, key=str) for leaf in leaves(nest[key])]
     return [leaf for child in nest for leaf in leaves(child)] if isinstance(nest, tuple) else [nest]
 
 
-def nest_from_leaves(like: Nest, named: Mapping[str, Any], name: str) -> Nest:
+def nest_from_leaves(like: object, named: Mapping[str, object], name: str) -> Any:
     """The inverse of `named_leaves`."""
     if isinstance(like, dict):
         return {key: nest_from_leaves(child, named, f"{name}/{key}") for key, child in like.items()}

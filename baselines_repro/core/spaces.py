@@ -1,20 +1,31 @@
 """Observation and action spaces. Inside the package they are always Gymnasium's."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from gymnasium import Space, spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.errors import UsageError, suggestion
-from baselines_repro.core.nests import Nest, is_nested, leaves, map_nest, named_leaves
+from baselines_repro.core.nests import Nest, NestOf, is_nested, leaves, map_nest, named_leaves
 
 _LARGEST_SPACE = 2**24
 # The shortest side of an image. A matrix of other numbers than bytes must be larger, since many are tables.
 _LEAST_SIDE, _LEAST_SIDE_OF_MATRIX = 5, 16
 
 
-def as_gymnasium(space: Any) -> Any:
+class HasSpaces(Protocol):
+    """An environment or a policy."""
+
+    @property
+    def observation_space(self) -> Space: ...
+
+    @property
+    def action_space(self) -> Space: ...
+
+
+def as_gymnasium(space: Any) -> Space:
     """Gymnasium's twin of one of gym's spaces; anything else is returned as it is."""
     if isinstance(space, Space):
         return space
@@ -34,7 +45,7 @@ def as_gymnasium(space: Any) -> Any:
     return space
 
 
-def space_nest(space: Any) -> Nest:
+def space_nest(space: Space) -> NestOf[Space]:
     """A Dict or Tuple space as a nest of plain spaces, shaped like its observations."""
     if isinstance(space, spaces.Dict):
         return {key: space_nest(part) for key, part in space.items()}
@@ -43,7 +54,7 @@ def space_nest(space: Any) -> Nest:
     return space
 
 
-def nest_space(nest: Nest) -> Any:
+def nest_space(nest: NestOf[Space]) -> Space:
     """The inverse of `space_nest`."""
     if isinstance(nest, dict):
         return spaces.Dict([(key, nest_space(part)) for key, part in nest.items()])
@@ -61,22 +72,21 @@ def picture_axes(shape: Sequence[int]) -> tuple[int, int] | None:
     return None if first is None else (first, first + 1)
 
 
-def is_picture(part: Any) -> bool:
+def is_picture(part: object) -> bool:
     """Whether this part of a Dict or Tuple is taken for an image, with its channels first, last or absent."""
-    axes = picture_axes(part.shape) if isinstance(part, spaces.Box) else None
-    if axes is None:
+    if not isinstance(part, spaces.Box) or (axes := picture_axes(part.shape)) is None:
         return False
     least = _LEAST_SIDE if len(part.shape) > 2 or part.dtype == np.uint8 else _LEAST_SIDE_OF_MATRIX
     return all(part.shape[axis] >= least for axis in axes)
 
 
-def is_image(space: Any) -> bool:
+def is_image(space: Space) -> bool:
     """Whether the observation has a height, a width and channels, or has an image among its parts."""
     parts = space_nest(space)
     return any(map(is_picture, leaves(parts))) if is_nested(parts) else len(space.shape or ()) == 3
 
 
-def by_key(nest: Nest, settings: Mapping[Any, Any] | None, name: str) -> dict[str, tuple[Any, Any]]:
+def by_key(nest: object, settings: Mapping[Any, Any] | None, name: str) -> dict[str, tuple[Any, Any]]:
     """Each part with its setting or None, by path ("sensors/camera"). That of "sensors" is for all under it."""
     parts = {path[1:]: leaf for path, leaf in named_leaves(nest, "").items()}
     if not isinstance(settings, Mapping | None):
@@ -92,11 +102,11 @@ def by_key(nest: Nest, settings: Mapping[Any, Any] | None, name: str) -> dict[st
     return {path: (leaf, chosen[path]) for path, leaf in parts.items()}
 
 
-def as_batch(space: Any, observations: Any) -> tuple[Nest, bool]:
+def as_batch(space: Space, observations: Any) -> tuple[Nest, bool]:
     """One observation or a batch of them -> (a batch, whether it was one observation)."""
     singles = []
 
-    def batch_part(part: Any, values: Any) -> np.ndarray:
+    def batch_part(part: Space, values: ArrayLike) -> np.ndarray:
         array = np.asarray(values)
         singles.append(array.shape == part.shape)
         if not singles[-1] and array.shape[1:] != part.shape:
@@ -117,7 +127,7 @@ def as_batch(space: Any, observations: Any) -> tuple[Nest, bool]:
                 "was flattened, as `run` does to a Dict of vectors, pass "
                 "gymnasium.spaces.flatten(env.observation_space, observation)."
             )
-        return batch_part(parts, observations), singles[0]
+        return batch_part(space, observations), singles[0]
     try:
         if isinstance(observations, list | np.ndarray) and all(map(is_nested, observations)):  # A list of observations.
             observations = map_nest(lambda _, *own: np.array(own), parts, *observations)
@@ -132,7 +142,7 @@ def as_batch(space: Any, observations: Any) -> tuple[Nest, bool]:
     return batch, any(singles)
 
 
-def short_name(space: Any) -> str:
+def short_name(space: Space) -> str:
     """`Box(3,)` or `Discrete(2)`: the kind and size of a space, without its bounds."""
     if isinstance(space, spaces.Box):
         return f"Box{space.shape}"
@@ -145,7 +155,7 @@ def short_name(space: Any) -> str:
     return str(space)
 
 
-def check_spaces_fit(policy: Any, env: Any, env_name: str) -> None:
+def check_spaces_fit(policy: HasSpaces, env: HasSpaces, env_name: str) -> None:
     """Refuse an environment whose spaces differ in kind or size from a policy's."""
     for role in ("observation", "action"):
         expected, found = (short_name(as_gymnasium(getattr(owner, f"{role}_space"))) for owner in (policy, env))
@@ -156,13 +166,18 @@ def check_spaces_fit(policy: Any, env: Any, env_name: str) -> None:
             )
 
 
-def describe_space(space: Any) -> dict[str, Any]:
+def describe_space(space: Space) -> dict[str, Any]:
     """A space as plain data; `space_from_description` is the inverse."""
     match space:
         case spaces.Box():
             return {"kind": "Box", "low": space.low, "high": space.high}
         case spaces.Discrete():
-            return {"kind": "Discrete", "n": int(space.n), "start": int(space.start), "dtype": space.dtype.name}
+            return {
+                "kind": "Discrete",
+                "n": int(space.n),
+                "start": int(space.start),
+                "dtype": np.dtype(space.dtype).name,
+            }
         case spaces.MultiDiscrete():
             return {"kind": "MultiDiscrete", "nvec": space.nvec, "start": space.start}
         case spaces.MultiBinary():
@@ -174,7 +189,7 @@ def describe_space(space: Any) -> dict[str, Any]:
     raise UsageError(f"The space {space} is not supported. Use Box, Discrete, MultiDiscrete or MultiBinary.")
 
 
-def space_from_description(description: dict[str, Any]) -> Any:
+def space_from_description(description: dict[str, Any]) -> Space:
     # A Box's bounds take room in a file, but these can claim any size.
     sizes = np.asarray(description.get("nvec", description.get("n", 0)), float)
     if (sizes.prod() if description.get("kind") == "MultiBinary" else sizes.sum()) > _LARGEST_SPACE:

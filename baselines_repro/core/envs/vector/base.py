@@ -2,17 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
+from gymnasium import Space
+from gymnasium.envs.registration import EnvSpec
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_gymnasium
 
 VecStep = tuple[Nest, np.ndarray, np.ndarray, Sequence[dict[str, Any]]]
+Actions = np.ndarray | Sequence[Any]  # one for each environment
 Indices = int | Iterable[int] | None
+Result = TypeVar("Result")
 
 
 class AlreadySteppingError(Exception):
@@ -36,14 +40,23 @@ class VecEnv(ABC):
     waiting: bool  # for a step, in those whose steps go on in the background
     metadata: ClassVar[dict[str, Any]] = {"render.modes": ["human", "rgb_array"]}
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
+    if TYPE_CHECKING:  # Our own batches have these, and wrappers pass them on. A user's own class may lack them.
+        spec: EnvSpec | None
+        truncated: np.ndarray
+
+        @property
+        def final_observations(self) -> dict[int, Nest]: ...
+
+        def map_envs(self, function: Callable[[Any], Result], indices: Indices = None) -> list[Result]: ...
+
+    def __init_subclass__(cls, **kwargs: object) -> None:
         """A subclass may have `step` alone, as they did before it was split in two."""
         super().__init_subclass__(**kwargs)
         if "step" in vars(cls) and cls.step_wait is VecEnv.step_wait:
             cls.step_async = lambda self, actions: setattr(self, "_pending_actions", actions)  # type: ignore[method-assign]
             cls.step_wait = lambda self: self.step(vars(self).pop("_pending_actions"))  # type: ignore[method-assign]
 
-    def __init__(self, num_envs: int, observation_space: Any, action_space: Any) -> None:
+    def __init__(self, num_envs: int, observation_space: Space, action_space: Space) -> None:
         self.num_envs = num_envs
         self.observation_space = as_gymnasium(observation_space)
         self.action_space = as_gymnasium(action_space)
@@ -52,12 +65,12 @@ class VecEnv(ABC):
     def reset(self) -> Nest: ...
 
     @abstractmethod
-    def step_async(self, actions: Any) -> None: ...
+    def step_async(self, actions: Actions) -> None: ...
 
     @abstractmethod
     def step_wait(self) -> VecStep: ...
 
-    def step(self, actions: Any) -> VecStep:
+    def step(self, actions: Actions) -> VecStep:
         try:
             self.step_async(actions)
             return self.step_wait()
@@ -73,14 +86,16 @@ class VecEnv(ABC):
     def close_extras(self) -> None:  # noqa: B027
         """Release whatever a subclass holds. Called once."""
 
-    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
+    def env_method(
+        self, method_name: str, *method_args: object, indices: Indices = None, **method_kwargs: object
+    ) -> list:
         """Call a method of each environment, or of those at `indices`."""
         raise NotImplementedError(f"{type(self).__name__} does not give access to its environments.")
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list:
         return self.env_method("get_wrapper_attr", attr_name, indices=indices)
 
-    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: Indices = None) -> None:
         self.env_method("set_wrapper_attr", attr_name, value, indices=indices)
 
     def seed(self, seed: int | None = None) -> list:
@@ -90,10 +105,10 @@ class VecEnv(ABC):
     def get_images(self) -> Sequence[np.ndarray]:
         return self.env_method("render", "rgb_array")
 
-    def render(self, mode: str = "human", **kwargs: Any) -> Any:
+    def render(self, mode: str = "human", **kwargs: object) -> Any:
         """One picture of all the environments for "rgb_array"; for "human", the first in its own window."""
         if mode == "rgb_array":
-            return tile_images(self.env_method("render", mode, **kwargs) if kwargs else self.get_images())
+            return tile_images(self.env_method("render", mode, indices=None, **kwargs) if kwargs else self.get_images())
         return self.env_method("render", mode, indices=0, **kwargs)[0]
 
     @property
@@ -117,7 +132,7 @@ class VecEnv(ABC):
     _get_indices = _indices  # as users' subclasses call it
 
 
-def refuse_gymnasiums_batch(venv: Any) -> None:
+def refuse_gymnasiums_batch(venv: object) -> None:
     if any(kind.__module__ in ("gymnasium.vector.vector_env", "gym.vector.vector_env") for kind in type(venv).__mro__):
         raise UsageError(
             "Gymnasium's and gym's vector environments end and restart episodes in other ways than ours. Use "
@@ -126,7 +141,7 @@ def refuse_gymnasiums_batch(venv: Any) -> None:
 
 
 class VecEnvWrapper(VecEnv):
-    def __init__(self, venv: Any, observation_space: Any = None, action_space: Any = None) -> None:
+    def __init__(self, venv: VecEnv, observation_space: Space | None = None, action_space: Space | None = None) -> None:
         refuse_gymnasiums_batch(venv)
         self.venv = venv
         super().__init__(
@@ -135,20 +150,22 @@ class VecEnvWrapper(VecEnv):
             venv.action_space if action_space is None else action_space,
         )
 
-    def step_async(self, actions: Any) -> None:
+    def step_async(self, actions: Actions) -> None:
         self.venv.step_async(actions)
 
     def close(self) -> None:
         super().close()
         self.venv.close()
 
-    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
+    def env_method(
+        self, method_name: str, *method_args: object, indices: Indices = None, **method_kwargs: object
+    ) -> list:
         return self.venv.env_method(method_name, *method_args, indices=indices, **method_kwargs)
 
     def get_attr(self, attr_name: str, indices: Indices = None) -> list:
         return self.venv.get_attr(attr_name, indices)
 
-    def set_attr(self, attr_name: str, value: Any, indices: Indices = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: Indices = None) -> None:
         self.venv.set_attr(attr_name, value, indices)
 
     def seed(self, seed: int | None = None) -> list:
@@ -157,7 +174,7 @@ class VecEnvWrapper(VecEnv):
     def get_images(self) -> Sequence[np.ndarray]:
         return self.venv.get_images()
 
-    def render(self, mode: str = "human", **kwargs: Any) -> Any:
+    def render(self, mode: str = "human", **kwargs: object) -> Any:
         return self.venv.render(mode, **kwargs)
 
     @property
@@ -188,7 +205,7 @@ class VecEnvObservationWrapper(VecEnvWrapper):
         return self.process(observations), rewards, dones, infos
 
 
-def vec_layers(venv: Any) -> Iterator[Any]:
+def vec_layers(venv: VecEnv | None) -> Iterator[VecEnv]:
     """A vector environment's wrappers from the outside in, and then the batch itself."""
     while venv is not None:
         yield venv

@@ -20,6 +20,7 @@ from baselines_repro.core.spaces import space_nest
 class DummyVecEnv(VecEnv):
     """The fastest choice unless a step takes a millisecond or so. `env_fns` are functions that each make one."""
 
+    final_observations: dict[int, Nest]
     _final_observation_key: str | None = None  # Where in `info` a subclass wants an episode's last observation.
     _rewards_type: type[np.ndarray] = np.ndarray
 
@@ -33,7 +34,7 @@ class DummyVecEnv(VecEnv):
         self.spec = first.spec
         self.actions: Any = None
         self.truncated = np.zeros(self.num_envs, bool)
-        self.final_observations: dict[int, Nest] = {}
+        self.final_observations = {}
         self._parts = space_nest(self.observation_space)
         self._action_shape = self.action_space.shape or ()
         self._takes_integers = isinstance(self.action_space, spaces.Discrete)
@@ -145,7 +146,7 @@ def _copy_as(space: Any, values: Any) -> np.ndarray:
     return np.array(values, space.dtype).reshape(space.shape)
 
 
-def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Any]]], VecEnv] = DummyVecEnv) -> Any:
+def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Any]]], VecEnv] = DummyVecEnv) -> VecEnv:
     """A vector environment as it is, and a single environment as a batch of one."""
     refuse_gymnasiums_batch(env)
     if hasattr(env, "num_envs") and hasattr(type(env), "action_masks") and not has_mask(env.observation_space):
@@ -156,7 +157,7 @@ def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Any]]], VecEnv] 
     return env if hasattr(env, "num_envs") else vectorize([lambda: env])
 
 
-def seed_if_unseeded(venv: Any, seed: int) -> None:
+def seed_if_unseeded(venv: VecEnv, seed: int) -> None:
     """Seed environment i with `seed + i`, unless it has been seeded or used, or is not in one of our batches."""
     if hasattr(venv, "map_envs"):
         for index in range(venv.num_envs):
