@@ -1,6 +1,7 @@
 """Internal: GAIL's agent, which is TRPO's or PPO's with the discriminator's rewards in place of the task's."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,30 @@ from gymnasium import spaces
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.agents import segments
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.settings import BaseConfig, setting
 from baselines_repro.core.spaces import check_spaces_fit
 from gail.adversary import TransitionClassifier
 from gail.conditioning import VecConditioned
+from gail.dataset import Batch, Mujoco_Dset
 from gail.expert import ExpertDataset
 
 D_STEPSIZE = 3e-4
 
 
-def check_task(env: Any, dataset: Any, needs_actions: bool) -> None:
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(BaseConfig):
+    g_step: int = setting(check.count, "Updates of the policy in each iteration.")
+    d_step: int = setting(check.count, "Updates of the discriminator that follow them.")
+    d_stepsize: float | None = setting(
+        check.optional(check.nonnegative), "The discriminator's learning rate. None is its `lr_rate`, or else 3e-4."
+    )
+
+
+def check_task(env: VecEnv, dataset: Mujoco_Dset, needs_actions: bool) -> None:
     if (normalizer := find_normalizer(env)) and normalizer.norm_obs:
         raise UsageError("Demonstrations hold raw observations, so imitation runs without VecNormalize. Take it off.")
     if hasattr(dataset, "fit"):
@@ -30,6 +43,11 @@ def check_task(env: Any, dataset: Any, needs_actions: bool) -> None:
         raise UsageError(f"Imitation needs a data set, such as Mujoco_Dset(path), not {dataset!r}.")
 
 
+def sampler_of(dataset: Mujoco_Dset) -> Callable[..., Batch]:
+    """A function of a batch's size and split. ExpertDataset's own `get_next_batch` takes no size."""
+    return dataset.get_next_batch_of if isinstance(dataset, ExpertDataset) else dataset.get_next_batch
+
+
 class Agent(segments.Agent):
     """An iteration is `g_step` updates of the policy, and then `d_step` of the discriminator on the last batch."""
 
@@ -37,20 +55,13 @@ class Agent(segments.Agent):
     is_rewarded = False
 
     def __init__(
-        self,
-        *of_segments: Any,
-        discriminator: TransitionClassifier,
-        dataset: Any,
-        g_step: int,
-        d_step: int,
-        d_stepsize: float | None,
+        self, *of_segments: Any, discriminator: TransitionClassifier, dataset: Mujoco_Dset, config: Config
     ) -> None:
         super().__init__(*of_segments)
         self.discriminator, self.dataset, self._updates = discriminator, dataset, 0
-        self.g_step = self.updates_per_iteration = check.count("g_step", g_step)
-        self.d_step = int(check.number("d_step", check.count("d_step", d_step), 1, self.config.nsteps))
-        rates = (d_stepsize, self.discriminator.lr_rate, D_STEPSIZE)
-        self._rate = check.number("d_stepsize", next(rate for rate in rates if rate is not None), 0)
+        self.updates_per_iteration, self.d_step = config.g_step, config.d_step
+        check.number("d_step", config.d_step, 1, self.config.nsteps)
+        self._rate = next(rate for rate in (config.d_stepsize, discriminator.lr_rate, D_STEPSIZE) if rate is not None)
         check_spaces_fit(self.discriminator, self.env, "the task")
         self._check_demonstrations()
         # Actions that were recorded after clipping could be told from the policy's by that alone.
@@ -70,7 +81,7 @@ class Agent(segments.Agent):
         self._updates += 1
         if self._updates % self.updates_per_iteration:
             return stats
-        self.ledger.iterations += 1
+        self.progress.iterations += 1
         return stats | self._train_discriminator(rollout.observations, actions)
 
     def _train_discriminator(self, observations: np.ndarray, actions: np.ndarray) -> dict[str, float]:
@@ -85,10 +96,9 @@ class Agent(segments.Agent):
         names = ("discriminator_entropy" if name == "entropy" else name for name in self.discriminator.loss_name)
         return dict(zip(names, means, strict=True))
 
-    def _expert_steps(self, observations: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Any]:
-        """What those rows of the policy's last batch are to be told from."""
-        name = "get_next_batch_of" if isinstance(self.dataset, ExpertDataset) else "get_next_batch"
-        return getattr(self.dataset, name)(len(rows))
+    def _expert_steps(self, observations: np.ndarray, rows: np.ndarray) -> Batch:
+        """The demonstrated steps that the discriminator sees beside those rows of the policy's last batch."""
+        return sampler_of(self.dataset)(len(rows))
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"updates": self._updates, "dataset": self.dataset.state_dict()}
@@ -100,7 +110,7 @@ class Agent(segments.Agent):
 
 
 class ConditionalAgent(Agent):
-    """Each of the policy's steps is told from one of the demonstration that it was shown (Wang et al. 2017)."""
+    """Pairs each of the policy's steps with a step of the demonstration that it imitated (Wang et al. 2017)."""
 
     env: VecConditioned
 
@@ -111,5 +121,5 @@ class ConditionalAgent(Agent):
         self._shown = self.env.take_history()
         return super().update(observations, starts, remaining)
 
-    def _expert_steps(self, observations: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Any]:
+    def _expert_steps(self, observations: np.ndarray, rows: np.ndarray) -> Batch:
         return self.env.expert_steps(self._shown[rows], observations[rows])

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import refuse_mask
 from baselines_repro.core.spaces import as_gymnasium, short_name
@@ -17,14 +18,16 @@ from gail.demonstrations import Episode, as_table, read_demonstrations
 
 __all__ = ["Mujoco_Dset"]
 
+Batch = tuple[np.ndarray, np.ndarray | None]  # Observations, and actions if they were recorded.
 
-class _Dealer:
-    """Deals out rows in turn. When a batch would reach the end, it starts again, as in the original."""
+
+class _Sampler:
+    """Gives rows in turn. When a batch would reach the end, it starts again, as in the original."""
 
     def __init__(self, rows: np.ndarray, randomize: bool) -> None:
         self.rows, self.randomize, self.cursor = rows, randomize, len(rows)
 
-    def deal(self, count: int) -> np.ndarray:
+    def draw(self, count: int) -> np.ndarray:
         if count < 0:
             return self.rows
         if self.cursor + count >= len(self.rows):
@@ -36,9 +39,9 @@ class _Dealer:
 class Mujoco_Dset:
     """The steps of a file of demonstrations, as `obs` and `acs`. The first `train_fraction` are the split "train".
 
-    ret_threshold: leave out episodes whose return is below it.
-    traj_limitation: of the rest, keep the first so many. None, a negative number or infinity keeps all.
-    subsample: keep every so many-th step of each.
+    ret_threshold: Leave out episodes whose return is below it.
+    traj_limitation: Keep the first so many of the other episodes. None, a negative number or infinity keeps all.
+    subsample: Keep one step in so many of each episode.
     """
 
     batch_size = 64  # in an `epoch`
@@ -63,13 +66,11 @@ class Mujoco_Dset:
         self.episode_starts, self.motions = table["episode_starts"], [episode.motion for episode in episodes]
         self.num_traj, self.num_transition = len(self.rets), len(self.obs)
         self.avg_ret, self.std_ret = float(self.rets.mean()), float(self.rets.std())
-        rows, cut = (
-            np.arange(len(self.obs)),
-            max(1, int(len(self.obs) * check.number("train_fraction", train_fraction, 0, 1))),
-        )
+        rows = np.arange(len(self.obs))
+        cut = max(1, int(len(rows) * check.share("train_fraction", train_fraction)))
         splits = {None: rows, "train": self._order_before_split(rows)[:cut]}
         splits["val"] = np.setdiff1d(rows, splits["train"])
-        self._dealers = {split: _Dealer(own, check.switch("randomize", randomize)) for split, own in splits.items()}
+        self._samplers = {split: _Sampler(own, check.switch("randomize", randomize)) for split, own in splits.items()}
 
     def _read(self) -> list[Episode]:
         return read_demonstrations(self._source)
@@ -81,22 +82,22 @@ class Mujoco_Dset:
         returns = "" if math.isnan(self.avg_ret) else f", which average {self.avg_ret:.2f} +/- {self.std_ret:.2f}"
         logger.info(f"The demonstrations are {self.num_transition} steps of {self.num_traj} episodes{returns}.")
 
-    def get_next_batch_of(self, batch_size: int, split: str | None = None) -> tuple[np.ndarray, Any]:
+    def get_next_batch_of(self, batch_size: int, split: str | None = None) -> Batch:
         """Observations and actions from all steps, or the split "train" or "val". A negative size gives all of it."""
-        rows = self._dealers[check.one_of("split", split, self._dealers)].deal(batch_size)
+        rows = self._samplers[check.one_of("split", split, self._samplers)].draw(batch_size)
         return self.obs[rows], None if self.acs is None else self.acs[rows]
 
-    def get_next_batch(self, batch_size: int, split: str | None = None) -> tuple[np.ndarray, Any]:
+    def get_next_batch(self, batch_size: int, split: str | None = None) -> Batch:
         return self.get_next_batch_of(batch_size, split)
 
-    def epoch(self) -> Iterator[tuple[np.ndarray, Any]]:
+    def epoch(self) -> Iterator[Batch]:
         """The split "train" once, in batches of which the last may be smaller."""
         observations, actions = self.get_next_batch_of(-1, "train")
-        order = np.random.permutation(len(actions)) if self._randomize else np.arange(len(actions))
+        order = np.random.permutation(len(observations)) if self._randomize else np.arange(len(observations))
         for rows in np.split(order, range(self.batch_size, len(order), self.batch_size)):
-            yield observations[rows], actions[rows]
+            yield observations[rows], None if actions is None else actions[rows]
 
-    def fit(self, env: Any, needs_actions: bool) -> None:
+    def fit(self, env: VecEnv, needs_actions: bool) -> None:
         """Give the steps the shapes of a task's spaces, or refuse them."""
         self.obs = self._fitted("observations", self.obs, as_gymnasium(env.observation_space))
         if needs_actions and self.acs is None:
@@ -104,7 +105,7 @@ class Mujoco_Dset:
         if needs_actions:
             self.acs = self._fitted("actions", self.acs, as_gymnasium(env.action_space))
 
-    def _fitted(self, name: str, values: Any, space: Any) -> np.ndarray:
+    def _fitted(self, name: str, values: Any, space: spaces.Space) -> np.ndarray:
         def without_ones(shape: Sequence[int]) -> list[int]:
             return [size for size in shape if size != 1]
 
@@ -130,10 +131,10 @@ class Mujoco_Dset:
         return whole
 
     def state_dict(self) -> dict[str, Any]:
-        return {"rows": self._dealers[None].rows, "cursor": self._dealers[None].cursor}
+        return {"rows": self._samplers[None].rows, "cursor": self._samplers[None].cursor}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        vars(self._dealers[None]).update(state)
+        vars(self._samplers[None]).update(state)
 
 
 def _chosen(episodes: list[Episode], threshold: float | None, limit: float | None, source: object) -> list[Episode]:

@@ -3,13 +3,17 @@
 import inspect
 import io
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
+
+from gymnasium import Env
 
 from baselines_repro import logger
 from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents.starting import begin_run
+from baselines_repro.core.algorithms import cloning
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
@@ -22,6 +26,7 @@ from gail.dataset import Mujoco_Dset
 __all__ = ["learn"]
 
 _GENERATORS: dict[str, Any] = {"trpo": trpo_mpi, "ppo": ppo_mpi, "bc": None}
+_Learn = TypeVar("_Learn", bound=Callable[..., object])
 _HIDDEN, _BC_ITERS = 100, 10_000
 # The generators' own settings, for which None stands for that generator's default.
 _OF_TRAINING = (
@@ -32,11 +37,26 @@ _OF_TRAINING = (
 )
 
 
+def _with_help_of_settings(learn: _Learn) -> _Learn:
+    """Add the help of the data set's settings to the docstring, and that of the generators' with their defaults."""
+    helps = check.help_of(Mujoco_Dset)
+    for name in _OF_TRAINING:
+        defaults = {}
+        for generator, module in (("trpo", trpo_mpi), ("ppo", ppo_mpi)):
+            if parameter := inspect.signature(module.learn).parameters.get(name):
+                defaults[generator] = parameter.default
+                helps.setdefault(name, check.help_of(module.learn).get(name, ""))
+        helps[name] += f" By default {' and '.join(f'{value} for {own}' for own, value in defaults.items())}."
+    learn.__doc__ = "\n".join([inspect.getdoc(learn) or "", *(f"{name}: {text}" for name, text in helps.items())])
+    return learn
+
+
 @with_saved_network
+@_with_help_of_settings
 def learn(
     *,
     network: str | Callable[..., Any] = "mlp",
-    env: Any,
+    env: Env | VecEnv,
     total_timesteps: float,
     expert_path: Location | None = None,
     vae_path: Location | None = None,
@@ -56,17 +76,28 @@ def learn(
 ) -> Any:
     """Imitate the demonstrations at `expert_path`, and return the policy.
 
-    generator: "trpo" or "ppo", or "bc" for cloning alone, which takes no steps in the task.
-    pretrained: clone first. Either way, cloning takes `bc_iters` steps.
-    vae_path: a trajectory VAE, to condition on the embeddings of the demonstrations, which may then be a folder of
-        motion capture. With `pretrained`, the policy starts as its action decoder.
+    The `settings` are the network's, and those of `trpo_mpi.learn` or `ppo_mpi.learn`.
+
     network: "mlp", "cnn" or a `policy_fn`, as for PPO1.
-    settings: the network's, and those of `trpo_mpi.learn` or `ppo_mpi.learn`.
+    expert_path: The file of demonstrations.
+    vae_path: A trajectory VAE, to condition on the embeddings of the demonstrations, which may then be a folder of
+        motion capture. With `pretrained`, the policy starts as its action decoder.
+    generator: "trpo" or "ppo", or "bc" for cloning alone, which takes no steps in the task.
+    pretrained: Clone the demonstrations before GAIL begins.
+    bc_iters: Steps of cloning, whether alone or before GAIL.
+    state_only: Show the discriminator only observations, so that demonstrations need no actions.
+    adversary_hidden_size: The width of the discriminator's two hidden layers.
+    adversary_entcoeff: The weight of the discriminator's entropy bonus.
+    load_path: A saved policy to start from.
+    hid_size: For "mlp", the width of the hidden layers, or a list of widths.
+    num_hid_layers: For "mlp", the number of hidden layers.
+    gaussian_fixed_var: For "mlp", learn a deviation of the actions that does not depend on the observation.
+    kind: For "cnn", "small" or "large".
+    encoders: By part of a Dict observation, the network that reads it.
+    distribution: The distribution of the actions, in place of the action space's usual one.
     """
-    module, steps = (
-        _GENERATORS[check.one_of("generator", generator, _GENERATORS)],
-        check.number("total_timesteps", total_timesteps, 0),
-    )
+    module = _GENERATORS[check.one_of("generator", generator, _GENERATORS)]
+    steps = check.number("total_timesteps", total_timesteps, 0)
     own = {name: value for name, value in settings.items() if name in _OF_TRAINING and value is not None}
     unused = [name for name in own if not (module and name in inspect.signature(module.learn).parameters)]
     if module is None:
@@ -110,7 +141,7 @@ def learn(
         if load_path is not None:
             clone.load(load_path)
         if dataset is not None:
-            behavior_clone._clone(clone, dataset, bc_iters, is_warm_start=module is not None)
+            behavior_clone._clone(clone, dataset, cloning.Config(steps=bc_iters), is_warm_start=module is not None)
         if module is None:
             return clone.pi
         clone.save(start := io.BytesIO())
@@ -132,12 +163,12 @@ def learn(
     )
 
 
-def _is_usual(network: Any, settings: dict[str, Any]) -> bool:
+def _is_usual(network: str | Callable[..., Any], settings: dict[str, Any]) -> bool:
     """`run` passes the defaults too."""
     return str(network).lower() == "mlp" and (_network_settings("mlp") or {}) | settings == _network_settings("mlp")
 
 
-def _network_settings(network: Any) -> dict[str, Any] | None:
+def _network_settings(network: str | Callable[..., Any]) -> dict[str, Any] | None:
     """What `settings` can be, with their defaults; None if anything."""
     own = ppo1._network_settings(network)
     return own and own | ({"hid_size": _HIDDEN} if "hid_size" in own else {}) | dict.fromkeys(_OF_TRAINING)

@@ -1,6 +1,7 @@
 """Internal: what `trpo_mpi`, `ppo_mpi` and `behavior_clone` share: building, saving and playing a `policy_fn`."""
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Env
 
 from baselines_repro import logger
 from baselines_repro.common.segment_model import MakePolicyUpdate, SegmentModel
@@ -16,18 +18,23 @@ from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location, check_writable
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.session import Session, building
 from baselines_repro.core.seeding import RANK_STRIDE, check_seed, set_global_seeds
+from baselines_repro.core.settings import setting
+from baselines_repro.core.training.budget import Budget
 from baselines_repro.core.training.hooks import Every
-from baselines_repro.core.training.ledger import Budget
 from baselines_repro.core.training.loop import Loop
-from gail.agent import Agent, ConditionalAgent, check_task
+from gail import agent as adversarial
+from gail.adversary import TransitionClassifier
 from gail.conditioning import FINGERPRINT, VecConditioned
+from gail.dataset import Mujoco_Dset
 from gail.demonstrations import Episode
 from gail.recording import record_episodes
 
@@ -35,8 +42,16 @@ Folder = str | os.PathLike[str] | None
 PolicyFn = Callable[..., Any]
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(adversarial.Config):
+    save_per_iter: int | None = setting(check.period, "Iterations between numbered copies of the policy in `ckpt_dir`.")
+    ckpt_dir: Folder
+    log_dir: Folder
+    task_name: str | None
+
+
 def build_model(
-    env: Any,
+    env: Env | VecEnv,
     policy_fn: PolicyFn,
     seed: int | None,
     make_policy_update: MakePolicyUpdate | None,
@@ -64,7 +79,7 @@ def build_model(
     return model
 
 
-def checkpoint_file(ckpt_dir: Any, log_dir: Folder, name: str) -> Path:
+def checkpoint_file(ckpt_dir: str | os.PathLike[str], log_dir: Folder, name: str) -> Path:
     """`ckpt_dir/name`, or with ".zip" after it where the log takes that name. It must be writable."""
     path = Path(ckpt_dir, name)
     path = Path(f"{path}.zip") if log_dir is not None and Path(log_dir, name).resolve() == path.resolve() else path
@@ -82,23 +97,38 @@ def logging_to(log_dir: Folder, task_name: str | None) -> Iterator[None]:
         yield
 
 
-@abort_on_exit()
-def imitate(make_policy_update: MakePolicyUpdate, given: Mapping[str, Any]) -> Any:
-    """`given` has the arguments that the two `learn` functions share."""
-    budget = Budget(given["max_timesteps"], given["max_episodes"], given["max_iters"], 0, given["count_every_step"])
-    interval = check.period("save_per_iter", given["save_per_iter"])
-    if given["pretrained"] and given["pretrained_weight"] is None:
+def starting_file(pretrained: bool, cloned: Location | None, saved: Location | None) -> Location | None:
+    """The one file that `pretrained_weight` and `load_model_path` name between them."""
+    if pretrained and cloned is None:
         raise UsageError("pretrained=True needs the pretrained_weight that behavior_clone.learn returns.")
-    if given["pretrained_weight"] is not None and given["load_model_path"] is not None:
+    if cloned is not None and saved is not None:
         raise UsageError("pretrained_weight and load_model_path are both places to start from. Give only one.")
-    start = given["load_model_path"] or given["pretrained_weight"]
-    is_conditional = given["embedding_z"] is not None or given["discriminator"].embedding_size
-    env = _conditioned(given) if is_conditional else given["env"]
-    model = build_model(env, given["policy_fn"], given["seed"], make_policy_update, Ranks.join(), bool(start))
-    model.companions = given["discriminator"]._prepare(model.session, model.ranks, given["seed"])
+    return saved or cloned
+
+
+@abort_on_exit()
+def imitate(
+    env: Env | VecEnv,
+    policy_fn: PolicyFn,
+    discriminator: TransitionClassifier,
+    dataset: Mujoco_Dset,
+    update: MakePolicyUpdate,
+    config: Config,
+    budget: Budget,
+    start: Location | None,
+    embedding_z: object,
+    seed: int | None,
+    callback: Callable[[dict, dict], object] | None,
+) -> Any:
+    """Run GAIL with this `update` of the policy, and return the policy."""
+    is_conditional = embedding_z is not None or discriminator.embedding_size
+    if is_conditional:
+        env = _conditioned(as_vec_env(env), discriminator, dataset, embedding_z, seed)
+    model = build_model(env, policy_fn, seed, update, Ranks.join(), bool(start))
+    model.companions = discriminator._prepare(model.session, model.ranks, seed)
     if start and model.ranks.rank == 0:
         model.load(start)
-    if is_conditional and env.fingerprint is not None:
+    if isinstance(env, VecConditioned) and env.fingerprint is not None:
         with building(model.session):
             model.companions[FINGERPRINT] = tf.Variable(np.int64(env.fingerprint), trainable=False, name="fingerprint")
             model.session.run(model.companions[FINGERPRINT].initializer)
@@ -107,31 +137,31 @@ def imitate(make_policy_update: MakePolicyUpdate, given: Mapping[str, Any]) -> A
         logger.info("The budget is 0, so the policy is built but not trained.")
         return model.pi
 
-    saves = given["ckpt_dir"] is not None and model.ranks.rank == 0
-    file = checkpoint_file(given["ckpt_dir"], given["log_dir"], given["task_name"] or "gail") if saves else None
+    file, interval = None, config.save_per_iter
+    if config.ckpt_dir is not None and model.ranks.rank == 0:
+        file = checkpoint_file(config.ckpt_dir, config.log_dir, config.task_name or "gail")
 
-    def save_numbered(loop: Loop, stats: Any) -> None:
-        if loop.updates > 1 or agent.g_step == interval == 1:
-            model.save(f"{file}-{agent.ledger.iterations}")
+    def save_numbered(loop: Loop, stats: Mapping[str, float]) -> None:
+        if loop.updates > 1 or config.g_step == interval == 1:
+            model.save(f"{file}-{agent.progress.iterations}")
 
-    with logging_to(given["log_dir"], given["task_name"]):
-        own = ("discriminator", "dataset", "g_step", "d_step", "d_stepsize")
-        kind = ConditionalAgent if is_conditional else Agent
-        agent = model.agent(budget, kind, **{name: given[name] for name in own})
-        hooks = [Every(interval * agent.updates_per_iteration, save_numbered)] if saves and interval else []
-        model.train(agent, given["callback"], hooks)
+    with logging_to(config.log_dir, config.task_name):
+        kind = adversarial.ConditionalAgent if is_conditional else adversarial.Agent
+        agent = model.agent(budget, kind, discriminator=discriminator, dataset=dataset, config=config)
+        model.train(agent, callback, [Every(interval * config.g_step, save_numbered)] if file and interval else [])
     if file is not None:
         model.save(file)
     return model.pi
 
 
-def _conditioned(given: Mapping[str, Any]) -> VecConditioned:
-    venv, discriminator, seed = as_vec_env(given["env"]), given["discriminator"], given["seed"]
-    if given["embedding_z"] is None:
+def _conditioned(
+    venv: VecEnv, discriminator: TransitionClassifier, dataset: Mujoco_Dset, embedding_z: object, seed: int | None
+) -> VecConditioned:
+    if embedding_z is None:
         raise UsageError("The discriminator has an embedding_shape, so learn needs the embedding_z that it is to see.")
-    check_task(venv, given["dataset"], needs_actions=not discriminator.state_only)
+    adversarial.check_task(venv, dataset, needs_actions=not discriminator.state_only)
     seeds = [np.random.randint(2**31) if seed is None else check_seed(seed), launched_rank()]
-    env = VecConditioned(venv, given["dataset"], given["embedding_z"], seeds)
+    env = VecConditioned(venv, dataset, embedding_z, seeds)
     if env.embedding_size != discriminator.embedding_size:
         size = env.embedding_size
         raise UsageError(f"embedding_z has {size} numbers, so make the discriminator with embedding_shape={size}.")
@@ -139,12 +169,12 @@ def _conditioned(given: Mapping[str, Any]) -> VecConditioned:
 
 
 def play(
-    env: Any, policy_fn: PolicyFn, path: Location, most_steps: int | None, episodes: int, stochastic: bool
+    env: Env | VecEnv, policy_fn: PolicyFn, path: Location, most_steps: int | None, episodes: int, stochastic: bool
 ) -> list[Episode]:
     """In a graph of its own, so as to take no name in the default one."""
 
-    def predict(observations: np.ndarray, state: None, starts: Any) -> tuple[np.ndarray, None]:
-        action = model.pi.act(stochastic, observations[0])[0]
+    def predict(observations: Nest, state: object, starts: object) -> tuple[np.ndarray, None]:
+        action = model.pi.act(stochastic, np.asarray(observations)[0])[0]
         return for_env(np.reshape(action, (1, *model.action_space.shape)), model.action_space), None
 
     with Session(graph=tf.Graph(), config=session_config(env.observation_space)):
@@ -154,7 +184,7 @@ def play(
 
 
 def evaluate(
-    env: Any,
+    env: Env | VecEnv,
     policy_fn: PolicyFn,
     load_model_path: Location,
     timesteps_per_batch: int | None = 1024,

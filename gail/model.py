@@ -2,15 +2,21 @@
 
 from typing import Any
 
+from gymnasium import Env
+
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.training.ledger import Budget
+from baselines_repro.core.settings import described_by
+from baselines_repro.core.training.budget import Budget
 from baselines_repro.stable_api.trpo_mpi import TRPO
 from gail.adversary import TransitionClassifier
-from gail.agent import D_STEPSIZE, Agent
+from gail.agent import D_STEPSIZE, Agent, Config
+from gail.dataset import Mujoco_Dset
 
 __all__ = ["GAIL"]
 
 
+@described_by(Config)
 class GAIL(TRPO):
     """`expert_dataset` is an ExpertDataset, which is not saved. `kwargs` are the settings of TRPO."""
 
@@ -22,9 +28,9 @@ class GAIL(TRPO):
 
     def __init__(
         self,
-        policy: Any,
-        env: Any,
-        expert_dataset: Any = None,
+        policy: str | type,
+        env: Env | VecEnv | str | None,
+        expert_dataset: Mujoco_Dset | None = None,
         hidden_size_adversary: int = 100,
         adversary_entcoeff: float = 1e-3,
         g_step: int = 3,
@@ -49,6 +55,6 @@ class GAIL(TRPO):
         if self.expert_dataset is None:
             raise UsageError("GAIL needs demonstrations to learn. Pass expert_dataset=, to the class or to its load.")
         self.reward_giver._prepare(self.sess, self._ranks)
-        steps = {"g_step": self.g_step, "d_step": self.d_step, "d_stepsize": self.d_stepsize}
+        config = Config(g_step=self.g_step, d_step=self.d_step, d_stepsize=self.d_stepsize)
         of_segments = self._policy_update, self._core, self._venv, self._make_collector(), self._ranks, budget
-        return Agent(*of_segments, discriminator=self.reward_giver, dataset=self.expert_dataset, **steps)
+        return Agent(*of_segments, discriminator=self.reward_giver, dataset=self.expert_dataset, config=config)

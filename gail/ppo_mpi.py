@@ -5,24 +5,30 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from gymnasium import Env
+
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import ppo1
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.settings import described_by
+from baselines_repro.core.training.budget import Budget
+from gail.adversary import TransitionClassifier
+from gail.dataset import Mujoco_Dset
 from gail.demonstrations import write_episodes
-from gail.imitation import Folder, PolicyFn, evaluate, imitate, play
+from gail.imitation import Config, Folder, PolicyFn, evaluate, imitate, play, starting_file
 
 __all__ = ["evaluate", "learn"]
 
 
-@described_by(ppo1.Config, timesteps_per_batch="nsteps")
+@described_by(ppo1.Config, Config, Budget, timesteps_per_batch="nsteps")
 def learn(
-    env: Any,
+    env: Env | VecEnv,
     policy_fn: PolicyFn,
-    discriminator: Any,
-    dataset: Any,
+    discriminator: TransitionClassifier,
+    dataset: Mujoco_Dset,
     g_step: int = 3,
     d_step: int = 1,
     pretrained: bool = False,
@@ -36,7 +42,7 @@ def learn(
     load_model_path: Location | None = None,
     task_name: str | None = None,
     *,
-    embedding_z: Any = None,
+    embedding_z: object = None,
     task: str = "train",
     sample_stochastic: bool = False,
     number_trajs: int = 10,
@@ -63,7 +69,6 @@ def learn(
     `timesteps_per_batch` steps, and returns the path of the demonstrations: `deterministic.<task_name>.npz`, or with
     `sample_stochastic`, `stochastic.<task_name>.npz`.
     """
-    given = dict(locals())
     if check.one_of("task", task, ("train", "sample_trajectory", "sample")) != "train":
         if embedding_z is not None:
             raise UsageError("Sampling takes no embedding_z. Play a conditioned policy with python -m gail.vae play.")
@@ -92,4 +97,16 @@ def learn(
         schedule=schedule,
         compile_updates=compile_updates,
     )
-    return imitate(functools.partial(ppo1.PolicyUpdate, config=config), given)
+    own = Config(
+        g_step=g_step,
+        d_step=d_step,
+        d_stepsize=d_stepsize,
+        save_per_iter=save_per_iter,
+        ckpt_dir=ckpt_dir,
+        log_dir=log_dir,
+        task_name=task_name,
+    )
+    update = functools.partial(ppo1.PolicyUpdate, config=config)
+    budget = Budget(max_timesteps, max_episodes, max_iters, count_every_step=count_every_step)
+    start = starting_file(pretrained, pretrained_weight, load_model_path)
+    return imitate(env, policy_fn, discriminator, dataset, update, own, budget, start, embedding_z, seed, callback)

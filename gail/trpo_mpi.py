@@ -4,21 +4,27 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from gymnasium import Env
+
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms import trpo
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.settings import described_by
-from gail.imitation import Folder, PolicyFn, evaluate, imitate
+from baselines_repro.core.training.budget import Budget
+from gail.adversary import TransitionClassifier
+from gail.dataset import Mujoco_Dset
+from gail.imitation import Config, Folder, PolicyFn, evaluate, imitate, starting_file
 
 __all__ = ["evaluate", "learn"]
 
 
-@described_by(trpo.Config, timesteps_per_batch="nsteps", entcoeff="ent_coef")
+@described_by(trpo.Config, Config, Budget, timesteps_per_batch="nsteps", entcoeff="ent_coef")
 def learn(
-    env: Any,
+    env: Env | VecEnv,
     policy_fn: PolicyFn,
-    discriminator: Any,
-    dataset: Any,
+    discriminator: TransitionClassifier,
+    dataset: Mujoco_Dset,
     g_step: int = 3,
     d_step: int = 1,
     pretrained: bool = False,
@@ -32,7 +38,7 @@ def learn(
     load_model_path: Location | None = None,
     task_name: str | None = None,
     *,
-    embedding_z: Any = None,
+    embedding_z: object = None,
     max_kl: float = 0.01,
     cg_iters: int = 10,
     cg_damping: float = 0.1,
@@ -53,19 +59,14 @@ def learn(
 
     policy_fn: `policy_fn(name, ob_space, ac_space)` builds a policy such as `ppo1.mlp_policy.MlpPolicy`.
     discriminator, dataset: a TransitionClassifier and a Mujoco_Dset.
-    g_step, d_step: updates of the policy, and then of the discriminator, in each iteration.
     pretrained_weight, load_model_path: a file to start from, of `behavior_clone.learn` or of an earlier run.
-    ckpt_dir, task_name, save_per_iter: the result is saved as `ckpt_dir/task_name`, and every so many iterations with
-        their number after that.
+    ckpt_dir, task_name: The policy is saved as `ckpt_dir/task_name`.
     log_dir: log to `log_dir/task_name`, instead of where the logger does.
     embedding_z: for conditional GAIL, an encoder, or an embedding for each demonstration, or one for all. Each episode
         draws a demonstration, whose embedding then ends the observations of the policy, value and discriminator.
-    d_stepsize: by default the discriminator's own `lr_rate`, or else 3e-4.
     seed: rank r is seeded with `seed + 10000 r`.
-
-    The others are as in `baselines_repro.trpo_mpi.learn`.
+    callback: `callback(locals, globals)` is called before each iteration, and after the last.
     """
-    given = dict(locals())
     config = trpo.Config(
         nsteps=check.count("timesteps_per_batch", timesteps_per_batch, least=2),
         gamma=gamma,
@@ -82,4 +83,16 @@ def learn(
         vf_updates_statistics=True,
         compile_updates=compile_updates,
     )
-    return imitate(functools.partial(trpo.PolicyUpdate, config=config), given)
+    own = Config(
+        g_step=g_step,
+        d_step=d_step,
+        d_stepsize=d_stepsize,
+        save_per_iter=save_per_iter,
+        ckpt_dir=ckpt_dir,
+        log_dir=log_dir,
+        task_name=task_name,
+    )
+    update = functools.partial(trpo.PolicyUpdate, config=config)
+    budget = Budget(max_timesteps, max_episodes, max_iters, count_every_step=count_every_step)
+    start = starting_file(pretrained, pretrained_weight, load_model_path)
+    return imitate(env, policy_fn, discriminator, dataset, update, own, budget, start, embedding_z, seed, callback)

@@ -23,15 +23,14 @@ from baselines_repro.commands.outcome import Outcome
 from baselines_repro.commands.run_evaluation import RunEvaluation
 from baselines_repro.commands.run_folder import Job
 from baselines_repro.commands.signals import Requests
-from baselines_repro.core import destinations, originals, registry
+from baselines_repro.core import destinations, originals, registry, run_context
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.envs import video
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import alone, launched_rank
 from baselines_repro.core.log_formats import StandardOutput
-from baselines_repro.core.mpi import Ranks, planning_for
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training.attaching import attached
-from baselines_repro.core.training.budget import refusing_short_runs
 from baselines_repro.core.training.loop import Hook
 from baselines_repro.core.training.scores import BEST_POLICY
 
@@ -112,8 +111,7 @@ def _run(
         bar = [stack.enter_context(contextlib.closing(progress.ProgressBar()))] if is_watched else []
         with (
             attached(keeper, outcome, *bar),
-            planning_for(keeper.ranks_per_core),
-            refusing_short_runs(),
+            run_context.using(ranks_per_core=keeper.ranks_per_core, must_learn=True),
             _memory_explained(),
         ):
             model = learn(args, settings, env)

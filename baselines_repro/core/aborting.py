@@ -4,9 +4,8 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import TracebackType
-from typing import Any
 
 from baselines_repro.core.launch import launched_size, rank_in_job
 
@@ -25,7 +24,7 @@ def abort_job(status: int) -> None:
 class _AbortAfter:
     """An exception hook that reports as the previous one did, then ends the job."""
 
-    def __init__(self, report: Any) -> None:
+    def __init__(self, report: Callable[..., object]) -> None:
         self._report = report
 
     def __call__(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

@@ -1,13 +1,13 @@
 """What mpirun or srun tells a process of its job, which as a rule needs no MPI."""
 
 import contextlib
-import contextvars
 import functools
 import os
 import re
 from collections.abc import Iterator
 
-_alone = contextvars.ContextVar("alone", default=False)
+from baselines_repro.core import run_context
+
 # Only srun sets this. A batch script has most of Slurm's other variables too, and is not a rank.
 _SRUN_SIZE = "SLURM_STEP_NUM_TASKS"
 _RANK = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK")
@@ -27,18 +27,13 @@ def _from_launcher(*names: str, default: int) -> int:
     return int(os.environ[known[0]]) if known and not is_typed_into_srun_shell() else default
 
 
-@contextlib.contextmanager
-def alone() -> Iterator[None]:
+def alone() -> contextlib.AbstractContextManager[None]:
     """Inside, this rank seeds, logs and trains as if it were the only one."""
-    token = _alone.set(True)
-    try:
-        yield
-    finally:
-        _alone.reset(token)
+    return run_context.using(alone=True)
 
 
 def is_alone() -> bool:
-    return _alone.get()
+    return run_context.current().alone
 
 
 def rank_in_job() -> int:
@@ -47,11 +42,11 @@ def rank_in_job() -> int:
 
 
 def launched_rank() -> int:
-    return 0 if _alone.get() else rank_in_job()
+    return 0 if is_alone() else rank_in_job()
 
 
 def launched_size() -> int:
-    if _alone.get():
+    if is_alone():
         return 1
     if "PMI_PORT" in os.environ and "PMI_ID" in os.environ:
         return _size_behind_port()

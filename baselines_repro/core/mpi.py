@@ -1,19 +1,19 @@
 """The ranks that train together. mpi4py is imported only under a launcher, or for a communicator of the user's."""
 
 import contextlib
-import contextvars
 import math
 import os
 import sys
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from baselines_repro.core import run_context
 from baselines_repro.core import settings as check
 from baselines_repro.core.aborting import abort_on_error
 from baselines_repro.core.errors import UsageError
@@ -21,9 +21,8 @@ from baselines_repro.core.launch import is_alone, is_typed_into_srun_shell, laun
 
 T = TypeVar("T")
 
-# Looking often takes time from any rank that shares the core.
-_SECONDS_BETWEEN_LOOKS, _SECONDS_WHEN_CROWDED = 2e-5, 1e-3
-_planned_ranks_per_core = contextvars.ContextVar("planned_crowding", default=0.0)
+# Frequent polling takes time from any rank that shares the core.
+_POLL_SECONDS, _POLL_SECONDS_ON_A_SHARED_CORE = 2e-5, 1e-3
 
 
 class WrongLauncherError(UsageError):
@@ -36,16 +35,6 @@ class WrongLauncherError(UsageError):
             "mpi4py loaded. Use that MPI's mpirun, or set MPI4PY_LIBMPI to the launcher's own libmpi.so. For srun, "
             "give --mpi=pmi2 with MPICH, and --mpi=pmix with Open MPI. See docs/clusters.md."
         )
-
-
-@contextlib.contextmanager
-def planning_for(ranks_per_core: float) -> Iterator[None]:
-    """Inside, updates are run as suits this crowding. The ways round differently, so a resumed run keeps its own."""
-    token = _planned_ranks_per_core.set(ranks_per_core)
-    try:
-        yield
-    finally:
-        _planned_ranks_per_core.reset(token)
 
 
 class Communicator(Protocol):
@@ -70,17 +59,17 @@ class Ranks:
             raise UsageError("mpi_rank_weight must be above 0 on at least one rank.")
         self.shares = np.array(weights, np.float32) / np.float32(sum(weights))
         self.ranks_per_core = max(1.0, *loads)
-        self.planned_ranks_per_core = _planned_ranks_per_core.get() or self.ranks_per_core
+        self.planned_ranks_per_core = run_context.current().ranks_per_core or self.ranks_per_core
 
     @classmethod
-    def join(cls, comm: Any = None, weight: float = 1.0) -> "Ranks":
+    def join(cls, comm: Communicator | None = None, weight: float = 1.0) -> "Ranks":
         """The ranks of `comm`, by default the whole job. From now on an uncaught error here ends them all."""
         ranks = cls(_world() if comm is None else comm, weight)
         if ranks.size > 1:
             abort_on_error()
         return ranks
 
-    def broadcast(self, value: Any) -> Any:
+    def broadcast(self, value: T) -> T:
         """Rank 0's value, on every rank."""
         return value if self.size == 1 else self._when_all_arrive().bcast(value, root=0)
 
@@ -92,7 +81,7 @@ class Ranks:
         """Every rank's value on rank 0, and None on the others."""
         return [value] if self.size == 1 else self._when_all_arrive().gather(value, root=0)
 
-    def send(self, value: Any, rank: int) -> None:
+    def send(self, value: object, rank: int) -> None:
         self._without_size_limit().send(value, rank)
 
     def receive(self, rank: int) -> Any:
@@ -107,7 +96,7 @@ class Ranks:
         """MPI spins while it waits, which takes time from any rank that shares the core. This sleeps instead."""
         request = self.comm.Ibarrier()
         while not request.Test():
-            time.sleep(_SECONDS_WHEN_CROWDED if self.ranks_per_core > 1 else _SECONDS_BETWEEN_LOOKS)
+            time.sleep(_POLL_SECONDS_ON_A_SHARED_CORE if self.ranks_per_core > 1 else _POLL_SECONDS)
         return self.comm
 
     def average(self, values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Internal: the VAE's settings, and the units that it takes from its data."""
 
 import dataclasses
+import functools
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.settings import BaseConfig, setting
 
 CONTROL_TIMESTEP, ITERATIONS, LOG_INTERVAL = 0.02, 1500, 100
 _WIDEST, _DEEPEST, _MOST_JSON_BYTES = 4096, 100, 2**20
@@ -33,11 +35,15 @@ class Units(NamedTuple):
         return self.action_scale is not None or self.choices is not None
 
 
-def _setting(default: Any, meaning: str) -> Any:
-    return field(default=default, metadata={"help": meaning})
+def _size(name: str, value: object, least: int = 1, most: int = _WIDEST) -> int:
+    return check.count(name, value, least, most)
 
 
-def _sizes(name: str, value: Any, most: float = _WIDEST) -> tuple[int, ...]:
+def _weight(name: str, value: object) -> float:
+    return check.number(name, value, 0, 1e6)
+
+
+def _sizes(name: str, value: object, most: float = _WIDEST) -> tuple[int, ...]:
     sizes = check.widths(name, [value] if isinstance(value, int) else value)
     check.count(f"The length of {name}", len(sizes), most=_DEEPEST)
     return tuple(check.count(f"Each of {name}", size, most=most) for size in sizes)
@@ -85,36 +91,28 @@ def read_wavenet_params(
     return WaveNetConfig(**{name: value for name, value in given.items() if name not in _FOR_SOUND})
 
 
-@dataclass(kw_only=True)
-class Config:
-    state_decoder: str = _setting("mlp", "mlp or wavenet")
-    window: int = _setting(32, "states that the encoder reads at a time")
-    lstm_size: int = _setting(32, "units in each direction of the encoder's layers")
-    lstm_layers: int = _setting(2, "the encoder's layers")
-    latent_size: int = _setting(16, "numbers in an embedding")
-    state_hidden: Sequence[int] = _setting((200, 100), "the state decoder's layers on a state and an embedding")
-    action_hidden: Sequence[int] = _setting((100, 100), "the action decoder's layers")
-    batch_size: int = _setting(8, "windows in an iteration, on each rank")
-    transitions: int = _setting(16, "steps of each window that an iteration decodes")
-    lr: float = _setting(1e-3, "Adam's step size")
-    kl_weight: float = _setting(1.0, "the weight of the divergence from the prior")
-    free_nats: float = _setting(5.0, "so much of that divergence costs nothing")
-    state_noise: float = _setting(0.1, "noise on states, in deviations over the root of their size")
-    weight_decay: float = _setting(30.0, "of the state decoder's dense layers; it is divided by the number of states")
+@dataclass(frozen=True, kw_only=True)
+class Config(BaseConfig):
+    state_decoder: str = setting(check.choice("mlp", "wavenet"), "mlp or wavenet", "mlp")
+    window: int = setting(functools.partial(_size, least=2), "states that the encoder reads at a time", 32)
+    lstm_size: int = setting(_size, "units in each direction of the encoder's layers", 32)
+    lstm_layers: int = setting(functools.partial(_size, most=_DEEPEST), "the encoder's layers", 2)
+    latent_size: int = setting(_size, "numbers in an embedding", 16)
+    state_hidden: Sequence[int] = setting(_sizes, "the state decoder's layers on a state and an embedding", (200, 100))
+    action_hidden: Sequence[int] = setting(_sizes, "the action decoder's layers", (100, 100))
+    batch_size: int = setting(_size, "windows in an iteration, on each rank", 8)
+    transitions: int = setting(_size, "steps of each window that an iteration decodes", 16)
+    lr: float = setting(_weight, "Adam's step size", 1e-3)
+    kl_weight: float = setting(_weight, "the weight of the divergence from the prior", 1.0)
+    free_nats: float = setting(_weight, "so much of that divergence costs nothing", 5.0)
+    state_noise: float = setting(_weight, "noise on states, in deviations over the root of their size", 0.1)
+    weight_decay: float = setting(_weight, "of the state decoder's dense layers, divided by the number of states", 30.0)
     wavenet: WaveNetConfig = field(default_factory=WaveNetConfig)
 
     def __post_init__(self) -> None:
-        self.state_decoder = check.one_of("state_decoder", self.state_decoder, ("mlp", "wavenet"))
-        self.window = check.count("window", self.window, 2, _WIDEST)
-        self.lstm_layers = check.count("lstm_layers", self.lstm_layers, most=_DEEPEST)
-        for name in ("lstm_size", "latent_size", "batch_size", "transitions"):
-            setattr(self, name, check.count(name, getattr(self, name), most=_WIDEST))
-        for name in ("state_hidden", "action_hidden"):
-            setattr(self, name, _sizes(name, getattr(self, name)))
-        for name in ("lr", "kl_weight", "free_nats", "state_noise", "weight_decay"):
-            setattr(self, name, check.number(name, getattr(self, name), 0, 1e6))
+        super().__post_init__()
         if isinstance(self.wavenet, Mapping):
-            self.wavenet = WaveNetConfig(**self.wavenet)
+            object.__setattr__(self, "wavenet", WaveNetConfig(**self.wavenet))
 
 
 # The settings that a command line can give, with their defaults and meanings.

@@ -27,8 +27,7 @@ from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import Call, building
 from baselines_repro.core.settings import setting
-from baselines_repro.core.training.budget import check_long_enough
-from baselines_repro.core.training.ledger import Budget, Ledger
+from baselines_repro.core.training.budget import Budget, Progress, check_long_enough
 from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 
 _UPDATES_IF_UNKNOWN = 100
@@ -112,7 +111,7 @@ class Agent(RolloutAgent):
         if len(set(self.ranks.gather((self.config.nsteps, self.budget)))) > 1:
             raise UsageError("All ranks must have the same batch and the same budget, or some would wait.")
         diverge(self.ranks)
-        self.ledger = Ledger(self.ranks, self.config.recent_episodes)
+        self.progress = self.ledger = Progress(self.ranks, self.config.recent_episodes, len(self.return_keys))
         self.segment: dict[str, np.ndarray] = {}
         self.outcomes: dict[str, Any] = {}  # More of the latest rollout, for callbacks.
         self._next_value: float | None = None
@@ -122,7 +121,7 @@ class Agent(RolloutAgent):
         rollout = self.collector.finish(observations, starts)
         stats = self.learn_from(rollout)
         self.record(rollout, [self.collector.earned])
-        self.ledger.iterations += 1
+        self.progress.iterations += 1
         return stats
 
     def learn_from(self, rollout: Rollout) -> dict[str, float]:
@@ -132,7 +131,7 @@ class Agent(RolloutAgent):
         batch = named_leaves(rollout.observations, "observations") | {"actions": rollout.actions, "returns": returns}
         batch |= {"values": rollout.values, "advantages": standardized(returns - rollout.values)}
         self.segment = batch | {"old": self.policy_update.policy_graph.begin_update(batch)}
-        stats = self.policy_update.improve(self.segment, self.budget.remaining(self.ledger))
+        stats = self.policy_update.improve(self.segment, self.budget.remaining(self.progress))
         if statistics := self.policy_update.policy_graph.network.statistics:
             statistics.update(rollout.observations, self.ranks)
         return stats | {"ev_tdlam_before": explained_variance(rollout.values, returns)}
@@ -140,20 +139,20 @@ class Agent(RolloutAgent):
     def record(self, rollout: Rollout, rewards: list[np.ndarray]) -> None:
         """`rewards` are the kinds that `return_keys` names."""
         started, self._clock = self._clock, time.perf_counter()
-        episodes = self.ledger.record(rollout.dones[0], rewards, self._clock - started)
+        episodes = self.progress.record(rollout.dones[0], rewards, self._clock - started)
         self.outcomes = {"rew": rewards[0], "new": rollout.episode_starts}
         self.outcomes |= {"ep_lens": [round(own[0]) for own in episodes], "ep_rets": [own[1] for own in episodes]}
 
     def abandon_episodes(self) -> None:
-        self.ledger.abandon_episode()
+        self.progress.counter.abandon()
         self._next_value = None
 
     def state_dict(self) -> dict[str, Any]:
-        return {"model": self.model.state_dict(), "ledger": self.ledger.state_dict(), "next_value": self._next_value}
+        return {"model": self.model.state_dict(), "ledger": self.progress.state_dict(), "next_value": self._next_value}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.model.load_state_dict(state["model"])
-        self.ledger.load_state_dict(state["ledger"])
+        self.progress.load_state_dict(state["ledger"])
         self._next_value = state["next_value"]
 
 
@@ -167,19 +166,19 @@ class _Iterations(Hook):
         self._loop = loop
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
-        agent, ledger = self._agent, self._agent.ledger
+        agent, progress = self._agent, self._agent.progress
         is_whole = loop.updates % agent.updates_per_iteration == 0
-        goes_on = not is_whole or agent.budget.remaining(ledger) > 0
+        goes_on = not is_whole or agent.budget.remaining(progress) > 0
         loop.total_updates = max(loop.total_updates, loop.updates + 1) if goes_on else loop.updates
         if is_whole:
             logger.logkvs({self._renamed.get(name, name): value for name, value in stats.items()})
             logger.logkvs(
-                {key: ledger.recent_mean(index) for index, key in enumerate(("EpLenMean", *agent.return_keys))}
+                {key: progress.recent_mean(index) for index, key in enumerate(("EpLenMean", *agent.return_keys))}
             )
-            logger.logkvs({"EpThisIter": ledger.episodes - self._episodes_before, "EpisodesSoFar": ledger.episodes})
-            logger.logkvs({"TimestepsSoFar": agent.budget.steps_counted(ledger), "TimeElapsed": loop.elapsed})
+            logger.logkvs({"EpThisIter": progress.episodes - self._episodes_before, "EpisodesSoFar": progress.episodes})
+            logger.logkvs({"TimestepsSoFar": agent.budget.steps_counted(progress), "TimeElapsed": loop.elapsed})
             logger.dumpkvs() if agent.ranks.rank == 0 else logger.getkvs().clear()
-            self._episodes_before = ledger.episodes
+            self._episodes_before = progress.episodes
 
     def state_dict(self) -> dict[str, Any]:
         return {"episodes": self._episodes_before, "total_updates": self._loop.total_updates}
@@ -208,7 +207,7 @@ def train(
 class CallEachIteration(Hook):
     """Calls `callback(locals, globals)` before each iteration and after the last, with the names that scripts read."""
 
-    def __init__(self, callback: Callable[[dict, dict], object], agent: Agent, **arguments: Any) -> None:
+    def __init__(self, callback: Callable[[dict, dict], object], agent: Agent, **arguments: object) -> None:
         self._callback, self._agent, self._locals = callback, agent, arguments
 
     def on_rollout_start(self, loop: Loop) -> None:
@@ -216,10 +215,10 @@ class CallEachIteration(Hook):
             self.on_end(loop)
 
     def on_end(self, loop: Loop) -> None:
-        agent, ledger, names = self._agent, self._agent.ledger, self._locals
-        names.update(iters_so_far=ledger.iterations, episodes_so_far=ledger.episodes)
-        names.update(timesteps_so_far=agent.budget.steps_counted(ledger))
-        names.update(lenbuffer=[own[0] for own in ledger.recent], rewbuffer=[own[1] for own in ledger.recent])
+        agent, progress, names = self._agent, self._agent.progress, self._locals
+        names.update(iters_so_far=progress.iterations, episodes_so_far=progress.episodes)
+        names.update(timesteps_so_far=agent.budget.steps_counted(progress))
+        names.update(lenbuffer=[own[0] for own in progress.recent], rewbuffer=[own[1] for own in progress.recent])
         if agent.segment:
             old_names = {"ob": "observations", "ac": "actions", "vpred": "values", "tdlamret": "returns"}
             names["seg"] = {old: agent.segment.get(name) for old, name in old_names.items()} | agent.outcomes

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -18,8 +18,17 @@ from baselines_repro.core.networks.layers import flatten
 from baselines_repro.core.runtime.learner import Learner, one_by_one
 from baselines_repro.core.runtime.optimizer import Adam
 from baselines_repro.core.runtime.session import building, calls_of
+from baselines_repro.core.settings import BaseConfig, setting
 
 BATCHES_A_CALL = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(BaseConfig):
+    steps: float = setting(lambda _, steps: check.count("The steps of cloning", steps, least=0), "Steps of cloning.")
+    optim_batch_size: int = setting(check.count, "Demonstrated steps in a minibatch.", 128)
+    optim_stepsize: float = setting(check.nonnegative, "Adam's learning rate.", 3e-4)
+    adam_epsilon: float = setting(check.nonnegative, "What Adam adds to its denominator.", 1e-5)
 
 
 class Cloning:
@@ -30,14 +39,14 @@ class Cloning:
 
     def __init__(
         self,
-        session: Any,
-        variables: Mapping[str, Any],
+        session: tf.Session,
+        variables: Mapping[str, tf.Variable],
         observations: Tensor,
         predicted: Tensor,
-        action_space: Any,
+        action_space: spaces.Space,
         ranks: Ranks,
         adam_epsilon: float,
-        std: Tensor = None,
+        std: Tensor | None = None,
     ) -> None:
         self._session, self.steps = session, 0
         with building(session):
@@ -58,19 +67,17 @@ class Cloning:
     def plan(self, rows: int, steps: int) -> None:
         self._train_epochs, _ = self._learner.plan(rows, steps, None)
 
-    def _as_batch(self, observations: Any, actions: Any) -> dict[str, np.ndarray]:
+    def _as_batch(self, observations: np.ndarray, actions: np.ndarray) -> dict[str, np.ndarray]:
         given = {"observations": observations, "actions": actions}
         batch = {name: np.reshape(given[name], (len(actions), *self._rows[name].shape[1:])) for name in given}
         if "noise" in self._rows:
             batch["noise"] = np.random.standard_normal((len(actions), self._rows["noise"].shape[1]))
         return batch
 
-    def train(self, minibatches: Iterable[tuple[Any, Any]], learning_rate: float) -> float:
+    def train(self, minibatches: Iterable[tuple[np.ndarray, np.ndarray]], learning_rate: float) -> float:
         """A step on each pair of observations and actions. Returns their mean loss."""
-        settings, losses = (
-            {"lr": check.number("The learning rate", learning_rate, 0), "max_grad_norm": np.inf},
-            list[float](),
-        )
+        settings = {"lr": check.number("The learning rate", learning_rate, 0), "max_grad_norm": np.inf}
+        losses: list[float] = []
         for size, alike in itertools.groupby(minibatches, lambda pair: len(pair[1])):
             while chunk := list(itertools.islice(alike, BATCHES_A_CALL)):
                 batch = self._as_batch(*map(np.concatenate, zip(*chunk, strict=True)))
@@ -81,7 +88,7 @@ class Cloning:
         self.steps += len(losses)
         return float(np.mean(losses))
 
-    def loss(self, observations: Any, actions: Any) -> float:
+    def loss(self, observations: np.ndarray, actions: np.ndarray) -> float:
         if not len(actions):
             return float("nan")
         feed = {self._rows[name]: values for name, values in self._as_batch(observations, actions).items()}

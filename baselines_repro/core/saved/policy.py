@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baselines_repro import logger
+from baselines_repro.core import run_context
 from baselines_repro.core.acting.bounded import bounded_sampler
 from baselines_repro.core.acting.choices import choice_from_description
 from baselines_repro.core.acting.dense import DenseNetwork
@@ -50,7 +51,12 @@ class EnvDescription:
     @classmethod
     def of(cls, venv: Any) -> "EnvDescription":
         batch = venv if wrapper_statistics.of_batch(venv) else None
-        return cls(recipe_of(venv), find_normalizer(venv), network=NETWORK_IN_TRAINING.get(), batch=batch)
+        return cls(
+            recipe_of(venv),
+            find_normalizer(venv),
+            network=run_context.current().network or NETWORK_IN_TRAINING.get(),
+            batch=batch,
+        )
 
     def load_statistics(self, statistics: dict[str, Any] | None, source: Location) -> None:
         """Give the environment's normaliser the statistics from a file, if that had any."""

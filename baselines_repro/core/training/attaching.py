@@ -1,35 +1,23 @@
 """Hooks for a loop that someone else makes, which lets a command watch a `learn` whose signature is fixed."""
 
 import contextlib
-import contextvars
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any
 
-if TYPE_CHECKING:
-    from baselines_repro.core.training.loop import Hook
+from baselines_repro.core import run_context
 
-_attached: contextvars.ContextVar[tuple["Hook", ...]] = contextvars.ContextVar("attached_hooks")
 # A thread does not inherit the context. Each of these hooks comes with the threads that it is not for.
-_offered: list[tuple["Hook", list[threading.Thread]]] = []
+_offered: list[tuple[object, list[threading.Thread]]] = []
 
 
-@contextlib.contextmanager
-def attaching_only(hooks: tuple["Hook", ...]) -> Iterator[None]:
-    token = _attached.set(hooks)
-    try:
-        yield
-    finally:
-        _attached.reset(token)
-
-
-def attached(*hooks: "Hook") -> contextlib.AbstractContextManager[None]:
+def attached(*hooks: object) -> contextlib.AbstractContextManager[None]:
     """Also give these hooks to the loop made inside."""
-    return attaching_only((*_attached.get(()), *hooks))
+    return run_context.using(hooks=(*(run_context.current().hooks or ()), *hooks))
 
 
 @contextlib.contextmanager
-def offered_to_threads(hook: "Hook") -> Iterator[None]:
+def offered_to_threads(hook: object) -> Iterator[None]:
     """For threads with no hook of their own: all of them if the main thread offers it, else those that start later."""
     offer = hook, [] if threading.current_thread() is threading.main_thread() else threading.enumerate()
     _offered.append(offer)
@@ -39,6 +27,7 @@ def offered_to_threads(hook: "Hook") -> Iterator[None]:
         _offered.remove(offer)
 
 
-def attached_hooks() -> tuple["Hook", ...]:
-    offered = [hook for hook, others in _offered if threading.current_thread() not in others]
-    return _attached.get(tuple(offered[-1:]))
+def attached_hooks() -> tuple[Any, ...]:
+    if (hooks := run_context.current().hooks) is not None:
+        return hooks
+    return tuple(hook for hook, others in _offered if threading.current_thread() not in others)[-1:]

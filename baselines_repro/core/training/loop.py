@@ -1,32 +1,30 @@
 """The one training loop. It steps the environments, and knows no algorithm."""
 
-import math
 import random
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from baselines_repro.core import originals
+from baselines_repro.core import originals, run_context
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.outputs import check_whole
-from baselines_repro.core.envs.vector.base import VecStep, vec_layers
+from baselines_repro.core.envs.vector.base import VecEnv, VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import is_monitored
-from baselines_repro.core.experience.tally import Tally
+from baselines_repro.core.experience.episode_stats import RECENT_EPISODES as RECENT_EPISODES
+from baselines_repro.core.experience.episode_stats import EpisodeLog
 from baselines_repro.core.launch import launched_rank, sparing_other_ranks
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves, map_nest
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.core.training import finite
-from baselines_repro.core.training.attaching import attached_hooks, attaching_only
+from baselines_repro.core.training.attaching import attached_hooks
 from baselines_repro.core.training.normalizer_sync import NormalizerSync
-
-RECENT_EPISODES = 100
 
 
 class Actor(Protocol):
@@ -105,16 +103,13 @@ class Hook:
 _EVENTS = tuple(name for name in vars(Hook) if name.startswith("on_"))
 
 
-class EnvRunner:
-    """A vector environment in mid-run: what it last showed, and how its episodes have gone."""
+class EnvRunner(EpisodeLog):
+    """A vector environment in mid-run, with its latest observations."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: VecEnv) -> None:
+        super().__init__(env.num_envs, is_monitored(env))
         self.env = env
         self.steps = 0  # over all its environments
-        self.episodes: deque[dict[str, Any]] = deque(maxlen=RECENT_EPISODES)
-        self.new_episodes: list[dict[str, Any]] = []  # those that ended since `begin`
-        self._reported: dict[int, str] = {}  # each environment's last
-        self._tally = None if is_monitored(env) else Tally(env.num_envs)
         normalizers = [layer for layer in vec_layers(env) if isinstance(layer, VecNormalize)]
         self._normalizer = normalizers[-1] if normalizers else None
         self._action_space, self._observation_space = map(as_gymnasium, (env.action_space, env.observation_space))
@@ -128,8 +123,8 @@ class EnvRunner:
     def restart(self) -> None:
         self.observations: Nest = self.env.reset()
         finite.check_step(self.steps, self.observations)
-        if self._tally:
-            self._tally.under_way[:] = 0
+        if self._counter:
+            self._counter.abandon()
         # As in the originals, the first observation is not marked as a start: the recurrent state is fresh anyway.
         self.starts = np.zeros(self.env.num_envs, bool)
 
@@ -149,38 +144,15 @@ class EnvRunner:
             for index, info in enumerate(infos):
                 if "episode" in info:
                     self.note_episode(info["episode"], self.starts[index], index)
-            if self._tally:
-                self._keep(self._tally.add(getattr(self._normalizer, "old_rews", rewards), self.starts))
+            if self._counter:
+                earned = getattr(self._normalizer, "old_rews", rewards)
+                self._keep_counted(self._counter.add_step(earned, self.starts))
             yield actions, step
-
-    def note_episode(self, episode: Any, done: bool = True, index: int = 0) -> None:
-        """What environment `index` gave as `info["episode"]`. In a reused `info` it stays there after its step."""
-        if not (isinstance(episode, dict) and "r" in episode):  # A task may have its own use for that key.
-            return
-        if self._tally:  # There is a monitor of the user's own, and it knows best what an episode is.
-            self._tally = None
-            self.episodes.clear()
-            self.new_episodes.clear()
-        if done or self._reported.get(index) != repr(episode):
-            self._reported[index] = repr(episode)
-            self._keep([dict(episode)])
-
-    def note_steps(self, rewards: np.ndarray, dones: np.ndarray) -> None:
-        """The task's own rewards, for steps of its only environment that were taken without `advance`."""
-        if self._tally:
-            *ended, rest = np.split(rewards.astype(float), np.flatnonzero(dones) + 1)
-            for earned in ended:
-                self._keep(self._tally.add(earned.sum(), np.ones(1, bool), len(earned)))
-            self._tally.add(rest.sum(), np.zeros(1, bool), len(rest))
 
     def note_rollout(self, steps: int, episodes: Sequence[dict[str, Any]]) -> None:
         """Count what another runner has done with the same environments."""
         self.steps, self.new_episodes = self.steps + steps, []
-        self._keep(list(episodes))
-
-    def _keep(self, episodes: list[dict[str, Any]]) -> None:
-        self.episodes.extend(episodes)
-        self.new_episodes.extend(episodes)
+        self._keep(episodes)
 
     def begin(self, actor: Actor, steps: int) -> None:
         self.new_episodes = []
@@ -190,10 +162,6 @@ class EnvRunner:
         self.begin(actor, steps)
         deque(self.advance(actor, steps), maxlen=0)
 
-    def recent_mean(self, key: str) -> float:
-        """The mean return ("r") or length ("l") of the latest episodes; NaN before any."""
-        return float(np.mean([episode[key] for episode in self.episodes])) if self.episodes else math.nan
-
     def state_dict(self) -> dict[str, Any]:
         return {
             "env": self.env.state_dict(),
@@ -202,7 +170,7 @@ class EnvRunner:
             "starts": np.array(self.starts),
             "steps": self.steps,
             "episodes": list(self.episodes),
-            "under_way": self._tally and self._tally.under_way.copy(),
+            "under_way": self._counter and self._counter.under_way.T[::-1].copy(),  # Returns, then lengths.
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> bool:
@@ -211,8 +179,8 @@ class EnvRunner:
         self.episodes = deque(state["episodes"], maxlen=RECENT_EPISODES)
         if is_exact := self.env.load_state_dict(state["env"]):
             self.observations, self.starts = state["observations"], state["starts"]
-            if self._tally and state.get("under_way") is not None:
-                self._tally.under_way[:] = state["under_way"]
+            if self._counter and state.get("under_way") is not None:
+                self._counter.under_way[:] = state["under_way"][::-1].T
         else:
             # From the seed that the run began with, every resume would play its first episodes again.
             seeds = np.random.default_rng([np.random.randint(2**31), launched_rank(), self.steps])
@@ -232,7 +200,7 @@ class Loop:
         agent: Agent,
         total_updates: int,
         hooks: Sequence[Hook] = (),
-        save_policy: Any = None,
+        save_policy: Callable[..., object] | None = None,
     ) -> None:
         self.save_policy = save_policy
         self.env_runner = env_runner
@@ -266,7 +234,7 @@ class Loop:
         self._tell("on_report", scalars)
 
     def run(self) -> None:
-        with sparing_other_ranks(), attaching_only(()):  # A run inside a callback is not the one being watched.
+        with sparing_other_ranks(), run_context.using(hooks=()):  # A run inside a callback gets no attached hooks.
             self._started = time.perf_counter()
             normalizer_sync = NormalizerSync.of(self.env_runner.env, self.agent.ranks)
             self._tell("on_start")
@@ -310,7 +278,7 @@ class Loop:
         finite.check_losses(self.env_runner.steps, stats)
         return stats
 
-    def _tell(self, event: str, *details: Any) -> None:
+    def _tell(self, event: str, *details: object) -> None:
         for listener in self._listeners[event]:
             listener(self, *details)
 

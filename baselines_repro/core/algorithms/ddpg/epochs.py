@@ -1,4 +1,4 @@
-"""What happens around DDPG in both originals: evaluating after each bout, rendering, and the log of an epoch."""
+"""What happens around DDPG in both originals: evaluation after each training round, rendering, and the log."""
 
 import math
 from collections import deque
@@ -6,31 +6,30 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import Env
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.choices import Squashed
 from baselines_repro.core.algorithms.ddpg.agent import Agent
 from baselines_repro.core.algorithms.ddpg.explorer import Explorer
-from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.envs.vector.base import VecEnv, VecStep
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.evaluation import EvaluationEnv
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.episode_stats import RECENT_EPISODES, EpisodeCounter, mean_or_nan
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit
-from baselines_repro.core.training.loop import RECENT_EPISODES, EnvRunner, Hook, Loop
+from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 
 
-def _mean(values: Any) -> float:
-    return float(np.mean(values)) if len(values) else math.nan
-
-
-def _deviation(values: Any) -> float:
+def _deviation(values: np.ndarray | list[float]) -> float:
     return float(np.std(values)) if len(values) else math.nan
 
 
-def reference_stats(explorer: Explorer, feed: Mapping[Any, Any]) -> dict[str, float]:
+def reference_stats(explorer: Explorer, feed: Mapping[Tensor, np.ndarray]) -> dict[str, float]:
     """How the networks see one batch, which stays the same through a run."""
     graph = explorer.graph
     tensors = {"Q": graph.q, "actor_Q": graph.q_of_policy, "action": graph.policy}
@@ -38,7 +37,7 @@ def reference_stats(explorer: Explorer, feed: Mapping[Any, Any]) -> dict[str, fl
         tensors["perturbed_action"] = explorer.perturbed[0].actions
     calls, stats = calls_of(explorer.session), dict[str, float]()
     for name, values in zip(tensors, calls.run(feed, list(tensors.values())), strict=True):
-        stats |= {f"reference_{name}_mean": _mean(values), f"reference_{name}_std": _deviation(values)}
+        stats |= {f"reference_{name}_mean": mean_or_nan(values), f"reference_{name}_std": _deviation(values)}
     for name, running in (("obs_rms", explorer.observations), ("ret_rms", graph.returns)):
         if running:
             mean, std = (float(np.mean(values)) for values in calls.run({}, [running.mean, running.std]))
@@ -46,23 +45,16 @@ def reference_stats(explorer: Explorer, feed: Mapping[Any, Any]) -> dict[str, fl
     return stats | (explorer.param_noise.get_stats() if explorer.perturbed else {})
 
 
-class _Episodes:
-    """The returns and lengths of a batch's episodes, by the rewards that the agent sees."""
+class _Episodes(EpisodeCounter):
+    """All the episodes of a run, by the rewards that the agent sees."""
 
     def __init__(self, num_envs: int) -> None:
-        self.under_way = np.zeros((num_envs, 2))
+        super().__init__(num_envs)
         self.ended: list[list[float]] = []
-
-    def add(self, step: VecStep) -> None:
-        self.under_way[:, 0] += step[1]
-        self.under_way[:, 1] += 1
-        for index in np.flatnonzero(step[2]):
-            self.ended.append(self.under_way[index].tolist())
-            self.under_way[index] = 0
 
     @property
     def returns(self) -> list[float]:
-        return [score for score, _ in self.ended]
+        return [score for _, score in self.ended]
 
 
 class _Evaluation:
@@ -85,7 +77,7 @@ class _Evaluation:
         return self._squashed.stretch(actions)
 
     def observe(self, step: VecStep) -> None:
-        self.episodes.add(step)
+        self.episodes.ended += self.episodes.add_step(step[1], step[2])
         if self._render:
             self.env_runner.env.render()
 
@@ -95,9 +87,9 @@ class _Evaluation:
             self.env_runner.run(self, self._steps)
         returns = self.episodes.returns
         self.stats = {
-            "eval/return": _mean(returns[earlier:]),
-            "eval/return_history": _mean(returns[-RECENT_EPISODES:]),
-            "eval/Q": _mean(self._values),
+            "eval/return": mean_or_nan(returns[earlier:]),
+            "eval/return_history": mean_or_nan(returns[-RECENT_EPISODES:]),
+            "eval/Q": mean_or_nan(self._values),
             "eval/episodes": len(returns) - earlier,
         }
 
@@ -108,10 +100,10 @@ class Epochs(Hook):
     def __init__(
         self,
         agent: Agent,
-        env: Any,
+        env: VecEnv,
         rounds: int | None,
         *,
-        eval_env: Any,
+        eval_env: Env | VecEnv | None,
         nb_eval_steps: int,
         render: bool,
         render_eval: bool,
@@ -125,13 +117,13 @@ class Epochs(Hook):
         elif render_eval:
             raise UsageError("render_eval shows the episodes of eval_env. Give one, or use render=True.")
         self._episodes = _Episodes(env.num_envs)
-        self._steps: deque[tuple[Nest, np.ndarray]] = deque()  # since the last bout
+        self._steps: deque[tuple[Nest, np.ndarray]] = deque()  # since the last round
         self._sums = np.zeros(4)  # the steps, and their mean actions, squared actions and Q-values
-        self._reference: list[Any] = []  # the first batch that was logged
+        self._reference: list[np.ndarray] = []  # the first batch that was logged
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
         agent = self._agent
-        self._episodes.add(step)
+        self._episodes.ended += self._episodes.add_step(step[1], step[2])
         self._steps.append((agent.seen, agent.actions))
         if self._render and agent.ranks.rank == 0:
             loop.env_runner.env.render()
@@ -150,23 +142,23 @@ class Epochs(Hook):
         if self._interval and self._rounds % self._interval == 0:
             rows = self._agent.ranks.gather(self._row(loop))
             known = {name: [row[name] for row in rows if not math.isnan(row.get(name, math.nan))] for name in rows[0]}
-            logger.logkvs({name: _mean(values) for name, values in known.items()})
+            logger.logkvs({name: mean_or_nan(values) for name, values in known.items()})
             logger.logkvs({"total/epochs": self._rounds // self._interval, "total/steps": self._agent.steps})
             logger.dumpkvs()
 
     def on_episodes_abandoned(self, loop: Loop) -> None:
-        self._episodes.under_way[:] = 0
+        self._episodes.abandon()
 
     def _row(self, loop: Loop) -> dict[str, float]:
         agent, returns = self._agent, self._episodes.returns
         actions, squares, values = self._sums[1:] / self._sums[0]
         self._reference = self._reference or list((agent.feed or {}).values())
         row = {
-            "rollout/return": _mean(returns),
+            "rollout/return": mean_or_nan(returns),
             "rollout/return_std": _deviation(returns),
-            "rollout/return_history": _mean(returns[-RECENT_EPISODES:]),
+            "rollout/return_history": mean_or_nan(returns[-RECENT_EPISODES:]),
             "rollout/return_history_std": _deviation(returns[-RECENT_EPISODES:]),
-            "rollout/episode_steps": _mean([length for _, length in self._episodes.ended]),
+            "rollout/episode_steps": mean_or_nan([length for length, _ in self._episodes.ended]),
             "rollout/episodes": len(returns),
             "rollout/actions_mean": actions,
             "rollout/actions_std": math.sqrt(max(0, squares - actions**2)),
@@ -179,13 +171,13 @@ class Epochs(Hook):
             "total/episodes": len(returns),
         }
         if agent.episode_successes:
-            row["success rate"] = _mean(agent.episode_successes[-RECENT_EPISODES:])
+            row["success rate"] = mean_or_nan(agent.episode_successes[-RECENT_EPISODES:])
         row |= self._evaluation.stats if self._evaluation else {}
         if self._reference:
             row |= reference_stats(agent.explorer, dict(zip(agent.feed, self._reference, strict=True)))
         return row
 
-    def _tallies(self) -> list[_Episodes]:
+    def _counters(self) -> list[_Episodes]:
         return [self._episodes, *([self._evaluation.episodes] if self._evaluation else [])]
 
     def state_dict(self) -> dict[str, Any]:
@@ -193,13 +185,14 @@ class Epochs(Hook):
             "bouts": self._rounds,
             "sums": self._sums.copy(),
             "reference": self._reference,
-            "episodes": [(tally.under_way.copy(), np.array(tally.ended)) for tally in self._tallies()],
+            # A checkpoint has each episode's return before its length.
+            "episodes": [(np.flip(own.under_way, -1).copy(), np.flip(own.ended, -1)) for own in self._counters()],
             "evaluation": self._evaluation and self._evaluation.env_runner.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._rounds, self._sums, self._reference = state["bouts"], state["sums"].copy(), state["reference"]
-        for tally, (under_way, ended) in zip(self._tallies(), state["episodes"], strict=True):
-            tally.under_way, tally.ended = under_way.copy(), ended.tolist()
+        for counter, (under_way, ended) in zip(self._counters(), state["episodes"], strict=True):
+            counter.under_way, counter.ended = np.flip(under_way, -1).copy(), np.flip(ended, -1).tolist()
         if self._evaluation:
             self._evaluation.env_runner.load_state_dict(state["evaluation"])
