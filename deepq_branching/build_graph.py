@@ -9,15 +9,15 @@ from gymnasium import spaces
 from baselines_repro.common.tf_inputs import ensure_tf_input
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.choices import Bins, EpsilonGreedy
-from baselines_repro.core.algorithms.dqn.actor import LiveQActor
+from baselines_repro.core.algorithms.dqn.actor import Input, LiveQActor
+from baselines_repro.core.algorithms.dqn.branching import Branches, LossConfig, build_learner
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.runtime.session import in_graph_mode
+from baselines_repro.core.settings import described_by
 from baselines_repro.deepq.act_wrapper import ActWrapper
 from baselines_repro.deepq.build_graph import MakeInput, _as_functions, _optimizer_maker
 from baselines_repro.deepq.models import QFunc
-from deepq_branching import losses
-from deepq_branching.models import Branches
 
 __all__ = ["build_act", "build_train"]
 
@@ -35,6 +35,7 @@ def build_act(
         return ActWrapper(_build_actor(make_obs_ph, q_func, _equal_branches(num_actions, num_action_streams)))
 
 
+@described_by(LossConfig)
 def build_train(
     make_obs_ph: MakeInput,
     q_func: QFunc,
@@ -54,16 +55,14 @@ def build_train(
     target_version: str = "mean",
     loss_type: str = "L2",
     *,
-    optimizer: Any = None,
+    optimizer: tf.train.Optimizer | None = None,
     return_q_values: bool = False,
 ) -> tuple[Any, ...]:
     """As `baselines_repro.deepq.build_train`, with actions as [B, N] indices, and Q-values as [N, B, bins].
 
     batch_size: the original's graph took only that many rows. This one takes any number.
-    losses_version, target_version, loss_type: see docs/branching.md.
-    independent, dueling: those of the network, which decide how the trunk's gradient is scaled.
     """
-    config = losses.Config(
+    config = LossConfig(
         gamma=gamma,
         double_q=double_q,
         target_version=target_version,
@@ -81,7 +80,7 @@ def build_train(
         with tf.variable_scope(scope, reuse=reuse):
             actor = _build_actor(make_obs_ph, q_func, _equal_branches(num_actions, num_action_streams))
         with tf.variable_scope(scope, reuse=reuse):
-            learner = losses.build_learner(actor, make_optimizer, config)
+            learner = build_learner(actor, make_optimizer, config)
 
     def q_values(observations: Nest) -> np.ndarray:
         return np.stack(np.split(actor.q_values(observations), num_action_streams, axis=1))
@@ -99,11 +98,11 @@ def _equal_branches(num_actions: int, count: int) -> EpsilonGreedy:
 
 
 def _build_actor(
-    make_obs_ph: MakeInput, q_func: QFunc, chooser: EpsilonGreedy | Bins, session: Any = None
+    make_obs_ph: MakeInput, q_func: QFunc, chooser: EpsilonGreedy | Bins, session: tf.Session | None = None
 ) -> LiveQActor:
-    sizes = (chooser.indices if isinstance(chooser, Bins) else chooser).space.nvec.ravel().tolist()
+    sizes = (chooser.indices if isinstance(chooser, Bins) else chooser).sizes.ravel().tolist()
 
-    def network(inputs: Any, scope: str, reuse: bool) -> Branches:
+    def network(inputs: Input, scope: str, reuse: bool) -> Branches:
         q = q_func(inputs.get(), sum(sizes) if len(set(sizes)) == 1 else sizes, scope=scope, reuse=reuse)
         if tf.is_tensor(q):
             q = tf.unstack(q) if q.shape.rank == 3 else [q]

@@ -3,14 +3,14 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
+from baselines_repro.core.algorithms.dqn.branching import FAR_BELOW, Branches, padded
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.encoders import encode_parts
@@ -21,25 +21,8 @@ from baselines_repro.deepq.models import cnn_to_mlp, mlp
 __all__ = ["AGGREGATORS", "cnn_to_mlp", "mlp", "mlp_branching"]
 
 AGGREGATORS = ("reduceLocalMean", "reduceLocalMax", "reduceGlobalMean", "reduceGlobalMax", "naive")
-_FAR_BELOW = -1e30
 
-Layers = list[tuple[Any, Any]]  # the weight and the bias of each
-
-
-class Branches(list):
-    """Each branch's Q-values, [B, bins]. `head` has them all side by side, and may be computed faster."""
-
-    def __init__(self, branches: Sequence[Tensor], head: Tensor = None) -> None:
-        super().__init__(branches)
-        self.head = tf.concat(list(branches), axis=1) if head is None else head
-
-    @property
-    def table(self) -> Tensor:
-        """[B, N, bins], in which a branch with fewer bins is padded with values that are never the best."""
-        sizes = [branch.shape[1] for branch in self]
-        if len(set(sizes)) == 1:
-            return tf.reshape(self.head, [-1, len(sizes), sizes[0]])
-        return tf.stack([_padded(part, max(sizes), _FAR_BELOW) for part in tf.split(self.head, sizes, axis=1)], axis=1)
+Layers = list[tuple[Variable, Variable]]  # the weight and the bias of each
 
 
 @originals.switches
@@ -58,12 +41,8 @@ def mlp_branching(
 ) -> Callable[..., Branches]:
     """A Q-function for `num_action_branches` branches, of ReLU layers with these widths.
 
-    independent: give each branch a trunk and a value of its own. Without `own_state_values` all then use the first
-        branch's value, as in the original.
-    aggregator: what a dueling network takes off the advantages: the mean or maximum of the branch (Local), that of
-        the same bin over all branches (Global), or nothing (naive).
-    distributed_single_stream: one stream for all advantages, whose outputs are cut into branches.
-    features: what goes before the trunk's layers, such as `common.models.cnn()`.
+    `deepq_branching.learn` describes the settings.
+    `features` goes before the trunk's layers, as `common.models.cnn()` can.
 
     The function takes the number of bins of all branches together, or a list of each one's.
     """
@@ -110,7 +89,7 @@ class _Network:
             hidden = _forward(x[None], [trunks[index] for index in own], linear_end=False)
             if self.single_stream:
                 parts = tf.split(_forward(hidden, advantages)[0], sizes, axis=1)
-                q = tf.stack([_padded(part, max(sizes)) for part in parts])
+                q = tf.stack([padded(part, max(sizes)) for part in parts])
             else:
                 q = _forward(hidden, [advantages[index] for index in branches])
             if not self.aggregator:
@@ -146,7 +125,7 @@ def _streams(scope: str, inputs: int, widths: Sequence[Sequence[int]]) -> list[L
     """The variables of several streams, whose layers are numbered on from one to the next."""
     names: Iterator[str] = (f"{scope}/{numbered('fully_connected', index)}" for index in itertools.count())
 
-    def layer(fan_in: int, fan_out: int) -> tuple[Any, Any]:
+    def layer(fan_in: int, fan_out: int) -> tuple[Variable, Variable]:
         name = next(names)
         return tf.get_variable(f"{name}/weights", [fan_in, fan_out]), constant_variable(f"{name}/biases", [fan_out])
 
@@ -157,15 +136,10 @@ def _forward(x: Tensor, streams: Sequence[Layers], linear_end: bool = True) -> T
     """S streams as one batched product a layer. [S or 1, B, D] -> [S, B, the widest's outputs]."""
     for depth, layers in enumerate(zip(*streams, strict=True), 1):
         widest = max(bias.shape[0] for _, bias in layers)
-        weights, biases = (tf.stack([_padded(part, widest) for part in parts]) for parts in zip(*layers, strict=True))
+        weights, biases = (tf.stack([padded(part, widest) for part in parts]) for parts in zip(*layers, strict=True))
         x = tf.matmul(x, weights) + biases[:, None]
         x = x if linear_end and depth == len(streams[0]) else tf.nn.relu(x)
     return x
-
-
-def _padded(x: Tensor, width: int, value: float = 0.0) -> Tensor:
-    missing = width - x.shape[-1]
-    return tf.pad(x, [[0, 0]] * (x.shape.rank - 1) + [[0, missing]], constant_values=value) if missing else x
 
 
 def _centred(advantages: Tensor, aggregator: str, sizes: Sequence[int]) -> Tensor:
@@ -175,7 +149,7 @@ def _centred(advantages: Tensor, aggregator: str, sizes: Sequence[int]) -> Tenso
         case "reduceLocalMean":
             return advantages - tf.reduce_sum(advantages, axis=2, keepdims=True) / counts
         case "reduceLocalMax":
-            lacking = np.float32(_FAR_BELOW) * (np.arange(max(sizes)) >= counts)
+            lacking = np.float32(FAR_BELOW) * (np.arange(max(sizes)) >= counts)
             return advantages - tf.reduce_max(advantages + lacking, axis=2, keepdims=True)
         case "reduceGlobalMean":
             return advantages - tf.reduce_mean(advantages, axis=0, keepdims=True)

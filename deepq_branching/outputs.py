@@ -45,7 +45,9 @@ class Returns(Hook):
 class QStatistics(Hook):
     """Each new best act function, each episode's mean Q-values as [N, bins], and the evaluations' scores."""
 
-    def __init__(self, agent: Agent, act: ActWrapper, model_file: Any, log_index: Any, log_prefix: Any) -> None:
+    def __init__(
+        self, agent: Agent, act: ActWrapper, model_file: str | Path, log_index: int | str, log_prefix: str
+    ) -> None:
         self._agent, self._act, self._model_file = agent, act, model_file
         self._records: dict[str, list] = {"stds": [], "scores": []}
         self._files = {name: _begin(Path(f"{log_index}q_stat_{name}99_{log_prefix}.pkl")) for name in self._records}
@@ -55,7 +57,7 @@ class QStatistics(Hook):
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         self._sum, self._steps = self._sum + self._agent.q, self._steps + 1
         if self._agent.done:
-            sizes = self._agent.actor.indices.space.nvec.ravel()
+            sizes = self._agent.actor.indices.sizes.ravel()
             means = np.split(self._sum[0] / self._steps, sizes.cumsum()[:-1])
             self._records["stds"].append(np.array(means) if len(set(sizes)) == 1 else means)
             self._sum, self._steps = 0.0, 0

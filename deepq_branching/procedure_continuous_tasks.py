@@ -11,15 +11,17 @@ from typing import Any
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents.off_policy import EveryEpisodes
+from baselines_repro.core.algorithms.dqn import branching
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.training.loop import Loop
 from baselines_repro.deepq.act_wrapper import ActWrapper, load
+from deepq_branching import evaluation
 from deepq_branching.outputs import QStatistics, Returns
 from deepq_branching.training import Training
 
 __all__ = ["ActWrapper", "learn_continuous_tasks", "load"]
 
-_MOST_LIKELY_EPISODES = 1_000_000  # More than this is rather a date.
+_MOST_LIKELY_EPISODES = 1_000_000  # A larger number is more likely a date.
 _REQUIRED = ("env", "q_func", "env_name", "method_name", "dir_path", "time_stamp", "total_num_episodes")
 _ORIGINAL = {
     "num_actions_pad": 33,
@@ -70,7 +72,7 @@ _NOT_IN_THE_FORKS = (
 )
 
 
-def _signature(without: Sequence[str] = (), **more: Any) -> inspect.Signature:
+def _signature(without: Sequence[str] = (), **more: object) -> inspect.Signature:
     """The original's parameters, less some and with more. Those left out can still be given by name."""
     kind = inspect.Parameter
     optional = {**{name: value for name, value in _ORIGINAL.items() if name not in without}, **more, "callback": None}
@@ -91,7 +93,7 @@ _SIGNATURES = (
 )
 
 
-def learn_continuous_tasks(*args: Any, **kwargs: Any) -> ActWrapper:
+def learn_continuous_tasks(*args: object, **kwargs: object) -> ActWrapper:
     """Train for `total_num_episodes` in the default graph and session, and return the act function.
 
     The required arguments choose among three forms, which docs/branching.md describes:
@@ -111,28 +113,33 @@ def learn_continuous_tasks(*args: Any, **kwargs: Any) -> ActWrapper:
     horizon = check.count("max_timesteps", settings["max_timesteps"])
     if callable(settings["lr"]):
         raise UsageError("A run that is counted in episodes has no share that remains, so lr must be a number.")
-    training = Training(settings["env"], settings["q_func"], settings | {"restore_best": not keeps_statistics}, horizon)
+    config, evaluating = branching.Config.of(settings), None
+    if settings["eval_freq"] is not None:
+        scoring = {name: settings[name] for name in ("eval_freq", "n_eval_episodes", "eval_std", "final_evaluation")}
+        evaluating = evaluation.Config(**scoring, restore_best=not keeps_statistics)
+    others = {name: settings[name] for name in ("seed", "num_cpu", "load_path", "print_freq", "callback")}
+    training = Training(settings["env"], settings["q_func"], config, evaluating, horizon, **others)
     if not episodes:
         return training.act
 
     parts = (str(settings[name]) for name in ("method_name", "time_stamp", "env_name") if name in settings)
     stem = Path(settings.get("dir_path") or ".", "results", "_".join(parts).replace("/", "_"))
-    outputs: list[Any] = [Returns(training.agent, stem)]
+    outputs: list[Returns | QStatistics] = [Returns(training.agent, stem)]
     if keeps_statistics:
         names = (settings[name] for name in ("model_file", "log_index", "log_prefix"))
         outputs.append(QStatistics(training.agent, training.act, *names))
-    stops = check.switch("stop_at_max_timesteps", settings["stop_at_max_timesteps"])
+    steps = horizon if check.switch("stop_at_max_timesteps", settings["stop_at_max_timesteps"]) else sys.maxsize
     hooks = [*outputs, EveryEpisodes(training.agent, episodes, Loop.stop)]
     episode_steps = getattr(getattr(training.venv, "spec", None), "max_episode_steps", None) or 100
-    return training.run(
-        horizon if stops else sys.maxsize,
-        min(episodes * episode_steps, horizon if stops else sys.maxsize),
-        hooks,
-        lambda score, is_best: [output.report(score, is_best) for output in outputs],
-    )
+
+    def report(score: float, is_best: bool) -> None:
+        for output in outputs:
+            output.report(score, is_best)
+
+    return training.run(steps, min(episodes * episode_steps, steps), hooks, report)
 
 
-def _bind(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+def _bind(args: Sequence[object], kwargs: Mapping[str, object]) -> dict[str, Any]:
     known = {name for signature in _SIGNATURES for name in signature.parameters}
     check.refuse_unknown(kwargs, known, "learn_continuous_tasks")
     fitting = []

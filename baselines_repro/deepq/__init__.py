@@ -1,6 +1,6 @@
 """Baselines' DQN, in its last form and in the earlier one that most scripts use."""
 
-from typing import Any
+from gymnasium import Env
 
 from baselines_repro.common.atari_wrappers import wrap_deepmind
 from baselines_repro.common.schedules import LinearSchedule
@@ -28,5 +28,5 @@ __all__ = [
 ]
 
 
-def wrap_atari_dqn(env: Any) -> Any:
+def wrap_atari_dqn(env: Env) -> Env:
     return wrap_deepmind(env, frame_stack=True, scale=False)

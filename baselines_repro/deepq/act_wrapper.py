@@ -1,11 +1,13 @@
 """The act function as users hold it. Pickles name this module and class, so neither may move."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from gymnasium import Env
+from numpy.typing import ArrayLike
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
@@ -32,11 +34,11 @@ class ActWrapper:
 
     initial_state = None
 
-    def __init__(self, act: Any, act_params: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, act: Callable[..., np.ndarray], act_params: Mapping[str, Any] | None = None) -> None:
         self._act: Any = act._act if isinstance(act, ActWrapper) else act
         self._act_params = act_params  # The original rebuilt the network from these. Here its graph is saved.
 
-    def _call(self, *args: Any, action_masks: Any = None, **kwargs: Any) -> np.ndarray:
+    def _call(self, *args: Any, action_masks: ArrayLike | None = None, **kwargs: Any) -> np.ndarray:
         space = getattr(self._act, "observation_space", None)
         if action_masks is not None:
             args = (with_given_mask(space, args[0] if args else kwargs.pop("ob"), action_masks), *args[1:])
@@ -64,7 +66,9 @@ class ActWrapper:
         self.save(Path(logger.get_dir() or ".", "model.pkl") if path is None else path)
 
     @classmethod
-    def load(cls, path: Location, num_cpu: int | None = None, *, q_func: Any = None, env: Any = None) -> Self:
+    def load(
+        cls, path: Location, num_cpu: int | None = None, *, q_func: Callable | None = None, env: Env | None = None
+    ) -> Self:
         """Open a saved or pickled act function, without running code from it. It uses no default graph or session.
 
         `num_cpu` is the most threads for a network that needs TensorFlow to run. Most run in NumPy.
@@ -73,7 +77,7 @@ class ActWrapper:
         return cls(SavedQActor(path, check.period("num_cpu", num_cpu), Given(env, network=q_func)))
 
     @classmethod
-    def load_act(cls, path: Location, *, q_func: Any = None, env: Any = None) -> Self:
+    def load_act(cls, path: Location, *, q_func: Callable | None = None, env: Env | None = None) -> Self:
         return cls.load(path, q_func=q_func, env=env)
 
     def __getstate__(self) -> bytes:
@@ -81,8 +85,7 @@ class ActWrapper:
         return file.getvalue()
 
     def __setstate__(self, state: bytes) -> None:
-        file = io.BytesIO(state)
-        self._act, self._act_params = SavedQActor(file), None
+        self._act, self._act_params = SavedQActor(io.BytesIO(state)), None
 
     def __reduce__(self) -> tuple:
         return ActWrapper, (None,), self.__getstate__()

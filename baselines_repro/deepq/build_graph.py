@@ -6,14 +6,14 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
-from tensorflow import Tensor
+from tensorflow import Tensor, Variable
 
 from baselines_repro.common.tf_inputs import ensure_tf_input
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.choices import EpsilonGreedy
 from baselines_repro.core.algorithms import dqn
-from baselines_repro.core.algorithms.dqn.actor import LiveQActor
-from baselines_repro.core.algorithms.dqn.learner import QLearner
+from baselines_repro.core.algorithms.dqn.actor import Input, LiveQActor
+from baselines_repro.core.algorithms.dqn.learner import MakeOptimizer, QLearner
 from baselines_repro.core.algorithms.dqn.parameter_noise import NoisyQActor, default_param_noise_filter
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.runtime.session import in_graph_mode
@@ -23,7 +23,7 @@ from baselines_repro.deepq.models import QFunc
 __all__ = ["build_act", "build_act_with_param_noise", "build_train", "default_param_noise_filter"]
 
 MakeInput = Callable[[str], Any]
-Filter = Callable[[Any], bool]
+Filter = Callable[[Variable], bool]
 
 _OPTIMIZERS = {
     "Adam": tf.train.AdamOptimizer,
@@ -61,7 +61,7 @@ def build_train(
     make_obs_ph: MakeInput,
     q_func: QFunc,
     num_actions: int,
-    optimizer: Any = None,
+    optimizer: tf.train.Optimizer | None = None,
     grad_norm_clipping: float | None = None,
     gamma: float = 1.0,
     double_q: bool = True,
@@ -82,7 +82,7 @@ def build_train(
     optimizer: one from `tf.train`. Or give `optimizer_name` (Adam, RMSProp or SGD) and `learning_rate`.
     grad_norm_clipping: the longest that each variable's gradient may be.
     """
-    if param_noise_filter_func is not None and not param_noise:
+    if not check.switch("param_noise", param_noise) and param_noise_filter_func is not None:
         raise UsageError("param_noise_filter_func chooses what parameter noise perturbs, so it needs param_noise=True.")
     make_optimizer = _optimizer_maker(optimizer, optimizer_name, learning_rate)
     with in_graph_mode():
@@ -93,35 +93,32 @@ def build_train(
     return _as_functions(ActWrapper(actor), learner, actor.q_values, return_q_values)
 
 
-def _discrete(num_actions: int) -> Any:
+def _discrete(num_actions: int) -> spaces.Discrete:
     return spaces.Discrete(check.count("num_actions", num_actions))
 
 
 def _build_actor(
     make_obs_ph: MakeInput,
     q_func: QFunc,
-    space: Any,
+    space: spaces.Discrete,
     param_noise: bool = False,
     perturbs: Filter | None = None,
-    session: Any = None,
+    session: tf.Session | None = None,
 ) -> LiveQActor:
-    def network(inputs: Any, scope: str, reuse: bool) -> Tensor:
+    def network(inputs: Input, scope: str, reuse: bool) -> Tensor:
         q = q_func(inputs.get(), int(space.n), scope=scope, reuse=reuse)
         if not (tf.is_tensor(q) and q.shape.rank == 2 and q.shape[1] == space.n):
             raise UsageError(f"q_func must return a tensor of shape (batch, {space.n}), one value an action, not {q}.")
         return q
 
-    build = (
-        functools.partial(NoisyQActor, perturbs=perturbs) if check.switch("param_noise", param_noise) else LiveQActor
-    )
+    build = functools.partial(NoisyQActor, perturbs=perturbs) if param_noise else LiveQActor
     return build(lambda name: ensure_tf_input(make_obs_ph(name)), network, EpsilonGreedy(space), session=session)
 
 
-def _optimizer_maker(optimizer: Any, name: str | None, learning_rate: Any) -> Callable[[], Any]:
+def _optimizer_maker(optimizer: object, name: str | None, learning_rate: float | Tensor | None) -> MakeOptimizer:
     if optimizer is None and learning_rate is not None:
-        return functools.partial(
-            _OPTIMIZERS[check.one_of("optimizer_name", name or "Adam", _OPTIMIZERS)], learning_rate
-        )
+        kind = _OPTIMIZERS[check.one_of("optimizer_name", name or "Adam", _OPTIMIZERS)]
+        return lambda: kind(learning_rate)
     if not hasattr(optimizer, "compute_gradients") or name is not None or learning_rate is not None:
         raise UsageError("Give either an optimizer from tf.compat.v1.train, or optimizer_name and learning_rate.")
     return lambda: optimizer

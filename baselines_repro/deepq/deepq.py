@@ -1,12 +1,13 @@
 """Baselines' `deepq.learn`: its arguments, translated for the core."""
 
+import functools
 import inspect
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import tensorflow.compat.v1 as tf
+from gymnasium import Env
 
 from baselines_repro import logger
 from baselines_repro.common import models
@@ -14,16 +15,15 @@ from baselines_repro.common.load_path import with_saved_network
 from baselines_repro.common.tf_inputs import ObservationInput
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
-from baselines_repro.core.agents.off_policy import Memory
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import dqn
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.runtime.session import building
-from baselines_repro.core.runtime.weights import free_scope
 from baselines_repro.core.saved.policy import EnvDescription
-from baselines_repro.core.schedules import Schedule, value_at
+from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.spaces import as_gymnasium
 from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.deepq.act_wrapper import ActWrapper, load, load_act
@@ -37,9 +37,10 @@ _DEFAULT_STEPS = 100_000
 
 
 @with_saved_network
+@described_by(dqn.Config)
 @originals.switches
 def learn(
-    env: Any,
+    env: Env | VecEnv,
     network: str | Callable[..., Any] | None = None,
     seed: int | None = None,
     lr: Schedule = 5e-4,
@@ -76,29 +77,34 @@ def learn(
 ) -> ActWrapper:
     """Train with DQN in the default graph and session, and return the act function.
 
-    network: a name from `common.models`, or a function from observations to features. `network_kwargs` are the
-        settings of a named one, and of `deepq.models.build_q_func`.
-    q_func, max_timesteps, num_cpu: the earlier form. The first is a whole Q-function in place of `network`, the second
-        is `total_timesteps`, and the third is the most threads for a session, if one has to be made.
-    total_timesteps: with 0 the model is only built.
-    lr: a number, or a function of the share of the run that remains.
-    exploration_fraction: the share of the run over which epsilon falls from 1 to `exploration_final_eps`.
-    train_freq, target_network_update_freq: in steps, after the first `learning_starts`.
-    print_freq: in episodes; None for no log.
-    checkpoint_freq: every so many steps, once 100 episodes have ended, and at the end, keep the weights if the mean
-        return of the latest 100 is the best so far. Those are what is returned. With None, the last weights are.
-    checkpoint_path: a folder in which those weights are also saved as `model`, from which a later run starts.
-    prioritized_replay_beta_iters: steps over which beta rises from `prioritized_replay_beta0` to 1. By default, all.
-    param_noise: explore by perturbing the weights, as much as epsilon would perturb the actions.
+    network: This is a name from `common.models`, or a function from observations to features. `network_kwargs` are
+        the settings of a named one, and of the heads.
+    total_timesteps: Train for this many steps. With 0 the model is only built.
+    seed: This seeds the weights, the exploration, the replay, and an environment that has not been seeded.
+    print_freq: The log gets a row every so many episodes, or with None no row.
     callback: `callback(locals, globals)` is called before each step, and ends the run by returning True.
-    load_path: one of our files, or one of Baselines' checkpoints, to start from.
-    sample_last_slot: let prioritised replay draw the last slot that has been filled, which Baselines left out.
-    bootstrap_time_limits, compile_updates: as in `ppo2.learn`.
+    load_path: Start from this file, which is one of ours or one of Baselines' checkpoints.
+    num_cpu: If a session has to be made, it uses at most this many threads.
+    checkpoint_freq: Every so many steps once 100 episodes have ended, and at the end, keep the weights if the mean
+        return of the latest 100 is the best so far. Those weights are returned, or with None the last ones.
+    checkpoint_path: The best weights are also saved in this folder as `model`, from which a later run starts.
+    q_func: This is a whole Q-function, which the earlier form of `learn` took in place of `network`.
+    max_timesteps: This is the earlier name of `total_timesteps`.
+    hiddens: Each head on the network has hidden layers of these widths.
+    dueling: Use two heads, for the advantages and for the state value.
+    layer_norm: Normalise the heads' hidden layers.
     """
     if max_timesteps is not None and total_timesteps not in (_DEFAULT_STEPS, max_timesteps):
         raise UsageError("max_timesteps is the earlier name of total_timesteps. Give only one of them.")
-    steps = int(check.number("total_timesteps", total_timesteps if max_timesteps is None else max_timesteps, 0))
+    steps = int(check.nonnegative("total_timesteps", total_timesteps if max_timesteps is None else max_timesteps))
     config = dqn.Config(
+        lr=lr,
+        gamma=gamma,
+        double_q=double_q,
+        grad_norm_clipping=grad_norm_clipping,
+        exploration_fraction=exploration_fraction,
+        exploration_final_eps=exploration_final_eps,
+        param_noise=param_noise,
         buffer_size=buffer_size,
         batch_size=batch_size,
         learning_starts=learning_starts,
@@ -107,34 +113,23 @@ def learn(
         prioritized_replay=prioritized_replay,
         prioritized_replay_alpha=prioritized_replay_alpha,
         prioritized_replay_beta0=prioritized_replay_beta0,
-        prioritized_replay_beta_iters=steps if prioritized_replay_beta_iters is None else prioritized_replay_beta_iters,
+        prioritized_replay_beta_iters=prioritized_replay_beta_iters,
         prioritized_replay_eps=prioritized_replay_eps,
         sample_last_slot=sample_last_slot,
         bootstrap_time_limits=bootstrap_time_limits,
         compile_updates=compile_updates,
     )
-    exploration = dqn.linear_epsilon(steps, exploration_fraction, exploration_final_eps)
-    lr, gamma = check.schedule("lr", lr), check.number("gamma", gamma, 0, 1)
-    print_freq, checkpoint_freq = (
-        check.period("print_freq", print_freq),
-        check.period("checkpoint_freq", checkpoint_freq),
-    )
+    print_freq = check.period("print_freq", print_freq)
+    checkpoint_freq = check.period("checkpoint_freq", checkpoint_freq)
     q_function = _q_function(network, q_func, network_kwargs)
     venv = as_vec_env(env)
     check_env(venv, "deepq")
 
     session = begin_run(venv, seed, num_cpu)
-    with building(session):
-        scope, rate = free_scope("deepq"), tf.placeholder_with_default(value_at(lr, 1.0), [], "learning_rate")
-        with tf.variable_scope(scope):
-            make_input = lambda name: ObservationInput(venv.observation_space, name)  # noqa: E731
-            actor = _build_actor(make_input, q_function, as_gymnasium(venv.action_space), param_noise, session=session)
-        with tf.variable_scope(scope):
-            limit = check.limit("grad_norm_clipping", grad_norm_clipping)
-            adam = tf.train.AdamOptimizer(rate)
-            learner = dqn.build_learner(actor, adam, gamma, check.switch("double_q", double_q), limit)
-    actor.env_description, act = EnvDescription.of(venv), ActWrapper(actor)
-    learner.initialize()
+    make_input, actions = functools.partial(ObservationInput, venv.observation_space), as_gymnasium(venv.action_space)
+    make_actor = functools.partial(_build_actor, make_input, q_function, actions, config.param_noise, session=session)
+    learner = dqn.build_model(config, session, make_actor)
+    learner.actor.env_description, act = EnvDescription.of(venv), ActWrapper(learner.actor)
     checkpoint = None if checkpoint_path is None else Path(checkpoint_path).expanduser() / "model"
     if source := checkpoint if checkpoint and checkpoint.is_file() else load_path:
         learner.load(source)
@@ -142,10 +137,10 @@ def learn(
     if steps == 0:
         return act
 
-    agent = dqn.Agent(config, venv, Memory(config.make_buffer()), learner, exploration, scalars={rate: lr})
+    agent = dqn.Agent(config, learner, venv, steps)
     hooks: list[Hook] = []
     if callback is not None:
-        hooks.append(CallBeforeSteps(callback, agent, act=act, env=env, total_timesteps=steps, max_timesteps=steps))
+        hooks.append(CallBeforeSteps(callback, agent, act, env, steps))
     if print_freq:
         hooks.append(dqn.log_every(agent, print_freq))
     if checkpoint_freq or checkpoint:
@@ -165,15 +160,14 @@ def _q_function(network: Any, q_func: QFunc | None, settings: Mapping[str, Any])
     return network if q_func or _is_q_func(network) else build_q_func(network, **settings)
 
 
-def _is_q_func(network: Any) -> bool:
+def _is_q_func(network: object) -> bool:
     """In the earlier form, a whole Q-function stood where the network now does."""
-    parameters = inspect.signature(network).parameters.values() if callable(network) else ()
-    return any(each.name == "scope" for each in parameters) or [each.kind.name for each in parameters][:1] == [
-        "VAR_POSITIONAL"
-    ]
+    parameters = list(inspect.signature(network).parameters.values()) if callable(network) else []
+    takes_anything = bool(parameters) and parameters[0].kind is inspect.Parameter.VAR_POSITIONAL
+    return takes_anything or any(each.name == "scope" for each in parameters)
 
 
-def _network_settings(network: Any) -> dict[str, Any] | None:
+def _network_settings(network: str | Callable[..., Any]) -> dict[str, Any] | None:
     """What `network_kwargs` can be, with their defaults; None if anything."""
     if _is_q_func(network):
         return {}

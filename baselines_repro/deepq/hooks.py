@@ -5,13 +5,17 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from gymnasium import Env
+
 from baselines_repro import logger
 from baselines_repro.core.algorithms.dqn.agent import Agent
 from baselines_repro.core.checkpoints.archive import write_archive
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop
+from baselines_repro.deepq.act_wrapper import ActWrapper
 
 Callback = Callable[[dict[str, Any], dict[str, Any]], object]
 
@@ -19,11 +23,12 @@ Callback = Callable[[dict[str, Any], dict[str, Any]], object]
 class CallBeforeSteps(Hook):
     """Gives a callback the names that scripts read from the original's `locals()`. A true answer ends the run."""
 
-    def __init__(self, callback: Callback, agent: Agent, **arguments: Any) -> None:
+    def __init__(self, callback: Callback, agent: Agent, act: ActWrapper, env: Env | VecEnv, steps: int) -> None:
         if not callable(callback):
             raise UsageError(f"The callback is one function of (locals, globals), not {callback!r}.")
         self._callback, self._agent, learner = callback, agent, agent.learner
-        self._locals = arguments | {
+        self._locals: dict[str, Any] = {"act": act, "env": env, "total_timesteps": steps, "max_timesteps": steps}
+        self._locals |= {
             "sess": learner.actor.find_session(),
             "train": learner.train,
             "update_target": learner.update_target,
@@ -93,7 +98,7 @@ class KeepBestInTraining(KeepBest):
             self._write()
 
     def on_end(self, loop: Loop) -> None:
-        """The last weights also have their chance, and win a tie: they have learnt from more."""
+        """The last weights are scored too. They win a tie, since they have learnt from more steps."""
         if not self._best or self._agent.recent_return >= self._score:
             self._write()
         else:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro import logger
 from baselines_repro.common.load_path import with_saved_network
@@ -15,10 +16,11 @@ from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import moac
 from baselines_repro.core.algorithms.moac import OptionNetworks
 from baselines_repro.core.checkpoints.archive import Location, blaming
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.hybrid.fitting import FitSettings, ModeFunction, Modeller
+from baselines_repro.core.hybrid.fitting import FitConfig, ModeFunction, Modeller
 from baselines_repro.core.hybrid.model import HybridModel
 from baselines_repro.core.hybrid.policy import NO_OPTION
 from baselines_repro.core.saved.policy import EnvDescription, save_policy
@@ -41,14 +43,16 @@ class Model:
 
     initial_state = np.array([[NO_OPTION]])
 
-    def __init__(self, agent: moac.Agent, env: Any) -> None:
+    def __init__(self, agent: moac.Agent, env: VecEnv) -> None:
         self._agent, self._env_description = agent, EnvDescription.of(env)
 
     @property
     def hybrid_model(self) -> HybridModel:
         return self._agent.modeller.model
 
-    def step(self, observation: Any, S: Any = None, M: Any = None) -> tuple[np.ndarray, ...]:
+    def step(
+        self, observation: np.ndarray, S: np.ndarray | None = None, M: ArrayLike | None = None
+    ) -> tuple[np.ndarray, ...]:
         """Batches of actions, Q-values in their own units, options and negative log-probabilities.
 
         It takes the options back as `S`, and the episode starts as `M`.
@@ -71,13 +75,13 @@ class Model:
             restore_statistics(contents, load_path, self._env_description)
 
 
-def _network_settings(network: Any) -> dict[str, Any]:
+def _network_settings(network: object) -> dict[str, Any]:
     if network != "mlp":
         raise UsageError(f"moac has its own dense networks, so it cannot take {network!r}. Leave the network out.")
     return {}
 
 
-def _check_observations(env: Any, fitting: FitSettings) -> None:
+def _check_observations(env: VecEnv, fitting: FitConfig) -> None:
     space, normalizer = as_gymnasium(env.observation_space), find_normalizer(env)
     if not (isinstance(space, spaces.Box) and len(space.shape) == 1):
         raise UsageError(
@@ -93,18 +97,18 @@ def _check_observations(env: Any, fitting: FitSettings) -> None:
 
 
 @with_saved_network
-@described_by(moac.Config)
+@described_by(moac.Config, FitConfig)
 def learn(
     *,
     network: str = "mlp",
-    env: Any,
+    env: Env | VecEnv,
     total_timesteps: float,
     seed: int | None = None,
     modes: ModeFunction | str | None = None,
-    position: Sequence[int] = FitSettings.position,
+    position: Sequence[int] = FitConfig.position,
     horizon: int = 150,
     episodes_per_iteration: int = 75,
-    max_options: int = FitSettings.max_options,
+    max_options: int = FitConfig.max_options,
     epsilon: float = 0.5,
     epsilon_decay: float = 0.99,
     gamma: float = 0.99,
@@ -117,24 +121,30 @@ def learn(
     max_grad_norm: float | None = None,
     num_layers: int = 2,
     num_hidden: int = 32,
-    mode_memory: int = FitSettings.mode_memory,
-    svm_states: int = FitSettings.svm_states,
-    search_values: int = FitSettings.search_values,
-    least_force: float = FitSettings.least_force,
+    mode_memory: int = FitConfig.mode_memory,
+    svm_states: int = FitConfig.svm_states,
+    search_values: int = FitConfig.search_values,
+    least_force: float = FitConfig.least_force,
     bootstrap_time_limits: bool = False,
     record_interval: int | None = None,
     log_interval: int = 1,
     load_path: Location | None = None,
     compile_updates: bool | None = None,
-    **unknown: Any,
+    **unknown: object,
 ) -> Model:
     """Train with MOAC in the default graph and session, and return the Model. Ranks share nothing.
 
-    modes: a function from one observation to its mode's number, or its name as `module:function`. Without one, modes
-        are discovered from `info["contact_force"]`.
-    horizon, episodes_per_iteration: an iteration has their product in steps. The task ends its own episodes.
-    record_interval: keep the rollouts of the first iteration and of every such one, in the log folder's `rollouts/`.
-    docs/moac.md has the others.
+    network: MOAC has dense networks of its own, so this can only be "mlp".
+    total_timesteps: Train for this many steps, rounded down to whole iterations.
+    modes: This is a function from one observation to its mode's number, or its name as `module:function`. Without one,
+        modes are discovered from `info["contact_force"]`.
+    horizon, episodes_per_iteration: An iteration has `horizon` times `episodes_per_iteration` steps. The task ends its
+        own episodes.
+    num_layers: The policy and the Q-network each have this many hidden layers.
+    num_hidden: Each hidden layer has this many units.
+    record_interval: Keep the rollouts of the first iteration and of every so many, in the log folder's `rollouts/`.
+    log_interval: The log gets a row every so many iterations.
+    load_path: Start from the weights, the optimiser and the hybrid model in this file.
     """
     check.refuse_unknown(unknown, inspect.signature(learn).parameters, "moac")
     _network_settings(network)
@@ -156,8 +166,8 @@ def learn(
         epsilon_decay=epsilon_decay,
         compile_updates=compile_updates,
     )
-    fitting = FitSettings(
-        position=position,  # type: ignore[arg-type]
+    fitting = FitConfig(
+        position=position,
         max_options=max_options,
         mode_memory=mode_memory,
         svm_states=svm_states,

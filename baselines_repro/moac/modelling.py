@@ -9,7 +9,7 @@ from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs.catalogue import import_named
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.hybrid.discovery import SHORTEST_PIECE
-from baselines_repro.core.hybrid.fitting import FitSettings, ModeFunction, Modeller
+from baselines_repro.core.hybrid.fitting import FitConfig, ModeFunction, Modeller
 from baselines_repro.core.hybrid.model import HybridModel
 from baselines_repro.core.hybrid.rollouts import Rollouts
 from baselines_repro.core.saved.policy import open_policy
@@ -19,8 +19,8 @@ Recorded = Rollouts | str | Path
 
 def fit_model(rollouts: Recorded, modes: ModeFunction | str | None = None, **settings: Any) -> HybridModel:
     """A new model. `modes` and the `settings` of the fit are as in `learn`."""
-    check.refuse_unknown(settings, vars(FitSettings()), "the hybrid model")
-    return _fitted(Modeller(FitSettings(**settings), mode_function(modes)), recorded(rollouts))
+    check.refuse_unknown(settings, vars(FitConfig()), "the hybrid model")
+    return _fitted(Modeller(FitConfig(**settings), mode_function(modes)), recorded(rollouts))
 
 
 def load_model(path: Location) -> HybridModel:
@@ -35,7 +35,7 @@ def refit(
     contents = read_moac(path)
     size, function = open_policy(path, contents).observation_space.shape[0], mode_function(modes)
     with blaming(path):
-        modeller = Modeller(FitSettings(**contents["modes"]["settings"]), function)
+        modeller = Modeller(FitConfig(**contents["modes"]["settings"]), function)
         modeller.go_on_from(HybridModel.from_description(contents["acting"]["model"]), contents["modes"], path)
     contents["acting"]["model"] = _fitted(modeller, recorded(rollouts, size)).describe()
     contents.pop("run", None)  # A checkpoint's state would not have the new model.
@@ -54,7 +54,7 @@ def _fitted(modeller: Modeller, rollouts: Rollouts) -> HybridModel:
     return modeller.model
 
 
-def mode_function(modes: Any) -> ModeFunction | None:
+def mode_function(modes: ModeFunction | str | None) -> ModeFunction | None:
     function = import_named(modes) if isinstance(modes, str) and ":" in modes else modes
     if not (function is None or callable(function)):
         raise UsageError(

@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from baselines_repro import UsageError
 from baselines_repro.core.hybrid import svm
 from baselines_repro.core.hybrid.discovery import Gaussians, bhattacharyya
-from baselines_repro.core.hybrid.fitting import FitSettings, Modeller
+from baselines_repro.core.hybrid.fitting import FitConfig, Modeller
 from baselines_repro.core.hybrid.model import GOAL, ranked
 from baselines_repro.moac import Agreement, HybridModel, Rollouts, block_slide_regions, fit_model
 from tests.moac.support import agreement, pushed
@@ -23,7 +23,7 @@ def spelt(*episodes):
 
 
 def modeller(**settings):
-    return Modeller(FitSettings(position=0, **QUICK, **settings), lambda observation: observation[0])
+    return Modeller(FitConfig(position=0, **QUICK, **settings), lambda observation: observation[0])
 
 
 def credited(fitter, *episodes):
@@ -65,7 +65,7 @@ def test_discovery_takes_slanted_walls_with_friction_in_any_unit():
 
 def test_discovered_modes_keep_their_numbers_as_others_appear():
     rollouts, contacts = pushed(0)
-    fitter, at_wall_y = Modeller(FitSettings(**QUICK)), rollouts.observations[contacts == 2]
+    fitter, at_wall_y = Modeller(FitConfig(**QUICK)), rollouts.observations[contacts == 2]
     fitter.fit(Rollouts(*(array[rollouts.observations[:, 0] > 0.2] for array in vars(rollouts).values())))
     assert fitter.model.modes == [0, 1]
     fitter.fit(rollouts)
@@ -143,7 +143,7 @@ def test_when_the_options_are_full_a_new_mode_displaces_a_switch():
 
 
 def test_only_the_latest_states_of_a_mode_count():
-    fitter = Modeller(FitSettings(position=0, mode_memory=4, **QUICK), lambda observation: observation[0] % 2)
+    fitter = Modeller(FitConfig(position=0, mode_memory=4, **QUICK), lambda observation: observation[0] % 2)
     fitter.fit(spelt("00001111"))
     fitter.fit(spelt("4444"))
     assert fitter.model.mode_of([[0], [1], [4]]).tolist() == [1, 1, 0]

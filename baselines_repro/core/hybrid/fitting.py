@@ -1,7 +1,8 @@
 """Growing the hybrid model from rollouts, and crediting their steps to options in hindsight."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -13,35 +14,37 @@ from baselines_repro.core.hybrid import svm
 from baselines_repro.core.hybrid.discovery import SHORTEST_PIECE, UNKNOWN, Gaussians, discover
 from baselines_repro.core.hybrid.model import GOAL, HybridModel, ranked
 from baselines_repro.core.hybrid.rollouts import Rollouts
+from baselines_repro.core.settings import BaseConfig, setting
 
 ModeFunction = Callable[[np.ndarray], int]
 _STATES_IN_SEARCH = 90  # of each mode
 _LEVELS = np.linspace(0, 1, 65)  # of the quantiles
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class FitSettings:
-    position: tuple[int, ...] = (0, 1)  # the entries of an observation that the classifiers see
-    max_options: int = 9
-    mode_memory: int = 2500  # how many of each mode's latest states are kept
-    svm_states: int = 300  # how many of those, drawn evenly, the classifiers are fitted to
-    search_values: int = 10  # how many values of the penalty, and of the kernel's width, are tried
-    least_force: float = 0.01  # For discovering modes, a force well below this is no contact.
+def _entries(name: str, value: object) -> tuple[int, ...]:
+    entries = value if isinstance(value, list | tuple | np.ndarray | range) else [value]
+    position = tuple(check.count(f"Each entry of {name}", entry, least=0) for entry in entries)
+    if not position or len(set(position)) < len(position):
+        raise UsageError(f"{name} must name entries of the observation, each once, not {value!r}.")
+    return position
 
-    def __post_init__(self) -> None:
-        entries = self.position if isinstance(self.position, list | tuple | np.ndarray | range) else [self.position]
-        position = tuple(check.count("Each entry of position", entry, least=0) for entry in entries)
-        if not position or len(set(position)) < len(position):
-            raise UsageError(f"position must name entries of the observation, each once, not {self.position!r}.")
-        object.__setattr__(self, "position", position)
-        for name, least, most in (
-            ("max_options", 1, 100),
-            ("mode_memory", svm.FOLDS, 1e6),
-            ("svm_states", svm.FOLDS, 1e4),
-            ("search_values", 2, 30),
-        ):
-            object.__setattr__(self, name, check.count(name, getattr(self, name), least, most))
-        check.number("least_force", self.least_force, 1e-12)
+
+def _count(least: int, most: float) -> check.Check:
+    return functools.partial(check.count, least=least, most=most)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FitConfig(BaseConfig):
+    position: Sequence[int] = setting(
+        _entries, "The classifiers see these entries of an observation, which must decide the contact.", (0, 1)
+    )
+    max_options: int = setting(_count(1, 100), "With this many options, a new mode displaces the newest switch.", 9)
+    mode_memory: int = setting(_count(svm.FOLDS, 1e6), "This many of each mode's latest states are kept.", 2500)
+    svm_states: int = setting(_count(svm.FOLDS, 1e4), "The classifiers are fitted to this many states a mode.", 300)
+    search_values: int = setting(_count(2, 30), "A new mode tries this many penalties, and as many kernel widths.", 10)
+    least_force: float = setting(
+        functools.partial(check.number, least=1e-12), "In discovering modes, a much weaker force is no contact.", 0.01
+    )
 
     def check_observations(self, size: int) -> None:
         if max(self.position) >= size:
@@ -54,7 +57,7 @@ class FitSettings:
 class Modeller:
     """Without `modes`, it discovers them."""
 
-    def __init__(self, settings: FitSettings, modes: ModeFunction | None = None) -> None:
+    def __init__(self, settings: FitConfig, modes: ModeFunction | None = None) -> None:
         svm.sklearn("svm")  # If that is missing, the user hears of it before the first rollout.
         self.settings, self.modes = settings, modes
         self.model = HybridModel.first(settings.position, settings.max_options)
@@ -90,7 +93,7 @@ class Modeller:
             return labels
         return np.array([self._checked(self.modes(row), row) for row in rollouts.observations.copy()])
 
-    def _checked(self, mode: Any, observation: np.ndarray) -> int:
+    def _checked(self, mode: object, observation: np.ndarray) -> int:
         mode = mode.item() if isinstance(mode, np.ndarray | np.generic) and mode.size == 1 else mode
         if not (isinstance(mode, Real) and mode in range(self.settings.max_options)):
             raise UsageError(

@@ -2,16 +2,19 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Env
+from numpy.typing import ArrayLike
+from tensorflow import Tensor
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.sampling import noise_generator
 from baselines_repro.core.algorithms import dqn
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.masks import has_mask, with_given_mask
@@ -19,10 +22,12 @@ from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.saved.policy import SavedPolicy
-from baselines_repro.core.schedules import Schedule, value_at
+from baselines_repro.core.schedules import Schedule, StepSchedule, value_at
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.spaces import as_batch
 from baselines_repro.deepq.act_wrapper import ActWrapper
 from baselines_repro.stable_api.common.buffers import PrioritizedReplayBuffer, ReplayBuffer
+from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from baselines_repro.stable_api.common.off_policy_model import ModelMemory, OffPolicyRLModel
 from baselines_repro.stable_api.common.own_models import takes_seed
@@ -32,16 +37,22 @@ from baselines_repro.stable_api.deepq.policies import DQNPolicy, FeedForwardPoli
 
 __all__ = ["DQN"]
 
-_GRADIENT_LIMIT = 10
-_OF_THE_CONFIG = (
-    *("buffer_size", "batch_size", "learning_starts", "train_freq", "target_network_update_freq"),
-    *("prioritized_replay", "prioritized_replay_alpha", "prioritized_replay_beta0", "prioritized_replay_eps"),
-    *("sample_last_slot", "bootstrap_time_limits"),
-)
+_RENAMED = {"learning_rate": "lr"}
 
 
+class _CurrentExploration(StepSchedule):
+    """Follows the model's `exploration`, which callbacks replace."""
+
+    def __init__(self, model: "DQN") -> None:
+        self._model = model
+
+    def value(self, t: float) -> float:
+        return self._model.exploration.value(t)
+
+
+@described_by(dqn.Config, **_RENAMED)
 class DQN(OffPolicyRLModel):
-    """Deep Q-learning in a graph of its own. Its settings are those of `deepq.learn`, and:
+    """Deep Q-learning in a graph of its own.
 
     policy: a class from `stable_api.deepq.policies` or its name; `policy_kwargs` are its arguments, such as `dueling`.
     env: an environment, its id, or a batch of one.
@@ -51,7 +62,9 @@ class DQN(OffPolicyRLModel):
 
     _algorithm, _policy_base, _stock_policies = "deepq", DQNPolicy, (FeedForwardPolicy,)
     _saved_settings = (
-        *_OF_THE_CONFIG,
+        *("buffer_size", "batch_size", "learning_starts", "train_freq", "target_network_update_freq"),
+        *("prioritized_replay", "prioritized_replay_alpha", "prioritized_replay_beta0", "prioritized_replay_eps"),
+        *("sample_last_slot", "bootstrap_time_limits"),
         *("gamma", "learning_rate", "double_q", "param_noise", "prioritized_replay_beta_iters", "keep_replay"),
         *("exploration_fraction", "exploration_final_eps", "exploration_initial_eps"),
         *("verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
@@ -60,8 +73,8 @@ class DQN(OffPolicyRLModel):
     @originals.switches
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: str | type[DQNPolicy],
+        env: str | Env | VecEnv | None,
         gamma: float = 0.99,
         learning_rate: Schedule = 5e-4,
         buffer_size: int = 50_000,
@@ -112,20 +125,12 @@ class DQN(OffPolicyRLModel):
         if _init_setup_model and env is not None:
             self.setup_model()
 
-    def _config(self, steps: int) -> dqn.Config:
-        check.schedule("learning_rate", self.learning_rate)
-        check.number("gamma", self.gamma, 0, 1)
-        beta_iters = self.prioritized_replay_beta_iters
-        return dqn.Config(
-            **{name: getattr(self, name) for name in _OF_THE_CONFIG},
-            prioritized_replay_beta_iters=steps if beta_iters is None else beta_iters,
-            counts_from_one=True,
-            waits_for_full_batch=True,
-            compile_updates=self.compile_updates,
-        )
+    def _config(self) -> dqn.Config:
+        given = {name: getattr(self, name) for name in (*self._saved_settings, "compile_updates")}
+        return dqn.Config.of(given, _RENAMED, counts_from_one=True, waits_for_full_batch=True)
 
     def _structure(self) -> tuple:
-        return check.switch("double_q", self.double_q), check.switch("param_noise", self.param_noise)
+        return self.double_q, self.param_noise
 
     def set_random_seed(self, seed: int | None) -> None:
         super().set_random_seed(seed)
@@ -135,7 +140,7 @@ class DQN(OffPolicyRLModel):
     def setup_model(self) -> None:
         if not (isinstance(self.policy, type) and issubclass(self.policy, DQNPolicy)):
             raise UsageError(f"DQN's policy is one from stable_api.deepq.policies or its name, not {self.policy!r}.")
-        self._config(steps=0)
+        config = self._config()
         self._open_session()
         self._built_for = self._structure()
         with building(self.sess), tf.variable_scope("deepq"):
@@ -144,9 +149,7 @@ class DQN(OffPolicyRLModel):
             actor, self.step_model = build_actor(
                 policy, self.observation_space, self.action_space, self.sess, self.param_noise
             )
-            self._rate_ph, self._gamma_ph = (tf.placeholder(tf.float32, [], name) for name in ("rate", "gamma"))
-            adam = tf.train.AdamOptimizer(self._rate_ph)
-            self._learner = dqn.build_learner(actor, adam, self._gamma_ph, self.double_q, _GRADIENT_LIMIT)
+            self._learner = dqn.build_reusable_model(config, actor)
             self.params, self.summary = tf.trainable_variables(), summarize(self._learner, self.full_tensorboard_log)
         actor.env_description = self._env_description
         self._learner.initialize()
@@ -154,11 +157,19 @@ class DQN(OffPolicyRLModel):
         self.proba_step = self.step_model.proba_step
 
     def _train_step(
-        self, obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, _: Nest, done: Any, weight: Any, sess: Any = None
+        self,
+        obs_t: Nest,
+        action: ArrayLike,
+        reward: ArrayLike,
+        obs_tp1: Nest,
+        _: Nest,
+        done: ArrayLike,
+        weight: ArrayLike,
+        sess: tf.Session | None = None,
     ) -> tuple[None, np.ndarray]:
         """One step on a batch. As in the original, the next observations come twice and the errors are second."""
-        scalars = {self._rate_ph: value_at(self.learning_rate, self._remaining()), self._gamma_ph: self.gamma}
-        feed = self._learner.feed(obs_t, action, reward, obs_tp1, done, weight) | scalars
+        scalars, feed = self._learner.scalars, self._learner.feed(obs_t, action, reward, obs_tp1, done, weight)
+        feed |= {scalars["lr"]: value_at(self.learning_rate, self._remaining()), scalars["gamma"]: self.gamma}
         return None, self._learner.step.run(sess or self.sess, feed)[0]
 
     def _remaining(self) -> float:
@@ -169,38 +180,34 @@ class DQN(OffPolicyRLModel):
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int | None = 100,
         tb_log_name: str = "DQN",
         reset_num_timesteps: bool = True,
         replay_wrapper: Callable[[Any], Any] | None = None,
     ) -> Self:
         """Train for so many more steps. `log_interval` is in episodes."""
-        steps = int(check.number("total_timesteps", total_timesteps, 0))
-        config, log_interval = self._config(steps), check.period("log_interval", log_interval)
+        steps = int(check.nonnegative("total_timesteps", total_timesteps))
+        config, log_interval = self._config(), check.period("log_interval", log_interval)
         self._begin_learning(reset_num_timesteps)
-        self.exploration = dqn.linear_epsilon(
-            steps, self.exploration_fraction, self.exploration_final_eps, self.exploration_initial_eps
-        )
+        self.exploration = config.epsilon(steps)
         self._renew_replay(config)
         if replay_wrapper is not None:
             self.replay_buffer = replay_wrapper(self.replay_buffer)
         self._learner.actor.env_description = self._env_description
         self._span = self.num_timesteps, self.num_timesteps + max(steps, 1)
 
-        def own_train(obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, done: Any, weight: Any) -> np.ndarray:
+        def own_train(*batch: Any) -> np.ndarray:
+            obs_t, action, reward, obs_tp1, done, weight = batch
             return self._train_step(obs_t, action, reward, obs_tp1, obs_tp1, done, weight, sess=self.sess)[1]
 
-        agent = dqn.Agent(
-            config,
-            self._venv,
-            ModelMemory(self),
-            self._learner,
-            SimpleNamespace(value=lambda step: self.exploration.value(step)),  # Callbacks replace it.
-            scalars={self._rate_ph: lambda left: value_at(self.learning_rate, left), self._gamma_ph: self.gamma},
+        overrides = dqn.Overrides(
             train=Override(own_train, lambda: is_replaced(self, "_train_step")),
-            steps_before=self.num_timesteps,
+            memory=ModelMemory(self),
+            exploration=_CurrentExploration(self),
+            lr=lambda remaining: value_at(self.learning_rate, remaining),
         )
+        agent = dqn.Agent(config, self._learner, self._venv, steps, overrides, self.num_timesteps)
         tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
         with SetVerbosity(self.verbose), tensorboard as writer:
             agent.plan(steps)
@@ -220,38 +227,34 @@ class DQN(OffPolicyRLModel):
     def predict(
         self,
         observation: Nest,
-        state: Any = None,
-        mask: Any = None,
+        state: np.ndarray | None = None,
+        mask: ArrayLike | None = None,
         deterministic: bool = True,
         *,
-        action_masks: Any = None,
+        action_masks: ArrayLike | None = None,
     ) -> tuple[np.ndarray, None]:
         """`(actions, None)` for one observation or a batch. Unless `deterministic`, by the Q-values' softmax.
 
         `action_masks` is for a task whose observations do not hold its mask.
         """
-        self._refuse_if_unbuilt()
-        observation = with_given_mask(self.observation_space, observation, action_masks)
-        batch, single = as_batch(self.observation_space, observation)
+        batch, single = self._as_batch(observation, action_masks)
         actions = self._honouring_masks("step")(batch, deterministic=deterministic)[0]
         return actions[0] if single else actions, None
 
     def action_probability(
         self,
         observation: Nest,
-        state: Any = None,
-        mask: Any = None,
-        actions: Any = None,
+        state: np.ndarray | None = None,
+        mask: ArrayLike | None = None,
+        actions: ArrayLike | None = None,
         logp: bool = False,
         *,
-        action_masks: Any = None,
+        action_masks: ArrayLike | None = None,
     ) -> np.ndarray:
         """The softmax of the Q-values; or with `actions`, theirs as a column, and with `logp` its logarithm."""
         if logp and actions is None:
             raise UsageError("logp=True asks for the logarithm of the probability of `actions`, so pass those.")
-        self._refuse_if_unbuilt()
-        observation = with_given_mask(self.observation_space, observation, action_masks)
-        batch, single = as_batch(self.observation_space, observation)
+        batch, single = self._as_batch(observation, action_masks)
         chances = self._honouring_masks("proba_step")(batch, state, mask)
         if actions is not None:
             if np.size(actions) != len(chances):
@@ -261,13 +264,17 @@ class DQN(OffPolicyRLModel):
             chances = np.log(chances) if logp else chances
         return chances[0] if single else chances
 
+    def _as_batch(self, observation: Nest, action_masks: ArrayLike | None) -> tuple[Nest, bool]:
+        self._refuse_if_unbuilt()
+        return as_batch(self.observation_space, with_given_mask(self.observation_space, observation, action_masks))
+
     def _honouring_masks(self, method: str) -> Callable[..., Any]:
         """The policy's method, unless there is a mask, of which a subclass's own knows nothing."""
         if has_mask(self.observation_space):
             return functools.partial(getattr(_ByQValues, method), self.step_model)
         return getattr(self.step_model, method)
 
-    def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
+    def _get_pretrain_placeholders(self) -> tuple[Tensor, Tensor]:
         return self.step_model.obs_ph, self.step_model.q_values
 
     def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
@@ -277,7 +284,5 @@ class DQN(OffPolicyRLModel):
     def _act_from_file(self, contents: dict[str, Any]) -> None:
         forward = SavedPolicy(contents)._policy.forward
         self._file_without_policy, self.step_model = contents, _ByQValues()
-        self.step_model.ac_space, self.step_model._evaluate = (
-            self.action_space,
-            lambda obs: forward(obs, None, None).head,
-        )
+        self.step_model.ac_space = self.action_space
+        self.step_model._evaluate = lambda obs: forward(obs, None, None).head

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from gymnasium import spaces
+from tensorflow import Tensor, Variable
 
 from baselines_repro.common.tf_inputs import PlaceholderTfInput
 from baselines_repro.core.acting.choices import EpsilonGreedy
 from baselines_repro.core.algorithms.dqn.actor import LiveQActor, Scopes
+from baselines_repro.core.algorithms.dqn.learner import QLearner
 from baselines_repro.core.algorithms.dqn.parameter_noise import NoisyQActor
 
 _SCOPES = Scopes(online="model", perturbed="perturbed_model", adaptive="adaptive_model")
@@ -21,17 +23,19 @@ class _PolicyInput(PlaceholderTfInput):
 
     space: Any = None
 
-    def __init__(self, space: Any) -> None:
-        self.space, self.placeholder, self.processed = space, None, None
+    def __init__(self, space: spaces.Space) -> None:
+        self.space = space
+        self.placeholder: Tensor = None
+        self.processed: Tensor = None
 
 
 def build_actor(
     make_policy: Callable[..., Any],
-    ob_space: Any,
-    ac_space: Any,
-    session: Any,
+    ob_space: spaces.Space,
+    ac_space: spaces.Discrete,
+    session: tf.Session,
     param_noise: bool,
-    perturbs: Callable[[Any], bool] | None = None,
+    perturbs: Callable[[Variable], bool] | None = None,
 ) -> tuple[LiveQActor, Any]:
     """The actor, and the policy that it acts with."""
     made = []
@@ -39,9 +43,7 @@ def build_actor(
     def q_func(inputs: _PolicyInput, scope: str, reuse: bool) -> Tensor:
         """A policy makes its own placeholders and its own scope, "model"."""
         with contextlib.nullcontext() if scope == _SCOPES.online else tf.variable_scope(scope):
-            given: dict[str, Any] = (
-                {} if inputs.processed is None else {"obs_phs": (inputs.placeholder, inputs.processed)}
-            )
+            given = {} if inputs.processed is None else {"obs_phs": (inputs.placeholder, inputs.processed)}
             made.append(policy := make_policy(session, ob_space, ac_space, 1, 1, None, reuse=reuse, **given))
         inputs.placeholder, inputs.processed = policy.obs_ph, policy.processed_obs
         return policy.q_values
@@ -50,7 +52,7 @@ def build_actor(
     return kind(lambda name: _PolicyInput(ob_space), q_func, EpsilonGreedy(ac_space), _SCOPES, session), made[0]
 
 
-def summarize(learner: Any, with_histograms: bool) -> Any:
+def summarize(learner: QLearner, with_histograms: bool) -> Tensor:
     with tf.name_scope(None):
         tf.summary.scalar("loss/loss", learner.loss)
         tf.summary.scalar("loss/td_error", tf.reduce_mean(learner.errors))

@@ -30,12 +30,12 @@ class _ByQValues:
     ac_space: Any
     _evaluate: Callable[[Nest], np.ndarray]
 
-    def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = True) -> tuple:
+    def step(self, obs: Nest, state: object = None, mask: object = None, deterministic: bool = True) -> tuple:
         """Batches of actions and of Q-values, and None."""
         q = self._of_legal_actions(obs)
         return Categorical(self.ac_space).choose(q if deterministic else q + np.random.gumbel(size=q.shape)), q, None
 
-    def proba_step(self, obs: Nest, state: Any = None, mask: Any = None) -> np.ndarray:
+    def proba_step(self, obs: Nest, state: object = None, mask: object = None) -> np.ndarray:
         return Categorical(self.ac_space).parameters(self._of_legal_actions(obs), None)
 
     def _of_legal_actions(self, obs: Nest) -> np.ndarray:
@@ -48,9 +48,9 @@ class DQNPolicy(_ByQValues, BasePolicy):
 
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: spaces.Space,
+        ac_space: spaces.Discrete,
         n_env: int,
         n_steps: int,
         n_batch: int | None,
@@ -77,9 +77,9 @@ class FeedForwardPolicy(DQNPolicy):
 
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: spaces.Space,
+        ac_space: spaces.Discrete,
         n_env: int,
         n_steps: int,
         n_batch: int | None,

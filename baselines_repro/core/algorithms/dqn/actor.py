@@ -3,14 +3,15 @@
 import functools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
-from tensorflow import Tensor
+from numpy.typing import ArrayLike
+from tensorflow import Operation, Tensor, Variable
 
 from baselines_repro.core.acting.choices import Bins, EpsilonGreedy
 from baselines_repro.core.acting.sampling import noise_generator
@@ -28,9 +29,19 @@ from baselines_repro.core.saved.graphs import describe_graph
 from baselines_repro.core.saved.policy import EnvDescription, Given, as_ours, describe_policy, open_policy
 from baselines_repro.core.spaces import as_batch, space_nest
 
-# (an input, a variable scope, whether to reuse its variables) -> the Q-values [B, n], or branches with those as `head`.
-# An input has `make_feed_dict(observations)`, and if it is one of ours, its `placeholder` and perhaps its `space`.
-QFunction = Callable[[Any, str, bool], Any]
+
+class Input(Protocol):
+    """A batch of observations in a graph. One that a user wrote may lack the `placeholder` and the `space`."""
+
+    placeholder: Tensor
+
+    def get(self) -> Tensor: ...
+
+    def make_feed_dict(self, data: Nest) -> dict[Tensor, np.ndarray]: ...
+
+
+# (an Input, a variable scope, whether to reuse its variables) -> the Q-values [B, n], or `branching.Branches`
+QFunction = Callable[[Any, str, bool], Tensor]
 
 
 @dataclass(frozen=True)
@@ -43,13 +54,13 @@ class Scopes:
     adaptive: str = "adaptive_q_func"
 
 
-def placeholder_of(inputs: Any) -> Nest:
-    """None for an input of the user's."""
+def placeholder_of(inputs: Input) -> Tensor | None:
+    """None if the user wrote the input."""
     return getattr(inputs, "placeholder", None)
 
 
 class QActor(ABC):
-    observation_space: Any
+    observation_space: spaces.Space | None
     chooser: EpsilonGreedy | Bins
     generator: np.random.Generator
 
@@ -59,7 +70,7 @@ class QActor(ABC):
 
     @abstractmethod
     def contents(self) -> dict[str, Any]:
-        """What its file holds."""
+        """What the saved file holds."""
 
     @property
     def indices(self) -> EpsilonGreedy:
@@ -79,7 +90,7 @@ class QActor(ABC):
     def _as_rows(self, observations: Nest) -> Nest:
         """Old scripts pass one observation or a batch, with axes of length 1 to spare."""
 
-        def rows(space: Any, values: Any) -> np.ndarray:
+        def rows(space: spaces.Box, values: ArrayLike) -> np.ndarray:
             array = np.asarray(values)
             sizes, wanted = array.squeeze().shape, tuple(size for size in space.shape if size != 1)
             return array.reshape(-1, *space.shape) if wanted in (sizes, sizes[1:]) else array
@@ -126,11 +137,11 @@ class LiveQActor(QActor):
 
     def __init__(
         self,
-        make_input: Callable[[str], Any],
+        make_input: Callable[[str], Input],
         q_func: QFunction,
         chooser: EpsilonGreedy | Bins,
         scopes: Scopes = Scopes(),
-        session: Any = None,
+        session: tf.Session | None = None,
     ) -> None:
         self.make_input, self._q_func, self.chooser, self.scopes = make_input, q_func, chooser, scopes
         self.scope, self.find_session = tf.get_variable_scope().name, SessionFinder(session)
@@ -146,10 +157,10 @@ class LiveQActor(QActor):
         self.head: Tensor = only_legal(getattr(self.q, "head", self.q), placeholder_of(self.input))
         self.generator = noise_generator(launched_rank())
         self.env_description = EnvDescription()
-        self.more_variables: list[Any] = []  # Its optimiser's, some of which are outside the scope.
+        self.more_variables: list[Variable] = []  # The optimiser's, some of which are outside the scope.
         self._weights: Weights | None = None
 
-    def build_copy(self, inputs: Any, scope: str, reuse: bool = False) -> tuple[Any, list[Any]]:
+    def build_copy(self, inputs: Input, scope: str, reuse: bool = False) -> tuple[Tensor, list[Variable]]:
         """The network's outputs, and its variables."""
         before = len(tf.global_variables())
         q, variables = self._q_func(inputs, scope, reuse), variables_under(scope)
@@ -161,22 +172,19 @@ class LiveQActor(QActor):
         return q, variables
 
     def _make_scalars(self) -> None:
-        if not tf.get_variable_scope().reuse and any(
-            own.name == f"{self.scope}/eps:0" for own in tf.global_variables()
-        ):
+        is_taken = any(variable.name == f"{self.scope}/eps:0" for variable in tf.global_variables())
+        if is_taken and not tf.get_variable_scope().reuse:
             raise UsageError(f"The graph has a DQN under {self.scope!r} already. Give this one another scope=.")
         self._epsilon = constant_variable("eps", [])
         self._new_epsilon = tf.placeholder(tf.float32, [], "update_eps")
-        self._assign_epsilon, self._read_epsilon = (
-            self._epsilon.assign(self._new_epsilon).op,
-            tf.identity(self._epsilon),
-        )
+        self._assign_epsilon = self._epsilon.assign(self._new_epsilon).op
+        self._read_epsilon = tf.identity(self._epsilon)
 
     def run(
-        self, feed: Mapping[Tensor, Any], fetches: list[Tensor], targets: list[Any] | None = None, aside: bool = False
-    ) -> list[Any]:
+        self, feed: Mapping[Tensor, Any], fetches: list[Tensor], targets: Sequence[Operation] = (), aside: bool = False
+    ) -> list[np.ndarray]:
         try:
-            return calls_of(self.find_session()).run(feed, fetches, targets or (), aside)
+            return calls_of(self.find_session()).run(feed, fetches, targets, aside)
         except tf.errors.FailedPreconditionError as error:
             raise UsageError("The network has no weights in this session. Call tf_util.initialize() first.") from error
 
@@ -194,7 +202,7 @@ class LiveQActor(QActor):
             self.indices.epsilon = float(epsilon)
         return values
 
-    def saved_name(self, variable: Any) -> str:
+    def saved_name(self, variable: Variable) -> str:
         """A second model in a graph has a numbered scope, which its file leaves out."""
         if not re.fullmatch(r"deepq_\d+", self.scope):
             return variable.name
@@ -207,12 +215,12 @@ class LiveQActor(QActor):
         everything = Weights(self.find_session(), self._by_name(self.find_session.graph.get_collection("variables")))
         return describe_graph(named_leaves(self.input.placeholder, "observations"), {"head": self.head}, everything)
 
-    def _by_name(self, variables: list[Any]) -> dict[str, Any]:
-        """Its own go by their saved names, which take precedence."""
+    def _by_name(self, variables: list[Variable]) -> dict[str, Variable]:
+        """The actor's own variables go by their saved names, which take precedence over those of the others."""
         own = {self.saved_name(variable): variable for variable in variables if self._owns(variable)}
         return {variable.name: variable for variable in variables if not self._owns(variable)} | own
 
-    def _owns(self, variable: Any) -> bool:
+    def _owns(self, variable: Variable) -> bool:
         return variable.name.startswith(f"{self.scope}/") or any(variable is own for own in self.more_variables)
 
     @property

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from numpy.typing import ArrayLike
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core.algorithms.dqn.actor import LiveQActor, placeholder_of
 from baselines_repro.core.checkpoints.archive import Location, write_archive
@@ -17,15 +18,20 @@ from baselines_repro.core.networks.q_values import only_legal
 from baselines_repro.core.runtime.step import TrainingStep
 from baselines_repro.core.saved.restoring import restoring
 
-Gradients = list[tuple[Tensor, Any]]
+Gradients = list[tuple[Tensor, Variable]]
+MakeOptimizer = Callable[[], tf.train.Optimizer]
 
 
 def clipped_gradients(
-    optimizer: Any, loss: Tensor, variables: Sequence[Any], limit: Any, scale: Callable[[Any], float] | None = None
+    optimizer: tf.train.Optimizer,
+    loss: Tensor,
+    variables: Sequence[Variable],
+    limit: float | None,
+    scale: Callable[[Variable], float] | None = None,
 ) -> Gradients:
     """Each variable's gradient, times its `scale`, and then clipped to the `limit` on its own."""
 
-    def adjusted(gradient: Tensor, variable: Any) -> Tensor:
+    def adjusted(gradient: Tensor, variable: Variable) -> Tensor:
         gradient, factor = tf.convert_to_tensor(gradient), scale(variable) if scale else 1
         gradient = gradient if factor == 1 else gradient * factor
         return gradient if limit is None else tf.clip_by_norm(gradient, limit)
@@ -57,7 +63,7 @@ class Transitions:
 class QLearner:
     """`steps` are optimisers with their gradients, which are all taken first and then applied in order.
 
-    `errors` are what becomes each step's priority. Build it in the actor's variable scope.
+    `errors` give each step its priority. Build it in the actor's variable scope.
     """
 
     def __init__(
@@ -66,9 +72,10 @@ class QLearner:
         batch: Transitions,
         errors: Tensor,
         loss: Tensor,
-        steps: Sequence[tuple[Any, Gradients]],
+        steps: Sequence[tuple[tf.train.Optimizer, Gradients]],
     ) -> None:
         self.actor, self.batch, self.errors, self.loss, self.gradients = actor, batch, errors, loss, steps
+        self.scalars: dict[str, Tensor] = {}  # The settings that are fed at each step, by their names in the Config.
         before, after = len(tf.global_variables()), [errors, loss, *(pair[0] for _, pairs in steps for pair in pairs)]
         for optimizer, gradients in steps:
             with tf.control_dependencies(after):
@@ -80,13 +87,15 @@ class QLearner:
         self._action_rows = (-1, *actor.indices.space.shape)
         self._update_target = tf.group([copy.assign(own) for own, copy in pairs])
 
-    def plan(self, scalars: Sequence[Tensor], steps: float, wanted: bool | None) -> str:
+    def plan(self, steps: float, wanted: bool | None) -> str:
         batch = self.batch
         observations = leaves((self.actor.input.placeholder, batch.next_input.placeholder))
-        feeds = [*observations, batch.actions, batch.rewards, batch.dones, batch.weights, *scalars]
+        feeds = [*observations, batch.actions, batch.rewards, batch.dones, batch.weights, *self.scalars.values()]
         return self.step.plan(self.actor.find_session(), feeds, steps, wanted)
 
-    def feed(self, obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, done: Any, weight: Any) -> dict[Tensor, Any]:
+    def feed(
+        self, obs_t: Nest, action: ArrayLike, reward: ArrayLike, obs_tp1: Nest, done: ArrayLike, weight: ArrayLike
+    ) -> dict[Tensor, Any]:
         batch = self.batch
         return {
             **self.actor.input.make_feed_dict(obs_t),
@@ -97,7 +106,9 @@ class QLearner:
             batch.weights: np.asarray(weight).ravel(),
         }
 
-    def train(self, obs_t: Nest, action: Any, reward: Any, obs_tp1: Nest, done: Any, weight: Any) -> np.ndarray:
+    def train(
+        self, obs_t: Nest, action: ArrayLike, reward: ArrayLike, obs_tp1: Nest, done: ArrayLike, weight: ArrayLike
+    ) -> np.ndarray:
         """One step on a batch. Returns the temporal-difference errors from before it."""
         feed = self.feed(obs_t, action, reward, obs_tp1, done, weight)
         sizes = {len(value) for value in feed.values()}

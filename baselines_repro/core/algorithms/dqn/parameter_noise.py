@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Operation, Tensor, Variable
 
 from baselines_repro.core.algorithms.dqn.actor import LiveQActor, placeholder_of
 from baselines_repro.core.masks import ILLEGAL_LOGIT
@@ -16,7 +16,7 @@ from baselines_repro.core.networks.q_values import only_legal
 _FIRST_SCALE, _FIRST_THRESHOLD, _ADAPTATION = 0.01, 0.05, 1.01
 
 
-def default_param_noise_filter(var: Any) -> bool:
+def default_param_noise_filter(var: Variable) -> bool:
     """Whether to perturb a variable: only the dense layers of the heads, and so no convolution or layer norm."""
     return var.trainable and "fully_connected" in var.name
 
@@ -29,7 +29,7 @@ def threshold_like(epsilon: float, num_actions: int) -> float:
 class NoisyQActor(LiveQActor):
     """One perturbed copy acts, for an episode at a time. Another is redrawn to measure what the noise does."""
 
-    def __init__(self, *args: Any, perturbs: Callable[[Any], bool] | None = None, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, perturbs: Callable[[Variable], bool] | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._perturbs = perturbs or default_param_noise_filter
         self._seed = tf.placeholder(tf.int64, [], "noise_seed")
@@ -52,8 +52,8 @@ class NoisyQActor(LiveQActor):
             for name, value in (("scale", _FIRST_SCALE), ("threshold", _FIRST_THRESHOLD))
         )
 
-    def _redraw(self, copies: Sequence[Any]) -> Any:
-        def noise(index: int, copy: Any) -> Tensor:
+    def _redraw(self, copies: Sequence[Variable]) -> Operation:
+        def noise(index: int, copy: Variable) -> Tensor:
             return self._scale * tf.random.stateless_normal(copy.shape, tf.stack([self._seed, index]))
 
         pairs = enumerate(zip(self.online, copies, strict=True))
