@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A run that requeues itself until it has finished. UNTRIED ON A REAL CLUSTER: see docs/clusters.md.
+# A run that requeues itself until it has finished. UNTRIED ON A REAL CLUSTER: see docs/long-runs.md.
 # Activate the Python environment, and give it `run`'s flags, with a --log_path that every node can reach:
 #
 #   sbatch --ntasks 64 run_scripts/slurm.sh --env Humanoid-v4 --num_timesteps 1e7 --log_path runs/humanoid

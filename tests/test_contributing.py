@@ -1,19 +1,23 @@
-"""The contributor's page is right that an algorithm takes one file and one line."""
+"""The contributor's page is right about adding a loss to PPO, and about adding an algorithm."""
 
 import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from baselines_repro import evaluate, run
+from baselines_repro import PPO2, evaluate, logger, run
 from baselines_repro.core import registry
+from tests.docs.pages import blocks_in
 from tests.support import ROOT
+
+PAGE = ROOT / "docs/contributing.md"
 
 
 @pytest.fixture(autouse=True)
 def registered(monkeypatch):
-    [line] = re.findall(r"```text\n(.*?)```", (ROOT / "docs/contributing.md").read_text(), re.DOTALL)
+    [line] = re.findall(r"```text\n(.*?)```", PAGE.read_text(), re.DOTALL)
     [(name, algorithm)] = eval(f"{{{line}}}", vars(registry)).items()
     monkeypatch.setitem(registry.ALGORITHMS, name, algorithm)
 
@@ -25,3 +29,17 @@ def test_it_learns_and_its_file_is_evaluated(capsys):
     capsys.readouterr()
     evaluate.main(["run", "--json", "--stochastic"])
     assert json.loads(capsys.readouterr().out)["mean_return"] > 100  # Untrained, it lasts about 22 steps.
+
+
+def test_the_auxiliary_loss_is_logged_and_trains_its_layer_in_both_interfaces():
+    logger.configure("log", ["csv"])
+    exec(blocks_in("python", PAGE)[0], names := {})
+    assert "loss/return_error" in Path("log/progress.csv").read_text()
+
+    class WithReturnHead(PPO2):
+        auxiliary_losses = names["WithReturnHead"].auxiliary_losses
+
+    model = WithReturnHead("MlpPolicy", "CartPole-v1", n_steps=32, seed=0)
+    before = model.get_parameters()
+    [name] = [name for name in before if "return_head/w" in name]
+    assert not np.array_equal(before[name], model.learn(32).get_parameters()[name])

@@ -4,7 +4,7 @@ import argparse
 import json
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from baselines_repro.commands import run_normalizing
 from baselines_repro.commands.console import SWITCH, Parser
@@ -35,6 +35,7 @@ RECORDED_FLAGS = (
 )
 _ALSO_IN_CONFIG = ("settings", "ranks", "versions")
 _MOST_CONFIG_BYTES = 2**20
+_HELP = {"-h", "--help"}
 
 
 def make_parser() -> Parser:
@@ -42,7 +43,8 @@ def make_parser() -> Parser:
         "baselines_repro.run",
         "Train a policy, log the run and save the policy. Put mpirun -np N in front to train on N ranks.",
         "Any other --name=value is a setting of the algorithm or its network, as a Python literal: --nsteps=128 "
-        "--num_hidden=32. A schedule that falls linearly to zero is written --lr=lin_3e-4.",
+        "--num_hidden=32. A schedule that falls linearly to zero is written --lr=lin_3e-4. "
+        "--alg NAME --help lists an algorithm's settings.",
     )
     flags.add_baselines_flags(parser)
     parser.add_task_flags()
@@ -114,11 +116,13 @@ def _check_evaluation_flags(args: argparse.Namespace) -> None:
 def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     """The flags, and the algorithm's settings. `args.recorded_ranks` is how many ranks a --config had."""
     parser = make_parser()
+    typed = {word.partition("=")[0] for word in argv}
+    if "--alg" in typed and typed & _HELP:
+        _help_with_settings(parser, [word for word in argv if word not in _HELP])
     args, others = parser.parse_known_args(argv)
     settings, recorded_ranks = {}, None
     if args.config:
         config = read_config(Path(args.config).expanduser())
-        typed = {word.partition("=")[0] for word in argv}
         _refuse_users_code(config, typed, args)
         if "--env" in typed and args.env != config.get("env"):  # These belong to the recorded task.
             config |= {"env_type": None, "env_kwargs": None, "normalize": None, "normalize_keys": None}
@@ -135,6 +139,15 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
     run_normalizing.complete(args)
     _check_evaluation_flags(args)
     return args, settings | parse_settings(others)
+
+
+def _help_with_settings(parser: Parser, argv: Sequence[str]) -> NoReturn:
+    from baselines_repro.commands import settings_help  # Plain --help does without its slow imports.
+
+    args = parser.parse_known_args(argv)[0]
+    table = settings_help.as_text(settings_help.rows(args))
+    print(f"{parser.format_help()}\nsettings of {args.alg}, and then of its network:\n{table}")
+    parser.exit()
 
 
 def with_defaults(args: argparse.Namespace) -> argparse.Namespace:

@@ -1,4 +1,4 @@
-"""Figures in docs/scores.md. With -s, each prints its score."""
+"""Figures in docs/observations.md. With -s, each prints its score."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What we assume of other packages beyond their documented interfaces. docs/dependencies.md has the list."""
+"""What we assume of other packages beyond their documented interfaces. docs/contributing.md says why."""
 
 import functools
 import warnings

@@ -64,10 +64,10 @@ def inputs(page, monkeypatch):
     for name, source in INPUTS.items():
         Path(name).parent.mkdir(exist_ok=True)
         shutil.copy(source, name)
-    if page.name == "motion.md":
+    if page.name == "imitation.md":
         write_clips("clips", [1, 3])
         write_clips("other_clips", [2])
-    if page.name == "plotting.md":
+    if page.name == "evaluation.md":
         shutil.copytree(DATA / "baselines/logs", "runs")
     gail.save_demonstrations("pendulum.npz", [np.zeros((200, 3))] * 2, actions=[np.zeros((200, 1))] * 2)
     for name in re.findall(r"Save \w+ as `(\w+\.py)`", page.read_text()):
@@ -126,6 +126,9 @@ def test_commands_are_accepted(page, inputs, monkeypatch):
     for words in shell_commands(page) + inline_commands(page):
         print(*words)
         match after_python(words):
+            case ["-m", "baselines_repro.run", *arguments] if "--help" in arguments:
+                with pytest.raises(SystemExit, match="0"):
+                    check_run(arguments)
             case ["-m", "baselines_repro.run" | "baselines.run", *arguments]:
                 check_run(arguments)
             case ["-m", "baselines_repro.legacy", *arguments]:

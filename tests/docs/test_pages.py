@@ -50,6 +50,13 @@ def test_links_and_paths_lead_somewhere():
             assert (ROOT / path).exists(), f"{page.name}: {path}"
 
 
+def test_the_pages_that_the_source_names_are_there():
+    for folder in ("baselines_repro", "deepq_branching", "gail", "run_scripts"):
+        for path in [*(ROOT / folder).rglob("*.py"), *(ROOT / folder).rglob("*.sh")]:
+            for page in re.findall(r"docs/[\w-]+\.md", path.read_text()):
+                assert (ROOT / page).is_file(), f"{path}: {page}"
+
+
 def test_the_index_has_every_page():
     listed = {path for path, _ in links(ROOT / "docs/README.md")}
     assert {page.name for page in PAGES} - listed <= {"README.md"}

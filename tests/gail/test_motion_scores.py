@@ -1,4 +1,4 @@
-"""The runs behind the figures in docs/scores.md."""
+"""The runs behind the figures in docs/imitation.md."""
 
 import functools
 import shutil
@@ -35,7 +35,7 @@ def test_real_clips_that_were_left_out(shared, decoder, seed):
     nearest = np.linalg.norm(z[:, None] - z, axis=2).argsort(axis=1)[:, 1]
     print("nearest to its own gait:", (is_run[nearest] == is_run).sum(), "of", len(clips))
     if (decoder, seed) == ("wavenet", 2) and (is_run[nearest] != is_run).sum() == 1:
-        pytest.xfail("One clip lies nearest to the other gait, as docs/scores.md says.")
+        pytest.xfail("One clip lies nearest to the other gait, as docs/imitation.md says.")
     assert (is_run[nearest] == is_run).all()
 
 

@@ -181,7 +181,7 @@ def test_hindsight_reaches_more_goals(alg, seed, record_property):
         logger.reset()
         return evaluate.main([str(goals), "--episodes=100", "--seed=1000"])["success_rate"]
 
-    assert SETTINGS[alg] in (ROOT / "docs/scores.md").read_text()
+    assert SETTINGS[alg] in (ROOT / "docs/hindsight.md").read_text()
     plain, with_hindsight = success_rate(0), success_rate(8)
     record_property("success", (plain, with_hindsight))
     assert with_hindsight > max(0.7, plain + 0.3)

@@ -87,7 +87,7 @@ def test_it_lets_ppo_learn_from_large_rewards(seed, record_property):
         logger.reset()
         return evaluate.main([str(normalizes), "--episodes=20"])["mean_return"]
 
-    assert PENDULUM in (ROOT / "docs/scores.md").read_text()
+    assert PENDULUM in (ROOT / "docs/normalizing.md").read_text()
     plain, normalized = score(False), score(True)
     record_property("return", (plain, normalized))
     assert normalized > max(-400, plain + 200)
