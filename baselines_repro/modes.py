@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import copy
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -101,6 +102,7 @@ def _play(path: Path, args: argparse.Namespace) -> tuple[Any, Any, str]:
     from baselines_repro.core import settings as check
     from baselines_repro.core.hybrid.rollouts import FORCE_KEY, Rollouts
     from baselines_repro.core.seeding import check_seed, set_global_seeds
+    from baselines_repro.core.training import playing
 
     count = check.count("--episodes", _ACTIONS[args.action][1] if args.episodes is None else args.episodes, most=1e5)
     max_steps = episodes.MAX_STEPS if args.max_steps is None else check.count("--max_steps", args.max_steps)
@@ -109,18 +111,16 @@ def _play(path: Path, args: argparse.Namespace) -> tuple[Any, Any, str]:
     choices = {"env_id": args.env, "env_kwargs": args.env_kwargs, "wrappers": args.wrapper, "max_steps": max_steps}
     venv, monitor = episodes.make_env(policy, seed, **choices)
     with contextlib.closing(venv):
-        observations, state, starts = venv.reset(), None, [True]
+        observations, is_start = np.array(venv.reset()), True
+        played = playing.steps(
+            functools.partial(policy.predict, deterministic=args.deterministic), venv.step, observations
+        )
         while len(monitor.episode_rewards) < count:
-            actions, state = policy.predict(observations, state, starts, args.deterministic)
-            before = observations[0].copy(), starts[0], state[0, 0]
-            observations, _, starts, infos = venv.step(actions)
-            steps.append((*before, copy.copy(infos[0].get(FORCE_KEY))))
-    seen, firsts, options, forces = zip(*steps, strict=True)
-    return (
-        Rollouts.of_steps(seen, firsts, forces),
-        np.array(options),
-        args.env or str(policy.env_id),
-    )
+            _, state, (following, _, dones, infos) = next(played)
+            steps.append((observations[0], is_start, np.ravel(state)[0], copy.copy(infos[0].get(FORCE_KEY))))
+            observations, is_start = np.array(following), dones[0]
+    seen, starts, options, forces = zip(*steps, strict=True)
+    return Rollouts.of_steps(seen, starts, forces), np.array(options), args.env or str(policy.env_id)
 
 
 def _score(model: Any, path: Path, args: argparse.Namespace) -> None:

@@ -1,11 +1,12 @@
 """The discriminator, which tells the demonstrator's steps from the policy's, and so rewards the policy."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
@@ -21,10 +22,18 @@ from baselines_repro.core.runtime.session import SessionFinder, building, calls_
 from baselines_repro.core.runtime.weights import Weights, model_scope
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from gail.conditioning import with_embedding
+from gail.dataset import Batch
 
 __all__ = ["TransitionClassifier", "logit_bernoulli_entropy", "logsigmoid"]
 
 _MOST_CONDITIONAL_REWARD = 10.0
+
+
+class Task(Protocol):
+    """An environment, or a model that has its spaces."""
+
+    observation_space: Any
+    action_space: Any
 
 
 def logsigmoid(a: Tensor) -> Tensor:
@@ -49,7 +58,7 @@ class TransitionClassifier:
 
     def __init__(
         self,
-        env: Any,
+        env: Task,
         hidden_size: int | Sequence[int] = 100,
         entcoeff: float = 0.001,
         hidden_layers: int = 2,
@@ -103,15 +112,17 @@ class TransitionClassifier:
         seen = x if self.state_only else (x, encode_observation(self.action_space, actions))
         return stream(as_vector(seen), self._widths, 1, activation=tf.tanh)
 
-    def get_trainable_variables(self) -> list[Any]:
+    def get_trainable_variables(self) -> list[tf.Variable]:
         return [variable for variable in self.variables.values() if variable.trainable]
 
-    def _feed(self, *values: Any) -> dict[Tensor, np.ndarray]:
+    def _feed(self, *values: ArrayLike | None) -> dict[Tensor, np.ndarray]:
         """Observations and actions, of the generator and then perhaps of the expert."""
         pairs = list(zip(self._inputs, values, strict=False))[:: 2 if self.state_only else 1]
-        return {placeholder: np.reshape(own, (-1, *placeholder.shape[1:])) for placeholder, own in pairs}
+        return {placeholder: np.reshape(np.asarray(own), (-1, *placeholder.shape[1:])) for placeholder, own in pairs}
 
-    def get_reward(self, obs: Any, acs: Any = None, embedding_z: Any = None) -> np.ndarray:
+    def get_reward(
+        self, obs: ArrayLike, acs: ArrayLike | None = None, embedding_z: ArrayLike | None = None
+    ) -> np.ndarray:
         """A column of rewards, for one step or a batch. They are higher the more it is like the demonstrator's.
 
         With an `embedding_shape`, either each observation ends with its embedding, or that is `embedding_z`.
@@ -123,12 +134,14 @@ class TransitionClassifier:
             raise UsageError(f"Give an observation and an embedding of the embedding_shape, {self.embedding_size}.")
         return calls_of(self._find_session()).run(self._feed(obs, acs), [self.reward_op])[0]
 
-    def lossandgrad(self, generator_obs: Any, generator_acs: Any, expert_obs: Any, expert_acs: Any) -> list[Any]:
+    def lossandgrad(
+        self, generator_obs: ArrayLike, generator_acs: ArrayLike, expert_obs: ArrayLike, expert_acs: ArrayLike
+    ) -> list[np.ndarray]:
         """The values of `loss_name`, and then the flat gradient."""
         feed = self._feed(generator_obs, generator_acs, expert_obs, expert_acs)
         return calls_of(self._find_session()).run(feed, [*self.losses, self._gradient])
 
-    def _prepare(self, session: Any, ranks: Ranks, seed: int | None = None) -> dict[str, Any]:
+    def _prepare(self, session: tf.Session, ranks: Ranks, seed: int | None = None) -> dict[str, tf.Variable]:
         """Make it ready to train, keeping any weights that it has. Returns all its variables."""
         with building(session):
             if self._learner is None:
@@ -146,18 +159,14 @@ class TransitionClassifier:
             )
             fresh.initialize()
             if seed is not None:  # Its initialisers were built before there was one.
-                generator, shapes = (
-                    np.random.default_rng(seed),
-                    {name: own.shape for name, own in fresh.variables.items()},
-                )
-                kernels = (name for name in shapes if name.endswith("/weights:0"))
-                fresh.set(
-                    {name: generator.uniform(-1, 1, shapes[name]) * (6 / sum(shapes[name])) ** 0.5 for name in kernels}
-                )
+                generator = np.random.default_rng(seed)
+                for name, variable in fresh.variables.items():
+                    if name.endswith("/weights:0"):
+                        fresh.set({name: generator.uniform(-1, 1, variable.shape) * (6 / sum(variable.shape)) ** 0.5})
             self._find_session()
         return variables
 
-    def _train(self, generator: tuple[Any, Any], expert: tuple[Any, Any], learning_rate: float) -> np.ndarray:
+    def _train(self, generator: Batch, expert: Batch, learning_rate: float) -> np.ndarray:
         """One step, on all ranks together. Returns the losses from before it."""
         if hasattr(self, "obs_rms"):
             self.obs_rms.update(np.concatenate([generator[0], np.reshape(expert[0], (-1, *generator[0].shape[1:]))]))

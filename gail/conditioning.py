@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep
+from baselines_repro.core.envs.vector.base import VecEnv, VecEnvWrapper, VecStep
 from baselines_repro.core.envs.vector.observations import with_endings
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.spaces import as_gymnasium, short_name
+from gail.dataset import Batch, Mujoco_Dset
 
 # Under this name a saved policy keeps the fingerprint of its encoder, since it would misread another's embeddings.
 FINGERPRINT = "encoder/fingerprint:0"
 
 
-def with_embedding(space: Any, size: int) -> spaces.Box:
+def with_embedding(space: spaces.Space, size: int) -> spaces.Box:
     """The space of an observation followed by an embedding."""
     if not (isinstance(space := as_gymnasium(space), spaces.Box) and len(space.shape) == 1):
         raise UsageError(f"An embedding is joined to a vector of observations, not to {short_name(space)}. Flatten it.")
@@ -30,7 +31,7 @@ class VecConditioned(VecEnvWrapper):
     from a step of that.
     """
 
-    def __init__(self, venv: Any, dataset: Any, embedding_z: Any, seed: Sequence[int] | None = None) -> None:
+    def __init__(self, venv: VecEnv, dataset: Mujoco_Dset, embedding_z: Any, seed: Sequence[int] | None = None) -> None:
         if not hasattr(dataset, "episode_starts"):
             raise UsageError(f"embedding_z needs a data set with episodes, such as Mujoco_Dset(path), not {dataset!r}.")
         self._dataset, self._generator = dataset, np.random.default_rng(seed)
@@ -90,7 +91,7 @@ class VecConditioned(VecEnvWrapper):
         history, self._history = self._history, []
         return np.array(history)
 
-    def expert_steps(self, shown: np.ndarray, observations: np.ndarray) -> tuple[np.ndarray, Any]:
+    def expert_steps(self, shown: np.ndarray, observations: np.ndarray) -> Batch:
         """For each of the policy's steps, one of its demonstration's, with the very same embedding."""
         rows, actions = self._generator.integers(self._bounds[shown], self._bounds[shown + 1]), self._dataset.acs
         seen = _joined(self._dataset.obs[rows], observations[:, -self.embedding_size :])

@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import Env
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location, replacing
 from baselines_repro.core.envs import catalogue
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.spaces import is_image
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
-from gail.dataset import Mujoco_Dset
+from gail.dataset import Batch, Mujoco_Dset
 from gail.demonstrations import Episode, as_table, episodes_of
 from gail.recording import record_episodes
 
@@ -63,14 +65,14 @@ class ExpertDataset(Mujoco_Dset):
         plt.hist(self.returns)
         plt.show()
 
-    def get_next_batch(self, split: str | None = None) -> tuple[np.ndarray, Any]:  # type: ignore[override]
+    def get_next_batch(self, split: str | None = None) -> Batch:  # type: ignore[override]
         return self.get_next_batch_of(self.batch_size, split)
 
 
 def generate_expert_traj(
     model: Any,
     save_path: str | os.PathLike[str] | None = None,
-    env: Any = None,
+    env: Env | VecEnv | str | None = None,
     n_timesteps: float = 0,
     n_episodes: int = 100,
     image_folder: str | None = None,
@@ -88,7 +90,7 @@ def generate_expert_traj(
         model.learn(n_timesteps)
     venv = as_vec_env(catalogue.make(catalogue.current_id(env, print)) if isinstance(env, str) else env)
 
-    def predict(observations: np.ndarray, state: Any, starts: Any) -> tuple[Any, Any]:
+    def predict(observations: Any, state: object, starts: object) -> tuple[Any, Any]:
         if is_model:
             return model.predict(observations, state=state, mask=starts)
         actions = model(observations) if venv is env else [model(observations[0])]

@@ -1,23 +1,20 @@
 """Internal: playing a policy to get demonstrations."""
 
 import itertools
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from baselines_repro.core import settings as check
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import refuse_mask
+from baselines_repro.core.training import playing
 from gail.demonstrations import Episode
 
 
-def record_episodes(venv: Any, predict: Callable[..., Any], count: int, most_steps: int | None = None) -> list[Episode]:
-    """Episodes of a batch's first environment, with observations and rewards from before any VecNormalize.
-
-    `predict(observations, state, starts)` gives the actions and the next state.
-    """
+def record_episodes(venv: VecEnv, predict: playing.Predict, count: int, most_steps: int | None = None) -> list[Episode]:
+    """Episodes of a batch's first environment, with observations and rewards from before any VecNormalize."""
     count, most_steps = check.count("The number of episodes", count), check.period("The most steps", most_steps)
     refuse_mask(venv.observation_space, "imitation")
     if venv.observation_space.shape is None:
@@ -27,18 +24,17 @@ def record_episodes(venv: Any, predict: Callable[..., Any], count: int, most_ste
         raise UsageError(
             "This policy's frames are stacked after VecNormalize, so it has no raw observations to record."
         )
-    observations, state, dones = venv.reset(), None, None
+    steps = playing.steps(predict, venv.step, observations := venv.reset())
     while len(episodes) < count:
-        steps = []
-        for _ in itertools.islice(itertools.count(), most_steps):
-            raw = np.array((normalizer.old_obs if normalizer else observations)[0])
-            actions, state = predict(observations, state, dones)
-            observations, rewards, dones, _ = venv.step(actions)
-            steps.append((raw, np.array(actions[0]), float((normalizer.old_rews if normalizer else rewards)[0])))
+        rows = []
+        for _step in itertools.islice(itertools.count(), most_steps):
+            raw = np.asarray(normalizer.old_obs if normalizer else observations)[0].copy()
+            actions, _, (observations, rewards, dones, _) = next(steps)
+            rows.append((raw, np.array(actions[0]), float((normalizer.old_rews if normalizer else rewards)[0])))
             if dones[0]:
                 break
         else:
-            observations, state, dones = venv.reset(), None, None
-        seen, taken, earned = map(np.array, zip(*steps, strict=True))
+            steps = playing.steps(predict, venv.step, observations := venv.reset())
+        seen, taken, earned = map(np.array, zip(*rows, strict=True))
         episodes.append(Episode(seen, taken, earned, float(earned.sum())))
     return episodes

@@ -12,7 +12,7 @@ from baselines_repro import A2C, ACER, ACKTR, UsageError
 from baselines_repro.a2c.runner import Runner
 from baselines_repro.core.algorithms.acer import retrace
 from baselines_repro.core.experience.episode_stats import EpisodeStats
-from baselines_repro.core.experience.rollout_replay import RolloutBuffer, Stretches
+from baselines_repro.core.experience.rollout_replay import RolloutBuffer, Trajectories
 from baselines_repro.core.networks.layers import conv, flatten
 from baselines_repro.core.runtime.fisher_factors import fisher_factors
 from baselines_repro.core.schedules import Scheduler
@@ -83,7 +83,7 @@ def test_each_environment_replays_one_of_its_own_rollouts():
     for first in (0, 10, 20):
         seen = first + np.arange(4.0) + np.array([[0], [100]])
         steps = seen[:, :-1]
-        buffer.add_rollout(Stretches(seen, steps, steps, ends[:, 1:], steps[..., None], seen[:, :1], ends))
+        buffer.add_rollout(Trajectories(seen, steps, steps, ends[:, 1:], steps[..., None], seen[:, :1], ends))
     np.random.seed(0)
     samples = [buffer.sample_rollout() for _ in range(30)]
     assert {tuple(sample.state[:, 0]) for sample in samples} == {(10, 110), (10, 120), (20, 110), (20, 120)}

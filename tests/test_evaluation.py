@@ -19,7 +19,7 @@ from baselines_repro.core import registry
 from baselines_repro.core.checkpoints.archive import read_archive
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.log_formats import TensorBoardOutputFormat
-from baselines_repro.core.training import trials
+from baselines_repro.core.training import playing
 from baselines_repro.run import get_learn_function
 from gail import ExpertDataset, save_demonstrations
 from run_scripts.soak import result_of
@@ -148,7 +148,7 @@ def test_the_callback_sees_each_score_and_stops_the_run_and_the_best_policy_is_k
 
 def test_each_environment_plays_its_share_and_none_for_ever():
     venv = DummyVecEnv([lambda length=length: Endless(length) for length in (2, 5, None)])
-    played = trials.play(lambda *_: (np.zeros(3, int), None), venv, 5, 7, None)
+    played = playing.play(lambda *_: (np.zeros(3, int), None), venv, 5, 7, None)
     assert sorted((own.score, own.length, own.was_cut_short) for own in played) == [
         *[(4, 2, False)] * 2,
         *[(10, 5, False)] * 2,

@@ -9,7 +9,7 @@ import pytest
 from baselines_repro.commands import episodes
 from baselines_repro.common.vec_env import VecNormalize
 from baselines_repro.core.envs.recipe import follow_vector_wrappers, recipe_of
-from baselines_repro.core.training import trials
+from baselines_repro.core.training import playing
 from tests.on_policy.tasks import Clock
 from tests.support import batch_of
 
@@ -20,7 +20,7 @@ def by_the_command(predict, venv):
 
 
 def during_training(predict, venv):
-    return trials.play(predict, venv, 2, 100, None)
+    return playing.play(predict, venv, 2, 100, None)
 
 
 @pytest.mark.parametrize("play", [by_the_command, during_training])

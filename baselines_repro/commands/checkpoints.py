@@ -6,7 +6,7 @@ import math
 import os
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,32 @@ from baselines_repro.core.checkpoints.archive import read_archive, replacing
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training.loop import Hook, Loop
 
-USUAL_SECONDS = 300
+_USUAL_SECONDS = 300
 # By default, a checkpoint so large that it takes over five seconds puts the next one off by this many times as long.
 _TRAINING_FOR_EACH_SECOND = 60
+
+
+class CheckpointTimer:
+    """Says when a checkpoint is due: after so many `seconds` (None for the default, 0 for never), or on request."""
+
+    def __init__(self, seconds: float | None, requests: Requests) -> None:
+        self._seconds, self._requests = seconds, requests
+        self.restart()
+
+    @property
+    def is_due(self) -> bool:
+        return self._requests.checkpoint or time.monotonic() >= self._deadline
+
+    def restart(self, seconds_taken: float = 0.0) -> None:
+        usual = max(_USUAL_SECONDS, _TRAINING_FOR_EACH_SECOND * seconds_taken)
+        self._deadline = time.monotonic() + (usual if self._seconds is None else self._seconds or math.inf)
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """A request that comes while this checkpoint is written asks for another."""
+        self._requests.checkpoint, began = False, time.monotonic()
+        yield
+        self.restart(time.monotonic() - began)
 
 
 class Checkpoints(Hook):
@@ -37,7 +60,8 @@ class Checkpoints(Hook):
         self.state = earlier.state  # this rank's from a checkpoint, until it has been restored
         self._job, self._ranks, self._requests, self._notes = job, ranks, requests, earlier.notes
         self._config, self._cwd = config, Path.cwd()  # Which may be deleted.
-        self._path, self._due = job.folder / run_state.FILE, math.inf
+        self._path = job.folder / run_state.FILE
+        self._timer = CheckpointTimer(job.checkpoint_seconds if ranks.rank == 0 else 0, requests)
         self._listening = contextlib.ExitStack()
 
     def on_start(self, loop: Loop) -> None:
@@ -51,17 +75,15 @@ class Checkpoints(Hook):
             logger.info(note)
         # Until now there was nothing to lose.
         self._listening.enter_context(self._requests.to_stop())
-        self._plan_next(0.0)
+        self._timer.restart()
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         if loop.stopped or loop.updates >= loop.total_updates:
             return
-        requests = self._requests
-        own = (requests.stop, requests.checkpoint or time.monotonic() >= self._due)
-        stop, is_due = max(self._ranks.gather(own))
+        stop, is_due = max(self._ranks.gather((self._requests.stop, self._timer.is_due)))
         if stop or is_due:
-            requests.checkpoint = False
-            self._write(loop)
+            with self._timer.writing():
+                self._write(loop)
         if stop:
             self.stopped_by = stop
             loop.stop()
@@ -73,6 +95,7 @@ class Checkpoints(Hook):
         began, policy = time.monotonic(), io.BytesIO()
         about = {"config": self._config, "crowding": self.ranks_per_core}
         if is_first := self._ranks.rank == 0:
+            assert loop.save_policy
             loop.save_policy(policy)
             self._job.keep_record(self._config)
             about["policy"] = os.path.normpath(self._cwd / destinations.destination(self._job.save_path))
@@ -82,13 +105,6 @@ class Checkpoints(Hook):
             steps = loop.env_runner.steps * self._ranks.size
             save_policy(self._job, policy.getvalue(), steps)
             print(f"Checkpointed after {steps} steps, in {time.monotonic() - began:.2f} s.", flush=True)
-        self._plan_next(time.monotonic() - began)
-
-    def _plan_next(self, seconds_taken: float) -> None:
-        wait = self._job.checkpoint_seconds
-        if wait is None:
-            wait = max(USUAL_SECONDS, _TRAINING_FOR_EACH_SECOND * seconds_taken)
-        self._due = time.monotonic() + wait if wait and self._ranks.rank == 0 else math.inf
 
 
 def save_policy(job: Job, policy: bytes, steps: int) -> Path:

@@ -1,6 +1,7 @@
 """Playing a saved policy on its task, for `evaluate` and `run --play`."""
 
 import argparse
+import functools
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,9 +9,11 @@ from typing import Any
 
 from baselines_repro.core.checkpoints.archive import blaming
 from baselines_repro.core.envs import catalogue
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.saved.policy import Given, SavedPolicy
 from baselines_repro.core.spaces import check_spaces_fit
+from baselines_repro.core.training import playing
 from baselines_repro.core.training.scores import BEST_POLICY
 
 # Half an hour of an Atari game, the usual cap; a game that waits for a button would otherwise never end.
@@ -37,7 +40,7 @@ def given_by(args: argparse.Namespace) -> Given:
     return Given(args.env, args.activation, network, args.env_kwargs, args.wrapper)
 
 
-def make_env(policy: SavedPolicy, seed: int | None, **choices: Any) -> tuple[Any, Monitor]:
+def make_env(policy: SavedPolicy, seed: int | None, **choices: Any) -> tuple[VecEnv, Monitor]:
     """`choices` are those of `recipe.follow`."""
     venv, monitor = policy._make_env(**choices)
     check_spaces_fit(policy, venv, choices["env_id"] or str(policy.env_id))
@@ -46,15 +49,15 @@ def make_env(policy: SavedPolicy, seed: int | None, **choices: Any) -> tuple[Any
 
 
 def play(
-    policy: SavedPolicy, venv: Any, monitor: Monitor, deterministic: bool, show: Callable[[], object] | None = None
+    policy: SavedPolicy, venv: VecEnv, monitor: Monitor, deterministic: bool, show: Callable[[], object] | None = None
 ) -> Iterator[tuple[float, int]]:
     """Each episode's true return and length, for ever. `show` is called before every step."""
-    observations, state, dones, reported = venv.reset(), None, None, 0
+    predict, reported = functools.partial(policy._policy.predict, deterministic=deterministic), 0
+    steps = playing.steps(predict, venv.step, venv.reset())
     while True:
         if show:
             show()
-        actions, state = policy._policy.predict(observations, state, dones, deterministic)
-        observations, _, dones, _ = venv.step(actions)
+        next(steps)
         while reported < len(monitor.episode_rewards):
             yield monitor.episode_rewards[reported], monitor.episode_lengths[reported]
             reported += 1

@@ -20,7 +20,7 @@ _ADOPTED_SETTINGS = ("count_every_step", "max_u")
 
 class Earlier(NamedTuple):
     policy: Path | None = None  # if it finished
-    state: Any = None  # this rank's, if it has a checkpoint
+    state: dict[str, Any] | None = None  # this rank's, if it has a checkpoint
     ranks_per_core: float | None = None
     own_policies: tuple[Path, ...] = ()  # where it may have saved one so far
     notes: tuple[str, ...] = ()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines_repro.core.envs.recipe import Recipe, follow
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.envs.vector.workers import SubprocVecEnv
 from baselines_repro.core.saved.evaluation import EPISODES, MAX_STEPS, Evaluation
@@ -24,13 +25,14 @@ class RunEvaluation(Evaluation):
             folder=folder,
             video=bool(args.eval_video),
         )
+        self._env_id: str = args.env
         # The policy has its own copy of the xml_file.
         kwargs = {name: value for name, value in (args.env_kwargs or {}).items() if name != "xml_file"}
         self._choices = {"env_id": args.env, "env_kwargs": kwargs, "wrappers": args.wrapper}
 
-    def _make_env(self, policy: SavedPolicy) -> Any:
+    def _make_env(self, policy: SavedPolicy) -> VecEnv:
         # A user's task may keep state in its module, or allow one simulator in a process.
-        is_users = ":" in self._env and not self._env.startswith("__main__:")
+        is_users = ":" in self._env_id and not self._env_id.startswith("__main__:")
         make = functools.partial(_one_env, policy._recipe, max_steps=self._max_steps, **self._choices)
         return self._open.enter_context(contextlib.closing((SubprocVecEnv if is_users else DummyVecEnv)([make])))
 

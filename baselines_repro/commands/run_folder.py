@@ -183,6 +183,6 @@ def write_json(path: Path, record: Mapping[str, Any]) -> None:
         file.write(f"{json.dumps(record, indent=2)}\n".encode())
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     """Schedules and activations as the command line writes them."""
     return getattr(value, "__name__", None) or str(value)

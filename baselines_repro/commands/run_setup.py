@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from gymnasium import Space
+
 from baselines_repro import logger
 from baselines_repro.commands import run_normalizing, typed_settings
 from baselines_repro.common.cmd_util import make_vec_env
@@ -15,6 +17,7 @@ from baselines_repro.core import flags, launch, originals, registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import catalogue, model_files, recipe
 from baselines_repro.core.envs.mujoco import stepping
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.core.envs.vector.observers import VecVideoRecorder
 from baselines_repro.core.envs.vector.workers import ShmemVecEnv, SubprocVecEnv
@@ -62,12 +65,12 @@ def normalizes(args: argparse.Namespace) -> bool:
     return env_type_of(args) in ("mujoco", "dm_control") and algorithm_of(args).normalizes
 
 
-def build_env(args: argparse.Namespace) -> Any:
+def build_env(args: argparse.Namespace) -> VecEnv:
     env_type, num_env = env_type_of(args), num_env_of(args)
     family = catalogue.family_of(catalogue.find_spec(args.env))
     workers = max(count for count in range(1, launch.cores_per_rank() + 1) if num_env % count == 0)
     stacking = algorithm_of(args).frame_stack if env_type == "atari" else None
-    venv: Any = make_vec_env(
+    venv = make_vec_env(
         args.env,
         env_type,
         num_env,
@@ -165,12 +168,12 @@ def settings_for(
     return settings
 
 
-def _can_be_typed(default: Any) -> bool:
+def _can_be_typed(default: object) -> bool:
     """Whether a command line could give this default again."""
     return getattr(default, "__name__", None) == "tanh" or flags.parse_literal(repr(default)) == default
 
 
-def make_session(args: argparse.Namespace, observation_space: Any) -> Any:
+def make_session(args: argparse.Namespace, observation_space: Space) -> Any:
     from baselines_repro.common.tf_util import get_session
     from baselines_repro.core.runtime.devices import session_config
 

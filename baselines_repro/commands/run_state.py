@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import Env
 
 from baselines_repro import logger
 from baselines_repro.core import destinations
 from baselines_repro.core.checkpoints.archive import Later, blaming, map_archive, read_archive, replacing, write_archive
 from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.log_formats import contents_of, deleted_files, refill
@@ -61,7 +63,7 @@ def hand_out(path: Path, states: list[Any], ranks: Ranks) -> dict[str, Any]:
     return states[0]
 
 
-def restore_monitors(env: Any, state: Mapping[str, Any]) -> None:
+def restore_monitors(env: VecEnv, state: Mapping[str, Any]) -> None:
     for index, saved in enumerate(state["monitors"]):
         env.map_envs(functools.partial(_refill_monitors, saved=saved), index)
 
@@ -75,7 +77,7 @@ def restore(path: Path, loop: Loop, evaluation: Hook, state: Mapping[str, Any]) 
         return loop.load_state_dict(state["loop"])
 
 
-def put_back_deleted_logs(folder: Path, env: Any, ranks: Ranks) -> None:
+def put_back_deleted_logs(folder: Path, env: VecEnv, ranks: Ranks) -> None:
     """Every rank must call this. A deleted file can be read for as long as it is open."""
     logs = deleted_files(getattr(output, "file", None) for output in logger.get_current().output_formats)
     for lost in ranks.gather([logs, *env.map_envs(_deleted_monitor_files)]):
@@ -84,19 +86,19 @@ def put_back_deleted_logs(folder: Path, env: Any, ranks: Ranks) -> None:
                 file.write(contents)
 
 
-def _deleted_monitor_files(env: Any) -> dict[str, bytes]:
+def _deleted_monitor_files(env: Env) -> dict[str, bytes]:
     return deleted_files(own.results_writer.f for own in _writing_monitors(env))
 
 
-def _writing_monitors(env: Any) -> list[Any]:
+def _writing_monitors(env: Env) -> list[Any]:
     return [layer for layer in layers(env) if isinstance(layer, Monitor) and layer.results_writer]
 
 
-def _monitor_files(env: Any) -> list[tuple[np.ndarray, float]]:
+def _monitor_files(env: Env) -> list[tuple[np.ndarray, float]]:
     return [(contents_of(own.results_writer.f), time.time() - own.tstart) for own in _writing_monitors(env)]
 
 
-def _refill_monitors(env: Any, saved: list[tuple[np.ndarray, float]]) -> None:
+def _refill_monitors(env: Env, saved: list[tuple[np.ndarray, float]]) -> None:
     for monitor, (contents, seconds) in zip(_writing_monitors(env), saved, strict=True):
         refill(monitor.results_writer.f, contents)
         monitor.tstart = time.time() - seconds

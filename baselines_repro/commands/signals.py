@@ -4,7 +4,7 @@ import contextlib
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 # A scheduler signals every process, and mpirun passes its own copy on, so one request may come twice.
@@ -27,7 +27,7 @@ class Requests:
         """A second such signal acts as usual."""
         return self._handling(["SIGINT", "SIGTERM"], self._note_stop)
 
-    def _note_stop(self, number: int, frame: Any) -> None:
+    def _note_stop(self, number: int, frame: object) -> None:
         if not self.stop:
             self.stop, self._asked_at = number, time.monotonic()
         elif time.monotonic() - self._asked_at > _SECONDS_FOR_AN_ECHO:
@@ -35,7 +35,7 @@ class Requests:
             signal.raise_signal(number)
 
     @contextlib.contextmanager
-    def _handling(self, names: list[str], handler: Any) -> Iterator[None]:
+    def _handling(self, names: list[str], handler: Callable[[int, object], object]) -> Iterator[None]:
         may_handle = threading.current_thread() is threading.main_thread()
         with contextlib.ExitStack() as undo:
             for number in signal.Signals:

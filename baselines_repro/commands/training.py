@@ -26,6 +26,7 @@ from baselines_repro.commands.signals import Requests
 from baselines_repro.core import destinations, originals, registry, run_context
 from baselines_repro.core.aborting import abort_on_exit
 from baselines_repro.core.envs import video
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import alone, launched_rank
 from baselines_repro.core.log_formats import StandardOutput
@@ -100,32 +101,36 @@ def _run(
             job.begin(record, earlier.own_policies)
         ranks.broadcast(None)  # No rank opens its logs before that has gone well.
         evaluation = stack.enter_context(RunEvaluation(args, job.folder)) if args.eval_interval else None
-        keeper = checkpoints.Checkpoints(job, ranks, requests, record, earlier, evaluation or Hook())
-        stack.callback(keeper.close)
+        checkpointer = checkpoints.Checkpoints(job, ranks, requests, record, earlier, evaluation or Hook())
+        stack.callback(checkpointer.close)
         del earlier  # Or a replay would be held twice.
 
-        env = stack.enter_context(contextlib.closing(_open_logs_and_env(args, ranks, job, notes, keeper.state)))
+        env = stack.enter_context(contextlib.closing(_open_logs_and_env(args, ranks, job, notes, checkpointer.state)))
         if start := settings.get("load_path"):  # A checkpoint has all that came of that file, which may be gone.
-            settings["load_path"] = None if keeper.state else stack.enter_context(disks.as_on_rank_0(start, ranks))
+            settings["load_path"] = (
+                None if checkpointer.state else stack.enter_context(disks.as_on_rank_0(start, ranks))
+            )
         is_watched = job.on_screen and progress.on_terminal()
         bar = [stack.enter_context(contextlib.closing(progress.ProgressBar()))] if is_watched else []
         with (
-            attached(keeper, outcome, *bar),
-            run_context.using(ranks_per_core=keeper.ranks_per_core, must_learn=True),
+            attached(checkpointer, outcome, *bar),
+            run_context.using(ranks_per_core=checkpointer.ranks_per_core, must_learn=True),
             _memory_explained(),
         ):
             model = learn(args, settings, env)
         result = {
-            "finished": not keeper.stopped_by,
+            "finished": not checkpointer.stopped_by,
             **outcome.summary(ranks),
             **(evaluation.summary() if evaluation else {}),
         }
         path = _finish(model, job, record, result, evaluation) if is_first else job.save_path
         run_state.put_back_deleted_logs(job.folder, env, ranks)
-    return model, path, keeper.stopped_by
+    return model, path, checkpointer.stopped_by
 
 
-def _open_logs_and_env(args: argparse.Namespace, ranks: Ranks, job: Job, notes: list[str], state: Any) -> Any:
+def _open_logs_and_env(
+    args: argparse.Namespace, ranks: Ranks, job: Job, notes: list[str], state: Mapping[str, Any] | None
+) -> VecEnv:
     """With a checkpoint's `state`, the logs open only when it is restored: they already say how the run began."""
     if state:
         logger.Logger.CURRENT = logger.Logger(str(job.folder), [StandardOutput()] if job.on_screen else [])
@@ -155,7 +160,7 @@ def _memory_explained() -> Iterator[None]:
         ) from error
 
 
-def learn(args: argparse.Namespace, settings: Mapping[str, Any], env: Any) -> Any:
+def learn(args: argparse.Namespace, settings: Mapping[str, Any], env: VecEnv) -> Any:
     run_setup.make_session(args, env.observation_space)
     network = run_setup.network_of(args.network)
     algorithm = registry.algorithm_module(args.alg)

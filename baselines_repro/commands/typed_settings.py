@@ -1,7 +1,6 @@
 """What no algorithm can mean by a setting on the command line. Each checks its own ranges besides."""
 
 import math
-from typing import Any
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
@@ -15,7 +14,7 @@ _LIMITS = ("max_grad_norm", "grad_norm_clipping", "clip_norm", "clip_obs", "norm
 _FILTERS = ("traj_limitation", "ret_threshold")
 
 
-def checked(name: str, value: Any, default: Any) -> Any:
+def checked(name: str, value: object, default: object) -> object:
     """The value as `learn` takes it."""
     if name.endswith(("_dir", "_file", "_name")) and value is not None:  # A folder may be called 1.
         return str(value)
@@ -37,7 +36,7 @@ def _most(name: str) -> float:
     return 10**7 if name.endswith("batch_size") else _LARGEST
 
 
-def _check_size(flag: str, value: Any, most: float) -> None:
+def _check_size(flag: str, value: object, most: float) -> None:
     if isinstance(value, list | tuple):
         for item in value:
             _check_size(flag, item, most)

@@ -33,7 +33,7 @@ class WrongLauncherError(UsageError):
         super().__init__(
             f"The launcher started {launched_size()} ranks, but it belongs to another MPI than the {library} that "
             "mpi4py loaded. Use that MPI's mpirun, or set MPI4PY_LIBMPI to the launcher's own libmpi.so. For srun, "
-            "give --mpi=pmi2 with MPICH, and --mpi=pmix with Open MPI. See docs/clusters.md."
+            "give --mpi=pmi2 with MPICH, and --mpi=pmix with Open MPI. See docs/long-runs.md."
         )
 
 

@@ -1,6 +1,6 @@
 """The discriminator, with Baselines' order of arguments."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from gail import adversary
 from gail.adversary import logit_bernoulli_entropy, logsigmoid
@@ -11,12 +11,12 @@ __all__ = ["TransitionClassifier", "logit_bernoulli_entropy", "logsigmoid"]
 class TransitionClassifier(adversary.TransitionClassifier):
     def __init__(
         self,
-        env: Any,
+        env: adversary.Task,
         hidden_size: int,
         entcoeff: float = 0.001,
         lr_rate: float | None = None,
         scope: str = "adversary",
         *,
-        embedding_shape: Any = None,
+        embedding_shape: int | Sequence[int] | None = None,
     ) -> None:
         super().__init__(env, hidden_size, entcoeff, lr_rate=lr_rate, scope=scope, embedding_shape=embedding_shape)

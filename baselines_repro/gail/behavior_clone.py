@@ -2,17 +2,21 @@
 
 from typing import Any
 
+from gymnasium import Env
+
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from gail import behavior_clone
+from gail.dataset import Mujoco_Dset
 from gail.imitation import Folder, PolicyFn
 
 __all__ = ["learn"]
 
 
 def learn(
-    env: Any,
+    env: Env | VecEnv,
     policy_func: PolicyFn,
-    dataset: Any,
+    dataset: Mujoco_Dset,
     optim_batch_size: int = 128,
     max_iters: float = 1e4,
     adam_epsilon: float = 1e-5,

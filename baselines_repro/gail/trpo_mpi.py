@@ -2,20 +2,25 @@
 
 from typing import Any
 
+from gymnasium import Env
+
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
 from gail import ppo_mpi, trpo_mpi
+from gail.adversary import TransitionClassifier
+from gail.dataset import Mujoco_Dset
 from gail.imitation import PolicyFn
 
 __all__ = ["learn"]
 
 
 def learn(
-    env: Any,
+    env: Env | VecEnv,
     policy_func: PolicyFn,
-    reward_giver: Any,
-    expert_dataset: Any,
+    reward_giver: TransitionClassifier,
+    expert_dataset: Mujoco_Dset,
     rank: int,
     pretrained: bool,
     pretrained_weight: Location | None,
@@ -33,6 +38,6 @@ def learn(
     return trpo_mpi.learn(env, policy_func, reward_giver, expert_dataset, **start, **settings)
 
 
-def _sample(env: Any, policy_func: PolicyFn, **settings: Any) -> Any:
+def _sample(env: Env | VecEnv, policy_func: PolicyFn, **settings: Any) -> Any:
     """Record demonstrations, as `gail.ppo_mpi.learn` does for this task."""
     return ppo_mpi.learn(env, policy_func, None, None, task="sample_trajectory", **settings)

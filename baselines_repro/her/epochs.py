@@ -1,42 +1,30 @@
 """Internal: after each epoch, test the policy, write a row of the log, and save."""
 
+import itertools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from baselines_repro import logger
-from baselines_repro.core import settings as check
-from baselines_repro.core.algorithms.her import Agent, was_success
+from baselines_repro.core.algorithms.her import Agent, Config, was_success
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.wrappers.monitor import monitors_paused
+from baselines_repro.core.experience.episode_stats import mean_or_nan
+from baselines_repro.core.nests import Nest
+from baselines_repro.core.training import playing
 from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.her.model import Model
-
-
-@dataclass(frozen=True, kw_only=True)
-class Config:
-    n_cycles: int
-    n_test_rollouts: int
-    test_with_polyak: bool
-    policy_save_interval: int
-
-    def __post_init__(self) -> None:
-        for name, least in (("n_cycles", 1), ("n_test_rollouts", 0), ("policy_save_interval", 0)):
-            object.__setattr__(self, name, check.count(name, getattr(self, name), least))
-        check.switch("test_with_polyak", self.test_with_polyak)
-
-
-def _mean(values: Any) -> float:
-    return float(np.mean(values)) if len(values) else math.nan
 
 
 class Epochs(Hook):
     """Without an `eval_env`, it tests on the environments that train, and their monitors leave those episodes out."""
 
-    def __init__(self, config: Config, agent: Agent, model: Model, eval_env: Any, folder: Path | None) -> None:
+    def __init__(
+        self, config: Config, agent: Agent, model: Model, eval_env: VecEnv | None, folder: Path | None
+    ) -> None:
         self._config, self._agent, self._model, self._folder = config, agent, model, folder
         self._own_env_runner = None if eval_env is None else EnvRunner(eval_env)
         self._tested, self._best = 0, -1.0
@@ -46,10 +34,10 @@ class Epochs(Hook):
             return
         agent, epoch = self._agent, (loop.updates - 1) // self._config.n_cycles
         row = self._test(loop.env_runner) if self._config.n_test_rollouts else {}
-        row |= {"train/success_rate": _mean(agent.successes), "train/episode": agent.episodes}
+        row |= {"train/success_rate": mean_or_nan(agent.successes), "train/episode": agent.episodes}
         for name, statistics in agent.learner.statistics.items():
             moments = agent.learner.session.run({part: statistics.variables[part] for part in ("mean", "std")})
-            row |= {f"stats_{name[0]}/{part}": _mean(values) for part, values in moments.items()}
+            row |= {f"stats_{name[0]}/{part}": mean_or_nan(values) for part, values in moments.items()}
         row = dict(zip(row, np.mean(agent.ranks.gather(list(row.values())), axis=0).tolist(), strict=True))
         agent.successes.clear()
         if agent.ranks.rank == 0:
@@ -72,17 +60,26 @@ class Epochs(Hook):
     def _play(self, env_runner: EnvRunner) -> dict[str, float]:
         """The first so many episodes of each environment, since the first to end of them all would be the shortest."""
         config, learner = self._config, self._agent.learner
-        left, successes, values = np.full(env_runner.env.num_envs, config.n_test_rollouts), [], []
-        for _ in range(config.n_test_rollouts * self._agent.config.horizon):
-            actions, q = learner.actions_and_values(env_runner.observations, config.test_with_polyak)
-            env_runner.observations, _, dones, infos = env_runner.env.step(learner.for_task(actions))
-            values += q[left > 0, 0].tolist()
+        left, successes, values = np.full(env_runner.env.num_envs, config.n_test_rollouts), [], list[float]()
+
+        def predict(observations: Nest, *_: object) -> tuple[np.ndarray, None]:
+            actions, q = learner.actions_and_values(observations, config.test_with_polyak)
+            values.extend(q[left > 0, 0].tolist())
+            return learner.for_task(actions), None
+
+        steps = playing.steps(predict, env_runner.env.step, env_runner.observations)
+        for *_, step in itertools.islice(steps, config.n_test_rollouts * self._agent.config.horizon):
+            env_runner.observations, _, dones, infos = step
             successes += [was_success(infos[index]) for index in np.flatnonzero(dones * (left > 0))]
             left -= np.asarray(dones, bool)
             if left.max() <= 0:
                 break
         self._tested += len(successes)
-        return {"test/success_rate": _mean(successes), "test/mean_Q": _mean(values), "test/episode": self._tested}
+        return {
+            "test/success_rate": mean_or_nan(successes),
+            "test/mean_Q": mean_or_nan(values),
+            "test/episode": self._tested,
+        }
 
     def _save(self, epoch: int, success_rate: float) -> None:
         names, interval = ["latest"], self._config.policy_save_interval

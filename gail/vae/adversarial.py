@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from gymnasium import spaces
+from gymnasium import Env, spaces
 
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.runtime.session import in_graph_mode
@@ -40,7 +41,7 @@ def clips_for(vae: TrajectoryVAE, path: Any, is_mocap: bool, quiet: bool = False
     return load_state_dataset(path, None, timestep, window=window, quiet=quiet)
 
 
-def open_sources(vae_path: Location, expert_path: Location, env: Any) -> tuple[TrajectoryVAE, StateDataset]:
+def open_sources(vae_path: Location, expert_path: Location, env: Env | VecEnv) -> tuple[TrajectoryVAE, StateDataset]:
     vae = load(vae_path)
     clips = clips_for(vae, expert_path, is_motion_capture(expert_path))
     (step,), wanted = as_vec_env(env).map_envs(lambda own: getattr(own, "dt", None)), clips.control_timestep
@@ -62,12 +63,12 @@ def policy_from(vae: TrajectoryVAE) -> Callable[..., MlpPolicy]:
     sums = {"runningsum": mean, "runningsumsq": mean**2 + std**2, "count": np.array(1.0)}
     weights |= {f"obfilter/{name}": _STEPS_SEEN * own for name, own in sums.items()}
 
-    def policy_fn(name: str, ob_space: Any, ac_space: Any) -> MlpPolicy:
+    def policy_fn(name: str, ob_space: spaces.Space, ac_space: spaces.Space) -> MlpPolicy:
         matrix, offset, more = _head(vae, as_gymnasium(ac_space))
         first = weights | more | {"pol/final/kernel": weights["pol/final/kernel"] @ matrix}
         first["pol/final/bias"] = weights["pol/final/bias"] @ matrix + offset
 
-        def starting_as_decoder(getter: Callable[..., Any], name: str, **settings: Any) -> Any:
+        def starting_as_decoder(getter: Callable[..., Any], name: str, **settings: object) -> tf.Variable:
             values = next((own for end, own in first.items() if name.endswith(f"/{end}")), None)
             if values is not None:
                 settings["initializer"] = tf.constant_initializer(values)
@@ -79,7 +80,7 @@ def policy_from(vae: TrajectoryVAE) -> Callable[..., MlpPolicy]:
     return policy_fn
 
 
-def _head(vae: TrajectoryVAE, space: Any) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+def _head(vae: TrajectoryVAE, space: spaces.Space) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
     """The matrix and offset that turn the decoder's outputs into the policy's, and any more of its variables."""
     scale, choices = vae.units.action_scale, vae.units.choices
     if scale is not None and isinstance(space, spaces.Box) and space.low.size == scale.shape[1]:
@@ -100,7 +101,7 @@ def _head(vae: TrajectoryVAE, space: Any) -> tuple[np.ndarray, np.ndarray, dict[
     )
 
 
-def _offered(space: Any) -> list[tuple[int, int]]:
+def _offered(space: spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary) -> list[tuple[int, int]]:
     """Each part of a discrete action with each of its values, in the order of a policy's logits."""
     if isinstance(space, spaces.MultiBinary):
         space = spaces.MultiDiscrete(np.full(space.shape, 2))

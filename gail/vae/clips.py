@@ -73,7 +73,7 @@ class StateDataset:
     def shape(self) -> tuple[int, int, int]:
         return len(self), self.window, self.states.shape[1]
 
-    def __getitem__(self, index: Any) -> np.ndarray:
+    def __getitem__(self, index: int | slice | np.ndarray) -> np.ndarray:
         return self.states[self._firsts[index][..., None] + np.arange(self.window)]
 
     def draw(self, count: int, generator: np.random.Generator) -> np.ndarray:

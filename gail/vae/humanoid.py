@@ -92,7 +92,7 @@ class HumanoidCMU(gymnasium.Env):
         self.observation_space = spaces.Box(-np.inf, np.inf, self._observe().shape, np.float32)
         self.action_space = spaces.Box(-1, 1, (self._model.nu,), np.float32)
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, dict]:
         """Standing, with its arms out."""
         super().reset(seed=seed)
         self._mujoco.mj_resetData(self._model, self._data)
@@ -107,7 +107,7 @@ class HumanoidCMU(gymnasium.Env):
         self._data.qpos[2] -= min(0.0, _clearance(self._model, self._data, self._data.qpos))
         return self._observe()
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict]:
         self._data.ctrl[:] = action
         self._mujoco.mj_step(self._model, self._data, self._substeps)
         return self._observe(), self.dt, bool(self._head[2] < self._fall_height), False, {}

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from numpy.typing import ArrayLike
 from tensorflow import Tensor
 
 from baselines_repro.core.acting.dense import INPUT_LIMIT
@@ -55,7 +56,7 @@ class Part:
     def _build(self) -> None:
         raise NotImplementedError
 
-    def get_trainable_variables(self) -> list[Any]:
+    def get_trainable_variables(self) -> list[tf.Variable]:
         return list(self.variables.values())
 
     def get_weights(self) -> dict[str, np.ndarray]:
@@ -69,7 +70,7 @@ class Part:
     def _standardized(self, states: Tensor) -> Tensor:
         return tf.clip_by_value((states - self.units.mean) / self.units.std, -INPUT_LIMIT, INPUT_LIMIT)
 
-    def _checked(self, states: Any) -> np.ndarray:
+    def _checked(self, states: ArrayLike) -> np.ndarray:
         states = np.asarray(states, np.float32)
         if states.shape[-1:] != self.units.mean.shape or not states.size:
             raise UsageError(
@@ -122,7 +123,7 @@ class Encoder(Part):
             seq_len_max=steps, x=x, cs_prev=blank, h_prev=blank, w=kernel, b=bias, cell_clip=-1, **peepholes
         ).h
 
-    def posterior(self, states: Any) -> tuple[np.ndarray, np.ndarray]:
+    def posterior(self, states: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The mean and deviation of a clip's embedding: [T, D] -> [Z], or for a batch [B, T, D] -> [B, Z].
 
         It has only ever read windows, so for a longer clip these are the means over windows that overlap by half.
@@ -138,7 +139,7 @@ class Encoder(Part):
         mean, std = (own.reshape(*windows.shape[:-2], -1).mean(axis=-2) for own in found)
         return mean, std
 
-    def get_laten_vector(self, states: Any, stochastic: bool = False) -> np.ndarray:
+    def get_laten_vector(self, states: ArrayLike, stochastic: bool = False) -> np.ndarray:
         """The embedding: the mean of `posterior`, or a draw from it."""
         mean, std = self.posterior(states)
         return np.float32(np.random.normal(mean, std)) if stochastic else mean  # type: ignore[return-value]
@@ -161,7 +162,7 @@ class Decoder(Part):
     def mean(self, states: Tensor, z: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def predict(self, states: Any, embedding: Any) -> np.ndarray:
+    def predict(self, states: ArrayLike, embedding: ArrayLike) -> np.ndarray:
         """The mean for one state or many, from those and an embedding alone: one for all, or one for each."""
         states, size = self._checked(states), self.config.latent_size
         if np.shape(embedding) not in ((size,), (1, size), (*states.shape[:-1], size)):

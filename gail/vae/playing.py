@@ -15,6 +15,7 @@ from baselines_repro.core.envs import video
 from baselines_repro.core.envs.recipe import follow
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.saved.policy import SavedPolicy, open_policy
+from baselines_repro.core.training import playing
 from gail.conditioning import FINGERPRINT
 from gail.vae.clips import Clip
 from gail.vae.humanoid import HumanoidCMU
@@ -42,11 +43,15 @@ class Player:
         observation, _ = env.reset()
         if clip.motion is not None:
             observation = env.start_from(clip.motion[first])
-        terminated = truncated = False
-        while not (terminated or truncated):
+
+        def predict(observation: Any, *unused: object) -> tuple[np.ndarray, None]:
             action, _ = self._policy.predict(np.append(observation, z), deterministic=not self._stochastic)
-            observation, reward, terminated, truncated, _ = env.step(action if action.ndim else action.item())
+            return action if action.ndim else action.item(), None
+
+        for *_, (_, reward, terminated, truncated, _) in playing.steps(predict, env.step, observation):
             yield float(reward), terminated
+            if terminated or truncated:
+                return
 
     def episode(self, clip: Clip) -> tuple[float, int, bool]:
         """The return, the length and whether it ended early. Motion capture starts from a random pose of the clip."""

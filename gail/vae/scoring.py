@@ -48,7 +48,7 @@ def evaluate(vae: TrajectoryVAE, dataset: StateDataset) -> dict[str, Any]:
         f"shuffled_{name}": np.mean([each[name] for each in others], axis=0) if others else None for name in own
     }
 
-    def means(rows: Any) -> dict[str, float | None]:
+    def means(rows: slice | np.ndarray) -> dict[str, float | None]:
         return {name: None if each is None else float(each[rows].mean()) for name, each in (by_step | shuffled).items()}
 
     by_clip = {clip.name: means(owners == index) for index, clip in enumerate(clips)}

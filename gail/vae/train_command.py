@@ -141,8 +141,7 @@ def _run(
     requests: Requests,
 ) -> int:
     is_first, first, stop = trainer.ranks.rank == 0, trainer.iterations, 0
-    wait = checkpoints.USUAL_SECONDS if args.checkpoint_seconds is None else args.checkpoint_seconds
-    began = saved_at = time.monotonic()
+    timer, began = checkpoints.CheckpointTimer(args.checkpoint_seconds, requests), time.monotonic()
 
     def save() -> Path:
         state = trainer.state_dict() | {"last": last, "record": record, "logger": logger.get_current().state_dict()}
@@ -158,16 +157,14 @@ def _run(
             trainer.step(last, args.log_interval)
             bar.update()
             stop = max(trainer.ranks.gather(requests.stop))
-            if is_first and (requests.checkpoint or 0 < wait <= time.monotonic() - saved_at):
-                save()
-                requests.checkpoint, saved_at = False, time.monotonic()
+            if is_first and timer.is_due:
+                with timer.writing():
+                    save()
                 print(f"Checkpointed after {trainer.iterations} iterations.", flush=True)
     stop = stop if trainer.iterations < last else 0
     if is_first:
-        summary = (
-            f"{trainer.iterations} iterations, the last {trainer.iterations - first} in"
-            if first
-            else f"{trainer.iterations} iterations in"
+        summary = f"{trainer.iterations} iterations" + (
+            f", the last {trainer.iterations - first} in" if first else " in"
         )
         logger.info(f"{'Stopped after' if stop else 'Finished'} {summary} {time.monotonic() - began:.0f} s.")
         path = save()

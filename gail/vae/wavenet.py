@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -97,7 +96,7 @@ class WaveNetStateDecoder(StateDecoder):
         with self._sharing():
             guess, _, local, shared = self._conditions(states, z)
 
-        def decode(index: Tensor, surprise: Tensor, found: Any, pasts: list[Any]) -> tuple:
+        def decode(index: Tensor, surprise: Tensor, found: tf.TensorArray, pasts: list[tf.TensorArray]) -> tuple:
             def taps(layer: int, x: Tensor, offsets: list[int]) -> Tensor:
                 past = pasts[layer] = pasts[layer].write(index, x)
                 earlier = [past.read(tf.maximum(index - n, 0)) * tf.cast(index >= n, tf.float32) for n in offsets[1:]]

@@ -19,7 +19,7 @@ from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.episode_stats import EpisodeStats
 from baselines_repro.core.experience.rollout import Collector, StepCollector
-from baselines_repro.core.experience.rollout_replay import RolloutBuffer, Stretches
+from baselines_repro.core.experience.rollout_replay import RolloutBuffer, Trajectories
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.acting import GraphForward
@@ -247,7 +247,7 @@ class Agent(RolloutAgent):
         self.actor_critic.count_observations(map_nest(lambda table: table[:, :-1], rollout.observations), self.ranks)
         return stats
 
-    def _finish(self, observations: Nest, starts: np.ndarray) -> Stretches:
+    def _finish(self, observations: Nest, starts: np.ndarray) -> Trajectories:
         rows, shape = self.collector.finish(observations, starts), (len(starts), self.config.nsteps)
 
         def with_last(earlier: np.ndarray, last: np.ndarray) -> np.ndarray:
@@ -258,9 +258,9 @@ class Agent(RolloutAgent):
         flat = map_nest(lambda part: part.reshape(-1, *part.shape[2:]), seen)
         probabilities = self.model.probabilities_of(flat, rows.initial_state, all_starts.ravel()).reshape(*shape, -1)
         actions, rewards = rows.actions.reshape(shape), rows.rewards.reshape(shape)
-        return Stretches(seen, actions, rewards, all_starts[:, 1:], probabilities, rows.initial_state, all_starts)
+        return Trajectories(seen, actions, rewards, all_starts[:, 1:], probabilities, rows.initial_state, all_starts)
 
-    def _learn_from(self, rollout: Stretches) -> dict[str, float]:
+    def _learn_from(self, rollout: Trajectories) -> dict[str, float]:
         if self.collector.state is not None and not self.config.true_states:
             rollout = rollout._replace(state=np.zeros_like(self.collector.state))
         return (self._train or self.model.train)(*rollout.flattened(), self.steps)

@@ -10,7 +10,7 @@ from baselines_repro.core.experience.replay import ReplayBuffer
 from baselines_repro.core.nests import Nest, leaves, map_nest
 
 
-class Stretches(NamedTuple):
+class Trajectories(NamedTuple):
     """T steps of N environments, in the order in which both originals pass them."""
 
     observations: Nest  # [N, T + 1, ...]
@@ -38,7 +38,7 @@ class RolloutBuffer(ReplayBuffer):
     def rollouts(self) -> int:
         return len(self) // (self._shape[0] * self._shape[1])
 
-    def add_rollout(self, rollout: Stretches) -> None:
+    def add_rollout(self, rollout: Trajectories) -> None:
         def rows(nest: Nest, first: int = 0) -> Nest:
             return map_nest(lambda part: np.concatenate(part[:, first : first + self._shape[1]]), nest)
 
@@ -62,11 +62,11 @@ class RolloutBuffer(ReplayBuffer):
             column.write(slice(self._cursor, end), rows)
         self._filled, self._cursor = max(self._filled, end), end % self._capacity
 
-    def sample_rollout(self) -> Stretches:
+    def sample_rollout(self) -> Trajectories:
         """One of each environment's own, drawn from NumPy's global generator as in the originals."""
         num_envs, steps = self._shape
         firsts = (np.random.randint(0, self.rollouts, num_envs) * num_envs + np.arange(num_envs)) * steps
         before, acted, rewards, after, dones = self.read(firsts[:, None] + np.arange(steps))
         observations = map_nest(lambda first, last: np.concatenate([first, last[:, -1:]], axis=1), before, after)
         state, starts = acted["state"][:, 0] if "state" in acted else None, np.hstack([acted["starts"][:, :1], dones])
-        return Stretches(observations, acted["actions"], rewards, dones, acted["probabilities"], state, starts)
+        return Trajectories(observations, acted["actions"], rewards, dones, acted["probabilities"], state, starts)

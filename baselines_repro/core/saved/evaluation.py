@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from gymnasium import Env
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location, check_writable, read_archive, replacing
 from baselines_repro.core.envs import catalogue, replica, video
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
@@ -24,7 +26,7 @@ from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.saved.policy import SavedPolicy
 from baselines_repro.core.seeding import check_seed
 from baselines_repro.core.spaces import check_spaces_fit
-from baselines_repro.core.training import scores, trials
+from baselines_repro.core.training import playing, scores
 from baselines_repro.core.training.attaching import attached, attached_hooks, offered_to_threads
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.core.training.scores import Score
@@ -33,9 +35,7 @@ EPISODES, MAX_STEPS = 10, 27_000
 
 
 class ModelInTraining(NamedTuple):
-    """What is being trained."""
-
-    env: Any
+    env: VecEnv | None
     ranks: Ranks
     save: Callable[[Location], object]
 
@@ -58,7 +58,7 @@ class Evaluation(Hook):
 
     def __init__(
         self,
-        env: Any,
+        env: str | Env | VecEnv,
         interval: int = 10_000,
         episodes: int = EPISODES,
         *,
@@ -103,7 +103,7 @@ class Evaluation(Hook):
 
     def __exit__(self, *exception: object) -> None:
         self._venv = self._training_in = None
-        with trials.own_global_generators(self._seed):
+        with playing.own_global_generators(self._seed):
             self._open.close()
 
     def on_start(self, loop: Loop) -> None:
@@ -125,7 +125,7 @@ class Evaluation(Hook):
         if ranks.rank:
             return
         check_writable(self._file(scores.BEST_POLICY), "Evaluation's folder")
-        with trials.own_global_generators(self._seed):
+        with playing.own_global_generators(self._seed):
             policy = self._snapshot()[1]
             if self._venv is None:
                 self._venv = self._make_env(policy)
@@ -155,13 +155,13 @@ class Evaluation(Hook):
         assert self._folder is not None
         return self._folder / name
 
-    def _make_env(self, policy: SavedPolicy) -> Any:
+    def _make_env(self, policy: SavedPolicy) -> VecEnv:
         if not isinstance(self._env, str):
             return as_vec_env(self._env)
         venv = replica.from_id(catalogue.current_id(self._env, logger.info), policy._recipe)
         return self._open.enter_context(contextlib.closing(venv))
 
-    def _env_for(self, policy: SavedPolicy) -> Any:
+    def _env_for(self, policy: SavedPolicy) -> VecEnv:
         venv = replica.as_in_training(self._venv, policy._recipe, policy._normalizer)
         check_spaces_fit(policy, venv, "the evaluation environment")
         return venv
@@ -190,7 +190,7 @@ class Evaluation(Hook):
         return not stops
 
     def _score(self, steps: int) -> None:
-        with trials.own_global_generators(self._seed):
+        with playing.own_global_generators(self._seed):
             saved, policy = self._snapshot()
             returns, lengths, successes, were_cut = map(list, zip(*self._play(policy, steps), strict=True))
         # Some tasks speak of success only when it comes.
@@ -205,15 +205,15 @@ class Evaluation(Hook):
         for output in scores.tensorboard_outputs():
             output.write_scalars(scores.scalars(score), score.steps)
 
-    def _play(self, policy: SavedPolicy, steps: int) -> list[trials.Episode]:
+    def _play(self, policy: SavedPolicy, steps: int) -> list[playing.Episode]:
         venv, show = self._env_for(policy), None
-        trials.seed_everything(venv, self._seed)
+        playing.seed_everything(venv, self._seed)
         with contextlib.ExitStack() as stack:
             if self._video:
                 writer = video.VideoWriter(self._file(f"videos/evaluation-{steps:010d}.mp4"), video.frame_rate(venv))
                 show = functools.partial(_record, venv, stack.enter_context(contextlib.closing(writer)))
             predict = functools.partial(policy._policy.predict, deterministic=self._deterministic)
-            return trials.play(predict, venv, self._episodes, self._max_steps, show)
+            return playing.play(predict, venv, self._episodes, self._max_steps, show)
 
     def _keep(self, policy: bytes) -> None:
         self._best_policy = policy
@@ -259,7 +259,7 @@ def evaluate_cloning(model: ModelInTraining, rounds: Iterable[int], is_warm_star
         own._training_in = None
 
 
-def _record(venv: Any, writer: video.VideoWriter) -> None:
+def _record(venv: VecEnv, writer: video.VideoWriter) -> None:
     try:
         frame = venv.env_method("render", "rgb_array", indices=0)[0]
     except NotImplementedError:

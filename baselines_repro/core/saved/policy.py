@@ -4,11 +4,13 @@ import contextlib
 import contextvars
 import importlib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import Env, Space
+from numpy.typing import ArrayLike
 
 from baselines_repro import logger
 from baselines_repro.core import run_context
@@ -23,6 +25,7 @@ from baselines_repro.core.envs.flattening import as_flattened
 from baselines_repro.core.envs.goals import GoalLayout
 from baselines_repro.core.envs.part_stats import normalize_as_saved
 from baselines_repro.core.envs.recipe import Recipe, follow, recipe_of
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.normalize import VecNormalize, find_normalizer
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
@@ -39,17 +42,17 @@ NETWORK_IN_TRAINING: contextvars.ContextVar[dict[str, Any] | None] = contextvars
 
 @dataclass(frozen=True)
 class EnvDescription:
-    """What a model saves about its environment. The recipe is read now, since that may be closed by the time."""
+    """What a model saves about its environment. The recipe is read at once, while the environment is open."""
 
     recipe: Recipe | None = None
     normalizer: VecNormalize | None = None
     # From the file of a model that was loaded without an environment, so that saving it again loses nothing.
     loaded_statistics: dict[str, Any] | None = None
     network: dict[str, Any] | None = None
-    batch: Any = None  # The environments, if they have Gymnasium's normalising wrappers.
+    batch: VecEnv | None = None  # The environments, if they have Gymnasium's normalising wrappers.
 
     @classmethod
-    def of(cls, venv: Any) -> "EnvDescription":
+    def of(cls, venv: VecEnv) -> "EnvDescription":
         batch = venv if wrapper_statistics.of_batch(venv) else None
         return cls(
             recipe_of(venv),
@@ -81,7 +84,7 @@ def save_policy(target: Location, *arguments: Any, **model: Any) -> None:
 
 
 def describe_policy(
-    algorithm: str, env_description: EnvDescription, observation_space: Any, action_space: Any, **model: Any
+    algorithm: str, env_description: EnvDescription, observation_space: Space, action_space: Space, **model: Any
 ) -> dict[str, Any]:
     """The contents of a file. `model` has `variables` and `acting`, and whatever else its own loader needs."""
     if broken := [name for name, value in model["variables"].items() if not np.isfinite(value).all()]:
@@ -122,12 +125,12 @@ class SavedPolicy:
     def predict(
         self,
         observation: Nest,
-        state: Any = None,
-        mask: Any = None,
+        state: np.ndarray | None = None,
+        mask: ArrayLike | None = None,
         deterministic: bool = True,
         *,
-        action_masks: Any = None,
-    ) -> tuple[np.ndarray, Any]:
+        action_masks: ArrayLike | None = None,
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         """`(actions, state)` for one raw observation or a batch. The actions are within their bounds.
 
         A recurrent policy takes back the `state` that it returned (None to begin), and a `mask` that is true for each
@@ -142,7 +145,7 @@ class SavedPolicy:
         observation = with_given_mask(self.observation_space, observation, action_masks)
         return self._policy.predict(self._normalized(observation), state, mask, deterministic)
 
-    def _make_env(self, **choices: Any) -> tuple[Any, Monitor]:
+    def _make_env(self, **choices: Any) -> tuple[VecEnv, Monitor]:
         """The task with all that stood between it and the network, for `_policy` to act in. See `recipe.follow`."""
         bare: Recipe = {"env": None, "env_kwargs": {}, "wrappers": [], "vector_wrappers": []}
         return follow(self._recipe or bare, self._normalizer, **choices)
@@ -160,7 +163,7 @@ class SavedPolicy:
 def _policy(
     acting: Mapping[str, Any],
     variables: Mapping[str, np.ndarray],
-    spaces: tuple[Any, Any],
+    spaces: tuple[Space, Space],
     generator: np.random.Generator,
     threads: int | None,
 ) -> Policy:
@@ -195,7 +198,12 @@ class Given(NamedTuple):
 
 
 def load(
-    path: Location, *, seed: int | None = None, env: Any = None, activation: Any = None, network: Any = None
+    path: Location,
+    *,
+    seed: int | None = None,
+    env: str | Env | VecEnv | None = None,
+    activation: str | Callable | None = None,
+    network: str | Callable | None = None,
 ) -> SavedPolicy:
     """Open a policy that any algorithm saved, here or in the originals. No code from the file runs.
 

@@ -1,11 +1,13 @@
 """Giving a model that has been built the contents of a file, and making sure that it is then the saved policy."""
 
 import contextlib
+import copy
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 
 from baselines_repro import logger
 from baselines_repro.core.checkpoints import normalizers
@@ -13,6 +15,7 @@ from baselines_repro.core.checkpoints.archive import Location, blaming, read_arc
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.checkpoints.variables import variables_in
 from baselines_repro.core.envs import wrapper_statistics
+from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask, mask_of
 from baselines_repro.core.nests import map_nest
@@ -28,15 +31,38 @@ _SPREADS = np.geomspace(0.1, 300, 32)
 
 @contextlib.contextmanager
 def restoring(
-    source: Location, names_in_order: Sequence[str], env_description: EnvDescription, save: Callable[[Location], object]
+    source: Location,
+    names_in_order: Sequence[str],
+    env_description: EnvDescription,
+    save: Callable[[Location], object],
+    undo: Callable[[], object] | None = None,
 ) -> Iterator[dict[str, np.ndarray]]:
-    """Yields the file's variables, for the model to set. `save` is the model's own."""
+    """Yields the file's variables, for the model to set. `save` is the model's own.
+
+    If the file is refused, the environment gets its statistics back, and `undo` must give the model its variables back.
+    Only a model that has just been built, and so has nothing to lose, leaves `undo` out.
+    """
     contents = read_any(source)
-    yield variables_in(contents, source, names_in_order)
-    restore_statistics(contents, source, env_description)
-    if _can_act(contents):
-        save(file := io.BytesIO())
-        refuse_another_policy(contents, read_archive(source, file.getvalue()), source)
+    variables = variables_in(contents, source, names_in_order)
+    with contextlib.ExitStack() as on_refusal:
+        _plan_to_put_statistics_back(env_description, on_refusal)
+        if undo:
+            on_refusal.callback(undo)
+        yield variables
+        restore_statistics(contents, source, env_description)
+        if _can_act(contents):
+            save(file := io.BytesIO())
+            refuse_another_policy(contents, read_archive(source, file.getvalue()), source)
+        on_refusal.pop_all()
+
+
+def _plan_to_put_statistics_back(env_description: EnvDescription, stack: contextlib.ExitStack) -> None:
+    if normalizer := env_description.normalizer:
+        stack.callback(normalizer.load_statistics, copy.deepcopy(normalizer.describe()))
+        for attribute in (_OF_OBSERVATIONS | _OF_REWARDS).values():
+            stack.callback(setattr, normalizer, attribute, getattr(normalizer, attribute))
+    if (batch := env_description.batch) is not None:
+        stack.callback(wrapper_statistics.restore_batch, copy.deepcopy(wrapper_statistics.of_batch(batch)), batch)
 
 
 def _can_act(contents: Mapping[str, Any]) -> bool:
@@ -88,8 +114,8 @@ def _warn_of_missing(source: Location, wrapper: str) -> None:
     )
 
 
-def _take_settings(saved: Mapping[str, Any], normalizer: Any, is_normalized: bool, source: Location) -> None:
-    """Each that the user has left at its default."""
+def _take_settings(saved: Mapping[str, Any], normalizer: VecNormalize, is_normalized: bool, source: Location) -> None:
+    """Take from the file each setting that the user has left at its default."""
     for name, attribute in (_OF_OBSERVATIONS | _OF_REWARDS).items():
         if (own := getattr(normalizer, attribute)) == normalizers.DEFAULTS[name]:
             setattr(normalizer, attribute, saved[name])
@@ -126,7 +152,7 @@ def _outputs(policy: SavedPolicy, as_actions: bool) -> np.ndarray:
     """On the same observations for every policy. Some heads also hold what only exploration uses."""
     generator = np.random.default_rng(0)
 
-    def drawn(space: Any) -> np.ndarray:
+    def drawn(space: Space) -> np.ndarray:
         if space.dtype.kind == "f":
             return (generator.normal(size=(*space.shape, len(_SPREADS))) * _SPREADS).T.reshape(-1, *space.shape)
         space.seed(0)

@@ -1,4 +1,4 @@
-"""The main job's hot path: the steps of one environment, with one compiled call between each and the next.
+"""The fast rollout: the steps of one environment, with one compiled call between each and the next.
 
 It does what `EnvRunner.advance` does through DummyVecEnv, VecNormalize, ClipActionsWrapper and a SnapshotCollector,
 with the same results. Going through those layers takes longer than the physics of a MuJoCo task.
@@ -6,7 +6,7 @@ with the same results. Going through those layers takes longer than the physics 
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from gymnasium import spaces
@@ -19,6 +19,7 @@ from baselines_repro.core.envs.mujoco.tasks import Outcome, effort, limited
 from baselines_repro.core.envs.outputs import check_observation
 from baselines_repro.core.envs.patches import is_unpatched
 from baselines_repro.core.envs.running_stats import RunningMeanStd, absorb_one, scale_rewards
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper
@@ -28,7 +29,7 @@ from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.training import finite
 from baselines_repro.core.training.loop import EnvRunner
 
-_FEWEST_STEPS_TO_LOOK = 60  # Finding out whether a task can be stepped lean takes as long as that saves in 20.
+_FEWEST_STEPS_TO_CHECK = 60  # The check costs what 20 lean steps save, so short rollouts skip it.
 _STEPPING = ("step", "step_async", "step_wait")
 _NORMALIZING = ("_obfilt", "normalize_obs", "normalize_reward")
 
@@ -42,7 +43,7 @@ def collect_fast(env_runner: EnvRunner, collector: Collector, steps: int, clip_a
     normalizer = env_runner.env if _is_plain_normalizer(env_runner.env) else None
     batch = normalizer.venv if normalizer else env_runner.env
     if not (steps and _is_one_plain_env(batch) and isinstance(collector, SnapshotCollector) and collector.kernel):
-        if steps >= _FEWEST_STEPS_TO_LOOK:
+        if steps >= _FEWEST_STEPS_TO_CHECK:
             reconsider(getattr(env_runner.env, "unwrapped", None))
         return 0
     env, statistics = batch.map_envs(lambda adapted: adapted)[0], _pack(normalizer)
@@ -55,7 +56,7 @@ def collect_fast(env_runner: EnvRunner, collector: Collector, steps: int, clip_a
     if isinstance(env, LeanAdapter):
         lean = env.reconsider()
     else:
-        lean = as_lean(env) if steps >= _FEWEST_STEPS_TO_LOOK else None
+        lean = as_lean(env) if steps >= _FEWEST_STEPS_TO_CHECK else None
     ends = np.zeros(steps, bool)
     if lean:
         observation, rewards = _step_in_kernel(env_runner, env, lean, acting, ends)
@@ -94,7 +95,7 @@ def _bounds(space: Any, clip_actions: bool, clipping: ClipActionsWrapper | None)
 
 
 def _step_one_by_one(
-    env_runner: EnvRunner, env: Any, step: Callable[[Any], Step], acting: tuple, ends: np.ndarray
+    env_runner: EnvRunner, env: Adapter, step: Callable[[Any], Step], acting: tuple, ends: np.ndarray
 ) -> tuple[np.ndarray, list[float]]:
     """Fills `ends`, and returns the last observation and the rewards. It stops early at a bad observation."""
     kernel = compiled(_pick if isinstance(env.action_space, spaces.Discrete) else _act, _see, absorb_one, noisy_forward)
@@ -120,7 +121,7 @@ def _step_one_by_one(
 
 
 def _step_in_kernel(
-    env_runner: EnvRunner, env: Any, lean: LeanTask, acting: tuple, ends: np.ndarray
+    env_runner: EnvRunner, env: Adapter, lean: LeanTask, acting: tuple, ends: np.ndarray
 ) -> tuple[np.ndarray, list[float]]:
     """The same for a lean task, which comes back to Python only between episodes."""
     play, parts, earned = _kernel_for(lean.simulation.task_outcome), lean.simulation.for_kernel(), np.empty(len(ends))
@@ -207,7 +208,7 @@ def _pick(
     return actions[0, step]
 
 
-def _is_plain_normalizer(env: Any) -> bool:
+def _is_plain_normalizer(env: VecEnv) -> TypeGuard[VecNormalize]:
     if not (isinstance(env, VecNormalize) and is_stock(env, VecNormalize, *_STEPPING, *_NORMALIZING)):
         return False
     as_the_originals = env.reward_mode == "scale" and env.freeze_after is None and not env.shared
@@ -219,18 +220,18 @@ def _is_plain_normalizer(env: Any) -> bool:
     )
 
 
-def _is_one_plain_env(batch: Any) -> bool:
+def _is_one_plain_env(batch: VecEnv) -> bool:
     if not (isinstance(batch, DummyVecEnv) and is_stock(batch, DummyVecEnv, *_STEPPING) and batch.num_envs == 1):
         return False
     takes_vectors_or_integers = _is_vector(batch.action_space) or isinstance(batch.action_space, spaces.Discrete)
     return _is_vector(batch.observation_space) and takes_vectors_or_integers and is_unpatched(batch, "step")
 
 
-def _is_vector(space: Any) -> bool:
+def _is_vector(space: spaces.Space) -> bool:
     return isinstance(space, spaces.Box) and len(space.shape) == 1 and space.dtype in ("f4", "f8")
 
 
-def _pack(normalizer: Any) -> np.ndarray:
+def _pack(normalizer: VecNormalize | None) -> np.ndarray:
     """The observations' statistics as `absorb_one` takes them; empty without a normaliser."""
     if normalizer is None:
         return np.empty(0)

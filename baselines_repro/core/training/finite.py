@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ _OF_THE_TASK = "Look for a division by zero or an unstable simulation in the env
 _OF_TRAINING = "Look for huge observations or rewards, or lower the learning rate."
 
 
-def _is_finite(values: Nest) -> bool:
+def _is_finite(values: Nest | float) -> bool:
     if isinstance(values, dict | tuple):
         return all(map(_is_finite, leaves(values)))
     array = np.asarray(values)
@@ -26,7 +25,7 @@ def _stop(what: str, step: int, advice: str) -> UsageError:
     return UsageError(f"{what} at step {step} on rank {rank_in_job()}, so training stops. {advice}")
 
 
-def check_step(step: int, observations: Nest, rewards: Any = 0.0, actions: Any = 0.0) -> None:
+def check_step(step: int, observations: Nest | float, rewards: Nest | float = 0.0, actions: Nest | float = 0.0) -> None:
     """The environment is blamed only if it was given a good action."""
     if _is_finite(observations) and _is_finite(rewards):
         return
