@@ -30,7 +30,7 @@ EXTRAS["dev"] = [
 
 setup(
     name="baselines-repro",
-    version=re.findall(r'__version__ = "(.+)"', (HERE / "baselines_repro/__init__.py").read_text())[0],
+    version=re.findall(r'__version__ = "(.+)"', (HERE / "baselines_repro/core/versions.py").read_text())[0],
     description="OpenAI Baselines and Stable Baselines 2, faithful and fast, on today's TensorFlow, Gymnasium and MPI",
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -1,9 +1,10 @@
 """OpenAI Baselines and Stable Baselines 2 on today's stack. Importing the package loads nothing heavy."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from baselines_repro.core.lazy import lazy_exports
 from baselines_repro.core.registry import EXPORTS
+from baselines_repro.core.versions import __version__ as __version__
 
 if TYPE_CHECKING:
     from baselines_repro.core.envs.open_loop import replay_actions
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from baselines_repro.user_loop.agent import Agent
     from gail.model import GAIL
 
-__version__ = "0.1.0"
 __all__ = [
     "A2C",
     "ACER",
@@ -48,8 +48,4 @@ __all__ = [
     "replay_actions",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in EXPORTS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(EXPORTS[name]), name)
+__getattr__ = lazy_exports(__name__, EXPORTS)

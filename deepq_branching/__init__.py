@@ -1,8 +1,8 @@
 """Branching DQN (Tavakoli et al. 2018). Importing it registers the Reacher tasks, and loads nothing heavy."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from baselines_repro.core.lazy import lazy_exports
 from deepq_branching.reachers import register_reachers
 
 if TYPE_CHECKING:
@@ -25,19 +25,13 @@ __all__ = [
 ]
 
 _MODULES = {
-    "build_act": "deepq_branching.build_graph",
-    "build_train": "deepq_branching.build_graph",
-    "learn": "deepq_branching.bdq",
-    "learn_continuous_tasks": "deepq_branching.procedure_continuous_tasks",
+    **dict.fromkeys(("ActWrapper", "PrioritizedReplayBuffer", "ReplayBuffer", "load"), "baselines_repro.deepq"),
+    "build_act": ".build_graph",
+    "build_train": ".build_graph",
+    "learn": ".bdq",
+    "learn_continuous_tasks": ".procedure_continuous_tasks",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name == "models":
-        return importlib.import_module("deepq_branching.models")
-    return getattr(importlib.import_module(_MODULES.get(name, "baselines_repro.deepq")), name)
-
+__getattr__ = lazy_exports(__name__, _MODULES, submodules=["models"])
 
 register_reachers()

@@ -1,7 +1,8 @@
 """Imitation: GAIL (Ho and Ermon 2016) and behaviour cloning. Importing the package loads nothing heavy."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from baselines_repro.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from gail import behavior_clone, ppo_mpi, trpo_mpi
@@ -24,17 +25,12 @@ __all__ = [
 ]
 
 _MODULES = {
-    "GAIL": "model",
-    "ExpertDataset": "expert",
-    "Mujoco_Dset": "dataset",
-    "TransitionClassifier": "adversary",
-    "generate_expert_traj": "expert",
-    "save_demonstrations": "demonstrations",
+    "GAIL": ".model",
+    "ExpertDataset": ".expert",
+    "Mujoco_Dset": ".dataset",
+    "TransitionClassifier": ".adversary",
+    "generate_expert_traj": ".expert",
+    "save_demonstrations": ".demonstrations",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = importlib.import_module(f"{__name__}.{_MODULES.get(name, name)}")
-    return getattr(module, name) if name in _MODULES else module
+__getattr__ = lazy_exports(__name__, _MODULES, submodules=("behavior_clone", "ppo_mpi", "trpo_mpi"))

@@ -1,16 +1,12 @@
 """Baselines' PPO2."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from baselines_repro.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from baselines_repro.ppo2.ppo2 import learn
 
 __all__ = ["learn"]
 
-
-def __getattr__(name: str) -> Any:
-    if name != "learn":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from baselines_repro.ppo2.ppo2 import learn  # Late, because it imports TensorFlow.
-
-    return learn
+__getattr__ = lazy_exports(__name__, {"learn": ".ppo2"})

@@ -1,8 +1,9 @@
 """Stable Baselines 2's interface: write `baselines_repro.stable_api` where a script had `stable_baselines`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import baselines_repro
+from baselines_repro.core.lazy import lazy_exports
+from baselines_repro.core.registry import EXPORTS
 
 if TYPE_CHECKING:
     from baselines_repro.stable_api.a2c import A2C
@@ -20,8 +21,4 @@ if TYPE_CHECKING:
 
 __all__ = ["A2C", "ACER", "ACKTR", "DDPG", "DQN", "GAIL", "HER", "PPO1", "PPO2", "SAC", "TD3", "TRPO"]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(baselines_repro, name)
+__getattr__ = lazy_exports(__name__, {name: EXPORTS[name] for name in __all__})

@@ -1,7 +1,8 @@
 """A trajectory VAE, whose embeddings GAIL is conditioned on (Wang et al. 2017). Importing it loads nothing heavy."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from baselines_repro.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from gail.vae.adversarial import policy_from
@@ -33,19 +34,15 @@ __all__ = [
 ]
 
 _MODULES = {
-    **dict.fromkeys(("Clip", "StateDataset", "load_demonstrations", "load_state_dataset"), "clips"),
-    **dict.fromkeys(("ActionDecoder", "Encoder", "MlpStateDecoder"), "networks"),
-    **dict.fromkeys(("TrajectoryVAE", "load"), "model"),
-    "Config": "config",
-    "HumanoidCMU": "humanoid",
-    "WaveNetStateDecoder": "wavenet",
-    "evaluate": "scoring",
-    "learn": "training",
-    "policy_from": "adversarial",
+    **dict.fromkeys(("Clip", "StateDataset", "load_demonstrations", "load_state_dataset"), ".clips"),
+    **dict.fromkeys(("ActionDecoder", "Encoder", "MlpStateDecoder"), ".networks"),
+    **dict.fromkeys(("TrajectoryVAE", "load"), ".model"),
+    "Config": ".config",
+    "HumanoidCMU": ".humanoid",
+    "WaveNetStateDecoder": ".wavenet",
+    "evaluate": ".scoring",
+    "learn": ".training",
+    "policy_from": ".adversarial",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_exports(__name__, _MODULES)

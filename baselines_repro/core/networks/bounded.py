@@ -1,10 +1,11 @@
 """Beta, TanhNormal and RealNVP as tensors, for losses. `core.acting.bounded` draws from them."""
 
 import math
-from typing import Any
+from typing import Self
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
 from tensorflow import Tensor
 
 from baselines_repro.core.acting.bounded import CENTRE_RANGE, Bounded, bounded_sampler
@@ -36,7 +37,7 @@ class BoundedPd(Pd):
     def flatparam(self) -> Tensor:
         return self.flat
 
-    def fromflat(self, flat: Tensor) -> Any:  # type: ignore[override]
+    def fromflat(self, flat: Tensor) -> Self:  # type: ignore[override]
         return type(self)(self.sampler, flat)
 
     def _stretched(self, units: Tensor) -> Tensor:
@@ -70,20 +71,20 @@ class BetaPd(BoundedPd):
 
     def neglogp(self, x: Tensor) -> Tensor:
         units = self._units(x)
-        return self._surprise(tf.log((1 + units) / 2), tf.log((1 - units) / 2))
+        return self._neglogp_of_logs(tf.log((1 + units) / 2), tf.log((1 - units) / 2))
 
     def entropy(self) -> Tensor:
-        return self._surprise(*self._mean_logs())
+        return self._neglogp_of_logs(*self._mean_logs())
 
     def kl(self, other: "BetaPd") -> Tensor:
         logs = self._mean_logs()
-        return other._surprise(*logs) - self._surprise(*logs)
+        return other._neglogp_of_logs(*logs) - self._neglogp_of_logs(*logs)
 
     def _mean_logs(self) -> list[Tensor]:
         """The means of log x and log(1 - x), for x from 0 to 1. The log-density is linear in those."""
         return [tf.digamma(own) - tf.digamma(self.alpha + self.beta) for own in self.parameters]
 
-    def _surprise(self, log_x: Tensor, log_rest: Tensor) -> Tensor:
+    def _neglogp_of_logs(self, log_x: Tensor, log_rest: Tensor) -> Tensor:
         log_area = tf.lgamma(self.alpha) + tf.lgamma(self.beta) - tf.lgamma(self.alpha + self.beta) + math.log(2)
         shape = (self.alpha - 1) * log_x + (self.beta - 1) * log_rest
         return tf.reduce_sum(log_area - shape, axis=1) + self.sampler.log_stretch
@@ -93,10 +94,13 @@ class _ThroughTanh(BoundedPd):
     def neglogp(self, x: Tensor) -> Tensor:
         units = self._units(x)
         above, below = tf.log1p(units), tf.log1p(-units)
-        return self._surprise((above - below) / 2) + tf.reduce_sum(above + below, axis=1) + self.sampler.log_stretch
+        return (
+            self._neglogp_before_tanh((above - below) / 2)
+            + tf.reduce_sum(above + below, axis=1)
+            + self.sampler.log_stretch
+        )
 
-    def _surprise(self, points: Tensor) -> Tensor:
-        """The negative log-density before tanh."""
+    def _neglogp_before_tanh(self, points: Tensor) -> Tensor:
         raise NotImplementedError
 
 
@@ -126,7 +130,7 @@ class TanhNormalPd(_ThroughTanh):
     def kl(self, other: "TanhNormalPd") -> Tensor:
         return self.normal.kl(other.normal)  # A change of variable leaves it as it was.
 
-    def _surprise(self, points: Tensor) -> Tensor:
+    def _neglogp_before_tanh(self, points: Tensor) -> Tensor:
         return self.normal.neglogp(points)
 
 
@@ -171,7 +175,7 @@ class RealNVPPd(_ThroughTanh):
     def kl(self, other: "RealNVPPd") -> Tensor:
         """Each draw's term is least where the densities are equal, so the Hessian is a Fisher matrix, as TRPO needs."""
         points, _ = self._from_noise(self._kept_noise(), _DRAWS_A_ROW)
-        ours, theirs = (own._surprise(points, _DRAWS_A_ROW) for own in (self, other))
+        ours, theirs = (own._neglogp_before_tanh(points, _DRAWS_A_ROW) for own in (self, other))
         return _mean_over_draws(tf.exp(ours - theirs) - 1 - (ours - theirs))
 
     def _from_noise(self, noise: Tensor, draws: int = 1) -> tuple[Tensor, Tensor]:
@@ -179,7 +183,7 @@ class RealNVPPd(_ThroughTanh):
         points, log_slope = self._flow.from_noise(noise, _repeated(self._context, draws), self._weights)
         return points - _repeated(self._overshoot, draws), log_slope
 
-    def _surprise(self, points: Tensor, draws: int = 1) -> Tensor:
+    def _neglogp_before_tanh(self, points: Tensor, draws: int = 1) -> Tensor:
         context, overshoot = _repeated(self._context, draws), _repeated(self._overshoot, draws)
         noise, log_slope = self._flow.to_noise(points + overshoot, context, self._weights)
         return tf.reduce_sum(0.5 * tf.square(noise) + 0.5 * math.log(2 * math.pi), axis=1) - log_slope
@@ -214,24 +218,22 @@ class BoundedPdType(PdType):
     def pdfromflat(self, flat: Tensor) -> BoundedPd:
         return self.pdclass()(self.sampler, flat)
 
-    def pdfromlatent(
-        self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0
-    ) -> tuple[Any, Tensor]:
+    def pdfromlatent(self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0) -> tuple[Pd, Tensor]:
         made = self.pdclass().from_features(self.sampler, latent_vector, init_scale, init_bias)
         return made, made.flatparam()
 
     def sample_shape(self) -> list[int]:
         return [self.size]
 
-    def sample_dtype(self) -> Any:
+    def sample_dtype(self) -> tf.DType:
         return tf.float32
 
 
-def sampler_of(distribution: Any) -> Bounded | None:
+def sampler_of(distribution: Pd) -> Bounded | None:
     return distribution.sampler if isinstance(distribution, BoundedPd) else None
 
 
-def pdtype_for(action_space: Any, distribution: str | None) -> PdType:
+def pdtype_for(action_space: Space, distribution: str | None) -> PdType:
     """The family that the setting `distribution` names."""
     sampler = bounded_sampler(distribution, action_space)
     return BoundedPdType(sampler) if sampler else make_pdtype(action_space)

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Self
 
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from gymnasium import Space
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core.acting import sampling
 from baselines_repro.core.networks.layers import constant_variable, fc
@@ -15,6 +16,8 @@ from baselines_repro.core.spaces import as_gymnasium
 
 class Pd:
     """A batch of distributions. Results are [B], apart from `flatparam`, `mode` and `sample`."""
+
+    is_masked = False  # Whether it honours the task's action mask.
 
     def flatparam(self) -> Tensor:
         raise NotImplementedError
@@ -29,7 +32,7 @@ class Pd:
     def neglogp(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def kl(self, other: Any) -> Tensor:
+    def kl(self, other: Self) -> Tensor:
         raise NotImplementedError
 
     def entropy(self) -> Tensor:
@@ -38,18 +41,18 @@ class Pd:
     def logp(self, x: Tensor) -> Tensor:
         return -self.neglogp(x)
 
-    def get_shape(self) -> Any:
+    def get_shape(self) -> tf.TensorShape:
         return self.flatparam().shape
 
     @property
-    def shape(self) -> Any:
+    def shape(self) -> tf.TensorShape:
         return self.get_shape()
 
-    def __getitem__(self, idx: Any) -> Any:
+    def __getitem__(self, idx: int | slice | tuple) -> Self:
         return self.fromflat(self.flatparam()[idx])
 
     @classmethod
-    def fromflat(cls, flat: Tensor) -> Any:
+    def fromflat(cls, flat: Tensor) -> Self:
         return cls(flat)  # type: ignore[call-arg]
 
 
@@ -120,10 +123,10 @@ class DiagGaussianPd(Pd):
         self.flat = flat
         self.mean, self.logstd = tf.split(flat, 2, axis=-1)
         self.std = tf.exp(self.logstd)
-        self.shared_logstd: Tensor = None
+        self.shared_logstd: Variable | None = None
 
     @classmethod
-    def around(cls, mean: Tensor, shared_logstd: Tensor) -> "DiagGaussianPd":
+    def around(cls, mean: Tensor, shared_logstd: Variable) -> "DiagGaussianPd":
         """With a spread that does not depend on the observation. [B, n], [1, n]."""
         logstd = tf.zeros_like(mean) + shared_logstd
         made = cls(tf.concat([mean, logstd], axis=-1))
@@ -175,7 +178,7 @@ class BernoulliPd(Pd):
         return self.neglogp(self.ps)
 
 
-def sampled_from(distribution: Any) -> tuple[Tensor, Tensor | None] | None:
+def sampled_from(distribution: Pd) -> tuple[Tensor, Tensor | None] | None:
     """The head and log standard deviation that a NumPy sampler needs; None for a distribution of the user's."""
     if isinstance(distribution, Pd) and is_replaced(distribution, "sample", "mode", "neglogp"):
         return None
@@ -197,7 +200,7 @@ class PdType:
     def sample_shape(self) -> list[int]:
         raise NotImplementedError
 
-    def sample_dtype(self) -> Any:
+    def sample_dtype(self) -> tf.DType:
         return tf.int32
 
     def param_shape(self) -> list[int]:
@@ -209,15 +212,13 @@ class PdType:
     def __hash__(self) -> int:
         return hash(type(self))
 
-    def pdfromflat(self, flat: Tensor) -> Any:
+    def pdfromflat(self, flat: Tensor) -> Pd:
         return self.pdclass().fromflat(flat)
 
-    def pdfromhead(self, head: Tensor) -> Any:
+    def pdfromhead(self, head: Tensor) -> Pd:
         return self.pdfromflat(head)
 
-    def pdfromlatent(
-        self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0
-    ) -> tuple[Any, Tensor]:
+    def pdfromlatent(self, latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0) -> tuple[Pd, Tensor]:
         """The distribution and its head. As in Baselines, features that have the head's width are the head."""
         head = latent_vector
         if head.shape[-1] != self.size:
@@ -275,7 +276,7 @@ class DiagGaussianPdType(_VectorPdType):
     def param_shape(self) -> list[int]:
         return [2 * self.size]
 
-    def sample_dtype(self) -> Any:
+    def sample_dtype(self) -> tf.DType:
         return tf.float32
 
 
@@ -284,7 +285,7 @@ class BernoulliPdType(_VectorPdType):
         return BernoulliPd
 
 
-def make_pdtype(ac_space: Any) -> PdType:
+def make_pdtype(ac_space: Space) -> PdType:
     space = as_gymnasium(ac_space)
     sampler = sampling.sampler_for(space)
     if isinstance(sampler, sampling.Categorical):

@@ -10,9 +10,9 @@ from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.nests import Nest, is_nested
+from baselines_repro.core.nests import is_nested
 from baselines_repro.core.networks import layers, trunks
-from baselines_repro.core.networks.inputs import space_of, unit_range
+from baselines_repro.core.networks.inputs import TensorNest, space_of, unit_range
 from baselines_repro.core.networks.layers import RELU_GAIN
 from baselines_repro.core.spaces import by_key, is_picture, picture_axes
 
@@ -33,7 +33,9 @@ _CONVOLUTIONAL: dict[str, Encoder] = {
 _JOINT_WIDTH = 256
 
 
-def encode_parts(observations: Nest, encoders: Encoders = None, for_images: Encoder = trunks.fitted_trunk) -> Tensor:
+def encode_parts(
+    observations: TensorNest, encoders: Encoders = None, for_images: Encoder = trunks.fitted_trunk
+) -> Tensor:
     """What `encode_observation` gave -> [B, D]. Unless `encoders` choose, a part that is no image is only flattened.
 
     So is an observation that has no parts, even an image. Variables are made in the current scope.
@@ -48,13 +50,15 @@ def encode_parts(observations: Nest, encoders: Encoders = None, for_images: Enco
     return features[0] if len(features) == 1 else tf.concat(features, axis=1)
 
 
-def joint_features(observations: Nest, encoders: Encoders = None, for_images: Encoder = trunks.fitted_trunk) -> Tensor:
+def joint_features(
+    observations: TensorNest, encoders: Encoders = None, for_images: Encoder = trunks.fitted_trunk
+) -> Tensor:
     """For a convolutional network, whose heads are linear: one more layer, in which the parts can meet."""
     features = encode_parts(observations, encoders, for_images)
     return tf.nn.relu(layers.fc(features, "joint", _JOINT_WIDTH, init_scale=RELU_GAIN))
 
 
-def nature_features(images: Nest, encoders: Encoders = None, **conv_kwargs: Any) -> Tensor:
+def nature_features(images: TensorNest, encoders: Encoders = None, **conv_kwargs: Any) -> Tensor:
     """What "cnn" means: the network of Mnih et al. 2015 for one image from 0 to 1, or else `joint_features`."""
     if is_nested(images):
         return joint_features(images, encoders, functools.partial(trunks.fitted_trunk, **conv_kwargs))

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core.errors import UsageError, suggestion
 
@@ -37,7 +36,7 @@ def as_activation(activation: Activation | str) -> Activation:
 def ortho_init(scale: float = 1.0) -> Callable[..., np.ndarray]:
     """An orthogonal initialiser (Saxe et al. 2014). It draws from NumPy's global generator, as the originals' did."""
 
-    def initialize(shape: Sequence[int], dtype: Any = None, partition_info: Any = None) -> np.ndarray:
+    def initialize(shape: Sequence[int], dtype: object = None, partition_info: object = None) -> np.ndarray:
         *fan_in, fan_out = (int(size) for size in shape)
         matrix = np.random.normal(size=(math.prod(fan_in), fan_out))
         left, _, right = np.linalg.svd(matrix, full_matrices=False)
@@ -47,7 +46,7 @@ def ortho_init(scale: float = 1.0) -> Callable[..., np.ndarray]:
     return initialize
 
 
-def constant_variable(name: str, shape: Sequence[int], value: float = 0.0) -> Tensor:
+def constant_variable(name: str, shape: Sequence[int], value: float = 0.0) -> Variable:
     """A trainable variable that starts at `value`."""
     return tf.get_variable(name, shape, initializer=tf.constant_initializer(value))
 

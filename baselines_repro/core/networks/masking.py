@@ -1,31 +1,30 @@
 """Action masks in the graph. They act on the logits, so every loss and every saved network honours them."""
 
-from typing import Any
-
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import ILLEGAL_LOGIT, has_mask, mask_of
-from baselines_repro.core.nests import Nest
-from baselines_repro.core.networks.distributions import CategoricalPd, MultiCategoricalPd
+from baselines_repro.core.networks.distributions import CategoricalPd, MultiCategoricalPd, Pd
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import flatten
 
 
-def masked(distribution: Any, observations: Nest) -> Any:
+def masked(distribution: Pd, observations: TensorNest) -> Pd:
     """The distribution over the actions that the observations' mask allows. Without a mask, it is as it was."""
     if not has_mask(observations) or type(distribution) not in (CategoricalPd, MultiCategoricalPd):
         return distribution
     legal = flatten(tf.cast(mask_of(observations), tf.float32)) > 0
     logits = tf.where_v2(legal, distribution.flatparam(), ILLEGAL_LOGIT)
     if isinstance(distribution, MultiCategoricalPd):
-        made: Any = MultiCategoricalPd([part.logits.shape[-1] for part in distribution.categoricals], logits)
+        made: Pd = MultiCategoricalPd([part.logits.shape[-1] for part in distribution.categoricals], logits)
     else:
         made = CategoricalPd(logits)
     made.is_masked = True
     return made
 
 
-def check_masked(distribution: Any, observed: Any) -> None:
+def check_masked(distribution: Pd, observed: TensorNest | Space) -> None:
     """Refuse a policy that would ignore the mask of these observations, or of this space of them."""
     if has_mask(observed) and not getattr(distribution, "is_masked", False):
         raise UsageError(

@@ -1,15 +1,17 @@
 """What the core needs to know of a network, whoever built it."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
+import numpy as np
 from tensorflow import Tensor
 
 from baselines_repro.core.acting.bounded import Bounded
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves
 from baselines_repro.core.networks.bounded import sampler_of
-from baselines_repro.core.networks.distributions import sampled_from
+from baselines_repro.core.networks.distributions import Pd, sampled_from
+from baselines_repro.core.networks.inputs import TensorNest
 
 
 class Statistics(Protocol):
@@ -20,14 +22,14 @@ class Statistics(Protocol):
 class Network:
     """`(observations, state, episode_starts) -> (distribution, values, next_state)`, as a piece of a graph."""
 
-    observations: Nest
-    distribution: Any
+    observations: TensorNest
+    distribution: Pd
     values: Tensor  # [B]
     # The next four are None without recurrence.
-    state: Tensor = None
-    episode_starts: Tensor = None
-    next_state: Tensor = None
-    initial_state: Any = None
+    state: Tensor | None = None
+    episode_starts: Tensor | None = None
+    next_state: Tensor | None = None
+    initial_state: np.ndarray | None = None
     statistics: Statistics | None = None  # by which it standardises its observations
 
     @property

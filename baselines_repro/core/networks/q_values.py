@@ -9,8 +9,8 @@ from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.masks import has_mask, mask_of
-from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import Activation
 
 
@@ -33,7 +33,7 @@ def dueling_sum(values: Tensor, advantages: Tensor) -> Tensor:
     return values + advantages - tf.reduce_mean(advantages, axis=1, keepdims=True)
 
 
-def only_legal(q: Tensor, observations: Nest, others: float = -math.inf) -> Tensor:
+def only_legal(q: Tensor, observations: TensorNest, others: float = -math.inf) -> Tensor:
     """Q-values, with `others` for the actions that the observations' mask forbids, if they have one."""
     if not has_mask(observations):
         return q

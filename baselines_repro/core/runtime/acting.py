@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from numpy.typing import ArrayLike
+from tensorflow import Operation, Tensor, Variable
 
 from baselines_repro.core.acting.dense import ACTIVATIONS, INPUT_LIMIT
 from baselines_repro.core.acting.policy import Prediction, in_batches_of, recurrent_inputs
@@ -25,26 +26,32 @@ class GraphForward:
         inputs: Sequence[str],
         outputs: Sequence[str],
         fixed_rows: int | None,
-        initial_state: Any,
+        initial_state: np.ndarray | None,
     ) -> None:
         self._call, self._inputs, self._outputs = call, inputs, outputs
         self._fixed_rows, self._initial_state = fixed_rows, initial_state
 
     @classmethod
     def live(
-        cls, session: Any, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], initial_state: Any = None
+        cls,
+        session: tf.Session,
+        inputs: Mapping[str, Tensor],
+        outputs: Mapping[str, Tensor],
+        initial_state: np.ndarray | None = None,
     ) -> "GraphForward":
         call = Call(session, list(inputs.values()), list(outputs.values()))
         return cls(call, list(inputs), list(outputs), next(iter(inputs.values())).shape[0], initial_state)
 
-    def __call__(self, observations: Nest, state: Any = None, starts: Any = None) -> Prediction:
+    def __call__(
+        self, observations: Nest, state: np.ndarray | None = None, starts: np.ndarray | None = None
+    ) -> Prediction:
         feeds = named_leaves(observations, "observations")
         rows = len(next(iter(feeds.values())))
         if self._initial_state is not None:
             feeds["state"], feeds["episode_starts"] = recurrent_inputs(rows, state, starts, self._initial_state)
         return Prediction(**in_batches_of(self._fixed_rows or rows, self._run, feeds, rows))
 
-    def _run(self, feeds: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    def _run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
         return dict(zip(self._outputs, self._call(*(feeds[name] for name in self._inputs)), strict=True))
 
 
@@ -67,7 +74,7 @@ def dense_layout(network: Network, weights: Weights) -> dict[str, Any] | None:
     return {"head": head, "value": value, "logstd": logstd}
 
 
-def _dense_layers(tensor: Tensor, observations: Tensor, names: Mapping[Any, str]) -> list[dict[str, Any]] | None:
+def _dense_layers(tensor: Tensor, observations: Tensor, names: Mapping[Operation, str]) -> list[dict[str, Any]] | None:
     def variable_name(read: Tensor, rank: int) -> str | None:
         is_read = read.op.type in ("ReadVariableOp", "Identity") and read.shape.rank == rank
         return names.get(read.op.inputs[0].op) if is_read else None
@@ -90,7 +97,7 @@ def _dense_layers(tensor: Tensor, observations: Tensor, names: Mapping[Any, str]
     return layers
 
 
-def _sums_before_clip(tensor: Tensor, observations: Tensor) -> list[Any] | None:
+def _sums_before_clip(tensor: Tensor, observations: Tensor) -> list[Variable] | None:
     """If the tensor is the observations, perhaps standardised, and then clipped: the variables of their statistics."""
     for kind, limit in (("Maximum", -INPUT_LIMIT), ("Minimum", INPUT_LIMIT)):
         if tensor.op.type != kind or not np.array_equal(tf.get_static_value(tensor.op.inputs[1]), limit):

@@ -2,17 +2,19 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import tensorflow as tf2
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.optimizer import Adam, AdamState, clip_by_global_norm, flat, unflat
 from baselines_repro.core.runtime.session import Call
 from baselines_repro.core.runtime.subgraph import Subgraph
+
+T = TypeVar("T")
 
 _compile = functools.partial(tf2.function, jit_compile=True, autograph=False)
 
@@ -26,12 +28,12 @@ class CompiledEpochs:
 
     def __init__(
         self,
-        session: Any,
+        session: tf.Session,
         gradient: Subgraph,
         rows: Mapping[str, Tensor],
         settings: Mapping[str, Tensor],
         stat_count: int,
-        variables: Mapping[str, Any],
+        variables: Mapping[str, Variable],
         optimizer: Adam,
         ranks: Ranks,
     ) -> None:
@@ -80,7 +82,7 @@ class CompiledEpochs:
         columns = [batch[name].reshape(units, -1) for name in self._rows]
         return np.concatenate(columns, axis=1, dtype=np.float32), tuple(column.shape[1] for column in columns)
 
-    def _built(self, build: Callable[..., Any], *sizes: Any) -> Any:
+    def _built(self, build: Callable[..., T], *sizes: int | tuple[int, ...]) -> T:
         if (build, sizes) not in self._calls:
             with self._session.graph.as_default():
                 self._calls[build, sizes] = build(*sizes)
@@ -105,13 +107,15 @@ class CompiledEpochs:
         ranks, count = self._ranks.size, order_shape[0]
 
         @_compile
-        def update(state: AdamState, frozen: dict, tables: Tensor, orders: Tensor, settings: Tensor) -> Any:
+        def update(
+            state: AdamState, frozen: dict, tables: Tensor, orders: Tensor, settings: Tensor
+        ) -> tuple[Tensor, AdamState]:
             lines = tf.reshape(tables, [ranks * units, -1])
 
-            def train(index: Tensor, carried: tuple[AdamState, Any]) -> tuple[AdamState, Any]:
+            def train(index: Tensor, carried: tuple[AdamState, tf.TensorArray]) -> tuple[AdamState, tf.TensorArray]:
                 state, stats = carried
 
-                def add_rank(rank: Tensor, sums: tuple[Tensor, Any]) -> tuple[Tensor, Any]:
+                def add_rank(rank: Tensor, sums: tuple[Tensor, tf.TensorArray]) -> tuple[Tensor, tf.TensorArray]:
                     minibatch = tf.gather(lines, rank * units + orders[rank, index])
                     gradient, own = self._gradient(state.weights, frozen, minibatch, widths, settings[rank])
                     share = tf.gather(self._ranks.shares, rank)
@@ -159,7 +163,7 @@ class CompiledEpochs:
         )
 
 
-def _fold(function: Callable[[Tensor, Any], Any], count: int, start: Any) -> Any:
+def _fold(function: Callable[[Tensor, T], T], count: int, start: T) -> T:
     """`for index in range(count): value = function(index, value)`, as a loop in the graph."""
     if count == 1:
         return function(0, start)

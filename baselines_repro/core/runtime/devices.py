@@ -1,9 +1,9 @@
 """Which processor a session uses, and how many threads."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
 
 from baselines_repro.core import launch
 from baselines_repro.core.errors import UsageError, suggestion
@@ -12,7 +12,7 @@ from baselines_repro.core.spaces import as_gymnasium, is_image
 DEVICES = ("auto", "cpu", "gpu")
 
 
-def choose_gpu(device: str, convolutional: bool, gpus: Sequence[Any], rank_on_host: int) -> int | None:
+def choose_gpu(device: str, convolutional: bool, gpus: Sequence[object], rank_on_host: int) -> int | None:
     """The index of this rank's GPU, or None for the CPU, where dense networks are faster."""
     if device not in DEVICES:
         raise UsageError(f"There is no device called {device!r}. {suggestion(str(device), DEVICES)}")
@@ -26,12 +26,12 @@ def choose_gpu(device: str, convolutional: bool, gpus: Sequence[Any], rank_on_ho
 
 
 def session_config(
-    observation_space: Any = None,
+    observation_space: Space | None = None,
     *,
     convolutional: bool | None = None,
     device: str = "auto",
     threads: int | None = None,
-) -> Any:
+) -> tf.ConfigProto:
     """Settings for a network that is convolutional, or failing that knowledge for one that may be.
 
     A dense network gets one thread: more only slow it down, and make its results depend on the number of cores.

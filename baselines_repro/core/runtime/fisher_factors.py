@@ -4,21 +4,22 @@ Martens and Grosse 2015 for dense layers, and Grosse and Martens 2016 for convol
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Operation, Tensor, Variable
+
+from baselines_repro.core.runtime.subgraph import operations_behind
 
 _PASSING_ON = ("ReadVariableOp", "Identity", "Reshape")
 _ADDING = ("Add", "AddV2", "BiasAdd", "Sub")
 
 
-def fisher_factors(log_likelihood: Tensor, variables: Mapping[str, Any]) -> dict[str, list[Tensor]]:
+def fisher_factors(log_likelihood: Tensor, variables: Mapping[str, Variable]) -> dict[str, list[Tensor]]:
     """[inputs' factor, outputs' factor] for a kernel, and [outputs' factor] for a bias or gain, from one batch.
 
     `log_likelihood` is a mean over the batch. A variable that is used in any other way has no factors.
     """
-    involved = _ancestors(log_likelihood)
+    involved = set(operations_behind([log_likelihood]))
     uses = {name: list(_uses(variable.op.outputs[0], involved)) for name, variable in variables.items()}
     outputs = list(dict.fromkeys(operation.outputs[0] for own in uses.values() for operation, _ in own))
     slopes = dict(zip(outputs, tf.gradients(log_likelihood, outputs), strict=True))
@@ -32,16 +33,7 @@ def fisher_factors(log_likelihood: Tensor, variables: Mapping[str, Any]) -> dict
     return factors
 
 
-def _ancestors(tensor: Tensor) -> set[Any]:
-    found, waiting = set(), [tensor.op]
-    while waiting:
-        if (operation := waiting.pop()) not in found:
-            found.add(operation)
-            waiting += [source.op for source in operation.inputs]
-    return found
-
-
-def _uses(tensor: Tensor, involved: set[Any]) -> Iterator[tuple[Any, Tensor]]:
+def _uses(tensor: Tensor, involved: set[Operation]) -> Iterator[tuple[Operation, Tensor]]:
     """Each operation that computes with a variable, and the variable as it arrives there."""
     for operation in sorted(involved.intersection(tensor.consumers()), key=lambda each: each.name):
         if operation.type in _PASSING_ON:
@@ -50,7 +42,7 @@ def _uses(tensor: Tensor, involved: set[Any]) -> Iterator[tuple[Any, Tensor]]:
             yield operation, tensor
 
 
-def _samples(operation: Any, read: Tensor, slope: Tensor) -> list[Tensor]:
+def _samples(operation: Operation, read: Tensor, slope: Tensor) -> list[Tensor]:
     """What each factor is the second moment of, as [batch, places in an image, width]."""
     if len(operation.inputs) != 2 or not read.shape.is_fully_defined():
         return []

@@ -1,12 +1,17 @@
 """A piece of a graph that reads and writes variables, built again as a pure function of their values."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Operation, Tensor
 
-from baselines_repro.core.runtime.subgraph import GRADIENT_OPERATIONS, PURE_OPERATIONS, NotPureError
+from baselines_repro.core.runtime.subgraph import (
+    GRADIENT_OPERATIONS,
+    PURE_OPERATIONS,
+    NotPureError,
+    operations_behind,
+    public_attributes,
+)
 
 # How many of each one's first inputs are variables that it writes.
 _WRITES = {"AssignVariableOp": 1, "ResourceApplyAdam": 3}
@@ -19,16 +24,9 @@ class Piece:
     Variables are read and written in the order in which the operations were built.
     """
 
-    def __init__(self, feeds: Collection[Tensor], fetches: Sequence[Tensor], targets: Sequence[Any] = ()) -> None:
+    def __init__(self, feeds: Collection[Tensor], fetches: Sequence[Tensor], targets: Sequence[Operation] = ()) -> None:
         self._feeds, self._fetches = list(feeds), list(fetches)
-        given, needed, waiting = {feed.name for feed in feeds}, set(), [*fetches, *targets]
-        while waiting:
-            item = waiting.pop()
-            operation = item if isinstance(item, tf.Operation) else item.op
-            if item.name not in given and operation not in needed:
-                needed.add(operation)
-                waiting += [*operation.inputs, *operation.control_inputs]
-        operations = [operation for operation in fetches[0].graph.get_operations() if operation in needed]
+        operations = operations_behind([*fetches, *targets], {feed.name for feed in feeds}, follow_control=True)
         self._operations = [operation for operation in operations if operation.type not in ("VarHandleOp", "NoOp")]
         for operation in self._operations:
             if operation.type not in _KNOWN:
@@ -49,7 +47,7 @@ class Piece:
                 outputs, new = [], _adam(*inputs) if operation.type == "ResourceApplyAdam" else inputs[1:]
                 values.update(zip(names, new, strict=False))
             else:
-                attributes = {name: value for name, value in operation.node_def.attr.items() if name[0] != "_"}
+                attributes = public_attributes(operation)
                 outputs = tf.get_default_graph().create_op(operation.type, inputs, attrs=attributes).outputs
             for original, copy in zip(operation.outputs, outputs, strict=True):
                 copies.setdefault(original.name, copy)

@@ -5,11 +5,11 @@ The step is taken in NumPy, because LAPACK's eigendecomposition is many times fa
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core.runtime.descent import Assignments, Slots
 
@@ -23,15 +23,15 @@ _LAST_PLAIN_STEP = 11
 class Block(NamedTuple):
     """All that a step changes for one variable."""
 
-    weight: Any
-    velocities: Any  # [2, ...], of plain steps and of natural ones
-    factors: list[Any]  # each [2n + 1, n]: the running mean, its eigenvectors, and its eigenvalues
+    weight: Variable | np.ndarray
+    velocities: Variable | np.ndarray  # [2, ...], of plain steps and of natural ones
+    factors: list[Variable | np.ndarray]  # each [2n + 1, n]: the running mean, its eigenvectors, and its eigenvalues
 
 
 def kfac(
     gradients: Mapping[str, Tensor],
     factors: Mapping[str, Sequence[Tensor]],
-    variables: Mapping[str, Any],
+    variables: Mapping[str, Variable],
     slots: Slots,
     settings: Mapping[str, Tensor],
 ) -> Assignments:

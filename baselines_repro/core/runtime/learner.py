@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from numpy.typing import ArrayLike
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.runtime.compile_rules import MINIBATCHES, why_not_compile
 from baselines_repro.core.runtime.compiled import CompiledEpochs
+from baselines_repro.core.runtime.descent import gradients_of
 from baselines_repro.core.runtime.optimizer import Adam, clip_by_global_norm, flat, unflat
 from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.runtime.subgraph import GRADIENT_OPERATIONS, PURE_OPERATIONS, NotPureError, Subgraph
@@ -19,10 +22,6 @@ Settings = Mapping[str, float]
 # (a batch, how many units it has, the units of each minibatch [K, M], settings) -> the statistics of each [K, S]
 TrainEpochs = Callable[[Batch, int, np.ndarray, Settings], np.ndarray]
 
-# Compiling takes about three seconds, and saves one or two milliseconds for each minibatch that a core trains on.
-_FEWEST_MINIBATCHES_TO_COMPILE = 2000
-# Past this many multiplications in a minibatch the calls no longer matter, and TensorFlow's own kernels are faster.
-_MOST_PRODUCTS_TO_COMPILE = 100_000_000
 # Fixed costs of a minibatch, as the multiplications that take as long: the loss's many small operations, and a call
 # into TensorFlow followed by an Allreduce.
 _PRODUCTS_LIKE_SMALL_OPERATIONS, _PRODUCTS_LIKE_AN_EXCHANGE = 1_500_000, 5_000_000
@@ -44,7 +43,7 @@ def shuffled_epochs(units: int, epochs: int, size: int) -> list[np.ndarray]:
     return shuffled
 
 
-def one_by_one(train_minibatch: Callable[[Batch, Settings], Any]) -> TrainEpochs:
+def one_by_one(train_minibatch: Callable[[Batch, Settings], ArrayLike]) -> TrainEpochs:
     def train_epochs(batch: Batch, units: int, order: np.ndarray, settings: Settings) -> np.ndarray:
         return np.array([train_minibatch(minibatch, settings) for minibatch in minibatches(batch, units, order)])
 
@@ -59,8 +58,8 @@ class Learner:
 
     def __init__(
         self,
-        session: Any,
-        variables: Mapping[str, Any],
+        session: tf.Session,
+        variables: Mapping[str, Variable],
         loss: Tensor,
         stats: Sequence[Tensor],
         rows: Mapping[str, Tensor],
@@ -74,10 +73,8 @@ class Learner:
         limit = tf.placeholder_with_default(float(max_grad_norm or math.inf), [], "max_grad_norm")
         self.settings = {**settings, "lr": optimizer.learning_rate, "max_grad_norm": limit}
 
-        trainable = {name: variable for name, variable in variables.items() if variable.trainable}
-        found = zip(trainable, tf.gradients(loss, list(trainable.values())), strict=True)
-        self.gradients = {name: tf.identity(tf.convert_to_tensor(own)) for name, own in found if own is not None}
-        self.trained = {name: trainable[name] for name in self.gradients}
+        self.gradients = {name: tf.identity(gradient) for name, gradient in gradients_of(loss, variables).items()}
+        self.trained = {name: variables[name] for name in self.gradients}
         self.clipped = clip_by_global_norm(self._averaged(list(self.gradients.values())), limit)
         self.train_op = optimizer.apply(self.clipped, self.trained)
         self._calls = calls_of(session)
@@ -94,11 +91,13 @@ class Learner:
         """One step. Returns the statistics from before it."""
         return self._calls.run(self.feed(minibatch, settings), [self.stats], [self.train_op])[0]
 
-    def feed(self, minibatch: Batch, settings: Settings) -> dict[Tensor, Any]:
+    def feed(self, minibatch: Batch, settings: Settings) -> dict[Tensor, ArrayLike]:
         rows = {placeholder: minibatch[name] for name, placeholder in self.rows.items()}
         return rows | {self.settings[name]: value for name, value in settings.items()}
 
-    def train_in_parts(self, rows: Mapping[Tensor, Any], scalars: Mapping[Tensor, float], parts: int) -> np.ndarray:
+    def train_in_parts(
+        self, rows: Mapping[Tensor, ArrayLike], scalars: Mapping[Tensor, float], parts: int
+    ) -> np.ndarray:
         """One step on the mean gradient of equal parts, for a minibatch too large to go through the network at once."""
         wanted = [self.stats, *self.gradients.values()]
         means: list[Any] = [0.0] * len(wanted)
@@ -112,15 +111,9 @@ class Learner:
         """The fastest way to run updates, and a few words on it. `wanted` overrules whether compiling pays."""
         products = minibatch_rows * sum(variable.shape.num_elements() for variable in self.trained.values())
         everyones = self._ranks.gather((minibatch_rows, minibatches_in_run, wanted))
-        if wanted is False:
-            reason = "as asked"
-        elif (
-            wanted is None and minibatches_in_run * self._ranks.planned_ranks_per_core < _FEWEST_MINIBATCHES_TO_COMPILE
-        ):
-            reason = "the run is too short to repay compiling"
-        elif wanted is None and products > _MOST_PRODUCTS_TO_COMPILE:
-            reason = "the network is too large to gain by compiling"
-        else:
+        repeats = minibatches_in_run * self._ranks.planned_ranks_per_core
+        reason = why_not_compile(wanted, MINIBATCHES, repeats, products)
+        if reason is None:
             try:
                 self._compiled = self._compiled or self._compile()
             except NotPureError as error:

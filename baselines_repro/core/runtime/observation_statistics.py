@@ -10,6 +10,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import without_mask
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, named_leaves, nest_from_leaves
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.weights import OBSERVATION_STATISTICS
 from baselines_repro.core.spaces import is_image, short_name, space_nest
@@ -33,7 +34,7 @@ class ObservationStatistics:
         if not self._parts:
             raise UsageError(f"normalize_observations finds nothing to normalise in {short_name(space)}. Leave it out.")
 
-    def standardized(self, observations: Nest) -> Nest:
+    def standardized(self, observations: TensorNest) -> TensorNest:
         """The placeholders, less any action mask."""
         parts = named_leaves(observations := without_mask(observations), "")
         for path, statistics in self._parts.items():

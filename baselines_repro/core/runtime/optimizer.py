@@ -1,10 +1,10 @@
 """Adam and gradient clipping, on variables and on flat vectors."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Operation, Tensor, Variable
 
 _BETA1, _BETA2 = 0.9, 0.999
 
@@ -13,7 +13,7 @@ def flat(tensors: Sequence[Tensor]) -> Tensor:
     return tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], axis=0)
 
 
-def unflat(vector: Tensor, like: Sequence[Any]) -> list[Tensor]:
+def unflat(vector: Tensor, like: Sequence[Tensor | Variable]) -> list[Tensor]:
     parts = tf.split(vector, [tensor.shape.num_elements() for tensor in like])
     return [tf.reshape(part, tensor.shape) for part, tensor in zip(parts, like, strict=True)]
 
@@ -40,10 +40,10 @@ class Adam:
         self.learning_rate = tf.placeholder(tf.float32, [], "learning_rate")
         self.trainer = tf.train.AdamOptimizer(self.learning_rate, _BETA1, _BETA2, epsilon)
         self._epsilon = epsilon
-        self.trained: dict[str, Any] = {}
-        self.variables: dict[str, Any] = {}  # The optimiser's own, by their saved names.
+        self.trained: dict[str, Variable] = {}
+        self.variables: dict[str, Variable] = {}  # The optimiser's own, by their saved names.
 
-    def apply(self, gradients: Sequence[Tensor], variables: Mapping[str, Any]) -> Any:
+    def apply(self, gradients: Sequence[Tensor], variables: Mapping[str, Variable]) -> Operation:
         """The operation that takes a step. This also makes the optimiser's variables, so call it once."""
         self.trained, weights, before = dict(variables), list(variables.values()), len(tf.global_variables())
         step = self.trainer.apply_gradients(list(zip(gradients, weights, strict=True)))
@@ -58,7 +58,7 @@ class Adam:
     def read(self) -> AdamState:
         return AdamState(*map(flat, self._groups))
 
-    def write(self, state: AdamState) -> Any:
+    def write(self, state: AdamState) -> Operation:
         pairs = (zip(group, unflat(new, group), strict=True) for group, new in zip(self._groups, state, strict=True))
         return tf.group([tf.assign(variable, value) for group in pairs for variable, value in group])
 

@@ -2,10 +2,10 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.acting.dense import LEAST_VARIANCE
 from baselines_repro.core.mpi import Ranks
@@ -34,7 +34,7 @@ class RunningMeanStd:
             self._more = [tf.placeholder(tf.float64, variable.shape) for variable in self.variables]
             self._add = tf.group(list(map(tf.assign_add, self.variables, self._more)))
 
-    def pin(self, session: Any) -> None:
+    def pin(self, session: tf.Session) -> None:
         """Use this session from now on, whichever is the default."""
         with session.graph.as_default():
             self._find_session = SessionFinder(session)
@@ -43,7 +43,7 @@ class RunningMeanStd:
     def _ranks(self) -> Ranks:
         return Ranks.join()
 
-    def update(self, x: Any, ranks: Ranks | None = None) -> None:
+    def update(self, x: ArrayLike, ranks: Ranks | None = None) -> None:
         """Count a batch from each of the `ranks`, by default all. Every one of them must call this."""
         self.update_in_turn(np.reshape(x, (1, -1, *self.shape)), ranks)
 

@@ -3,12 +3,14 @@
 import atexit
 import contextlib
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from gymnasium import Space
+from numpy.typing import ArrayLike
+from tensorflow import Operation, Tensor
 from tensorflow.core.protobuf import config_pb2
 from tensorflow.python.framework.ops import has_default_graph
 
@@ -20,23 +22,26 @@ _defaults = contextlib.ExitStack()
 _calls: "weakref.WeakSet[Call]" = weakref.WeakSet()
 
 
-class Session(tf.Session):
-    """Counts its runs. Ours go through `Call`, so a change means that the user's code may have set the weights.
+class Borrower(Protocol):
+    """Keeps newer values of some variables than they hold, and is told to `settle` before they are used."""
 
-    A `borrower` keeps newer values of some variables than they have, and is told to `settle` before they are used.
-    """
+    def settle(self, may_write: bool) -> None: ...
+
+
+class Session(tf.Session):
+    """Counts its runs. Ours go through `Call`, so a change means that the user's code may have set the weights."""
 
     runs = 0
-    borrower: Any = None
+    borrower: Borrower | None = None
 
-    def run(self, *args: Any, **kwargs: Any) -> Any:
+    def run(self, *args: object, **kwargs: object) -> Any:
         self.runs += 1
         if self.borrower:
             self.borrower.settle(may_write=True)
         return super().run(*args, **kwargs)
 
 
-def make_default(session: Any, with_graph: bool) -> None:
+def make_default(session: tf.Session, with_graph: bool) -> None:
     """Make a session the default from now on. A graph entered for good turns eager mode off, so only on request."""
     if with_graph:
         _defaults.enter_context(session.graph.as_default())
@@ -48,30 +53,31 @@ def leave_defaults() -> None:
     _defaults.close()
 
 
-def default_session(config: Any = None, observation_space: Any = None) -> Any:
+def default_session(config: tf.ConfigProto | None = None, observation_space: Space | None = None) -> tf.Session:
     """The session of the default graph. If it has none, one is made, by `config` or else to suit the observations."""
     graph, current = tf.get_default_graph(), tf.get_default_session()
     no_graph_entered = not has_default_graph()
-    # One that we made for the global graph has had its day once the user resets that.
+    # One that we made for the global graph is out of date once the user resets that graph.
     outlived = current is not None and current.graph is not graph and current is _made_for(current.graph)
     usable = current is not None and not current._closed and not outlived
     if usable and (current.graph is graph or no_graph_entered):
         return current
-    if _made_for(graph) is None or _made_for(graph)._closed:
-        graph.baselines_repro_session = Session(graph=graph, config=config or session_config(observation_space))
+    made = _made_for(graph)
+    if made is None or made._closed:
+        made = graph.baselines_repro_session = Session(graph=graph, config=config or session_config(observation_space))
     if no_graph_entered:
-        make_default(_made_for(graph), with_graph=False)
-    return _made_for(graph)
+        make_default(made, with_graph=False)
+    return made
 
 
-def _made_for(graph: Any) -> Any:
+def _made_for(graph: tf.Graph) -> tf.Session | None:
     return getattr(graph, "baselines_repro_session", None)
 
 
 class SessionFinder:
     """Call it for the session of the graph that it was made in, which scripts may make only after building."""
 
-    def __init__(self, pinned: Any = None) -> None:
+    def __init__(self, pinned: tf.Session | None = None) -> None:
         self.graph = tf.get_default_graph()
         self._pinned, self._latest = pinned, None
         self._look()
@@ -80,7 +86,7 @@ class SessionFinder:
         if (current := tf.get_default_session()) is not None and current.graph is self.graph:
             self._latest = current
 
-    def __call__(self) -> Any:
+    def __call__(self) -> tf.Session:
         if self._pinned is not None:
             return self._pinned
         self._look()
@@ -91,7 +97,7 @@ class SessionFinder:
 
 
 @contextlib.contextmanager
-def building(session: Any) -> Iterator[None]:
+def building(session: tf.Session) -> Iterator[None]:
     """Make a session and its graph the defaults for a while."""
     with session.graph.as_default(), session.as_default():
         yield
@@ -110,19 +116,19 @@ class Call:
 
     def __init__(
         self,
-        session: Any,
+        session: tf.Session,
         feeds: Sequence[Tensor],
         fetches: Sequence[Tensor],
-        targets: Sequence = (),
+        targets: Sequence[Operation] = (),
         aside: bool = False,
     ) -> None:
         self._settles = isinstance(session, Session) and not aside
         self._session, self._feeds, self._fetches, self._targets = session, list(feeds), list(fetches), list(targets)
         self._dtypes = [feed.dtype.as_numpy_dtype for feed in feeds]
-        self._callable: Any = None
+        self._callable: Callable[..., list[np.ndarray]] | None = None
         _calls.add(self)
 
-    def __call__(self, *values: Any) -> list[Any]:
+    def __call__(self, *values: ArrayLike) -> list[np.ndarray]:
         if self._callable is None:
             self._callable = self._prepare()
         if self._session._closed:
@@ -131,7 +137,7 @@ class Call:
             self._session.borrower.settle(may_write=bool(self._targets))
         return self._callable(*map(np.asarray, values, self._dtypes))
 
-    def _prepare(self) -> Any:
+    def _prepare(self) -> Callable[..., list[np.ndarray]]:
         session, feeds, wanted = self._session, self._feeds, [self._fetches, self._targets]
         if not hasattr(session, "_make_callable_from_options") or session._closed:  # It is private, so it may go.
             return lambda *values: tf.Session.run(session, wanted, dict(zip(feeds, values, strict=True)))[0]
@@ -147,20 +153,24 @@ class Call:
 class Calls:
     """`Session.run` for feeds that recur, each through its own Call."""
 
-    def __init__(self, session: Any) -> None:
+    def __init__(self, session: tf.Session) -> None:
         self._session = session
         self._calls: dict[tuple[int, ...], Call] = {}
 
     def run(
-        self, feed: Mapping[Tensor, Any], fetches: Sequence[Tensor], targets: Sequence[Any] = (), aside: bool = False
-    ) -> list[Any]:
+        self,
+        feed: Mapping[Tensor, ArrayLike],
+        fetches: Sequence[Tensor],
+        targets: Sequence[Operation] = (),
+        aside: bool = False,
+    ) -> list[np.ndarray]:
         key = (len(feed), len(fetches), *map(id, (*feed, *fetches, *targets)))
         if key not in self._calls:
             self._calls[key] = Call(self._session, list(feed), fetches, targets, aside)
         return self._calls[key](*feed.values())
 
 
-def calls_of(session: Any) -> Calls:
+def calls_of(session: tf.Session) -> Calls:
     if not hasattr(session, "baselines_repro_calls"):
         session.baselines_repro_calls = Calls(session)
     return session.baselines_repro_calls

@@ -2,23 +2,23 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf2
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from numpy.typing import ArrayLike
+from tensorflow import Operation, Tensor, Variable
 
 from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.networks.inputs import TensorNest
+from baselines_repro.core.runtime.compile_rules import TRAINING_STEPS, why_not_compile
 from baselines_repro.core.runtime.functional import Piece
 from baselines_repro.core.runtime.optimizer import flat, unflat
 from baselines_repro.core.runtime.session import Call, Session, calls_of
 from baselines_repro.core.runtime.subgraph import NotPureError
 
-# Compiling takes a second or two, and saves about half a millisecond a step.
-_FEWEST_STEPS_TO_COMPILE = 3000
-# Past this many numbers in the weights and the optimiser, calls no longer matter and TensorFlow's kernels are faster.
-_MOST_NUMBERS_TO_COMPILE = 400_000
+# The observations that come next, as one vector, and the acting outputs for them.
+Prefetched = tuple[np.ndarray, list[np.ndarray]]
 
 
 class TrainingStep:
@@ -32,28 +32,26 @@ class TrainingStep:
     def __init__(
         self,
         fetches: Sequence[Tensor],
-        targets: Sequence[Any],
-        acting: tuple[Nest, Sequence[Tensor]] | None = None,
-        critics_only: tuple[Sequence[Tensor], Sequence[Any]] | None = None,
+        targets: Sequence[Operation],
+        acting: tuple[TensorNest, Sequence[Tensor]] | None = None,
+        critics_only: tuple[Sequence[Tensor], Sequence[Operation]] | None = None,
     ) -> None:
         self._kinds, self._acting = [(fetches, targets), *([critics_only] if critics_only else [])], acting
         self._to_compile = False
         self._compiled: _Compiled | None = None
-        self._restored: Any = None
+        self._restored: Prefetched | None = None
 
-    def plan(self, session: Any, feeds: Collection[Tensor], steps: float, wanted: bool | None) -> str:
+    def plan(self, session: tf.Session, feeds: Collection[Tensor], steps: float, wanted: bool | None) -> str:
         """Choose the faster way for so many steps, and say which. `wanted` overrules whether compiling pays."""
         reason = self._why_not_compile(session, feeds, steps, wanted)
         self._to_compile = reason is None
         return "compiled, one call each" if self._to_compile else f"on the plain graph ({reason})"
 
     def _why_not_compile(
-        self, session: Any, feeds: Collection[Tensor], steps: float, wanted: bool | None
+        self, session: tf.Session, feeds: Collection[Tensor], steps: float, wanted: bool | None
     ) -> str | None:
-        if wanted is False:
-            return "as asked"
-        if wanted is None and steps < _FEWEST_STEPS_TO_COMPILE:
-            return "the run is too short to repay compiling"
+        if reason := why_not_compile(wanted, TRAINING_STEPS, steps):
+            return reason
         if not isinstance(session, Session):
             return "the session is not from tf_util.make_session"
         try:
@@ -63,16 +61,19 @@ class TrainingStep:
         changing = _variables_of(session, pieces)[0]
         if not all(map(_is_float32, changing.values())):
             return "the step changes variables that are not float32"
-        if wanted is None and sum(each.shape.num_elements() for each in changing.values()) > _MOST_NUMBERS_TO_COMPILE:
-            return "the network is too large to gain by compiling"
-        return None
+        size = sum(variable.shape.num_elements() for variable in changing.values())
+        return why_not_compile(wanted, TRAINING_STEPS, steps, size)
 
     def _pieces(self, feeds: Collection[Tensor], critics_only: bool = False) -> list[Piece]:
         acting = [Piece(leaves(self._acting[0]), self._acting[1])] if self._acting else []
         return [Piece(feeds, *self._kinds[critics_only]), *acting]
 
     def run(
-        self, session: Any, feed: Mapping[Tensor, Any], next_observations: Nest = None, critics_only: bool = False
+        self,
+        session: tf.Session,
+        feed: Mapping[Tensor, ArrayLike],
+        next_observations: Nest | None = None,
+        critics_only: bool = False,
     ) -> list[np.ndarray]:
         self._restored = None
         if self._to_compile and next_observations is not None:
@@ -95,19 +96,19 @@ class TrainingStep:
         inputs = np.concatenate(leaves(observations), axis=None, dtype=np.float32)
         return known[1] if inputs.tobytes() == known[0].tobytes() else None
 
-    def state_dict(self) -> Any:
-        """What was foreseen, which differs in its last bits from what the plain graph computes."""
-        return self._restored or (self._compiled and self._compiled.prefetched)
+    def state_dict(self) -> Prefetched | None:
+        """The prefetched outputs, which differ in their last bits from what the plain graph computes."""
+        return self._restored or (self._compiled.prefetched if self._compiled else None)
 
-    def load_state_dict(self, state: Any) -> None:
+    def load_state_dict(self, state: Prefetched | None) -> None:
         self._restored = state
 
 
-def _is_float32(variable: Any) -> bool:
+def _is_float32(variable: Variable) -> bool:
     return variable.dtype.base_dtype == tf.float32
 
 
-def _variables_of(session: Any, pieces: Sequence[Piece]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _variables_of(session: tf.Session, pieces: Sequence[Piece]) -> tuple[dict[str, Variable], dict[str, Variable]]:
     """Those that the pieces write, and those that they only read."""
     every = {variable.name: variable for variable in session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)}
     used = dict.fromkeys(name for piece in pieces for name in piece.used)
@@ -124,7 +125,7 @@ class _Compiled:
     def __init__(self, session: Session, pieces: Sequence[Piece], fed: int, shapes: list[tuple[int, ...]]) -> None:
         self.shapes, self._session, self._fed = shapes, session, fed
         self.steps: dict[bool, tuple[Call, int]] = {}  # Each with the number of its fetches.
-        self.prefetched: tuple[np.ndarray, list[np.ndarray]] | None = None
+        self.prefetched: Prefetched | None = None
         self._is_ahead = False
         self._sizes = [math.prod(shape) for shape in shapes]
         self._fed_numbers = sum(self._sizes[:fed])

@@ -4,13 +4,13 @@ This is how one loss is both run in place and compiled, and how a user's network
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Operation, Tensor, Variable
 
 # Operations that only compute. Being stateless is no test of that: reading a file is stateless too.
 PURE_OPERATIONS = frozenset(
@@ -41,9 +41,28 @@ class NotPureError(ValueError):
     """The piece does something that a Subgraph may not. The message says what."""
 
 
+def operations_behind(
+    wanted: Iterable[Tensor | Operation], given: Collection[str] = (), follow_control: bool = False
+) -> list[Operation]:
+    """The operations that compute `wanted` from the tensors named in `given`, in the order in which they were built."""
+    needed, waiting = set(), list(wanted)
+    graph = waiting[0].graph
+    while waiting:
+        item = waiting.pop()
+        operation = item if isinstance(item, Operation) else item.op
+        if item.name not in given and operation not in needed:
+            needed.add(operation)
+            waiting += [*operation.inputs, *(operation.control_inputs if follow_control else ())]
+    return [operation for operation in graph.get_operations() if operation in needed]
+
+
+def public_attributes(operation: Operation) -> dict[str, tf.AttrValue]:
+    return {name: value for name, value in operation.node_def.attr.items() if not name.startswith("_")}
+
+
 @dataclass(frozen=True)
 class Subgraph:
-    nodes: Any  # A GraphDef, in which a node comes after its inputs.
+    nodes: tf.GraphDef  # A node comes after its inputs.
     # Each of these maps a name to the tensor that the nodes know it as.
     inputs: dict[str, str]
     outputs: dict[str, str]
@@ -54,24 +73,15 @@ class Subgraph:
         cls,
         inputs: Mapping[str, Tensor],
         outputs: Mapping[str, Tensor],
-        variables: Mapping[str, Any],
+        variables: Mapping[str, Variable],
         allowed: Collection[str],
     ) -> "Subgraph":
         """All that computes `outputs` from `inputs` and `variables`, which must be only `allowed` operations."""
-        given = {tensor.name for tensor in inputs.values()}
         handles = {variable.op.outputs[0].name: name for name, variable in variables.items()}
-        needed, weights, waiting = set(), {}, list(outputs.values())
-        while waiting:
-            tensor = waiting.pop()
-            if tensor.name in handles:
-                weights[handles[tensor.name]] = tensor.name
-            elif tensor.name not in given and tensor.op not in needed:
-                needed.add(tensor.op)
-                waiting.extend(tensor.op.inputs)
-        nodes = tf.GraphDef()
-        for operation in next(iter(outputs.values())).graph.get_operations():
-            if operation in needed:
-                nodes.node.extend(_pure_nodes(operation, allowed))
+        operations = operations_behind(outputs.values(), {*handles, *_names(inputs).values()})
+        nodes = tf.GraphDef(node=[node for operation in operations for node in _pure_nodes(operation, allowed)])
+        read = [name for node in nodes.node for name in node.input]
+        weights = {handles[name]: name for name in read if name in handles}
         return cls(nodes, _names(inputs), _names(outputs), weights)
 
     def build(
@@ -112,9 +122,9 @@ def _size(tensor: Tensor) -> float:
     return tensor.shape.num_elements() if tensor.shape.is_fully_defined() and tensor.dtype != tf.string else math.inf
 
 
-def _pure_nodes(operation: Any, allowed: Collection[str]) -> list[Any]:
+def _pure_nodes(operation: Operation, allowed: Collection[str]) -> list[tf.NodeDef]:
     """The operation as it is when a variable's handle stands for its value."""
-    attributes = {name: value for name, value in operation.node_def.attr.items() if not name.startswith("_")}
+    attributes = public_attributes(operation)
     name, inputs = operation.name, [tensor.name for tensor in operation.inputs]
     for dependency in operation.control_inputs:  # Among pure operations the order does not matter, so it is dropped.
         if dependency.type not in allowed and dependency.type != "ReadVariableOp":

@@ -21,7 +21,7 @@ _LEAST_DEVIATION = 1e-6
 class ValueScale:
     """Its statistics are variables of the current scope, so they are saved, loaded and copied with the weights."""
 
-    def __init__(self, session: Any) -> None:
+    def __init__(self, session: tf.Session) -> None:
         # The scale is 1 until it has seen targets, so that weights which were trained without it mean the same.
         self.variable = tf.get_variable(VALUE_SCALE, initializer=np.ones((), np.float32), trainable=False)
         moments = tf.get_variable(_MOMENTS, initializer=np.zeros(3), trainable=False)
@@ -48,12 +48,12 @@ def is_statistic(name: str) -> bool:
     return VALUE_SCALE in name or _MOMENTS in name
 
 
-def in_true_units(function: Callable[..., Any], scale: Callable[[], Any] | None) -> Callable[..., Any]:
+def in_true_units(function: Callable[..., Any], scale: Callable[[], np.ndarray] | None) -> Callable[..., Any]:
     """A policy's `step` or `value`, with the values that it gives multiplied by the scale, if there is one."""
     if scale is None:
         return function
 
-    def scaled(*arguments: Any, **keywords: Any) -> Any:
+    def scaled(*arguments: object, **keywords: object) -> Any:
         result = function(*arguments, **keywords)
         if isinstance(result, tuple | list):
             return result[0], result[1] * scale(), *result[2:]

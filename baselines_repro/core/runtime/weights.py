@@ -4,10 +4,11 @@ import contextlib
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from numpy.typing import ArrayLike
+from tensorflow import Variable
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.networks.layers import numbered
@@ -22,7 +23,7 @@ _SO_MANY_THAT_MORE_DO_NOT_COUNT = 1e30
 
 
 class Weights:
-    def __init__(self, session: Any, variables: Mapping[str, Any]) -> None:
+    def __init__(self, session: tf.Session, variables: Mapping[str, Variable]) -> None:
         self.session = session
         self.variables = dict(variables)
         with session.graph.as_default():
@@ -35,7 +36,9 @@ class Weights:
     def get(self) -> dict[str, np.ndarray]:
         return dict(zip(self.variables, map(np.asarray, self._read()), strict=True))
 
-    def set(self, values: Mapping[str, Any], required: Iterable[str] = (), source: object = "The checkpoint") -> None:
+    def set(
+        self, values: Mapping[str, ArrayLike], required: Iterable[str] = (), source: object = "The checkpoint"
+    ) -> None:
         """Set the variables that `values` has, and ignore its other entries. If any does not fit, none is set."""
         required = list(required)
         values = {**self._neutral([name for name in required if name not in values]), **values}
@@ -68,14 +71,14 @@ class Weights:
                 neutral[name] = np.full(shape, 0 if name.endswith("sum:0") else _SO_MANY_THAT_MORE_DO_NOT_COUNT)
         return neutral
 
-    def set_all(self, values: Mapping[str, Any]) -> None:
+    def set_all(self, values: Mapping[str, ArrayLike]) -> None:
         """`set`, quickly and unchecked, for values such as `get` gave."""
         if self._write is None:
             assignments = [variable.initializer for variable in self.variables.values()]
             self._write = Call(self.session, [assign.inputs[1] for assign in assignments], [], assignments)
         self._write(*(np.array(values[name]) for name in self.variables))
 
-    def refuse_leftovers(self, values: Mapping[str, Any], source: object) -> None:
+    def refuse_leftovers(self, values: Mapping[str, ArrayLike], source: object) -> None:
         """Refuse a checkpoint of a larger network, part of which would load and then act wrongly."""
         scopes = {name.split("/")[0] for name in self.variables if "/" in name}
         for name in values:
@@ -86,7 +89,7 @@ class Weights:
                 )
 
 
-def variables_under(scope: str) -> list[Any]:
+def variables_under(scope: str) -> list[Variable]:
     """Those of the default graph whose names go on from the current variable scope with this one."""
     prefix = f"{tf.get_variable_scope().name}/{scope}/".lstrip("/")
     return [variable for variable in tf.global_variables() if variable.name.startswith(prefix)]
@@ -98,13 +101,13 @@ def free_scope(name: str) -> str:
 
 
 @contextlib.contextmanager
-def model_scope(name: str) -> Iterator[dict[str, Any]]:
+def model_scope(name: str) -> Iterator[dict[str, Variable]]:
     """A variable scope for one model, numbered if the graph has one already.
 
     Yields a dictionary that afterwards holds the variables made inside, under names that leave the number out.
     """
     before = tf.global_variables()
-    variables: dict[str, Any] = {}
+    variables: dict[str, Variable] = {}
     with tf.variable_scope(free_scope(name), reuse=tf.AUTO_REUSE) as scope:
         yield variables
     for variable in tf.global_variables()[len(before) :]:

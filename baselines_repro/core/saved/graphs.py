@@ -31,7 +31,10 @@ def describe_acting(network: Network, weights: Weights) -> dict[str, Any]:
 
 
 def describe_graph(
-    inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], weights: Weights, initial_state: Any = None
+    inputs: Mapping[str, Tensor],
+    outputs: Mapping[str, Tensor],
+    weights: Weights,
+    initial_state: np.ndarray | None = None,
 ) -> dict[str, Any]:
     """`outputs` are the fields of a Prediction."""
     try:

@@ -5,14 +5,17 @@ A process that was forked after TensorFlow had made a session hangs if it makes 
 """
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, DTypeLike
 
 from baselines_repro.core.runtime.subgraph import Subgraph
+
+Attributes = Mapping[str, tf.AttrValue]
 
 
 def _softmax(x: np.ndarray) -> np.ndarray:
@@ -24,7 +27,9 @@ def _elu(x: np.ndarray) -> np.ndarray:
     return np.where(x > 0, x, np.expm1(np.minimum(x, 0)))
 
 
-def _strided_slice(attr: Any, x: np.ndarray, begin: np.ndarray, end: np.ndarray, strides: np.ndarray) -> np.ndarray:
+def _strided_slice(
+    attr: Attributes, x: np.ndarray, begin: np.ndarray, end: np.ndarray, strides: np.ndarray
+) -> np.ndarray:
     def index(axis: int) -> Any:
         def marked(mask: str) -> int:
             return attr[f"{mask}_mask"].i >> axis & 1
@@ -38,7 +43,7 @@ def _strided_slice(attr: Any, x: np.ndarray, begin: np.ndarray, end: np.ndarray,
     return x[tuple(map(index, range(len(begin))))]
 
 
-def _windows(attr: Any, images: np.ndarray, sides: Any, filler: float) -> np.ndarray:
+def _windows(attr: Attributes, images: np.ndarray, sides: Sequence[int], filler: float) -> np.ndarray:
     """[B, H, W, C] -> [B, H', W', C, *sides]."""
     strides = attr["strides"].list.i[1:3]
     if attr["padding"].s == b"SAME":
@@ -49,7 +54,7 @@ def _windows(attr: Any, images: np.ndarray, sides: Any, filler: float) -> np.nda
     return sliding_window_view(images, tuple(sides), axis=(1, 2))[:, :: strides[0], :: strides[1]]
 
 
-def _convolve(attr: Any, images: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+def _convolve(attr: Attributes, images: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     return np.tensordot(_windows(attr, images, kernel.shape[:2], 0), kernel, ([4, 5, 3], [0, 1, 2]))
 
 
@@ -57,11 +62,11 @@ def _reducing(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda attr, x, axes: function(x, axis=tuple(axes.flat), keepdims=attr["keep_dims"].b)
 
 
-def _dtype(attribute: Any) -> Any:
+def _dtype(attribute: tf.AttrValue) -> DTypeLike:
     return tf.as_dtype(attribute.type).as_numpy_dtype
 
 
-def _flipped(matrices: np.ndarray, attribute: Any) -> np.ndarray:
+def _flipped(matrices: np.ndarray, attribute: tf.AttrValue) -> np.ndarray:
     return matrices.mT if attribute.b else matrices
 
 
@@ -120,7 +125,7 @@ _OF_ATTRIBUTES_AND_INPUTS: dict[str, Callable[..., Any]] = {
 
 
 def can_interpret(subgraph: Subgraph) -> bool:
-    def is_usual(node: Any) -> bool:
+    def is_usual(node: tf.NodeDef) -> bool:
         given = dict(node.attr)  # Looking up one that is missing would add it.
         return not (
             ("data_format" in given and given["data_format"].s != b"NHWC")
@@ -137,7 +142,7 @@ def can_interpret(subgraph: Subgraph) -> bool:
 class Interpreted:
     """Called with the inputs, in the order of `dtypes`, it returns the outputs. The rest is computed only once."""
 
-    def __init__(self, subgraph: Subgraph, dtypes: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, subgraph: Subgraph, dtypes: Mapping[str, DTypeLike], weights: Mapping[str, np.ndarray]) -> None:
         self._inputs = [(subgraph.inputs[name], dtype) for name, dtype in dtypes.items()]
         self._outputs = list(subgraph.outputs.values())
         self._constants = {known_as: weights[name] for name, known_as in subgraph.weights.items()}
@@ -150,7 +155,7 @@ class Interpreted:
             else:
                 self._steps.append(step)
 
-    def __call__(self, *inputs: Any) -> list[np.ndarray]:
+    def __call__(self, *inputs: ArrayLike) -> list[np.ndarray]:
         values = dict(self._constants)
         for (name, dtype), value in zip(self._inputs, inputs, strict=True):
             values[name] = np.asarray(value, dtype)
@@ -159,7 +164,7 @@ class Interpreted:
         return [np.array(values[name]) for name in self._outputs]
 
 
-def _run(values: dict[str, Any], name: str, function: Callable[..., Any], inputs: list[str]) -> None:
+def _run(values: dict[str, np.ndarray], name: str, function: Callable[..., Any], inputs: list[str]) -> None:
     result = function(*(values[source] for source in inputs))
     for index, output in enumerate(result if isinstance(result, list) else [result]):
         values[f"{name}:{index}"] = output

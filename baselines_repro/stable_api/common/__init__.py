@@ -1,9 +1,9 @@
 """Stable Baselines' helpers, at their old paths."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from baselines_repro.core.experience.rollout import explained_variance
+from baselines_repro.core.lazy import lazy_exports
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
 from baselines_repro.stable_api.common.misc_util import SetVerbosity, set_global_seeds
 
@@ -26,8 +26,5 @@ __all__ = [
     "set_global_seeds",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.base_class"), name)  # Late, because it imports TensorFlow.
+_FROM_BASE_CLASS = ("ActorCriticRLModel", "BaseRLModel", "OffPolicyRLModel", "TensorboardWriter")
+__getattr__ = lazy_exports(__name__, dict.fromkeys(_FROM_BASE_CLASS, ".base_class"))
