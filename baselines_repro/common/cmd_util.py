@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gymnasium import spaces
+from gymnasium import Env, Space, spaces
 
 from baselines_repro import logger
 from baselines_repro.core import flags
@@ -91,7 +91,7 @@ def make_env(
     initializer: Callable[..., object] | None = None,
     *,
     wrappers: Sequence[str] = (),
-) -> Any:
+) -> Env:
     """One seeded, monitored environment that clips its actions. `wrappers` are `module:Class`, innermost first."""
     if gamestate is not None or env_type == "retro":
         raise UsageError(flags.NO_RETRO)
@@ -114,12 +114,12 @@ def make_env(
     return env if reward_scale == 1 else RewardScaler(env, reward_scale)
 
 
-def _is_dict_of_vectors(space: Any) -> bool:
+def _is_dict_of_vectors(space: Space) -> bool:
     """Flattening an image would lose its layout, and flattening a mask its effect."""
     return isinstance(space, spaces.Dict) and not is_image(space) and not has_mask(space)
 
 
-def make_mujoco_env(env_id: str, seed: int | None, reward_scale: float = 1.0) -> Any:
+def make_mujoco_env(env_id: str, seed: int | None, reward_scale: float = 1.0) -> Env:
     rank = launched_rank()
     if seed is not None:
         set_global_seeds(seed + 1000 * rank)

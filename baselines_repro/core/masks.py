@@ -40,7 +40,8 @@ def without_mask(observed: Observed) -> Observed:
     """What a network sees of a space or a nest: all but its mask. This undoes `with_mask`."""
     if not has_mask(observed):
         return observed
-    rest = {key: part for key, part in getattr(observed, "spaces", observed).items() if key != MASK_KEY}
+    parts: Any = getattr(observed, "spaces", observed)
+    rest = {key: part for key, part in parts.items() if key != MASK_KEY}
     if list(rest) == [_OWN_KEY]:
         return rest[_OWN_KEY]
     if isinstance(observed, dict):
@@ -123,7 +124,7 @@ def refuse_mask(observation_space: Space, algorithm: str) -> None:
         )
 
 
-def legal_actions(masks: np.ndarray, action_space: Space) -> np.ndarray:
+def legal_actions(masks: np.ndarray | list[np.ndarray], action_space: Space) -> np.ndarray:
     """A batch of masks as [B, choices] booleans, checked to allow something. Call it where an action is needed."""
     legal = np.reshape(masks, (len(masks), -1)) > 0
     sizes = choice_sizes(action_space)

@@ -47,6 +47,11 @@ def named_leaves(nest: object, name: str) -> dict[str, Any]:
     return {path: leaf for key, child in children for path, leaf in named_leaves(child, f"{name}/{key}").items()}
 
 
+def leaves_by_key(nest: object) -> dict[str, Any]:
+    """The leaves by the keys that users write, such as "arm/joints". A lone leaf has the empty key."""
+    return {path[1:]: leaf for path, leaf in named_leaves(nest, "").items()}
+
+
 def leaves(nest: object) -> list[Any]:
     """In the order of `named_leaves`."""
     if isinstance(nest, dict):

@@ -1,6 +1,7 @@
 """Where to find things by name. It holds module paths, so that nothing is imported until it is asked for."""
 
 import importlib.util
+import sys
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ class Algorithm(NamedTuple):
     normalizes: bool = False  # whether `run` puts MuJoCo and dm_control behind VecNormalize
     # How `run` stacks Atari's frames: an episode begins with "blanks" or with "copies" of the first. None for no stack.
     frame_stack: str | None = None
+    code_settings: tuple[str, ...] = ()  # its settings that may name a user's function, as module:name
 
 
 _ANY = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
@@ -50,7 +52,7 @@ ALGORITHMS = {
     ),
     "her": Algorithm("baselines_repro.her.her", ("Box",), off_policy=True, shares=True, goals=True, one_env=False),
     "bdq": Algorithm("deepq_branching.bdq", ("Box", "MultiDiscrete"), **_FROM_REPLAY),
-    "moac": Algorithm("baselines_repro.moac.moac", ("Box",), contacts=True),
+    "moac": Algorithm("baselines_repro.moac.moac", ("Box",), contacts=True, code_settings=("modes",)),
 }
 _OTHER_NAMES = {"dqn": "deepq", "ppo": "ppo2", "trpo": "trpo_mpi"}
 
@@ -80,6 +82,11 @@ EXPORTS = {
 # An algorithm -> Stable Baselines' class for it.
 CLASSES = {name: name.upper() for name in ALGORITHMS if name.upper() in EXPORTS} | {"deepq": "DQN", "trpo_mpi": "TRPO"}
 CONVERSION = "baselines_repro.conversion"  # It turns the originals' files into ours.
+# The commands of our other packages -> what each does.
+OTHER_COMMANDS = {
+    "gail": "Record demonstrations, or imitate them, with gail-tf's flags.",
+    "gail.vae": "Train a trajectory VAE, and imitate motion capture.",
+}
 
 # A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
 TASKS = {
@@ -88,6 +95,17 @@ TASKS = {
     "baselines_repro.core.envs.tasks.block_slide": (r"BlockSlide2D-v\d", "mujoco"),
     "baselines_repro.core.envs.tasks": (r"Beacon\w*-v\d|CardGame-v\d|GoalDriving-v\d|BitFlipping\w*-v\d", "toy_text"),
 }
+
+# A vector wrapper of ours that a saved policy's file cannot make again -> what to do instead.
+WRAPPER_ADVICE = {
+    "VecConditioned": "This policy must be shown a clip to imitate. Evaluate it with python -m gail.vae play."
+}
+LAUNCHER = "baselines_repro.legacy"  # It is active once it has been imported.
+
+
+def old_gym() -> ModuleType | None:
+    """The launcher's `gym.envs.registration`, if it is active. Scripts then expect the old interface of every task."""
+    return importlib.import_module(f"{LAUNCHER}.gym.registration") if LAUNCHER in sys.modules else None
 
 
 def algorithm_name(name: str) -> str:

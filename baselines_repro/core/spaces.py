@@ -8,7 +8,7 @@ from gymnasium import Space, spaces
 from numpy.typing import ArrayLike
 
 from baselines_repro.core.errors import UsageError, suggestion
-from baselines_repro.core.nests import Nest, NestOf, is_nested, leaves, map_nest, named_leaves
+from baselines_repro.core.nests import Nest, NestOf, is_nested, leaves, leaves_by_key, map_nest
 
 _LARGEST_SPACE = 2**24
 # The shortest side of an image. A matrix of other numbers than bytes must be larger, since many are tables.
@@ -88,7 +88,7 @@ def is_image(space: Space) -> bool:
 
 def by_key(nest: object, settings: Mapping[Any, Any] | None, name: str) -> dict[str, tuple[Any, Any]]:
     """Each part with its setting or None, by path ("sensors/camera"). That of "sensors" is for all under it."""
-    parts = {path[1:]: leaf for path, leaf in named_leaves(nest, "").items()}
+    parts = leaves_by_key(nest)
     if not isinstance(settings, Mapping | None):
         raise UsageError(f"{name} must be a dictionary with some of the keys {', '.join(parts)}, not {settings!r}.")
     chosen: dict[str, Any] = dict.fromkeys(parts)

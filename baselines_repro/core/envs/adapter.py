@@ -1,24 +1,38 @@
 """The one place that knows how environments differ: Gymnasium's, gym's, dm_control's and the old four-value ones."""
 
+import contextlib
 import copy
+import importlib
 import inspect
+import io
 import sys
+import warnings
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any
 
-import gymnasium
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, spaces
+from gymnasium.envs.registration import EnvSpec
+from numpy.typing import ArrayLike
 
-from baselines_repro.core.envs.outputs import PLAIN_REWARDS, as_ending, as_reward, check_step_result
-from baselines_repro.core.errors import UsageError
+from baselines_repro.core.envs.outputs import (
+    PLAIN_REWARDS,
+    as_ending,
+    as_reward,
+    check_observation,
+    check_step_result,
+    check_whole,
+)
+from baselines_repro.core.errors import UsageError, import_extra
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_gymnasium
 
 Step = tuple[Any, Any, bool, bool, dict[str, Any]]
 Reset = tuple[Any, dict[str, Any]]
 
 
-def layers(env: Any) -> Iterator[Any]:
+def layers(env: object) -> Iterator[Any]:
     """An environment's wrappers from the outside in, and then the task itself."""
     while env is not None:
         yield env
@@ -27,12 +41,12 @@ def layers(env: Any) -> Iterator[Any]:
         env = inner if is_wrapper else None
 
 
-def home_class(task: Any) -> type:
+def home_class(task: object) -> type:
     """A task's class. The launcher's stock classes count as the ones of Gymnasium's that they extend."""
     return vars(type(task)).get("_stands_for", type(task))
 
 
-class Adapter(gymnasium.Env):
+class Adapter(Env):
     """Any environment behind Gymnasium's interface, with the old `seed`, `render(mode)` and attribute look-up."""
 
     _next_seed: int | None = None
@@ -42,8 +56,6 @@ class Adapter(gymnasium.Env):
     def __init__(self, env: Any) -> None:
         self._given = env
         if hasattr(env, "observation_spec") and not hasattr(env, "observation_space"):
-            from baselines_repro.core.envs.wrappers.dm_control import from_dm_control
-
             env = from_dm_control(env)
         if not all(hasattr(env, name) for name in ("step", "reset", "observation_space", "action_space")):
             raise UsageError(
@@ -60,7 +72,7 @@ class Adapter(gymnasium.Env):
         self._reset_takes_seed = not self._old_style and all(takes_seed)
         _mend_gym(env)
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: ArrayLike) -> Step:
         """`info` is a copy, since wrappers write in it and a task may give the same dictionary at every step."""
         result = self.env.step(action)
         if type(result) is not tuple or len(result) not in (4, 5) or type(result[-1]) is not dict:
@@ -88,7 +100,7 @@ class Adapter(gymnasium.Env):
         self._old_style = not self._is_observation_and_info(result)
         return (result, {}) if self._old_style else result
 
-    def _is_observation_and_info(self, result: Any) -> bool:
+    def _is_observation_and_info(self, result: object) -> bool:
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             return False
         space = self.observation_space
@@ -112,7 +124,7 @@ class Adapter(gymnasium.Env):
         if not any(map(_may_be_seeded, layers(self))):
             self.seed(seed)
 
-    def render(self, mode: str | None = None, **kwargs: Any) -> Any:
+    def render(self, mode: str | None = None, **kwargs: object) -> Any:
         task = self.unwrapped
         drawer = self.env if _has_old_gym(self.env) else task  # The old gym's wrappers pass the mode on.
         if "mode" in inspect.signature(drawer.render).parameters:
@@ -139,15 +151,15 @@ class Adapter(gymnasium.Env):
         return getattr(self.env, "spec", None) or getattr(self.unwrapped, "spec", None)
 
     @spec.setter
-    def spec(self, spec: Any) -> None:
+    def spec(self, spec: EnvSpec | None) -> None:
         self.unwrapped.spec = spec
 
     @property
-    def np_random(self) -> Any:
+    def np_random(self) -> np.random.Generator:
         return self.unwrapped.np_random
 
     @np_random.setter
-    def np_random(self, generator: Any) -> None:
+    def np_random(self, generator: np.random.Generator) -> None:
         self.unwrapped.np_random = generator
 
     def __getattr__(self, name: str) -> Any:
@@ -157,7 +169,7 @@ class Adapter(gymnasium.Env):
                     return getattr(layer, name)
         raise AttributeError(f"{type(self).__name__} and what it wraps have no attribute {name!r}")
 
-    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+    def set_wrapper_attr(self, name: str, value: object, *, force: bool = True) -> bool:
         """Set an attribute on the outermost layer that has it, else on the task."""
         owner = next((layer for layer in layers(self.env) if name in dir(layer)), None)
         if owner is not None or force:
@@ -181,14 +193,14 @@ class Wrapper(Adapter):
     # The attributes that change as episodes go, which a resumed run restores.
     saved_attributes: tuple[str, ...] = ()
 
-    def __init__(self, env: Any, **settings: Any) -> None:
+    def __init__(self, env: Env, **settings: object) -> None:
         super().__init__(env)
         self.settings = settings
 
     _step = Adapter.step
     _reset = Adapter.reset
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: ArrayLike) -> Any:
         result = self._step(action)
         if not self._old_style:
             return result
@@ -203,10 +215,10 @@ class Wrapper(Adapter):
 
 
 class ObservationWrapper(Wrapper):
-    def observation(self, observation: Any) -> Any:
+    def observation(self, observation: Nest) -> Any:
         raise NotImplementedError
 
-    def _step(self, action: Any) -> Step:
+    def _step(self, action: ArrayLike) -> Step:
         observation, reward, terminated, truncated, info = super()._step(action)
         if isinstance(info, dict) and "terminal_observation" in info:  # From a task that restarts by itself.
             info["terminal_observation"] = self.observation(info["terminal_observation"])
@@ -221,12 +233,47 @@ class RewardWrapper(Wrapper):
     def reward(self, reward: float) -> float:
         raise NotImplementedError
 
-    def _step(self, action: Any) -> Step:
+    def _step(self, action: ArrayLike) -> Step:
         observation, reward, terminated, truncated, info = super()._step(action)
         return observation, self.reward(reward), terminated, truncated, info
 
 
-def _foreign_layers(env: Any) -> Iterator[Any]:
+class FlattenObservation(ObservationWrapper):
+    """Joins the parts of a Dict or Tuple observation into one vector."""
+
+    def __init__(self, env: Env) -> None:
+        super().__init__(env)
+        self._nested_space = self.observation_space
+        self.observation_space = spaces.flatten_space(self._nested_space)
+
+    def observation(self, observation: Nest) -> Any:
+        try:
+            check_whole(self._nested_space, observation)
+            return spaces.flatten(self._nested_space, observation)
+        except (ValueError, TypeError, LookupError):
+            check_observation(self._nested_space, observation, "step or reset")
+            raise
+
+
+def import_shimmy(purpose: str) -> ModuleType:
+    """Gymnasium's bridge to dm_control. Importing it registers the `dm_control/` ids."""
+    import_extra("dm_control", "dm_control", purpose)
+    # It imports gym where that is installed, and GLFW, whose notices do not concern the user. Only gym is redirected:
+    # dm_control sets up `logging`, which would keep the stand-in for good.
+    with contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(ImportError):
+        importlib.import_module("gym")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="glfw")
+        return import_extra("shimmy", "dm_control", purpose)
+
+
+def from_dm_control(env: object, flatten: bool = True) -> Env:
+    """Convert an object such as `humanoid_CMU.stand()`. With `flatten=False` its observations stay a dictionary."""
+    converted = import_shimmy("A dm_control environment").DmControlCompatibilityV0(env)
+    return FlattenObservation(converted) if flatten else converted
+
+
+def _foreign_layers(env: Env) -> Iterator[Any]:
     """The layers down to the next adapter, which takes a seed whatever is below it."""
     for layer in layers(env):
         yield layer
@@ -234,7 +281,7 @@ def _foreign_layers(env: Any) -> Iterator[Any]:
             return
 
 
-def _has_old_gym(env: Any) -> bool:
+def _has_old_gym(env: Env) -> bool:
     """Whether any layer derives from the launcher's `gym.Env`, other than our own wrappers, which all do there."""
     return any(hasattr(type(layer), "_is_old_gym") and not isinstance(layer, Adapter) for layer in layers(env))
 
@@ -242,7 +289,7 @@ def _has_old_gym(env: Any) -> bool:
 def _may_be_seeded(layer: Any) -> bool:
     if isinstance(layer, Adapter):
         return layer._seeded or not layer._reset_takes_seed
-    if getattr(type(layer), "np_random", None) is gymnasium.Env.np_random:
+    if getattr(type(layer), "np_random", None) is Env.np_random:
         # Left alone, Gymnasium seeds a task with 128 bits of entropy.
         return layer._np_random_seed is not None and layer._np_random_seed < 2**64
     if type(layer).__name__ == "DmControlCompatibilityV0":
@@ -252,7 +299,7 @@ def _may_be_seeded(layer: Any) -> bool:
     return vars(layer).get("_np_random") is not None or "_env" in vars(layer)  # The last may hide a seeded task.
 
 
-def _takes(function: Callable[..., Any], name: str) -> bool:
+def _takes(function: Callable[..., object], name: str) -> bool:
     parameters = inspect.signature(function).parameters
     return name in parameters or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
 
@@ -264,7 +311,7 @@ class _NumPyWithFloatAlias:
         return getattr(np, name)
 
 
-def _mend_gym(env: Any) -> None:
+def _mend_gym(env: Env) -> None:
     """gym 0.26 uses two names that NumPy 2 dropped: one in its checker's first step, one in Acrobot."""
     for layer in layers(env):
         module = type(layer).__module__

@@ -8,20 +8,21 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
 from typing import Any
 
 import gymnasium
+from gymnasium import Env
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from baselines_repro.core import registry
 from baselines_repro.core import settings as check
-from baselines_repro.core.envs.adapter import Adapter
-from baselines_repro.core.envs.wrappers.dm_control import import_shimmy
+from baselines_repro.core.envs.adapter import Adapter, import_shimmy
 from baselines_repro.core.errors import UsageError, import_extra, suggestion
-from baselines_repro.core.registry import TASKS
 
 _VERSIONED = re.compile(r"(?P<name>.+)-v(?P<version>\d+)")
 _ATARI = re.compile(r"ALE/.+|.+(NoFrameskip|Deterministic)-v\d")
-_FAMILIES = {"ale_py": "atari", "shimmy": "dm_control"} | {name: kind for name, (_, kind) in TASKS.items()}
+_FAMILIES = {"ale_py": "atari", "shimmy": "dm_control"} | {name: kind for name, (_, kind) in registry.TASKS.items()}
 _NEVER_LOADS = {"Pusher-v4"}  # Its model needs MuJoCo 2.
 
 
@@ -37,7 +38,7 @@ def import_named(reference: str) -> Any:
     return getattr(module, name)
 
 
-def import_module(name: str) -> Any:
+def import_module(name: str) -> ModuleType:
     """A module that the user names."""
     try:
         return importlib.import_module(name)
@@ -90,7 +91,7 @@ def _register_family(env_id: str) -> None:
     """Import the package that registers this id, which only happens when that package is imported."""
     if env_id in gymnasium.registry:
         return
-    if own := next((package for package, (ids, _) in TASKS.items() if re.fullmatch(ids, env_id)), None):
+    if own := next((package for package, (ids, _) in registry.TASKS.items() if re.fullmatch(ids, env_id)), None):
         importlib.import_module(own)
     elif env_id.startswith("dm_control/"):
         import_shimmy(env_id)
@@ -108,22 +109,16 @@ def _register_deterministic_games() -> None:
             gymnasium.register(env_id, spec.entry_point, kwargs=spec.kwargs | {"frameskip": skip})
 
 
-def _old_gym() -> Any:
-    """The launcher's registry, if it is active: scripts then expect the old interface of whatever we make."""
-    launcher = "baselines_repro.legacy"
-    return importlib.import_module(f"{launcher}.gym.registration") if launcher in sys.modules else None
-
-
 def _gym_only_spec(env_id: str) -> Any:
     """The entry of a task that a user registered with gym. Under the launcher, that of any task the old gym has."""
-    if old_gym := _old_gym():
+    if old_gym := registry.old_gym():
         return old_gym.registry.get(env_id)
     gym = sys.modules.get("gym")
     spec = gym.envs.registry.get(env_id) if gym and env_id not in gymnasium.registry else None
     return None if spec is None or _module_of(spec).startswith("gym.") else spec
 
 
-def _module_of(spec: Any) -> str:
+def _module_of(spec: object) -> str:
     entry = getattr(spec, "entry_point", None) or ""
     entry = getattr(entry, "func", entry)
     return entry.partition(":")[0] if isinstance(entry, str) else entry.__module__
@@ -142,7 +137,7 @@ def find_spec(env_id: str) -> EnvSpec:
     return gymnasium.registry[name]
 
 
-def family_of(spec: Any) -> str | None:
+def family_of(spec: object) -> str | None:
     """The kind of a stock task (mujoco, classic_control, atari, ...), or None for a user's own."""
     package, *rest = (module := _module_of(spec)).split(".")
     if package in ("gymnasium", "gym") and len(rest) > 1:
@@ -150,12 +145,12 @@ def family_of(spec: Any) -> str | None:
     return next((kind for own, kind in _FAMILIES.items() if f"{module}.".startswith(f"{own}.")), None)
 
 
-def full_id(spec: Any) -> str:
+def full_id(spec: EnvSpec) -> str:
     """The id by which another process can find the task."""
     return spec.id if family_of(spec) else f"{_module_of(spec)}:{spec.id}"
 
 
-def make(env_id: str, env_kwargs: Mapping[str, Any] | None = None, wrappers: Sequence[str] = ()) -> Any:
+def make(env_id: str, env_kwargs: Mapping[str, Any] | None = None, wrappers: Sequence[str] = ()) -> Env:
     """Make a task inside the user's `module:Class` wrappers. It remembers these arguments, for saved policies."""
     spec = find_spec(env_id)
     if (limit := (env_kwargs or {}).get("max_episode_steps")) not in (None, -1):
@@ -188,7 +183,7 @@ def _refuse_text_for_numbers(spec: EnvSpec, env_kwargs: Mapping[str, Any]) -> No
 
 
 def _make(spec: EnvSpec, kwargs: dict[str, Any]) -> Any:
-    old_gym = _old_gym()
+    old_gym = registry.old_gym()
     if old_gym and (old_spec := old_gym.registry.get(spec.id)):
         return old_spec._make_limited(kwargs, kwargs.pop("max_episode_steps", None))
     prepare_family(spec)
@@ -210,7 +205,7 @@ def prepare_family(spec: Any) -> None:
         quieten_mujoco()
 
 
-def wrap(env: Any, reference: str, settings: Mapping[str, Any] | None = None) -> Any:
+def wrap(env: Env, reference: str, settings: Mapping[str, Any] | None = None) -> Env:
     """Put an environment in the wrapper that the user names as `module:Class`."""
     wrapper = import_named(reference)
     try:

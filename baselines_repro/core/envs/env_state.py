@@ -1,17 +1,23 @@
 """Taking and restoring an environment in mid-episode, where that is exact: classic control, MuJoCo and our own."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from baselines_repro.core.envs.adapter import home_class, layers
+from baselines_repro.core.envs.adapter import Adapter, home_class, layers
+from baselines_repro.core.registry import TASKS
+
+if TYPE_CHECKING:
+    from gymnasium.envs.mujoco import MujocoEnv
+
+_MUJOCO_PACKAGES = ("gymnasium.envs.mujoco.", *(f"{name}." for name, (_, kind) in TASKS.items() if kind == "mujoco"))
 
 
-def env_state(env: Any) -> dict[str, Any] | None:
+def env_state(env: Adapter) -> dict[str, Any] | None:
     """What `restore_env` needs, or None for a task that cannot be restored."""
     task = env.unwrapped
     family = home_class(task).__module__
-    if family.startswith(("gymnasium.envs.mujoco.", "deepq_branching.")):
+    if family.startswith(_MUJOCO_PACKAGES):
         physics = _mujoco_state(task)
     elif family.startswith(("gymnasium.envs.classic_control.", "gym.envs.classic_control.")):
         physics = {"state": np.array(task.state)}
@@ -26,7 +32,7 @@ def env_state(env: Any) -> dict[str, Any] | None:
     }
 
 
-def restore_env(env: Any, state: dict[str, Any]) -> None:
+def restore_env(env: Adapter, state: dict[str, Any]) -> None:
     """Put an environment that has just been reset into the given state."""
     task = env.unwrapped
     if "state" in state["physics"]:
@@ -45,11 +51,11 @@ def _changing(layer: Any) -> tuple[str, ...]:
     return ("_elapsed_steps",) if "_elapsed_steps" in vars(layer) else ()
 
 
-def _copy(value: Any) -> Any:
+def _copy(value: object) -> object:
     return value.copy() if isinstance(value, list | np.ndarray) else value
 
 
-def _mujoco_state(task: Any) -> dict[str, np.ndarray]:
+def _mujoco_state(task: "MujocoEnv") -> dict[str, np.ndarray]:
     import mujoco
 
     kind = mujoco.mjtState.mjSTATE_INTEGRATION
@@ -59,7 +65,7 @@ def _mujoco_state(task: Any) -> dict[str, np.ndarray]:
     return {"integration": integration, "xpos": task.data.xpos.copy(), "xipos": task.data.xipos.copy()}
 
 
-def _restore_mujoco(task: Any, state: dict[str, np.ndarray]) -> None:
+def _restore_mujoco(task: "MujocoEnv", state: dict[str, np.ndarray]) -> None:
     import mujoco
 
     mujoco.mj_setState(task.model, task.data, state["integration"], mujoco.mjtState.mjSTATE_INTEGRATION)

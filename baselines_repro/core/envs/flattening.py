@@ -1,9 +1,7 @@
 """A Dict observation that a wrapper has joined into one vector."""
 
-from typing import Any
-
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, spaces
 
 from baselines_repro.core.envs.adapter import layers
 from baselines_repro.core.masks import without_mask
@@ -11,7 +9,7 @@ from baselines_repro.core.nests import Nest, leaves, map_nest
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 
 
-def flattened_dict(env: Any) -> spaces.Dict | None:
+def flattened_dict(env: Env) -> spaces.Dict | None:
     """The Dict space whose parts this environment shows as one vector, if there is one."""
     for layer in layers(env):
         if type(layer).__name__ == "FlattenObservation":  # Ours, Gymnasium's or gym's.

@@ -6,16 +6,18 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, Space, spaces
+from numpy.typing import ArrayLike
 
-from baselines_repro.core.envs.adapter import ObservationWrapper, Step, layers
+from baselines_repro.core.envs.adapter import Adapter, ObservationWrapper, Step, layers
 from baselines_repro.core.envs.masking import adapted
 from baselines_repro.core.envs.outputs import check_whole, kept_info
-from baselines_repro.core.envs.vector.base import VecEnvObservationWrapper, VecStep, vec_layers
+from baselines_repro.core.envs.vector.base import VecEnv, VecEnvObservationWrapper, VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.registry import algorithms_for
 from baselines_repro.core.spaces import as_batch, as_gymnasium, short_name
 
@@ -23,7 +25,7 @@ KEYS = ("observation", "achieved_goal", "desired_goal")
 _STEPS_TO_COMPARE = 1000
 
 
-def check_goal_task(env: Any) -> None:
+def check_goal_task(env: Adapter | VecEnv) -> None:
     """Refuse an adapted environment, or a batch, that hindsight cannot work on."""
     if any(isinstance(layer, VecFrameStack) for layer in vec_layers(env)):
         raise UsageError("HER cannot relabel stacked frames. Leave the stack out, or use ppo2 with num_virtual_goals.")
@@ -48,16 +50,16 @@ def check_goal_task(env: Any) -> None:
     )
 
 
-def _can_compute_reward(env: Any) -> bool:
+def _can_compute_reward(env: Adapter | VecEnv) -> bool:
     if hasattr(env, "map_envs"):
         return env.map_envs(lambda first: hasattr(first, "compute_reward"), 0)[0]
     return hasattr(env, "num_envs") or hasattr(env, "compute_reward")  # A user's own batch cannot be looked into.
 
 
-def longest_episode(venv: Any) -> int | None:
+def longest_episode(venv: VecEnv) -> int | None:
     """The task's time limit, if it has one."""
 
-    def limit_of(env: Any) -> int | None:
+    def limit_of(env: Adapter) -> int | None:
         limits = filter(None, (getattr(layer, "_max_episode_steps", None) for layer in layers(env)))
         return min(limits, default=getattr(env.spec, "max_episode_steps", None))
 
@@ -70,7 +72,7 @@ class BatchedRewards:
     Such a function may answer for a batch too, and wrongly, so its first answers are held against those for each step.
     """
 
-    def __init__(self, venv: Any) -> None:
+    def __init__(self, venv: VecEnv) -> None:
         self._compute = functools.partial(_compute_reward, venv)
         self._takes_batches, self._to_compare = True, _STEPS_TO_COMPARE
 
@@ -97,7 +99,7 @@ def _unless_it_fails(function: Callable[..., np.ndarray], arguments: tuple) -> n
         return None
 
 
-def _compute_reward(venv: Any, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
+def _compute_reward(venv: VecEnv, achieved_goal: ArrayLike, desired_goal: ArrayLike, info: object) -> np.ndarray:
     return venv.env_method("compute_reward", achieved_goal, desired_goal, info, indices=0)[0]
 
 
@@ -105,32 +107,33 @@ class GoalLayout:
     """A goal observation as one vector: its three parts, in the order of KEYS. Both ways take one, or a batch."""
 
     def __init__(self, space: Any) -> None:
-        self.parts = spaces.Dict([(key, as_gymnasium(space)[key]) for key in KEYS])
+        self.parts = spaces.Dict([(key, as_gymnasium(space[key])) for key in KEYS])
         self.sizes = [math.prod(part.shape or ()) for part in self.parts.values()]
         self.space = _joined_space(list(self.parts.values()), sum(self.sizes))
 
-    def join(self, observations: Mapping[str, Any]) -> np.ndarray:
+    def join(self, observations: Nest) -> np.ndarray:
         if missing := [key for key in KEYS if key not in observations]:
             raise UsageError(f"A goal observation has {', '.join(KEYS)}, but this one lacks {missing[0]}.")
+        batch: Any
         batch, single = as_batch(self.parts, observations)
         columns = [batch[key].reshape(-1, size) for key, size in zip(KEYS, self.sizes, strict=True)]
         check_whole(self.space, vectors := np.concatenate(columns, axis=1))
         vectors = vectors.astype(self.space.dtype)
         return vectors[0] if single else vectors
 
-    def split(self, vectors: Any) -> dict[str, np.ndarray]:
+    def split(self, vectors: ArrayLike) -> dict[str, np.ndarray]:
         columns = np.split(np.asarray(vectors), np.cumsum(self.sizes)[:-1], axis=-1)
         return {
             key: column.reshape(column.shape[:-1] + (part.shape or ())).astype(part.dtype)
             for (key, part), column in zip(self.parts.items(), columns, strict=True)
         }
 
-    def as_vectors(self, observations: Any) -> Any:
+    def as_vectors(self, observations: Nest) -> Nest:
         """Observations that may have been joined already."""
         return self.join(observations) if isinstance(observations, Mapping) else observations
 
 
-def _joined_space(parts: list[Any], size: int) -> Any:
+def _joined_space(parts: list[Space], size: int) -> Space:
     if all(isinstance(part, spaces.MultiBinary) for part in parts):
         return spaces.MultiBinary(size)
     low, high = (np.concatenate(bounds, axis=None) for bounds in zip(*map(_bounds, parts), strict=True))
@@ -150,16 +153,16 @@ def _bounds(part: Any) -> tuple[Any, Any]:
 class JoinGoals(ObservationWrapper):
     """Shows a goal task's observations as vectors, and says in `info` when an episode was cut short."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         super().__init__(env)
         check_goal_task(adapted(env))
         self.layout = GoalLayout(self.observation_space)
         self.observation_space = self.layout.space
 
-    def observation(self, observation: Any) -> Any:
+    def observation(self, observation: Nest) -> np.ndarray:
         return self.layout.join(observation)
 
-    def _step(self, action: Any) -> Step:
+    def _step(self, action: ArrayLike) -> Step:
         observation, reward, terminated, truncated, info = super()._step(action)
         cut_short = {"TimeLimit.truncated": True} if truncated and not terminated else {}
         return observation, reward, terminated, truncated, kept_info(info) | cut_short
@@ -168,7 +171,7 @@ class JoinGoals(ObservationWrapper):
 class VecJoinGoals(VecEnvObservationWrapper):
     """`JoinGoals` for a batch."""
 
-    def __init__(self, venv: Any) -> None:
+    def __init__(self, venv: VecEnv) -> None:
         check_goal_task(venv)
         if (normalizer := find_normalizer(venv)) and normalizer.norm_obs:
             raise UsageError(
@@ -177,7 +180,7 @@ class VecJoinGoals(VecEnvObservationWrapper):
         self.layout = GoalLayout(venv.observation_space)
         super().__init__(venv, self.layout.space)
 
-    def process(self, obs: Any) -> np.ndarray:
+    def process(self, obs: Nest) -> np.ndarray:
         return self.layout.join(obs)
 
     def step_wait(self) -> VecStep:
@@ -191,8 +194,8 @@ class VecJoinGoals(VecEnvObservationWrapper):
         return observations, rewards, dones, infos
 
     @property
-    def final_observations(self) -> dict[int, np.ndarray]:
+    def final_observations(self) -> dict[int, Nest]:
         return {index: self.process(final) for index, final in self.venv.final_observations.items()}
 
-    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
+    def compute_reward(self, achieved_goal: ArrayLike, desired_goal: ArrayLike, info: object) -> np.ndarray:
         return _compute_reward(self.venv, achieved_goal, desired_goal, info)

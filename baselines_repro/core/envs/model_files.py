@@ -10,6 +10,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+from gymnasium import Env
 
 from baselines_repro.core.errors import UsageError
 
@@ -17,7 +18,7 @@ from baselines_repro.core.errors import UsageError
 ModelFiles = dict[str, np.ndarray]
 
 
-def read(task: Any, env_kwargs: Mapping[str, Any]) -> ModelFiles:
+def read(task: Env, env_kwargs: Mapping[str, Any]) -> ModelFiles:
     """Empty unless the task was made from a file of the user's."""
     given = {**getattr(getattr(task, "spec", None), "kwargs", {}), **env_kwargs}.get("xml_file")
     if not isinstance(given, str | os.PathLike):

@@ -1,11 +1,13 @@
 """Open-loop replay: one sequence of actions, applied to each of a batch of environments."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, Space, spaces
 
+from baselines_repro.core.envs.vector.base import Actions, VecEnv
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv, as_vec_env
 from baselines_repro.core.envs.vector.observers import keeps_final_observations
 from baselines_repro.core.envs.wrappers.monitor import monitors_paused
@@ -37,7 +39,7 @@ class Trajectories:
         return np.arange(self.rewards.shape[1]) < self.lengths[:, None]
 
 
-def replay_actions(envs: Any, actions: Any, seed: int | None = None) -> Trajectories:
+def replay_actions(envs: VecEnv | Env | Sequence[Env], actions: Actions, seed: int | None = None) -> Trajectories:
     """Reset the environments, and give each the same actions in order, whatever it observes.
 
     envs: a vector environment, a list of environments, or one. They stay open.
@@ -65,12 +67,16 @@ def replay_actions(envs: Any, actions: Any, seed: int | None = None) -> Trajecto
         frames.append(latest := map_nest(np.array, frames[-1]))
         if ended.all():
             continue
-        observed, earned, dones, told = venv.step(_for_each(venv, action, observed, ended, step))
+        observed, step_rewards, dones, step_infos = venv.step(_for_each(venv, action, observed, ended, step))
         for index in np.flatnonzero(~ended).tolist():
             seen = venv.final_observations[index] if dones[index] else _row(observed, index)
             map_nest(lambda rows, row, index=index: rows.__setitem__(index, row), latest, seen)
-            rewards[index, step], ended[index], truncated[index] = earned[index], dones[index], venv.truncated[index]
-            infos[index].append(told[index])
+            rewards[index, step], ended[index], truncated[index] = (
+                step_rewards[index],
+                dones[index],
+                venv.truncated[index],
+            )
+            infos[index].append(step_infos[index])
     observations = map_nest(lambda *parts: np.stack(parts, axis=1), *frames)
     return Trajectories(observations, rewards, np.array(list(map(len, infos))), ended & ~truncated, truncated, infos)
 
@@ -79,9 +85,9 @@ def _row(batch: Nest, index: int) -> Nest:
     return map_nest(lambda rows: rows[index], batch)
 
 
-def _checked(actions: Any, space: Any) -> np.ndarray:
+def _checked(actions: Actions, space: Space) -> np.ndarray:
     try:
-        sequence = np.array(actions, float).reshape(len(actions), *space.shape)
+        sequence = np.array(actions, float).reshape(len(actions), *(space.shape or ()))
     except (TypeError, ValueError) as error:
         raise UsageError(f"The actions must be a sequence with one {short_name(space)} for each step.") from error
     for step, action in enumerate(sequence):
@@ -92,12 +98,13 @@ def _checked(actions: Any, space: Any) -> np.ndarray:
     return sequence.astype(space.dtype)
 
 
-def _for_each(venv: Any, action: np.ndarray, observed: Nest, ended: np.ndarray, step: int) -> np.ndarray:
+def _for_each(venv: VecEnv, action: np.ndarray, observed: Nest, ended: np.ndarray, step: int) -> np.ndarray:
     """With masks, an environment whose trajectory is over gets its first legal action instead."""
     actions = np.repeat([action], venv.num_envs, axis=0)
     if not has_mask(observed):
         return actions
-    start, sizes = np.ravel(venv.action_space.start), choice_sizes(venv.action_space)
+    space = cast(spaces.Discrete | spaces.MultiDiscrete, venv.action_space)
+    start, sizes = np.ravel(space.start), choice_sizes(space)
     for index, mask in enumerate(mask_of(observed)):
         parts = np.split(np.ravel(mask) > 0, np.cumsum(sizes)[:-1])
         if ended[index]:

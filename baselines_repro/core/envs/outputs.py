@@ -6,16 +6,16 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.nests import map_nest
 from baselines_repro.core.spaces import short_name, space_nest
 
 PLAIN_REWARDS = frozenset({float, int, np.float64, np.float32, np.int64})
 
 
-def check_step_result(result: Any) -> None:
+def check_step_result(result: object) -> None:
     if not isinstance(result, tuple | list) or len(result) not in (4, 5):
         found = f"{len(result)} values" if isinstance(result, tuple | list) else reprlib.repr(result)
         raise UsageError(
@@ -28,7 +28,7 @@ def check_step_result(result: Any) -> None:
         )
 
 
-def as_ending(ending: Any) -> bool:
+def as_ending(ending: object) -> bool:
     try:
         return bool(ending)
     except ValueError:
@@ -37,7 +37,7 @@ def as_ending(ending: Any) -> bool:
         ) from None
 
 
-def as_reward(reward: Any) -> Any:
+def as_reward(reward: object) -> Any:
     """NumPy 1 took an array of one number for that number, so old tasks often give their reward as one."""
     if isinstance(reward, Number):
         return reward
@@ -52,19 +52,19 @@ def kept_info(info: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value.copy() if isinstance(value, np.ndarray | list) else value for key, value in info.items()}
 
 
-def check_observation(space: Any, observation: Nest, source: str, *, is_last: bool = False) -> None:
+def check_observation(space: Space, observation: object, source: str, *, is_last: bool = False) -> None:
     """`source` is "reset" or "step". An episode's last observation may be a state past a Discrete space's."""
     if fault := _fault(space, observation, is_last):
         raise UsageError(f"The environment's {source} gave {fault}. Correct one of them.")
     check_whole(space, observation)
 
 
-def check_whole(space: Any, observations: Nest) -> None:
+def check_whole(space: Space, observations: object) -> None:
     """Refuse an observation, or a batch, that would change on being stored as its space's integers."""
     map_nest(_check_whole, space_nest(space), observations)
 
 
-def _check_whole(part: Any, values: Any) -> None:
+def _check_whole(part: Space, values: object) -> None:
     if part.dtype is None or part.dtype.kind not in "biu" or getattr(values, "dtype", None) == part.dtype:
         return
     if (array := _numbers(values)) is None:
@@ -79,7 +79,7 @@ def _check_whole(part: Any, values: Any) -> None:
         )
 
 
-def _fault(space: Any, value: Any, is_last: bool) -> str | None:
+def _fault(space: Space, value: object, is_last: bool) -> str | None:
     if isinstance(space, spaces.Dict):
         if isinstance(value, Mapping) and all(key in value for key in space):
             faults = ((key, _fault(part, value[key], is_last)) for key, part in space.items())
@@ -95,16 +95,16 @@ def _fault(space: Any, value: Any, is_last: bool) -> str | None:
     return f"the observation {reprlib.repr(value)}, but its observation_space is {short_name(space)}"
 
 
-def _is_state(space: Any, value: float) -> bool:
+def _is_state(space: spaces.Discrete, value: float) -> bool:
     return bool(space.start <= value < int(space.start) + int(space.n)) and value == int(value)
 
 
-def without_ones(shape: tuple[int, ...]) -> list[int]:
+def without_ones(shape: tuple[int, ...] | None) -> list[int]:
     """Axes of length 1 do not count, since the originals' buffers made up for them."""
-    return [size for size in shape if size != 1]
+    return [size for size in shape or () if size != 1]
 
 
-def _numbers(value: Any) -> np.ndarray | None:
+def _numbers(value: object) -> np.ndarray | None:
     try:
         array = np.asarray(value)
         if array.dtype == object and all(item is not None for item in array.flat):  # As pandas gives mixed columns.

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
 from baselines_repro.core.envs.running_stats import RunningMeanStd, standardize
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.masks import MASK_KEY, has_mask, mask_of, with_mask, without_mask
-from baselines_repro.core.nests import Nest, named_leaves, nest_from_leaves
+from baselines_repro.core.nests import Nest, leaves_by_key, named_leaves, nest_from_leaves
 from baselines_repro.core.spaces import is_picture, short_name, space_nest
 
 
@@ -17,7 +17,7 @@ class PartStatistics(dict[str, RunningMeanStd]):
     """Each part's own, by key. It is updated and saved as one RunningMeanStd is."""
 
     def update(self, observations: Nest) -> None:  # type: ignore[override]
-        parts = _by_key(observations)
+        parts = leaves_by_key(observations)
         for key, statistics in self.items():
             statistics.update(parts[key])
 
@@ -29,17 +29,13 @@ class PartStatistics(dict[str, RunningMeanStd]):
             statistics.load_state_dict(state["parts"][key])
 
 
-def _by_key(nest: Nest) -> dict[str, Any]:
-    return {path[1:]: leaf for path, leaf in named_leaves(nest, "").items()}
-
-
-def can_normalize(observation_space: Any) -> bool:
+def can_normalize(observation_space: Space) -> bool:
     return isinstance(without_mask(observation_space), spaces.Box | spaces.Dict | spaces.Tuple)
 
 
-def chosen_parts(space: Any, keys: Iterable[Any] | None) -> dict[str, spaces.Box]:
+def chosen_parts(space: Space, keys: Iterable[Any] | None) -> dict[str, spaces.Box]:
     """Those that the keys name, and by default the vectors of floats. A key of a Dict or Tuple means those in it."""
-    parts = _by_key(space_nest(without_mask(space)))
+    parts = leaves_by_key(space_nest(without_mask(space)))
     vectors = {key: part for key, part in parts.items() if _is_float_vector(part)}
     if keys is None:
         return vectors
@@ -52,7 +48,7 @@ def chosen_parts(space: Any, keys: Iterable[Any] | None) -> dict[str, spaces.Box
     return dict(sorted(chosen.items()))
 
 
-def _is_float_vector(space: Any) -> bool:
+def _is_float_vector(space: Space) -> bool:
     return isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating) and not is_picture(space)
 
 
@@ -66,7 +62,7 @@ def _named_box(parts: Mapping[str, Any], key: str) -> spaces.Box:
     return parts[key]
 
 
-def space_of_floats(space: Any, keys: Iterable[str]) -> Any:
+def space_of_floats(space: Space, keys: Iterable[str]) -> Space:
     """With floats for those parts, or a rollout would store their normalised values as integers."""
     if has_mask(space):
         return with_mask(space_of_floats(without_mask(space), keys), mask_of(space))

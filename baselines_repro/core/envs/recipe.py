@@ -11,13 +11,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
+from gymnasium import Env
 
 from baselines_repro.core.checkpoints.archive import was_not_saved
 from baselines_repro.core.envs import catalogue, model_files, wrapper_statistics
 from baselines_repro.core.envs.adapter import Adapter, layers
 from baselines_repro.core.envs.flattening import flattened_dict
 from baselines_repro.core.envs.goals import JoinGoals, VecJoinGoals
-from baselines_repro.core.envs.vector.base import vec_layers
+from baselines_repro.core.envs.vector.base import VecEnv, vec_layers
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.envs.vector.normalize import VecNormalize, frozen_normalizer
 from baselines_repro.core.envs.vector.observations import VecExtractDictObs, VecFrameStack
@@ -25,7 +26,8 @@ from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.envs.wrappers import atari, basic
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.spaces import describe_space, short_name
+from baselines_repro.core.registry import WRAPPER_ADVICE
+from baselines_repro.core.spaces import HasSpaces, describe_space, short_name
 
 Recipe = dict[str, Any]
 
@@ -47,7 +49,9 @@ _OUR_WRAPPERS = {
         JoinGoals,
     )
 }
-_OUR_VECTOR_WRAPPERS = {wrapper.__name__: wrapper for wrapper in (VecFrameStack, VecExtractDictObs, VecJoinGoals)}
+_OUR_VECTOR_WRAPPERS: dict[str, type] = {
+    wrapper.__name__: wrapper for wrapper in (VecFrameStack, VecExtractDictObs, VecJoinGoals)
+}
 _WITHOUT_EFFECT = {
     "MaskAdapter",
     "Monitor",
@@ -60,7 +64,7 @@ _WITHOUT_EFFECT = {
 _LARGEST_SETTING = 1000
 
 
-def recipe_of(venv: Any) -> Recipe:
+def recipe_of(venv: VecEnv) -> Recipe:
     *wrappers, batch = vec_layers(venv)
     unknown: Recipe = {"env": None, "env_kwargs": {}, "wrappers": []}
     recipe = batch.map_envs(_whole_recipe, 0)[0] if hasattr(batch, "map_envs") else unknown
@@ -68,7 +72,7 @@ def recipe_of(venv: Any) -> Recipe:
     return {**recipe, "vector_wrappers": entries}
 
 
-def _vector_entry(wrapper: Any) -> dict[str, Any]:
+def _vector_entry(wrapper: VecEnv) -> dict[str, Any]:
     if isinstance(wrapper, VecNormalize):
         return {"name": "VecNormalize", "settings": {}}
     if isinstance(wrapper, VecFrameStack):
@@ -78,13 +82,13 @@ def _vector_entry(wrapper: Any) -> dict[str, Any]:
     return {"name": "VecJoinGoals" if isinstance(wrapper, VecJoinGoals) else _reference(wrapper), "settings": {}}
 
 
-def _whole_recipe(env: Any) -> Recipe:
+def _whole_recipe(env: Env) -> Recipe:
     recipe, (*_, task) = _env_recipe(env) | _flattening(env), layers(env)
     files = model_files.read(task, recipe["env_kwargs"])
     return recipe | ({"model_files": files} if files else {})
 
 
-def _env_recipe(env: Any) -> Recipe:
+def _env_recipe(env: Env) -> Recipe:
     wrappers: list[dict[str, Any]] = []
     *outer, task = layers(env)
     for layer in (*outer, task):
@@ -113,21 +117,21 @@ def _env_recipe(env: Any) -> Recipe:
     return {"env": catalogue.full_id(spec), "env_kwargs": kwargs, "wrappers": wrappers}
 
 
-def _flattening(env: Any) -> Recipe:
+def _flattening(env: Env) -> Recipe:
     with contextlib.suppress(UsageError):  # Gymnasium flattens some spaces, such as Text, that a file cannot describe.
         if space := flattened_dict(env):
             return {"flattened": describe_space(space)}
     return {}
 
 
-def _changed_limit(env: Any, env_id: str) -> dict[str, int]:
+def _changed_limit(env: Env, env_id: str) -> dict[str, int]:
     """The task's time limit, if that has been assigned to since it was made."""
     limits = [layer._max_episode_steps for layer in layers(env) if "_max_episode_steps" in vars(layer)]
     registered = getattr(gymnasium.registry.get(env_id.rpartition(":")[2]), "max_episode_steps", None)
     return {"max_episode_steps": limits[-1]} if limits and registered not in (None, limits[-1]) else {}
 
 
-def _reference(instance: Any) -> str:
+def _reference(instance: object) -> str:
     return f"{type(instance).__module__}:{type(instance).__qualname__}"
 
 
@@ -139,7 +143,7 @@ def follow(
     env_kwargs: Mapping[str, Any] | None = None,
     wrappers: Sequence[str] = (),
     max_steps: int | None = None,
-) -> tuple[Any, Monitor]:
+) -> tuple[VecEnv, Monitor]:
     """One environment as the policy saw it, in a batch, and the Monitor that counts its true scores.
 
     `env_id`, `env_kwargs` and `wrappers` are the user's, and are the only names that get imported.
@@ -157,14 +161,14 @@ def follow(
         raise UsageError(f"The task's {', '.join(objects)} could not be saved. Give that with --env_kwargs.")
 
     env, monitor = catalogue.make(chosen, kwargs), None
-    entries, references = _yet_to_apply(recipe, env, wrappers, same_task)
-    theirs = [entry["name"] for entry in entries if ":" in entry["name"]]
-    if len(references) < len(theirs):
+    entries, references = _still_to_apply(recipe, env, wrappers, same_task)
+    users_wrappers = [entry["name"] for entry in entries if ":" in entry["name"]]
+    if len(references) < len(users_wrappers):
         env.close()
-        flags = " ".join(f"--wrapper {name}" for name in theirs)
+        flags = " ".join(f"--wrapper {name}" for name in users_wrappers)
         raise UsageError(f"This policy was trained inside wrappers that a file may not import. Add: {flags}")
     named = iter(references)
-    for reference in () if theirs else named:
+    for reference in () if users_wrappers else named:
         env = catalogue.wrap(env, reference)
     for entry in entries:
         if ":" in entry["name"]:
@@ -196,12 +200,12 @@ def _own_name(reference: str) -> str:
     return reference.rpartition(":")[2]
 
 
-def _class_names(env: Any) -> list[str]:
+def _class_names(env: Env) -> list[str]:
     return [type(layer).__qualname__ for layer in layers(env)]
 
 
-def _yet_to_apply(
-    recipe: Recipe, env: Any, references: Sequence[str], same_task: bool
+def _still_to_apply(
+    recipe: Recipe, env: Env, references: Sequence[str], same_task: bool
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """The recipe's wrappers and those that the user names, without any that the task's id has brought already."""
     entries, named = list(recipe["wrappers"]), list(references)
@@ -217,19 +221,19 @@ def _yet_to_apply(
     return entries, named
 
 
-def refuse_missing_wrappers(recipe: Recipe, references: Sequence[str], venv: Any) -> None:
+def refuse_missing_wrappers(recipe: Recipe, references: Sequence[str], venv: VecEnv) -> None:
     """For a batch that the user has made again, naming `references`."""
-    theirs = [entry["name"] for entry in recipe["wrappers"] if ":" in entry["name"]]
-    if len(references) < len(theirs):
+    users_wrappers = [entry["name"] for entry in recipe["wrappers"] if ":" in entry["name"]]
+    if len(references) < len(users_wrappers):
         present = {*venv.map_envs(_class_names, 0)[0], *map(_own_name, references)}
-        if missing := [f"--wrapper {name}" for name in theirs if _own_name(name) not in present]:
+        if missing := [f"--wrapper {name}" for name in users_wrappers if _own_name(name) not in present]:
             raise UsageError(
                 f"That policy was trained inside wrappers that a file may not import. Add: {' '.join(missing)}. "
                 "To go on without one, name gymnasium:Wrapper in its place."
             )
 
 
-def _monitored(env: Any, max_steps: int | None) -> tuple[Any, Monitor]:
+def _monitored(env: Env, max_steps: int | None) -> tuple[Env, Monitor]:
     """The Monitor goes inside any NormalizeReward, since what follows that is not in the task's units."""
     scalers = wrapper_statistics.wrappers_of(env, gymnasium.wrappers.NormalizeReward)
     monitor = Monitor(basic.TimeLimit(scalers[-1].env if scalers else env, max_steps), None, allow_early_resets=True)
@@ -239,10 +243,12 @@ def _monitored(env: Any, max_steps: int | None) -> tuple[Any, Monitor]:
     return env, monitor
 
 
-def follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normalizer: dict[str, Any] | None) -> Any:
+def follow_vector_wrappers(
+    venv: VecEnv, entries: Sequence[dict[str, Any]], normalizer: dict[str, Any] | None
+) -> VecEnv:
     for entry in entries:
-        if entry["name"].endswith(":VecConditioned"):
-            raise UsageError("This policy must be shown a clip to imitate. Evaluate it with python -m gail.vae play.")
+        if advice := WRAPPER_ADVICE.get(_own_name(entry["name"])):
+            raise UsageError(advice)
         if ":" in entry["name"]:
             raise UsageError(
                 f"This policy was trained behind the vector wrapper {entry['name']}, which cannot be made from here. "
@@ -256,7 +262,7 @@ def follow_vector_wrappers(venv: Any, entries: Sequence[dict[str, Any]], normali
     return venv
 
 
-def _wrapped(env: Any, wrapper: Any, entry: Mapping[str, Any]) -> Any:
+def _wrapped(env: HasSpaces, wrapper: type, entry: Mapping[str, Any]) -> Any:
     settings = _bounded(entry["settings"])
     try:
         return wrapper(env, **settings)
@@ -268,7 +274,7 @@ def _wrapped(env: Any, wrapper: Any, entry: Mapping[str, Any]) -> Any:
         ) from error
 
 
-def _known(name: str, wrappers: Mapping[str, Any]) -> Any:
+def _known(name: str, wrappers: Mapping[str, type]) -> type:
     if name not in wrappers:
         raise UsageError(f"The file asks for a wrapper called {name!r}, which this release lacks. Upgrade it.")
     return wrappers[name]

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.flattening import flattened_dict
 from baselines_repro.core.envs.outputs import check_observation
-from baselines_repro.core.envs.vector.base import vec_layers
+from baselines_repro.core.envs.vector.base import VecEnv, vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observations import VecFrameStack
 from baselines_repro.core.envs.vector.observers import VecObserver
@@ -30,9 +31,9 @@ _Infos = Sequence[Mapping[str, Any]]
 class Relabeller:
     """For a batch of goal tasks, which may be flattened, normalised and stacked."""
 
-    def __init__(self, venv: Any) -> None:
+    def __init__(self, venv: VecEnv) -> None:
         *wrappers, self._batch = vec_layers(venv)
-        self._wrappers = [wrapper for wrapper in wrappers if not isinstance(wrapper, VecObserver)]
+        self._wrappers: list[Any] = [wrapper for wrapper in wrappers if not isinstance(wrapper, VecObserver)]
         unknown = [wrapper for wrapper in self._wrappers if not isinstance(wrapper, VecNormalize | VecFrameStack)]
         if unknown or not hasattr(self._batch, "map_envs"):
             raise UsageError(
@@ -61,10 +62,10 @@ class Relabeller:
         `path` is the L + 1 `raw` observations. The steps stop where they first reach that goal, and are none if they
         begin there or are too slow.
         """
-        work = functools.partial(_retell, path=without_mask(path), infos=infos, least_speed=least_speed)
+        work = functools.partial(_relabelled, path=without_mask(path), infos=infos, least_speed=least_speed)
         observations, rewards = self._batch.map_envs(work, env)[0]
         if not len(rewards):
-            return None, rewards
+            return (), rewards
         if has_mask(path):  # The actions that were taken must stay legal.
             observations = with_mask(observations, mask_of(path)[: len(rewards)])
         for wrapper in reversed(self._wrappers):
@@ -78,13 +79,13 @@ class Relabeller:
 # The rest runs in the process where the environment lives.
 
 
-def _goal_space(env: Any) -> Any:
+def _goal_space(env: Adapter) -> Any:
     """The task's Dict, if that is what the environment shows, as it is or flattened. Otherwise None."""
     space = flattened_dict(env) or without_mask(env.observation_space)
     return space if isinstance(space, spaces.Dict) and all(key in space.spaces for key in _GOALS) else None
 
 
-def _fault(env: Any) -> str | None:
+def _fault(env: Adapter) -> str | None:
     if (space := _goal_space(env)) is None:
         return f"has the observations {short_name(env.observation_space)}"
     if space["achieved_goal"].shape is None or space["achieved_goal"].shape != space["desired_goal"].shape:
@@ -92,7 +93,7 @@ def _fault(env: Any) -> str | None:
     return None if hasattr(env, "compute_reward") else "has no compute_reward"
 
 
-def _retell(env: Any, path: Nest, infos: _Infos, least_speed: float) -> tuple[Nest, np.ndarray]:
+def _relabelled(env: Adapter, path: Nest, infos: _Infos, least_speed: float) -> tuple[Nest, np.ndarray]:
     space, is_flat = _goal_space(env), isinstance(path, np.ndarray)
     steps = [map_nest(lambda rows, row=row: rows[row], path) for row in range(len(infos) + 1)]
     steps = [spaces.unflatten(space, step) for step in steps] if is_flat else steps
@@ -100,7 +101,7 @@ def _retell(env: Any, path: Nest, infos: _Infos, least_speed: float) -> tuple[Ne
     rewards = _rewards_until_reached(env.compute_reward, achieved, infos)
     moves = np.diff(achieved[: len(rewards) + 1].reshape(len(rewards) + 1, -1).astype(float), axis=0)
     if not rewards or np.linalg.norm(moves, axis=1).mean() < least_speed:
-        return None, np.zeros(0)
+        return (), np.zeros(0)
     relabel = getattr(env, "relabel_observation", None)
     steps = [_for_goal(step, achieved[-1], relabel, space) for step in steps[: len(rewards)]]
     if is_flat:
@@ -128,7 +129,9 @@ def _rewards_until_reached(compute_reward: Callable[..., Any], achieved: np.ndar
     return rewards
 
 
-def _for_goal(observation: dict[str, Any], goal: np.ndarray, relabel: Callable[..., Any] | None, space: Any) -> Nest:
+def _for_goal(
+    observation: dict[str, Any], goal: np.ndarray, relabel: Callable[..., Any] | None, space: spaces.Dict
+) -> Nest:
     if relabel is not None:
         changed = relabel(map_nest(np.copy, observation), goal.copy())  # Segments overlap, and it may write in place.
         if not isinstance(changed, Mapping):

@@ -1,4 +1,4 @@
-"""A second environment, made to show a policy what the one that it trains on would."""
+"""An environment for evaluation, wrapped as the training environment is."""
 
 import functools
 from collections.abc import Iterator
@@ -9,31 +9,31 @@ from gymnasium import spaces
 from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.goals import VecJoinGoals
 from baselines_repro.core.envs.recipe import Recipe, follow, follow_vector_wrappers
-from baselines_repro.core.envs.vector.base import vec_layers
+from baselines_repro.core.envs.vector.base import VecEnv, vec_layers
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
 
 
-def refuse_same(venv: Any, training: Any) -> None:
-    if {*map(id, _foundations(venv))} & {*map(id, _foundations(training))}:
+def refuse_same(venv: VecEnv, training: VecEnv) -> None:
+    if {*map(id, _batch_and_tasks(venv))} & {*map(id, _batch_and_tasks(training))}:
         raise UsageError("Evaluating on the environment that trains would break into its episodes. Make a second one.")
 
 
-def _foundations(venv: Any) -> Iterator[Any]:
+def _batch_and_tasks(venv: VecEnv) -> Iterator[object]:
     *_, batch = vec_layers(venv)
     yield batch
     yield from (getattr(env, "unwrapped", env) for env in vars(batch).get("envs", ()))
 
 
-def from_id(env_id: str, recipe: Recipe) -> Any:
+def from_id(env_id: str, recipe: Recipe) -> VecEnv:
     """A batch of one task as it is registered, inside those of our wrappers that training has, such as Atari's."""
     ours = [entry for entry in recipe["wrappers"] if ":" not in entry["name"] and entry["name"] != "TimeLimit"]
     bare = {"env": None, "wrappers": ours, "vector_wrappers": [], "statistics": recipe.get("statistics")}
     return follow(bare, None, env_id=env_id)[0]
 
 
-def as_in_training(venv: Any, recipe: Recipe, statistics: dict[str, Any] | None) -> Any:
+def as_in_training(venv: VecEnv, recipe: Recipe, statistics: dict[str, Any] | None) -> VecEnv:
     """A bare batch gets the recipe's vector wrappers. One that has its own gets only the statistics, frozen.
 
     `statistics` describe the normaliser, if observations go through one.
@@ -57,7 +57,7 @@ def as_in_training(venv: Any, recipe: Recipe, statistics: dict[str, Any] | None)
     return venv
 
 
-def _wrapped(venv: Any, recipe: Recipe, statistics: dict[str, Any] | None) -> Any:
+def _wrapped(venv: VecEnv, recipe: Recipe, statistics: dict[str, Any] | None) -> VecEnv:
     for entry in recipe["vector_wrappers"]:
         if ":" in entry["name"]:
             raise UsageError(

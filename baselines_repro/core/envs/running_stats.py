@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+Moment = np.ndarray | float
+
 
 def update_mean_var_count_from_moments(
-    mean: Any, var: Any, count: float, batch_mean: Any, batch_var: Any, batch_count: float
-) -> tuple[Any, Any, float]:
+    mean: Moment, var: Moment, count: float, batch_mean: Moment, batch_var: Moment, batch_count: float
+) -> tuple[Moment, Moment, float]:
     """The moments of two samples together (Chan et al. 1979)."""
     total, shift = count + batch_count, batch_mean - mean
     squares = var * count + batch_var * batch_count + shift * shift * count * batch_count / total
@@ -30,7 +32,7 @@ class RunningMeanStd:
         else:
             self.update_from_moments(np.mean(x, axis=0), np.var(x, axis=0), len(x))
 
-    def update_from_moments(self, batch_mean: Any, batch_var: Any, batch_count: float) -> None:
+    def update_from_moments(self, batch_mean: Moment, batch_var: Moment, batch_count: float) -> None:
         self.mean, self.var, self.count = update_mean_var_count_from_moments(
             self.mean, self.var, self.count, batch_mean, batch_var, batch_count
         )
@@ -49,7 +51,7 @@ class SharedMeanStd(RunningMeanStd):
         super().__init__(epsilon, shape)
         self.load_state_dict(self.state_dict())
 
-    def update_from_moments(self, batch_mean: Any, batch_var: Any, batch_count: float) -> None:
+    def update_from_moments(self, batch_mean: Moment, batch_var: Moment, batch_count: float) -> None:
         super().update_from_moments(batch_mean, batch_var, batch_count)
         self._unshared.update_from_moments(batch_mean, batch_var, batch_count)
 
@@ -70,11 +72,11 @@ class SharedMeanStd(RunningMeanStd):
         self._agreed, self._unshared = self.state_dict(), RunningMeanStd(0.0, self.mean.shape)
 
 
-def standardize(values: np.ndarray, mean: Any, var: Any, epsilon: float, clip: float) -> np.ndarray:
+def standardize(values: np.ndarray, mean: Moment, var: Moment, epsilon: float, clip: float) -> np.ndarray:
     return np.minimum(np.maximum((values - mean) / np.sqrt(var + epsilon), -clip), clip)
 
 
-# The two kernels below are VecNormalize for one environment, to the bit. `core.training.fast_rollout` compiles them.
+# The two kernels below are VecNormalize for one environment, to the bit. The fast rollout compiles them.
 
 
 def absorb_one(observation: np.ndarray, statistics: np.ndarray, result: np.ndarray) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core import destinations
-from baselines_repro.core.envs.adapter import layers
+from baselines_repro.core.envs.adapter import Adapter, layers
 from baselines_repro.core.errors import UsageError, import_extra
 
 _USUAL_FRAME_RATE = 30
@@ -39,12 +39,12 @@ def check_can_render(family: str | None) -> None:
         raise UsageError("Drawing MuJoCo without a screen needs OSMesa or EGL. On Debian: apt install libosmesa6")
 
 
-def frame_rate(venv: Any) -> float:
+def frame_rate(venv: object) -> float:
     """Steps per second of the task's own time."""
     return venv.map_envs(_frame_rate, 0)[0] if hasattr(venv, "map_envs") else _USUAL_FRAME_RATE
 
 
-def _frame_rate(env: Any) -> float:
+def _frame_rate(env: Adapter) -> float:
     *_, task = layers(env)
     if hasattr(task, "ale"):
         skips = [vars(layer).get("_skip", 1) for layer in layers(env)]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import Env
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from baselines_repro.core.envs.adapter import layers
-from baselines_repro.core.envs.vector.base import vec_layers
+from baselines_repro.core.envs.vector.base import VecEnv, vec_layers
 from baselines_repro.core.errors import UsageError
 
 Moments = dict[str, Any]
@@ -16,12 +17,12 @@ Statistics = dict[str, list[Moments]]
 _KINDS = {"obs_rms": NormalizeObservation, "return_rms": NormalizeReward}
 
 
-def wrappers_of(env: Any, kind: type) -> list[Any]:
+def wrappers_of(env: Env, kind: type) -> list[Any]:
     """From the outside in."""
     return [layer for layer in layers(env) if isinstance(layer, kind)]
 
 
-def read(env: Any) -> Statistics:
+def read(env: Env) -> Statistics:
     """Empty for an environment with neither wrapper."""
     found = {name: [_moments(own, name) for own in wrappers_of(env, kind)] for name, kind in _KINDS.items()}
     return {name: moments for name, moments in found.items() if moments}
@@ -33,7 +34,7 @@ def _moments(wrapper: Any, name: str) -> Moments:
     return moments | ({"return": np.array(wrapper.discounted_reward)} if name == "return_rms" else {})
 
 
-def restore(statistics: Statistics, env: Any) -> None:
+def restore(statistics: Statistics, env: Env) -> None:
     """For training to go on from them."""
     _refuse_mismatch(statistics.get("obs_rms", []), wrappers_of(env, NormalizeObservation))
     for name, kind in _KINDS.items():
@@ -45,7 +46,7 @@ def restore(statistics: Statistics, env: Any) -> None:
                 wrapper.discounted_reward = np.array(moments["return"])
 
 
-def freeze(statistics: Statistics | None, env: Any) -> None:
+def freeze(statistics: Statistics | None, env: Env) -> None:
     """For evaluation: show observations as the policy saw them, and leave rewards alone.
 
     `statistics` are None if the policy's file lacks them. Then only wrappers that the user has frozen will do.
@@ -65,17 +66,17 @@ def freeze(statistics: Statistics | None, env: Any) -> None:
         wrapper.update_running_mean, wrapper.epsilon, wrapper.return_rms.var = False, 0.0, np.ones(())
 
 
-def of_batch(venv: Any) -> list[Statistics]:
+def of_batch(venv: VecEnv) -> list[Statistics]:
     """Each environment's, or nothing if the first has none. Once workers have ended, the last that were read."""
     *_, batch = vec_layers(venv)
     if not hasattr(batch, "map_envs"):
         return []
     if "envs" in vars(batch) or not batch.closed:
-        batch._wrapper_statistics = batch.map_envs(read) if batch.map_envs(read, 0)[0] else []
+        vars(batch)["_wrapper_statistics"] = batch.map_envs(read) if batch.map_envs(read, 0)[0] else []
     return vars(batch).get("_wrapper_statistics", [])
 
 
-def restore_batch(statistics: Sequence[Statistics], venv: Any) -> None:
+def restore_batch(statistics: Sequence[Statistics], venv: VecEnv) -> None:
     *_, batch = vec_layers(venv)
     for index, own in enumerate(statistics):
         batch.map_envs(functools.partial(restore, own), index)

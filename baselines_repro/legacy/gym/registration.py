@@ -85,12 +85,12 @@ class EnvSpec:
 
 
 def _stock_spec(stock: Stock) -> EnvSpec:
-    todays = gymnasium.registry[stock.todays_id]
-    kwargs = todays.kwargs | stock.changes
+    modern = gymnasium.registry[stock.todays_id]
+    kwargs = modern.kwargs | stock.changes
     if "game" in kwargs:
         kwargs.setdefault("obs_type", "image")
         del kwargs["max_num_frames_per_episode"]  # The old games had only their limit in steps.
-    threshold = THRESHOLDS.get(stock.id, todays.reward_threshold)
+    threshold = THRESHOLDS.get(stock.id, modern.reward_threshold)
     made = EnvSpec(stock.id, stock.entry_point, threshold, kwargs, max_episode_steps=stock.max_episode_steps)
     made._stock = stock
     return made
@@ -124,12 +124,12 @@ class EnvRegistry:
     def spec(self, id: str) -> Any:
         """`module:Id` imports the module first. An id that only Gymnasium has gives Gymnasium's entry."""
         try:
-            todays = catalogue.find_spec(catalogue.current_id(id, logger._say_once))
+            modern = catalogue.find_spec(catalogue.current_id(id, logger._say_once))
         except UsageError as cause:
             if isinstance(cause, ImportError):
                 raise
             raise error.UnregisteredEnv(str(cause)) from None
-        return self.get(todays.id) or todays
+        return self.get(modern.id) or modern
 
     def make(self, id: str, **kwargs: Any) -> Any:
         found = self.spec(id)
@@ -145,10 +145,10 @@ class FromGymnasium(Wrapper):
     def __init__(self, env: Any) -> None:
         super().__init__(Adapter(env))
         self.metadata, self.reward_range = old_metadata(env), Wrapper.reward_range
-        if env_id_re.match((todays := env.unwrapped.spec).id):
+        if env_id_re.match((modern := env.unwrapped.spec).id):
             limit = getattr(self.env, "_max_episode_steps", None)
             self.spec = EnvSpec(
-                todays.id, todays.entry_point, todays.reward_threshold, todays.kwargs, max_episode_steps=limit
+                modern.id, modern.entry_point, modern.reward_threshold, modern.kwargs, max_episode_steps=limit
             )
 
     def reset(self, **kwargs: Any) -> Any:

@@ -202,7 +202,7 @@ class AllowBacktracking(Wrapper):
 
 def make_retro(*, game: str, state: Any = None, max_episode_steps: int | None = 4500, **kwargs: Any) -> Any:
     retro = importlib.import_module("retro")
-    env = StochasticFrameSkip(retro.make(game, retro.State.DEFAULT if state is None else state, **kwargs), 4, 0.25)
+    env: Any = StochasticFrameSkip(retro.make(game, retro.State.DEFAULT if state is None else state, **kwargs), 4, 0.25)
     return env if max_episode_steps is None else TimeLimit(env, max_episode_steps)
 
 

@@ -32,15 +32,15 @@ def _replaces(kind: type, name: str) -> Callable[[Callable[..., Any]], None]:
     """Make a function a method. Its first argument is the method that it replaces."""
 
     def replace(function: Callable[..., Any]) -> None:
-        todays = getattr(kind, name)
-        setattr(kind, name, lambda self, *args, **kwargs: function(todays, self, *args, **kwargs))
+        original = getattr(kind, name)
+        setattr(kind, name, lambda self, *args, **kwargs: function(original, self, *args, **kwargs))
 
     return replace
 
 
 @_replaces(Box, "__init__")
 def _make_box(
-    todays: Any, box: Any, low: Any, high: Any, shape: Any = None, dtype: Any = np.float32, seed: Any = None
+    original: Any, box: Any, low: Any, high: Any, shape: Any = None, dtype: Any = np.float32, seed: Any = None
 ) -> None:
     """Bounds may be lists, reversed, or beyond what the dtype holds."""
     if shape is None and {type(low), type(high)} <= {int, float}:
@@ -50,7 +50,7 @@ def _make_box(
         dtype = np.uint8 if np.all(high == 255) else np.float32
     if shape is None:
         shape = np.broadcast_shapes(low.shape, high.shape)
-    todays(box, 0, 0, tuple(map(int, np.atleast_1d(shape))), dtype, seed)
+    original(box, 0, 0, tuple(map(int, np.atleast_1d(shape))), dtype, seed)
     box.low, box.bounded_below = _bound(low, box)
     box.high, box.bounded_above = _bound(high, box)
 
@@ -68,40 +68,40 @@ def _bound(given: np.ndarray, box: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 @_replaces(Discrete, "__init__")
-def _make_discrete(todays: Any, space: Any, n: Any, *args: Any, **kwargs: Any) -> None:
-    todays(space, int(n), *args, **kwargs)
+def _make_discrete(original: Any, space: Any, n: Any, *args: Any, **kwargs: Any) -> None:
+    original(space, int(n), *args, **kwargs)
     space.n, space.start = int(space.n), int(space.start)
 
 
 @_replaces(Discrete, "sample")
-def _sample_discrete(todays: Any, space: Any, *args: Any, **kwargs: Any) -> int:
-    return int(todays(space, *args, **kwargs))
+def _sample_discrete(original: Any, space: Any, *args: Any, **kwargs: Any) -> int:
+    return int(original(space, *args, **kwargs))
 
 
 @_replaces(MultiDiscrete, "__init__")
-def _make_multi_discrete(todays: Any, space: Any, nvec: Any, *args: Any, **kwargs: Any) -> None:
+def _make_multi_discrete(original: Any, space: Any, nvec: Any, *args: Any, **kwargs: Any) -> None:
     """Until 0.9.5 it took a [lowest, highest] for each choice, which no count of 0 or less can be mistaken for."""
     nvec = np.asarray(nvec)
     if nvec.ndim == 2 and nvec.shape[1] == 2 and nvec[:, 0].min() <= 0:
         space.low, space.high = nvec.T
         space.num_discrete_space, nvec, kwargs["start"] = len(nvec), space.high - space.low + 1, space.low
-    todays(space, nvec, *args, **kwargs)
+    original(space, nvec, *args, **kwargs)
 
 
 @_replaces(MultiBinary, "__init__")
-def _make_multi_binary(todays: Any, space: Any, n: Any, *args: Any, **kwargs: Any) -> None:
-    todays(space, np.asarray(n).tolist(), *args, **kwargs)
+def _make_multi_binary(original: Any, space: Any, n: Any, *args: Any, **kwargs: Any) -> None:
+    original(space, np.asarray(n).tolist(), *args, **kwargs)
 
 
 @_replaces(Dict, "__init__")
-def _make_dict(todays: Any, space: Any, *args: Any, **kwargs: Any) -> None:
-    todays(space, *args, **kwargs)
+def _make_dict(original: Any, space: Any, *args: Any, **kwargs: Any) -> None:
+    original(space, *args, **kwargs)
     space.spaces = OrderedDict(space.spaces)
 
 
 @_replaces(Dict, "sample")
-def _sample_dict(todays: Any, space: Any, *args: Any, **kwargs: Any) -> OrderedDict:
-    return OrderedDict(todays(space, *args, **kwargs))
+def _sample_dict(original: Any, space: Any, *args: Any, **kwargs: Any) -> OrderedDict:
+    return OrderedDict(original(space, *args, **kwargs))
 
 
 def _box_contains(box: Any, x: Any) -> bool:

@@ -105,17 +105,17 @@ class DoublePrecisionTask(Task):
 
 def old_class(module: str, name: str, kind: type, entry_point: str) -> type:
     """The class `name` for `module`: Gymnasium's at `entry_point`, behind a kind of `Task`."""
-    todays: Any = load_env_creator(entry_point)
+    modern: Any = load_env_creator(entry_point)
 
-    @functools.wraps(todays.__init__)
+    @functools.wraps(modern.__init__)
     def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
-        todays.__init__(self, *args, **kwargs)
+        modern.__init__(self, *args, **kwargs)
         if isinstance(self, EzPickle):  # Gymnasium's records every argument, which a user's subclass would not take.
             EzPickle.__init__(self, *args, **kwargs)
         self._finish_making()
 
-    namespace = {"__module__": module, "__init__": __init__, "_stands_for": todays, "metadata": old_metadata(todays)}
-    return type(name, (kind, todays) if issubclass(kind, Env) else (kind, todays, Env), namespace)
+    namespace = {"__module__": module, "__init__": __init__, "_stands_for": modern, "metadata": old_metadata(modern)}
+    return type(name, (kind, modern) if issubclass(kind, Env) else (kind, modern, Env), namespace)
 
 
 def old_metadata(task: Any) -> dict[str, Any]:

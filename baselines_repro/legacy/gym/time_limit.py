@@ -9,6 +9,8 @@ from baselines_repro.legacy.gym.core import OldStep, Wrapper
 class TimeLimit(Wrapper):
     """Ends an episode after `_max_episode_steps`, which scripts read and assign."""
 
+    _is_old_time_limit = True  # MaxAndSkipEnv counts undrawn frames for this class, though not for a subclass.
+
     def __init__(
         self, env: Any, max_episode_steps: int | None = None, max_episode_seconds: float | None = None
     ) -> None:

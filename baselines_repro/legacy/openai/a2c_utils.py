@@ -84,7 +84,7 @@ def avg_norm(t: Tensor) -> Tensor:
     return tf.reduce_mean(tf.norm(t, axis=-1))
 
 
-def gradient_add(g1: Tensor, g2: Tensor, param: Any) -> Tensor:
+def gradient_add(g1: Tensor | None, g2: Tensor | None, param: Any) -> Tensor:
     """The sum of two gradients, of which one may be None."""
     if g1 is None and g2 is None:
         raise AssertionError(f"{param.name} has neither gradient.")

@@ -1,6 +1,5 @@
 """DDPG before October 2018: `training.train`, its networks, and an agent for one environment."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -83,8 +82,8 @@ def train(
     reward_scale: float,
     render: bool,
     param_noise: Any,
-    actor: Callable[..., Tensor],
-    critic: Callable[..., Tensor],
+    actor: models.Actor,
+    critic: models.Critic,
     normalize_returns: bool,
     normalize_observations: bool,
     critic_l2_reg: float,
@@ -104,12 +103,6 @@ def train(
     param_noise_adaption_interval: int = 50,
 ) -> Model:
     """`ddpg.learn` with the networks, the memory and the noises given as objects."""
-    given = dict(locals())
-
-    def picked(*names: str) -> dict[str, Any]:
-        return {name: given[name] for name in names}
-
-    shared = picked("batch_size", "actor_lr", "critic_lr", "reward_scale")
     config = Config(
         buffer_size=memory.limit,
         train_freq=nb_rollout_steps,
@@ -117,14 +110,30 @@ def train(
         param_noise_adaption_interval=param_noise_adaption_interval,
         waits_for_a_batch=False,
         whole_rounds=True,
-        **shared,
+        batch_size=batch_size,
+        actor_lr=actor_lr,
+        critic_lr=critic_lr,
+        reward_scale=reward_scale,
     )
     check_env(venv := as_vec_env(env), "ddpg")
     with building(session := begin_run(venv, None)):
-        learning = picked("gamma", "tau", "normalize_returns", "normalize_observations", "critic_l2_reg", "clip_norm")
-        noises = picked("action_noise", "param_noise")
-        model = _Model(actor, critic, memory, venv, False, enable_popart=popart, **shared, **learning, **noises)
+        model = _Model(
+            *(actor, critic, memory, venv, False),
+            batch_size=batch_size,
+            actor_lr=actor_lr,
+            critic_lr=critic_lr,
+            reward_scale=reward_scale,
+            gamma=gamma,
+            tau=tau,
+            normalize_returns=normalize_returns,
+            normalize_observations=normalize_observations,
+            enable_popart=popart,
+            critic_l2_reg=critic_l2_reg,
+            clip_norm=clip_norm,
+            action_noise=action_noise,
+            param_noise=param_noise,
+        )
     model.initialize(session)
-    evaluation = picked("eval_env", "nb_eval_steps", "render", "render_eval")
+    evaluation = {"eval_env": eval_env, "nb_eval_steps": nb_eval_steps, "render": render, "render_eval": render_eval}
     ddpg._train(model, venv, config, nb_epochs, nb_epoch_cycles, **evaluation)
     return model

@@ -1,14 +1,13 @@
 """HER's running statistics, for users' own graphs."""
 
 import math
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
 
-from baselines_repro.core.algorithms.her_graph import _Statistics
+from baselines_repro.core.algorithms.her import RunningStatistics
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.session import SessionFinder
 
@@ -40,8 +39,7 @@ class Normalizer(IdentityNormalizer):
 
     def __init__(self, size: int, eps: float = 1e-2, default_clip_range: float = math.inf, sess: Any = None) -> None:
         self.size, self.eps, self.default_clip_range = size, eps, default_clip_range
-        design: Any = SimpleNamespace(norm_eps=eps)
-        self._statistics = _Statistics(tf.get_variable_scope(), size, design)
+        self._statistics = RunningStatistics(tf.get_variable_scope(), size, eps)
         self.mean, self.std = self._statistics.variables["mean"], self._statistics.variables["std"]
         self._find_session, self._collected = SessionFinder(sess), [np.empty((0, size))]
 

@@ -9,7 +9,7 @@ import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
 
 from baselines_repro import logger
-from baselines_repro.core.algorithms import sac_graph
+from baselines_repro.core.algorithms import sac
 from baselines_repro.core.networks import layers, recurrent
 from baselines_repro.core.networks.layers import Activation
 from baselines_repro.ddpg import ddpg_learner
@@ -17,13 +17,13 @@ from baselines_repro.legacy.openai import a2c_utils, distributions
 from baselines_repro.legacy.stable.renaming import renamed
 from baselines_repro.stable_api.common.features import dense_layers
 
-EPS = sac_graph._EPSILON
-LOG_STD_MIN, LOG_STD_MAX = sac_graph.LOG_STD_RANGE
+EPS = sac.EPSILON
+LOG_STD_MIN, LOG_STD_MAX = sac.LOG_STD_RANGE
 
 conv_to_fc = renamed(layers.flatten, "input_tensor")
 batch_to_seq = renamed(recurrent.batch_to_seq, "tensor_batch n_batch n_steps")
 seq_to_batch = renamed(recurrent.seq_to_batch, "tensor_sequence")
-gaussian_entropy = renamed(sac_graph.gaussian_entropy, "log_std")
+gaussian_entropy = renamed(sac.gaussian_entropy, "log_std")
 avg_norm, check_shape = renamed(a2c_utils.avg_norm, "tensor"), renamed(a2c_utils.check_shape, "tensors")
 calc_entropy, calc_entropy_softmax = a2c_utils.cat_entropy, renamed(a2c_utils.cat_entropy_softmax, "action_proba")
 get_by_index = renamed(a2c_utils.get_by_index, "input_tensor")
@@ -42,7 +42,7 @@ def mse(pred: Tensor, target: Tensor) -> Tensor:
     return tf.reduce_mean(tf.square(pred - target))
 
 
-def gradient_add(grad_1: Tensor, grad_2: Tensor, param: Any, verbose: int = 0) -> Tensor:
+def gradient_add(grad_1: Tensor | None, grad_2: Tensor | None, param: Any, verbose: int = 0) -> Tensor | None:
     """The sum of those that are not None."""
     if verbose > 1:
         print([grad_1, grad_2, param.name])

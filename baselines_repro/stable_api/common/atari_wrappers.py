@@ -1,6 +1,6 @@
 """DeepMind's preprocessing of Atari games."""
 
-from typing import Any
+from gymnasium import Env
 
 from baselines_repro.core.envs.wrappers import atari
 from baselines_repro.core.envs.wrappers.atari import (
@@ -31,5 +31,5 @@ __all__ = [
 ]
 
 
-def FrameStack(env: Any, n_frames: int) -> atari.FrameStack:
+def FrameStack(env: Env, n_frames: int) -> atari.FrameStack:
     return atari.FrameStack(env, n_frames)

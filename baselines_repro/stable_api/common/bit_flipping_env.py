@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from baselines_repro.core.envs.tasks.bit_flipping import BitFlipping
 
 __all__ = ["BitFlippingEnv"]
@@ -23,10 +25,10 @@ class BitFlippingEnv(BitFlipping):
         super(BitFlipping, self).reset(seed=seed)
         return [seed]
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         return super().reset(seed=seed)[0]
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: ArrayLike) -> Any:
         observation, reward, reached, out_of_time, info = super().step(action)
         cut_short = {"TimeLimit.truncated": True} if out_of_time and not reached else {}
         return observation, reward, reached or out_of_time, info | cut_short

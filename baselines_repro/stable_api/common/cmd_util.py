@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from gymnasium import Env
+
 from baselines_repro import logger
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.vector import workers
@@ -18,12 +20,12 @@ __all__ = ["make_atari_env", "make_vec_env"]
 
 
 def make_vec_env(
-    env_id: str | Callable[..., Any],
+    env_id: str | Callable[..., Env],
     n_envs: int = 1,
     seed: int | None = None,
     start_index: int = 0,
     monitor_dir: str | os.PathLike[str] | None = None,
-    wrapper_class: Callable[[Any], Any] | None = None,
+    wrapper_class: Callable[[Env], Env] | None = None,
     env_kwargs: Mapping[str, Any] | None = None,
     vec_env_cls: Callable[..., VecEnv] | None = None,
     vec_env_kwargs: Mapping[str, Any] | None = None,
@@ -31,7 +33,7 @@ def make_vec_env(
     """`env_id` is an id or a class. Environment i is seeded with `seed + i`, and monitored inside `wrapper_class`."""
     task = env_id if callable(env_id) else catalogue.current_id(env_id, print)
 
-    def make(index: int) -> Any:
+    def make(index: int) -> Env:
         env = task(**(env_kwargs or {})) if callable(task) else catalogue.make(task, env_kwargs)
         env = Monitor(env, monitor_dir and Path(monitor_dir, str(index)))
         if seed is not None:
@@ -60,7 +62,7 @@ def make_atari_env(
     game = catalogue.current_id(env_id, print)
     folder = logger.get_dir() if logger.Logger.CURRENT else None
 
-    def make(index: int) -> Any:
+    def make(index: int) -> Env:
         env = Monitor(make_atari(game), folder and Path(folder, str(index)), allow_early_resets)
         env.seed(seed + index)
         return wrap_deepmind(env, **(wrapper_kwargs or {}))

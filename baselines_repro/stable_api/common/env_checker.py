@@ -5,14 +5,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
 from baselines_repro.core.acting.sampling import Categorical
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.masking import MaskAdapter, adapted
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import check_mask_fits, has_mask, legal_actions, mask_of
-from baselines_repro.core.nests import leaves, map_nest
+from baselines_repro.core.nests import Nest, leaves, map_nest
 from baselines_repro.core.spaces import space_nest
 
 __all__ = ["check_env"]
@@ -25,7 +25,7 @@ class _Fault(UsageError, AssertionError):
     """Stable Baselines' checks were assertions, and scripts catch them as such."""
 
 
-def _require(condition: Any, message: str) -> None:
+def _require(condition: object, message: str) -> None:
     if not condition:
         raise _Fault(message)
 
@@ -39,8 +39,8 @@ def check_env(env: Any, warn: bool = True, skip_render_check: bool = True) -> No
         raise _Fault(str(error)) from error
     for name in ("observation_space", "action_space"):
         _require(isinstance(getattr(env, name), spaces.Space), f"{name} must be a space of Gymnasium's or gym's.")
-    for doubt in _doubts(env.observation_space, env.action_space) if warn else ():
-        warnings.warn(doubt, stacklevel=2)
+    for oddity in _oddities(env.observation_space, env.action_space) if warn else ():
+        warnings.warn(oddity, stacklevel=2)
 
     observation = env.reset()[0]
     _check_observation(observation, env.observation_space, "reset")
@@ -69,7 +69,7 @@ def check_env(env: Any, warn: bool = True, skip_render_check: bool = True) -> No
         env.close()
 
 
-def _legal_action(env: Adapter, observation: Any) -> Any:
+def _legal_action(env: Adapter, observation: Nest) -> Any:
     if not has_mask(env.observation_space):
         return env.action_space.sample()
     try:
@@ -80,7 +80,7 @@ def _legal_action(env: Adapter, observation: Any) -> Any:
     return Categorical(env.action_space).choose(legal + env.action_space.np_random.random(legal.shape))[0]
 
 
-def _check_observation(observation: Any, space: Any, source: str) -> None:
+def _check_observation(observation: Nest, space: Space, source: str) -> None:
     def check_part(part: Any, values: Any) -> None:
         if isinstance(part, spaces.Discrete):
             _require(
@@ -102,24 +102,24 @@ def _check_observation(observation: Any, space: Any, source: str) -> None:
         raise _Fault(f"{source} gave an observation that is not nested as {space} is.") from error
 
 
-def _doubts(observation_space: Any, action_space: Any) -> list[str]:
-    doubts = []
+def _oddities(observation_space: Space, action_space: Space) -> list[str]:
+    oddities = []
     for part in leaves(space_nest(observation_space)):
         if not isinstance(part, spaces.Box):
             continue
         if len(part.shape) not in (1, 3):
-            doubts.append(f"The observation's shape, {part.shape}, is neither a vector's nor an image's.")
+            oddities.append(f"The observation's shape, {part.shape}, is neither a vector's nor an image's.")
         elif len(part.shape) == 3 and (part.dtype != np.uint8 or part.low.any() or (part.high != 255).any()):
-            doubts.append("The observation looks like an image, but is not uint8 from 0 to 255.")
+            oddities.append("The observation looks like an image, but is not uint8 from 0 to 255.")
         if part is observation_space and len(part.shape) == 3 and min(part.shape[:2]) < _SMALLEST_IMAGE:
-            doubts.append(
+            oddities.append(
                 f"CnnPolicy needs images of at least {_SMALLEST_IMAGE}x{_SMALLEST_IMAGE}, with channels last."
             )
     if (
         isinstance(action_space, spaces.Box)
         and not ((action_space.low == -action_space.high) & (action_space.high <= 1)).all()
     ):
-        doubts.append(
+        oddities.append(
             "Actions are learnt best in a symmetric Box within -1 to 1, since policies start as a unit Gaussian."
         )
-    return doubts
+    return oddities

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.envs.adapter import Adapter, Reset, Step, home_class, layers
 from baselines_repro.core.envs.mujoco import physics
@@ -53,7 +54,7 @@ class LeanAdapter(Adapter):
         self.lean = _as_lean_for_all(self)
         return self.lean
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: ArrayLike) -> Step:
         if self.lean is None:
             return super().step(action)
         return self.lean.step(np.minimum(np.maximum(action, self.env._low), self.env._high))
@@ -64,7 +65,7 @@ class LeanAdapter(Adapter):
         return result
 
 
-def as_lean(env: Any) -> LeanTask | None:
+def as_lean(env: Adapter) -> LeanTask | None:
     """None unless we made the task, nobody has changed it, and nothing is around it but our Monitor and clipping."""
     *around, task = layers(env)
     made = next((index for index, layer in enumerate(around) if "_made_from" in vars(layer)), None)
@@ -76,14 +77,14 @@ def as_lean(env: Any) -> LeanTask | None:
     return LeanTask(physics.Simulation(home_class(task), task), around[made], monitors)
 
 
-def is_plain_adapter(layer: Any) -> bool:
+def is_plain_adapter(layer: object) -> bool:
     return type(layer) in (Adapter, LeanAdapter) and is_unpatched(layer, *_METHODS, kind=Adapter)
 
 
 def _can_be_skipped(wrappers: list[Any]) -> bool:
     """Those put around a task once it was made. Callers see to the clipping only where it is the outermost."""
 
-    def is_plain(layer: Any, depth: int) -> bool:
+    def is_plain(layer: object, depth: int) -> bool:
         if isinstance(layer, Monitor):
             is_ours = is_stock(layer, Monitor, "step", "_step", "update") and is_unpatched(layer, *_METHODS, "skip")
             return is_ours and not layer.info_keywords

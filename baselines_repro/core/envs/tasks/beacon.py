@@ -41,7 +41,9 @@ class Beacon(gymnasium.Env):
         self.action_space = spaces.Box(-1, 1, (2,)) if continuous else spaces.Discrete(len(_MOVES))
         self.beacon, self.position, self.first_distance = np.zeros(2), np.zeros(2), 1.0
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         super().reset(seed=seed)
         cells = self.np_random.choice(_CELLS**2, 2, replace=False)
         self.beacon, self.position = np.array([divmod(cell, _CELLS) for cell in cells], float)

@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
@@ -55,14 +56,14 @@ class BitFlipping(gymnasium.Env):
         """By the name under which HER looks for a time limit."""
         return self.max_steps
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         super().reset(seed=seed)
         self.state, self.current_step = self.np_random.integers(2, size=self.n_bits, dtype=np.int8), 0
         if self.random_goal:
             self.desired_goal = self.np_random.integers(2, size=self.n_bits, dtype=np.int8)
         return self._observe(), {}
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: ArrayLike) -> Any:
         self.state = self.state ^ (np.ravel(action) > 0 if self.continuous else np.arange(self.n_bits) == action)
         self.current_step += 1
         observation = self._observe()
@@ -70,7 +71,7 @@ class BitFlipping(gymnasium.Env):
         reached = reward == 0
         return observation, reward, reached, self.current_step >= self.max_steps, {"is_success": reached}
 
-    def compute_reward(self, achieved_goal: Any, desired_goal: Any, _info: Any) -> Any:
+    def compute_reward(self, achieved_goal: ArrayLike, desired_goal: ArrayLike, _info: object) -> Any:
         """For one pair of goals, or a batch."""
         same = np.equal(achieved_goal, desired_goal)
         return (same if self.discrete_obs_space else same.all(axis=-1)) - 1.0

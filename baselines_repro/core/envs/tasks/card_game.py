@@ -33,14 +33,14 @@ class CardGame(gymnasium.Env):
         self.action_space = spaces.Discrete(_CARDS)
         self.hand, self.leads = np.zeros(_CARDS, np.int8), list[int]()
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         super().reset(seed=seed)
         suits = self.np_random.permuted(np.arange(_CARDS).reshape(_SUITS, _RANKS), axis=1)
         pairs = np.sort(self.np_random.permutation(suits.reshape(-1, 2))[:_TRICKS])
         self.leads, self.hand = pairs[:, 0].tolist(), _marked(pairs[:, 1])
         return self._observe(), {}
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: int) -> Any:
         if not self.leads:
             raise UsageError("The game is over. Call reset to deal again.")
         card, led = int(action), self.leads[0]
@@ -66,11 +66,11 @@ class CardGame(gymnasium.Env):
         return print(text) if self.render_mode == "human" else text
 
 
-def _marked(cards: Any) -> np.ndarray:
+def _marked(cards: np.ndarray | list[int]) -> np.ndarray:
     marks = np.zeros(_CARDS, np.int8)
     marks[cards] = 1
     return marks
 
 
-def _named(cards: Any) -> str:
+def _named(cards: np.ndarray | list[int]) -> str:
     return " ".join(f"{card % _RANKS + 1}{'CDHS'[card // _RANKS]}" for card in cards)

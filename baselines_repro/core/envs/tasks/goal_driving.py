@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro.core import settings as check
 
@@ -47,7 +48,7 @@ class GoalDriving(gymnasium.Env):
         self.car = np.zeros(4)  # x, y, heading and speed
         self.goal, self.post_places = np.zeros(2), np.zeros((0, 2))
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         super().reset(seed=seed)
         draw = self.np_random.uniform
         self.car = np.array([0, 0, draw(-np.pi, np.pi), 0])
@@ -57,7 +58,7 @@ class GoalDriving(gymnasium.Env):
         self.post_places = places[room > _CLEARANCE][: self.posts]
         return self._observe(), {}
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: np.ndarray) -> Any:
         steering, throttle = np.clip(action, -1, 1).tolist()
         x, y, heading, speed = self.car.tolist()
         speed = (speed + _TOP_SPEED * throttle) / 2
@@ -69,7 +70,7 @@ class GoalDriving(gymnasium.Env):
         crashed = bool(self._clearance(np.array(place)) < 0)
         return observation, reward, reward == 1 or crashed, False, {"is_success": reward == 1}
 
-    def compute_reward(self, achieved_goal: Any, desired_goal: Any, _info: Any) -> Any:
+    def compute_reward(self, achieved_goal: ArrayLike, desired_goal: ArrayLike, _info: object) -> Any:
         """For one pair of goals, or a batch."""
         return (np.square(np.subtract(achieved_goal, desired_goal)).sum(axis=-1) < _GOAL_RADIUS**2) * 1.0
 

@@ -205,7 +205,7 @@ class VecEnvObservationWrapper(VecEnvWrapper):
         return self.process(observations), rewards, dones, infos
 
 
-def vec_layers(venv: VecEnv | None) -> Iterator[VecEnv]:
+def vec_layers(venv: Any) -> Iterator[VecEnv]:
     """A vector environment's wrappers from the outside in, and then the batch itself."""
     while venv is not None:
         yield venv

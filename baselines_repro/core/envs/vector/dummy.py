@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.env_state import env_state, restore_env
 from baselines_repro.core.envs.masking import adapted
 from baselines_repro.core.envs.outputs import check_observation, check_whole, without_ones
-from baselines_repro.core.envs.vector.base import Indices, VecEnv, VecStep, refuse_gymnasiums_batch
+from baselines_repro.core.envs.vector.base import Actions, Indices, Result, VecEnv, VecStep, refuse_gymnasiums_batch
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask
 from baselines_repro.core.nests import Nest, map_nest
@@ -24,10 +25,10 @@ class DummyVecEnv(VecEnv):
     _final_observation_key: str | None = None  # Where in `info` a subclass wants an episode's last observation.
     _rewards_type: type[np.ndarray] = np.ndarray
 
-    def __init__(self, env_fns: Sequence[Callable[[], Any]]) -> None:
+    def __init__(self, env_fns: Sequence[Callable[[], Env]]) -> None:
         if not env_fns or not all(map(callable, env_fns)):
             raise UsageError("A vector environment takes a list of functions that each make one: [lambda: env].")
-        self.envs = [make() for make in env_fns]
+        self.envs: list[Any] = [make() for make in env_fns]
         self._adapted = [adapted(env) for env in self.envs]
         first = self._adapted[0]
         super().__init__(len(self.envs), first.observation_space, first.action_space)
@@ -58,7 +59,7 @@ class DummyVecEnv(VecEnv):
         self._check(observations, "reset")
         return self._batch(observations)
 
-    def step_async(self, actions: Any) -> None:
+    def step_async(self, actions: Actions) -> None:
         if self._takes_integers:
             actions = np.ravel(actions).tolist()  # Tasks that look an action up in a table refuse arrays.
         elif self.num_envs == 1 and getattr(actions, "shape", None) == self._action_shape:
@@ -102,11 +103,13 @@ class DummyVecEnv(VecEnv):
         for observation in observations:
             check_observation(self.observation_space, observation, source)
 
-    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
+    def env_method(
+        self, method_name: str, *method_args: object, indices: Indices = None, **method_kwargs: object
+    ) -> list:
         chosen = [self._adapted[index] for index in self._indices(indices)]
         return [getattr(env, method_name)(*method_args, **method_kwargs) for env in chosen]
 
-    def map_envs(self, function: Callable[[Adapter], Any], indices: Indices = None) -> list:
+    def map_envs(self, function: Callable[[Adapter], Result], indices: Indices = None) -> list[Result]:
         """Apply a function to each environment, in the process where it lives."""
         return [function(self._adapted[index]) for index in self._indices(indices)]
 
@@ -125,7 +128,7 @@ class DummyVecEnv(VecEnv):
         return True
 
 
-def _stack(space: Any, *values: Any) -> np.ndarray:
+def _stack(space: Any, *values: object) -> np.ndarray:
     """A ValueError unless it is plain at a glance that the values fit."""
     batch = np.array(values, space.dtype if space.dtype.kind == "f" else None)
     if batch.dtype != space.dtype:
@@ -142,11 +145,11 @@ def _stack(space: Any, *values: Any) -> np.ndarray:
     return batch
 
 
-def _copy_as(space: Any, values: Any) -> np.ndarray:
+def _copy_as(space: spaces.Box, values: ArrayLike) -> np.ndarray:
     return np.array(values, space.dtype).reshape(space.shape)
 
 
-def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Any]]], VecEnv] = DummyVecEnv) -> VecEnv:
+def as_vec_env(env: Any, vectorize: Callable[[list[Callable[[], Env]]], VecEnv] = DummyVecEnv) -> VecEnv:
     """A vector environment as it is, and a single environment as a batch of one."""
     refuse_gymnasiums_batch(env)
     if hasattr(env, "num_envs") and hasattr(type(env), "action_masks") and not has_mask(env.observation_space):

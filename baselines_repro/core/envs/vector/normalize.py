@@ -11,7 +11,7 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.envs import part_stats
 from baselines_repro.core.envs.part_stats import PartStatistics
 from baselines_repro.core.envs.running_stats import RunningMeanStd, SharedMeanStd, standardize
-from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep, vec_layers
+from baselines_repro.core.envs.vector.base import VecEnv, VecEnvWrapper, VecStep, vec_layers
 from baselines_repro.core.envs.vector.observations import with_endings
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import without_mask
@@ -43,7 +43,7 @@ class VecNormalize(VecEnvWrapper):
 
     def __init__(
         self,
-        venv: Any,
+        venv: VecEnv,
         ob: bool = True,
         ret: bool = True,
         clipob: float = 10.0,
@@ -103,7 +103,7 @@ class VecNormalize(VecEnvWrapper):
         """Those of each part of the observation, and then of the rewards."""
         return [*self._by_key().values(), *([] if self.ret_rms is None else [self.ret_rms])]
 
-    def set_venv(self, venv: Any) -> None:
+    def set_venv(self, venv: VecEnv) -> None:
         """Go on with the same statistics around another batch."""
         check_spaces_fit(self, venv, "this environment")
         self.venv, self.num_envs, self.ret = venv, venv.num_envs, np.zeros(venv.num_envs)
@@ -141,7 +141,7 @@ class VecNormalize(VecEnvWrapper):
             return obs
         if isinstance(obs, dict) or isinstance(self.ob_rms, PartStatistics):
             return part_stats.map_parts(self._standardized, obs, self._by_key())
-        return self._standardized(obs, self.ob_rms)
+        return self._standardized(obs, self.ob_rms)  # type: ignore[arg-type]
 
     def _standardized(self, values: np.ndarray, statistics: RunningMeanStd) -> np.ndarray:
         return standardize(values, statistics.mean, statistics.var, self.epsilon, self.clipob)
@@ -231,7 +231,7 @@ def saved_keys(description: dict[str, Any]) -> list[str] | None:
     return list(parts) if parts is not None and description["norm_obs"] else None
 
 
-def find_normalizer(venv: Any) -> VecNormalize | None:
+def find_normalizer(venv: VecEnv) -> VecNormalize | None:
     return next((layer for layer in vec_layers(venv) if isinstance(layer, VecNormalize)), None)
 
 
@@ -264,7 +264,7 @@ def evaluating(env: object) -> Iterator[None]:
             vars(normalizer).update(attributes)
 
 
-def frozen_normalizer(venv: Any, description: dict[str, Any]) -> VecNormalize:
+def frozen_normalizer(venv: VecEnv, description: dict[str, Any]) -> VecNormalize:
     """Show observations as a saved policy saw them, and leave rewards alone."""
     settings = {"clipob": description["clip_obs"], "epsilon": description["epsilon"]}
     normalizer = VecNormalize(venv, ret=False, norm_obs_keys=saved_keys(description), **settings)

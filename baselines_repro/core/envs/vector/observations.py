@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.envs.vector.base import VecEnvObservationWrapper, VecEnvWrapper, VecStep
+from baselines_repro.core.envs.vector.base import VecEnv, VecEnvObservationWrapper, VecEnvWrapper, VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask, mask_of, with_mask, without_mask
-from baselines_repro.core.nests import Nest, is_nested, leaves, map_nest, nest_from_leaves
+from baselines_repro.core.nests import Nest, NestOf, is_nested, leaves, map_nest, nest_from_leaves
 from baselines_repro.core.spaces import (
     as_gymnasium,
     by_key,
@@ -42,7 +43,7 @@ class VecFrameStack(VecEnvWrapper):
     An image among them is stacked along its channels, and it or a number gains a last axis if it has none.
     """
 
-    def __init__(self, venv: Any, nstack: int | Mapping[Any, int]) -> None:
+    def __init__(self, venv: VecEnv, nstack: int | Mapping[Any, int]) -> None:
         self._stacks = _stacks_for(space_nest(as_gymnasium(venv.observation_space)), nstack)
         super().__init__(venv, nest_space(map_nest(lambda stack: stack.space, self._stacks)))
         self.nstack = dict(nstack) if isinstance(nstack, Mapping) else nstack
@@ -103,7 +104,7 @@ class _Stack:
         self.space = part if count == 1 else self._stacked_space(part, shape)
 
     def _stacked_space(self, part: Any, shape: tuple[int, ...]) -> Any:
-        def repeated(values: Any) -> np.ndarray:
+        def repeated(values: ArrayLike) -> np.ndarray:
             return np.tile(np.reshape(values, (-1, self._width)), self.count).reshape(shape)
 
         if isinstance(part, spaces.Box):
@@ -116,7 +117,7 @@ class _Stack:
     def blank(self, rows: int) -> np.ndarray:
         return np.full((rows, *self.space.shape), getattr(self.space, "start", 0), self.space.dtype)
 
-    def push(self, stack: np.ndarray, newest: Any, restarted: Any = ()) -> np.ndarray:
+    def push(self, stack: np.ndarray, newest: ArrayLike, restarted: np.ndarray | tuple[()] = ()) -> np.ndarray:
         """A new stack, without the oldest frame. The rows that have `restarted` have only the newest."""
         if self.count == 1:
             return np.array(newest)
@@ -135,7 +136,7 @@ class _Stack:
         return np.stack(list(itertools.accumulate(frames, self.push, initial=self.blank(1)[0, ...]))[1:])
 
 
-def _stacks_for(parts: Nest, nstack: int | Mapping[Any, int]) -> Nest:
+def _stacks_for(parts: Any, nstack: int | Mapping[Any, int]) -> NestOf[_Stack]:
     if has_mask(parts):
         return with_mask(_stacks_for(without_mask(parts), nstack), _Stack(mask_of(parts), 1, False))
     if not is_nested(parts):
@@ -152,7 +153,7 @@ def _stacks_for(parts: Nest, nstack: int | Mapping[Any, int]) -> Nest:
 class VecExtractDictObs(VecEnvObservationWrapper):
     """One key of a Dict observation. An action mask stays beside it."""
 
-    def __init__(self, venv: Any, key: str) -> None:
+    def __init__(self, venv: VecEnv, key: str) -> None:
         self.key = key
         super().__init__(venv, self._extracted(as_gymnasium(venv.observation_space)))
 

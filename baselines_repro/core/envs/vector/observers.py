@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import Env
 
 from baselines_repro.core.envs.adapter import layers
-from baselines_repro.core.envs.vector.base import VecEnvWrapper, VecStep, vec_layers
+from baselines_repro.core.envs.vector.base import Actions, VecEnv, VecEnvWrapper, VecStep, vec_layers
 from baselines_repro.core.envs.video import VideoWriter, frame_rate
 from baselines_repro.core.envs.wrappers.monitor import Monitor, ResultsWriter
 from baselines_repro.core.nests import Nest, leaves
@@ -27,19 +28,19 @@ class VecObserver(VecEnvWrapper):
         return self.venv.step_wait()
 
 
-def keeps_final_observations(venv: Any) -> bool:
+def keeps_final_observations(venv: VecEnv) -> bool:
     """A user's own vector wrapper would pass on those of the layer below it, unprocessed."""
     return all("final_observations" in dir(layer) or isinstance(layer, VecObserver) for layer in vec_layers(venv))
 
 
-def is_monitored(venv: Any) -> bool:
+def is_monitored(venv: VecEnv) -> bool:
     """Whether one of our monitors is around the batch, or around any of its environments."""
     if any(isinstance(layer, VecMonitor) for layer in vec_layers(venv)):
         return True
     return hasattr(venv, "map_envs") and any(venv.map_envs(has_monitor))
 
 
-def has_monitor(env: Any) -> bool:
+def has_monitor(env: Env) -> bool:
     return any(isinstance(layer, Monitor) for layer in layers(env))
 
 
@@ -48,7 +49,7 @@ class VecMonitor(VecObserver):
 
     def __init__(
         self,
-        venv: Any,
+        venv: VecEnv,
         filename: str | os.PathLike[str] | None = None,
         keep_buf: int = 0,
         info_keywords: Sequence[str] = (),
@@ -102,7 +103,7 @@ class VecVideoRecorder(VecObserver):
 
     def __init__(
         self,
-        venv: Any,
+        venv: VecEnv,
         directory: str | os.PathLike[str],
         record_video_trigger: Callable[[int], bool],
         video_length: int = 200,
@@ -163,7 +164,7 @@ class VecCheckNan(VecObserver):
     """Warns, or raises, when an action, observation or reward is NaN or (with `check_inf`) infinite."""
 
     def __init__(
-        self, venv: Any, raise_exception: bool = False, warn_once: bool = True, check_inf: bool = True
+        self, venv: VecEnv, raise_exception: bool = False, warn_once: bool = True, check_inf: bool = True
     ) -> None:
         super().__init__(venv)
         self.raise_exception, self.warn_once, self.check_inf = raise_exception, warn_once, check_inf
@@ -174,7 +175,7 @@ class VecCheckNan(VecObserver):
         self._check("environment", observations=observations)
         return observations
 
-    def step_async(self, actions: Any) -> None:
+    def step_async(self, actions: Actions) -> None:
         self._check("model", actions=actions)
         super().step_async(actions)
 
@@ -183,7 +184,7 @@ class VecCheckNan(VecObserver):
         self._check("environment", observations=result[0], rewards=result[1])
         return result
 
-    def _check(self, source: str, **values: Nest) -> None:
+    def _check(self, source: str, **values: object) -> None:
         tests = {"nan": np.isnan, "inf": np.isinf} if self.check_inf else {"nan": np.isnan}
         faults = [
             f"{fault} in {name}"

@@ -13,13 +13,25 @@ import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.connection import Connection
+from multiprocessing.context import BaseContext
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 import cloudpickle
 import numpy as np
+from gymnasium import Env, Space
 
 from baselines_repro.core import seeding
-from baselines_repro.core.envs.vector.base import AlreadySteppingError, Indices, NotSteppingError, VecEnv, VecStep
+from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.envs.vector.base import (
+    Actions,
+    AlreadySteppingError,
+    Indices,
+    NotSteppingError,
+    Result,
+    VecEnv,
+    VecStep,
+)
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.envs.vector.pipes import Pipes
 from baselines_repro.core.errors import UsageError
@@ -35,8 +47,8 @@ _SEEDING = {"seed": seeding.seed_generators, "seed_if_unseeded": seeding.seed_ge
 class CloudpickleWrapper:
     """Carries a closure to another process, which plain pickle cannot."""
 
-    def __init__(self, x: Any) -> None:
-        self.x = x
+    def __init__(self, x: object) -> None:
+        self.x: Any = x
 
     def __getstate__(self) -> bytes:
         return cloudpickle.dumps(self.x)
@@ -49,18 +61,23 @@ class SubprocVecEnv(VecEnv):
     """A process for every `in_series` environments. With the "spawn" context, a script needs a `__main__` guard."""
 
     _batch_class = DummyVecEnv
+    final_observations: dict[int, Nest]
 
     def __init__(
-        self, env_fns: Sequence[Callable[[], Any]], spaces: Any = None, context: str = "spawn", in_series: int = 1
+        self,
+        env_fns: Sequence[Callable[[], Env]],
+        spaces: tuple[Space, Space] | None = None,
+        context: str = "spawn",
+        in_series: int = 1,
     ) -> None:
         if not env_fns or len(env_fns) % in_series:
             raise UsageError(f"in_series={in_series} must divide the number of environments, {len(env_fns)}.")
         self.in_series = in_series
         self.waiting = False
         self.remotes: list[Connection] = []
-        self.ps: list[Any] = []
+        self.ps: list[BaseProcess] = []
         self.truncated = np.zeros(len(env_fns), bool)
-        self.final_observations: dict[int, Nest] = {}
+        self.final_observations = {}
         # Also runs when this is dropped, and at exit before multiprocessing waits for the workers.
         self._stop_workers = multiprocessing.util.Finalize(self, _stop, (self.remotes, self.ps), exitpriority=10)
         starter: Any = multiprocessing.get_context(context)
@@ -68,8 +85,8 @@ class SubprocVecEnv(VecEnv):
             for first in range(0, len(env_fns), in_series):
                 ours, theirs = starter.Pipe()
                 make_batch = functools.partial(self._batch_class, env_fns[first : first + in_series])
-                cargo = (CloudpickleWrapper(make_batch), self._shared_with(first), seeding.draw_for_worker())
-                process = starter.Process(target=_work, args=(theirs, ours, *cargo), daemon=True)
+                arguments = (CloudpickleWrapper(make_batch), self._shared_with(first), seeding.draw_for_worker())
+                process = starter.Process(target=_work, args=(theirs, ours, *arguments), daemon=True)
                 with clear_mpi_env_vars():
                     process.start()
                 theirs.close()
@@ -92,7 +109,7 @@ class SubprocVecEnv(VecEnv):
     def reset(self) -> Nest:
         return self._join(self._ask_all("reset", [()] * len(self.remotes)))
 
-    def step_async(self, actions: Any) -> None:
+    def step_async(self, actions: Actions) -> None:
         if self.waiting:
             raise AlreadySteppingError
         if len(actions) != self.num_envs:
@@ -112,15 +129,15 @@ class SubprocVecEnv(VecEnv):
         all_infos = [info for own in infos for info in own]
         return self._join(observations), np.concatenate(rewards), np.concatenate(dones), all_infos
 
-    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
-        def call(env: Any) -> Any:
+    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: object) -> list:
+        def call(env: Adapter) -> Any:
             if method_name in _SEEDING and (seed := next(iter(method_args), method_kwargs.get("seed"))) is not None:
                 _SEEDING[method_name](int(seed) % 2**32)
             return getattr(env, method_name)(*method_args, **method_kwargs)
 
         return self.map_envs(call, indices)
 
-    def map_envs(self, function: Callable[[Any], Any], indices: Indices = None) -> list:
+    def map_envs(self, function: Callable[[Adapter], Result], indices: Indices = None) -> list[Result]:
         """Apply a function to each environment, in the process where it lives."""
         if self.waiting:
             raise AlreadySteppingError
@@ -150,7 +167,7 @@ class SubprocVecEnv(VecEnv):
         """Each worker's first environment."""
         return range(0, self.num_envs, self.in_series)
 
-    def _shares(self, values: Sequence[Any]) -> list[Any]:
+    def _shares(self, values: np.ndarray | Sequence[object]) -> list[Any]:
         return [values[first : first + self.in_series] for first in self._firsts()]
 
     def _ask_all(self, method: str, arguments: Sequence[tuple]) -> list:
@@ -180,7 +197,11 @@ class ShmemVecEnv(SubprocVecEnv):
     """A SubprocVecEnv whose observations come through shared memory, which is faster for images."""
 
     def __init__(
-        self, env_fns: Sequence[Callable[[], Any]], spaces: Any = None, context: str = "spawn", in_series: int = 1
+        self,
+        env_fns: Sequence[Callable[[], Env]],
+        spaces: tuple[Space, Space] | None = None,
+        context: str = "spawn",
+        in_series: int = 1,
     ) -> None:
         if spaces is None:
             with contextlib.closing(DummyVecEnv(env_fns[:1])) as sample:
@@ -200,7 +221,7 @@ class ShmemVecEnv(SubprocVecEnv):
 class _SharedObservations:
     """A worker's batch of observations, in memory that it shares."""
 
-    def __init__(self, space: Any, rows: int, starter: Any) -> None:
+    def __init__(self, space: Space, rows: int, starter: BaseContext) -> None:
         self._parts = space_nest(space)
         self._memory = map_nest(
             lambda part: starter.RawArray("B", rows * int(np.prod(part.shape)) * part.dtype.itemsize), self._parts
@@ -234,7 +255,7 @@ def _restore_generators(of_numpy: tuple, of_python: tuple, env: object) -> None:
     random.setstate(of_python)
 
 
-def _stop(pipes: Sequence[Connection], processes: Sequence[Any]) -> None:
+def _stop(pipes: Sequence[Connection], processes: Sequence[BaseProcess]) -> None:
     for pipe in pipes:
         with contextlib.suppress(OSError):
             pipe.send_bytes(cloudpickle.dumps(("close", ())))
@@ -244,7 +265,7 @@ def _stop(pipes: Sequence[Connection], processes: Sequence[Any]) -> None:
         process.kill()
 
 
-def _end_after(parent: Any) -> None:
+def _end_after(parent: BaseProcess) -> None:
     """A worker that is stuck in a step would never find its pipe closed."""
     parent.join()
     time.sleep(_SECONDS_TO_CLOSE)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, spaces
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+from numpy.typing import ArrayLike, DTypeLike
 
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.adapter import (
@@ -21,6 +22,7 @@ from baselines_repro.core.envs.adapter import (
 from baselines_repro.core.envs.patches import is_unpatched
 from baselines_repro.core.envs.wrappers.basic import TimeLimit
 from baselines_repro.core.errors import UsageError, import_extra
+from baselines_repro.core.nests import Nest
 
 _NOOP, _FIRE, _AFTER_FIRE = 0, 1, 2
 
@@ -28,7 +30,7 @@ _NOOP, _FIRE, _AFTER_FIRE = 0, 1, 2
 class NoopResetEnv(Wrapper):
     """Starts each game with 1 to `noop_max` frames of doing nothing, so that games differ."""
 
-    def __init__(self, env: Any, noop_max: int = 30) -> None:
+    def __init__(self, env: Env, noop_max: int = 30) -> None:
         super().__init__(env, noop_max=noop_max)
         self.noop_max = noop_max
         self.override_num_noops: int | None = None
@@ -45,7 +47,7 @@ class NoopResetEnv(Wrapper):
 class FireResetEnv(Wrapper):
     """Presses FIRE after a reset, for games that wait for it."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         super().__init__(env)
 
     def _reset(self, **kwargs: Any) -> Reset:
@@ -60,12 +62,12 @@ class FireResetEnv(Wrapper):
 class EpisodicLifeEnv(Wrapper):
     """Ends an episode at each lost life, but restarts the game only when it is over."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         super().__init__(env)
         self.lives = 0
         self.was_real_done = True
 
-    def _step(self, action: Any) -> Step:
+    def _step(self, action: ArrayLike) -> Step:
         observation, reward, terminated, truncated, info = super()._step(action)
         self.was_real_done = terminated or truncated
         lives = self.unwrapped.ale.lives()
@@ -87,12 +89,12 @@ class EpisodicLifeEnv(Wrapper):
 class MaxAndSkipEnv(Wrapper):
     """Repeats an action `skip` times, and shows the brighter of the last two frames, since sprites flicker."""
 
-    def __init__(self, env: Any, skip: int = 4) -> None:
+    def __init__(self, env: Env, skip: int = 4) -> None:
         super().__init__(env, skip=skip)
         self._skip = skip
         self._last_two = [np.zeros(self.observation_space.shape or (), np.uint8)] * 2
 
-    def _step(self, action: Any) -> Step:
+    def _step(self, action: ArrayLike) -> Step:
         total, (game, limit) = 0.0, self._bare_game()
         for frames_left in reversed(range(self._skip)):
             if frames_left >= 2 and game is not None and _count_unseen_frame(limit):
@@ -113,7 +115,7 @@ class MaxAndSkipEnv(Wrapper):
     def _bare_game(self) -> tuple[Any, Any]:
         """The game and the old gym's time limit, unless some code on the way would notice a frame being played."""
         *wrappers, game = inside = list(layers(self.env))
-        limit = next(filter(_is_old_limit, wrappers), None)
+        limit = next((own for own in wrappers if "_is_old_time_limit" in vars(type(own))), None)
         is_unobserved = all(
             own is limit or type(own) in (NoopResetEnv, OrderEnforcing, PassiveEnvChecker) for own in wrappers
         )
@@ -133,14 +135,10 @@ def _count_unseen_frame(limit: Any) -> bool:
     return True
 
 
-def _is_old_limit(layer: Any) -> bool:
-    return type(layer).__module__ == "baselines_repro.legacy.gym.time_limit"
-
-
 class ClipRewardEnv(RewardWrapper):
     """Keeps only the sign of each reward."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         super().__init__(env)
 
     def reward(self, reward: float) -> float:
@@ -151,7 +149,7 @@ class WarpFrame(ObservationWrapper):
     """Shrinks RGB frames, and turns them grey. `dict_space_key` names the frame in a Dict observation."""
 
     def __init__(
-        self, env: Any, width: int = 84, height: int = 84, grayscale: bool = True, dict_space_key: str | None = None
+        self, env: Env, width: int = 84, height: int = 84, grayscale: bool = True, dict_space_key: str | None = None
     ) -> None:
         super().__init__(env, width=width, height=height, grayscale=grayscale, dict_space_key=dict_space_key)
         self._size, self._grayscale, self._key = (width, height), grayscale, dict_space_key
@@ -177,13 +175,13 @@ class LazyFrames:
     def __init__(self, frames: Sequence[np.ndarray]) -> None:
         self._frames = frames
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.concatenate(self._frames, axis=-1).astype(dtype or self._frames[0].dtype, copy=False)
 
     def __len__(self) -> int:
         return len(self._frames[0])
 
-    def __getitem__(self, i: Any) -> Any:
+    def __getitem__(self, i: int | slice | tuple) -> np.ndarray:
         return np.asarray(self)[i]
 
     def count(self) -> int:
@@ -196,14 +194,14 @@ class LazyFrames:
 class FrameStack(Wrapper):
     """The last `k` frames, joined along the channels."""
 
-    def __init__(self, env: Any, k: int) -> None:
+    def __init__(self, env: Env, k: int) -> None:
         super().__init__(env, k=k)
         self.k = k
         self.frames: deque[np.ndarray] = deque(maxlen=k)
         inner: Any = self.observation_space
         self.observation_space = spaces.Box(np.tile(inner.low, k), np.tile(inner.high, k), dtype=inner.dtype)
 
-    def _step(self, action: Any) -> Step:
+    def _step(self, action: ArrayLike) -> Step:
         observation, reward, terminated, truncated, info = super()._step(action)
         self.frames.append(np.array(observation))  # A task may give the same array at every step.
         return self._get_ob(), reward, terminated, truncated, info
@@ -221,11 +219,11 @@ class FrameStack(Wrapper):
 class ScaledFloatFrame(ObservationWrapper):
     """Frames as floats from 0 to 1, which take four times the memory."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Env) -> None:
         super().__init__(env)
         self.observation_space = spaces.Box(0.0, 1.0, self.observation_space.shape, np.float32)
 
-    def observation(self, observation: Any) -> Any:
+    def observation(self, observation: Nest) -> np.ndarray:
         return np.asarray(observation, np.float32) / 255.0
 
 
@@ -235,7 +233,7 @@ def make_atari(
     *,
     env_kwargs: dict[str, Any] | None = None,
     wrappers: Sequence[str] = (),
-) -> Any:
+) -> Env:
     """A game that starts with no-ops and shows every fourth frame. A Deterministic id keeps its own count."""
     env = catalogue.make(env_id, {"frameskip": 1, **(env_kwargs or {})}, wrappers)
     skip = catalogue.find_spec(env_id).kwargs.get("frameskip", 4) if "Deterministic" in env_id else 4
@@ -245,7 +243,7 @@ def make_atari(
 
 def wrap_deepmind(
     env: Any, episode_life: bool = True, clip_rewards: bool = True, frame_stack: bool = False, scale: bool = False
-) -> Any:
+) -> Env:
     """The rest of the preprocessing, which changes episodes and rewards and so goes outside a Monitor."""
     if episode_life:
         env = EpisodicLifeEnv(env)

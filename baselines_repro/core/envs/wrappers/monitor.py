@@ -14,10 +14,13 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from gymnasium import Env
+from numpy.typing import ArrayLike
 
 from baselines_repro.core import destinations
 from baselines_repro.core.envs.adapter import Reset, Step, Wrapper, layers
 from baselines_repro.core.log_formats import spreadsheet_safe
+from baselines_repro.core.nests import Nest
 
 _SUFFIX = "monitor.csv"
 _PROGRAM_BEGAN = time.time()
@@ -99,7 +102,7 @@ class Monitor(Wrapper):
 
     def __init__(
         self,
-        env: Any,
+        env: Env,
         filename: str | os.PathLike[str] | None,
         allow_early_resets: bool = False,
         reset_keywords: Sequence[str] = (),
@@ -136,7 +139,7 @@ class Monitor(Wrapper):
         self.rewards = []
         self.needs_reset = False
 
-    def _step(self, action: Any) -> Step:
+    def _step(self, action: ArrayLike) -> Step:
         if self.needs_reset:
             raise RuntimeError("The episode has ended or not begun. Call reset before step.")
         observation, reward, terminated, truncated, info = result = super()._step(action)
@@ -149,7 +152,7 @@ class Monitor(Wrapper):
             self.rewards += rewards
             self.total_steps += len(rewards)
 
-    def update(self, ob: Any, rew: float, done: bool, info: dict[str, Any]) -> None:
+    def update(self, ob: Nest, rew: float, done: bool, info: dict[str, Any]) -> None:
         if self.paused:
             self.needs_reset = done
             return
@@ -193,14 +196,14 @@ class Monitor(Wrapper):
         return self.episode_times
 
 
-def pause_monitors(env: Any, paused: bool) -> None:
+def pause_monitors(env: Env, paused: bool) -> None:
     for layer in layers(env):
         if isinstance(layer, Monitor):
             layer.paused = paused
 
 
 @contextlib.contextmanager
-def monitors_paused(venv: Any) -> Iterator[None]:
+def monitors_paused(venv: object) -> Iterator[None]:
     """Episodes played inside stay out of a batch's monitors."""
     with contextlib.ExitStack() as undo:
         if hasattr(venv, "map_envs"):

@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from gymnasium import Env
+
 from baselines_repro.core.envs.vector import dummy, observations, observers, workers
 from baselines_repro.core.envs.vector.base import AlreadySteppingError, NotSteppingError, VecEnv, VecEnvWrapper
 from baselines_repro.core.envs.vector.observers import VecCheckNan
@@ -35,7 +37,7 @@ __all__ = [
 class CloudpickleWrapper(workers.CloudpickleWrapper):
     var = alias("x")
 
-    def __init__(self, var: Any) -> None:
+    def __init__(self, var: object) -> None:
         super().__init__(var)
 
 
@@ -50,13 +52,13 @@ class SubprocVecEnv(workers.SubprocVecEnv):
 
     _batch_class = DummyVecEnv
 
-    def __init__(self, env_fns: Sequence[Callable[[], Any]], start_method: str | None = None) -> None:
+    def __init__(self, env_fns: Sequence[Callable[[], Env]], start_method: str | None = None) -> None:
         default = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
         super().__init__(env_fns, context=start_method or default)
 
 
 class VecFrameStack(observations.VecFrameStack):
-    def __init__(self, venv: Any, n_stack: int | Mapping[Any, int]) -> None:
+    def __init__(self, venv: VecEnv, n_stack: int | Mapping[Any, int]) -> None:
         super().__init__(venv, n_stack)
         self.n_stack = n_stack
 
@@ -66,7 +68,7 @@ class VecVideoRecorder(observers.VecVideoRecorder):
 
     def __init__(
         self,
-        venv: Any,
+        venv: VecEnv,
         video_folder: str | os.PathLike[str],
         record_video_trigger: Callable[[int], bool],
         video_length: int = 200,

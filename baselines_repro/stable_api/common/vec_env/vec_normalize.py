@@ -13,6 +13,7 @@ from baselines_repro.core.checkpoints.archive import Location, blaming, write_ar
 from baselines_repro.core.checkpoints.normalizers import DEFAULTS, running_averages
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs.vector import normalize
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.normalize import find_normalizer, saved_keys
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, map_nest
@@ -39,7 +40,7 @@ class VecNormalize(normalize.VecNormalize):
     @originals.switches
     def __init__(
         self,
-        venv: Any,
+        venv: VecEnv,
         training: bool = True,
         norm_obs: bool = True,
         norm_reward: bool = True,
@@ -79,7 +80,7 @@ class VecNormalize(normalize.VecNormalize):
         """As in the original, a pickle leaves the environments out, for `set_venv` to put back."""
         return vars(self) | {"venv": None}
 
-    def _normalize_observation(self, obs: np.ndarray) -> np.ndarray:
+    def _normalize_observation(self, obs: Nest) -> Nest:
         """The name that scripts call from before release 2.9."""
         return self._obfilt(obs)
 
@@ -97,7 +98,7 @@ class VecNormalize(normalize.VecNormalize):
         return super().describe() | {"count_first_observation": self.count_first_observation}
 
     @loader
-    def load(cls, load_path: Location, venv: Any) -> "VecNormalize":
+    def load(cls, load_path: Location, venv: VecEnv) -> "VecNormalize":
         """Wrap `venv` as a saved VecNormalize, or the one in a saved model, wrapped its own."""
         saved = _read(load_path)
         with blaming(load_path):
@@ -126,11 +127,11 @@ def _read(source: Location) -> dict[str, Any]:
     return saved
 
 
-def unwrap_vec_normalize(env: Any) -> Any:
+def unwrap_vec_normalize(env: VecEnv) -> normalize.VecNormalize | None:
     return find_normalizer(env)
 
 
-def sync_envs_normalization(env: Any, eval_env: Any) -> None:
+def sync_envs_normalization(env: VecEnv, eval_env: VecEnv) -> None:
     """Give `eval_env` a copy of `env`'s statistics, if `env` has any."""
     source, target = find_normalizer(env), find_normalizer(eval_env)
     if source is not None and target is not None:
