@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from gymnasium import spaces
+from gymnasium import Env, spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro import logger
 from baselines_repro.common.load_path import with_saved_network
@@ -18,24 +19,28 @@ from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import ddpg
 from baselines_repro.core.algorithms.ddpg.epochs import Epochs
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope, variables_under
 from baselines_repro.core.schedules import Schedule
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from baselines_repro.core.training.budget import whole_updates
 from baselines_repro.core.training.hooks import AnnouncePlan
 from baselines_repro.core.training.loop import EnvRunner, Loop
 from baselines_repro.ddpg.memory import Memory, _as_batch
 from baselines_repro.ddpg.model import Model
-from baselines_repro.ddpg.models import Actor, Critic
+from baselines_repro.ddpg.models import Actor, Critic, Network
 from baselines_repro.ddpg.models import _settings_of as _network_settings
 
 __all__ = ["learn"]
 
 _DEFAULT_EPOCHS = 500
+_RENAMED = {"nb_rollout_steps": "train_freq", "nb_train_steps": "gradient_steps"}
 
 
 class _Memory(off_policy.Memory):
@@ -43,7 +48,9 @@ class _Memory(off_policy.Memory):
         super().__init__(model.memory)
         self._model = model
 
-    def add(self, before: Any, action: Any, reward: float, after: Any, done: float, info: dict[str, Any]) -> None:
+    def add(
+        self, before: Nest, action: ArrayLike, reward: float, after: Nest, done: float, info: dict[str, Any]
+    ) -> None:
         if is_replaced(self._model, "store_transition"):
             self._model.store_transition(*(np.array([part]) for part in (before, action, reward, after, done)))
         else:
@@ -54,10 +61,11 @@ class _Memory(off_policy.Memory):
 
 
 @with_saved_network
+@described_by(ddpg.Config, ddpg.ModelConfig, **_RENAMED)
 @originals.switches
 def learn(
-    network: Any,
-    env: Any,
+    network: Network,
+    env: Env | VecEnv,
     seed: int | None = None,
     total_timesteps: float | None = None,
     nb_epochs: int | None = None,
@@ -79,7 +87,7 @@ def learn(
     nb_eval_steps: int = 100,
     batch_size: int = 64,
     tau: float = 0.01,
-    eval_env: Any = None,
+    eval_env: Env | VecEnv | None = None,
     param_noise_adaption_interval: int = 50,
     *,
     load_path: Location | None = None,
@@ -94,26 +102,20 @@ def learn(
 ) -> Model:
     """Train with DDPG in the default graph and session, and return the Model. Under MPI, all ranks train it together.
 
-    network: "mlp", or a dense network of your own. `network_kwargs` are its settings.
-    total_timesteps, nb_epochs: the length, in this rank's steps (rounded down to whole epochs) or in epochs.
-        With neither it is 500 epochs, and with 0 the model is only built.
-    nb_epoch_cycles: cycles in an epoch, after which it logs.
-    nb_rollout_steps, nb_train_steps, nb_eval_steps: a cycle's steps of `env`, of training, and of any `eval_env`.
-    noise_type: "adaptive-param_0.2" on the weights, "normal_0.1" or "ou_0.2" on the actions, one of each with a comma
-        between, or "none". The number is the deviation, for actions from -1 to 1.
-    param_noise_adaption_interval: in training steps.
-    normalize_observations: by their running mean and deviation. Either way they are clipped to ±5.
-    normalize_returns: have the critic learn values that are normalised by the running statistics of its targets.
-    popart: with that, rescale the critic as the statistics move, so that its values stay as they were.
-    critic_l2_reg: weight decay on the critic's hidden layers.
-    actor_lr, critic_lr: numbers, or functions of the share of the run that remains.
-    clip_norm: the longest that each variable's gradient may be.
-    load_path: a file that `model.save` or `tf_util.save_variables` wrote, to start from.
-    sample_newest: let replay draw the newest two steps, which Baselines left out.
-    noise_for_each_env: draw action noise for each environment. Baselines gave them all the same.
-    step_in_task_units: have `model.step` give actions as the task takes them. Baselines' gave them from -1 to 1.
-    count_every_step: count the steps of all environments towards `total_timesteps`. Baselines counted one's.
-    bootstrap_time_limits, compile_updates: as in `ppo2.learn`.
+    network: This is "mlp", or a dense network of your own. `network_kwargs` are its settings.
+    total_timesteps: Each rank takes this many steps, rounded down to whole epochs. With 0 the model is only built.
+    nb_epochs: This gives the length in epochs instead. With neither length, it is 500 epochs.
+    nb_epoch_cycles: An epoch, after which a row is logged, has this many rounds of training.
+    nb_eval_steps: Any `eval_env` takes this many steps after each round of training.
+    render: Show the episodes of training.
+    render_eval: Show the episodes of `eval_env`.
+    noise_type: This is "adaptive-param_0.2" on the weights, "normal_0.1" or "ou_0.2" on the actions, one of each with
+        a comma between, or "none". The number is the deviation, for actions from -1 to 1.
+    load_path: Training starts from this file, which `model.save` or `tf_util.save_variables` wrote.
+    sample_newest: Let replay draw the newest two steps, which Baselines left out.
+    noise_for_each_env: Draw action noise for each environment. Baselines gave them all the same.
+    step_in_task_units: Have `model.step` give actions as the task takes them. Baselines' gave them from -1 to 1.
+    count_every_step: Count the steps of all environments towards `total_timesteps`. Baselines counted one's.
     """
     config = ddpg.Config(
         buffer_size=buffer_size,
@@ -143,9 +145,8 @@ def learn(
 
     session = begin_run(venv, seed)
     with building(session):
-        is_taken = any(
-            map(variables_under, ("actor", "critic", "obs_rms", "ret_rms"))
-        )  # The first keeps the old names.
+        # The first model in a graph keeps the original's names.
+        is_taken = any(map(variables_under, ("actor", "critic", "obs_rms", "ret_rms")))
         with tf.variable_scope(free_scope("ddpg") if is_taken else tf.get_variable_scope()):
             model = Model(
                 Actor(width, network=network, **network_kwargs),
@@ -169,23 +170,14 @@ def learn(
     model.initialize(session)
     if load_path is not None:
         model.load(load_path)
-    _train(
-        model,
-        venv,
-        config,
-        epochs,
-        cycles,
-        eval_env=eval_env,
-        nb_eval_steps=nb_eval_steps,
-        render=render,
-        render_eval=render_eval,
-    )
+    evaluation = {"eval_env": eval_env, "nb_eval_steps": nb_eval_steps, "render": render, "render_eval": render_eval}
+    _train(model, venv, config, epochs, cycles, **evaluation)
     return model
 
 
-def _train(model: Model, venv: Any, config: ddpg.Config, epochs: int, cycles: int, **evaluation: Any) -> None:
+def _train(model: Model, venv: VecEnv, config: ddpg.Config, epochs: int, cycles: int, **evaluation: Any) -> None:
     if epochs:
-        agent = ddpg.Agent(config, venv, _Memory(model), model._explorer, model._weights, overrides=_overrides(model))
+        agent = ddpg.Agent(config, venv, _Memory(model), model._explorer, model._weights, _overrides(model))
         log = Epochs(agent, venv, cycles, **evaluation)
         plan = AnnouncePlan(f"Training steps are {agent.plan(epochs * cycles * config.train_freq)}.")
         Loop(EnvRunner(venv), agent, epochs * cycles, [plan, log], model.save).run()

@@ -1,9 +1,9 @@
 """DDPG's replay buffer, with Baselines' names."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
@@ -14,7 +14,7 @@ __all__ = ["Memory", "RingBuffer", "array_min2d"]
 _KEYS = ("obs0", "actions", "rewards", "obs1", "terminals1")
 
 
-def array_min2d(x: Any) -> np.ndarray:
+def array_min2d(x: ArrayLike) -> np.ndarray:
     """A vector as a column, and anything wider as it is."""
     array = np.array(x)
     return array if array.ndim > 1 else array.reshape(-1, 1)
@@ -23,7 +23,7 @@ def array_min2d(x: Any) -> np.ndarray:
 class RingBuffer:
     """The last `maxlen` arrays, oldest first."""
 
-    def __init__(self, maxlen: int, shape: Sequence[int], dtype: Any = "float32") -> None:
+    def __init__(self, maxlen: int, shape: Sequence[int], dtype: DTypeLike = "float32") -> None:
         self.maxlen, self._added = check.count("maxlen", maxlen), 0
         self.data = np.zeros((self.maxlen, *shape), dtype)
 
@@ -35,10 +35,10 @@ class RingBuffer:
             raise KeyError(idx)
         return self.get_batch(idx)
 
-    def get_batch(self, idxs: Any) -> np.ndarray:
+    def get_batch(self, idxs: ArrayLike) -> np.ndarray:
         return self.data[(np.asarray(idxs) + self._added - len(self)) % self.maxlen]
 
-    def append(self, v: Any) -> None:
+    def append(self, v: ArrayLike) -> None:
         self.data[self._added % self.maxlen] = v
         self._added += 1
 
@@ -58,7 +58,15 @@ class Memory(ReplayBuffer):
     def nb_entries(self) -> int:
         return len(self)
 
-    def append(self, obs0: Any, action: Any, reward: Any, obs1: Any, terminal1: Any, training: bool = True) -> None:
+    def append(
+        self,
+        obs0: ArrayLike,
+        action: ArrayLike,
+        reward: ArrayLike,
+        obs1: ArrayLike,
+        terminal1: ArrayLike,
+        training: bool = True,
+    ) -> None:
         if training:
             parts = zip((obs0, action, reward, obs1, terminal1), self._shapes, strict=True)
             self.add(*(np.asarray(part, np.float32).reshape(shape) for part, shape in parts))
@@ -69,5 +77,5 @@ class Memory(ReplayBuffer):
         return dict(zip(_KEYS, map(array_min2d, self.read(self._slots(ages))), strict=True))
 
 
-def _as_batch(sample: dict[str, Any]) -> tuple:
+def _as_batch(sample: dict[str, np.ndarray]) -> tuple:
     return tuple(sample[key] for key in _KEYS)

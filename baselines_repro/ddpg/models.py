@@ -1,10 +1,11 @@
 """The actor and the critic: a network from `common.models`, and a linear layer that starts small."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Tensor, Variable
 
 from baselines_repro.common import models
 from baselines_repro.core import settings as check
@@ -16,8 +17,10 @@ from baselines_repro.core.runtime.session import in_graph_mode
 
 __all__ = ["Actor", "Critic", "Model"]
 
+Network = str | Callable[..., Any]
 
-def _settings_of(network: Any) -> dict[str, Any] | None:
+
+def _settings_of(network: Network) -> dict[str, Any] | None:
     """What `network_kwargs` can be, with their defaults; None if anything."""
     builder = models.get_network_builder(network)
     if builder is not models.mlp and builder in models.mapping.values() and builder.__module__ == models.__name__:
@@ -33,22 +36,22 @@ class Model:
 
     _outer_scope = ""
 
-    def __init__(self, name: str, network: Any = "mlp", **network_kwargs: Any) -> None:
+    def __init__(self, name: str, network: Network = "mlp", **network_kwargs: Any) -> None:
         self.name = name
         self.network_builder = _network_fn(network, network_kwargs)
 
     @property
-    def vars(self) -> list[Any]:
+    def vars(self) -> list[Variable]:
         with in_graph_mode():
             prefix = f"{self._outer_scope}/{self.name}/".lstrip("/")
             return [variable for variable in tf.global_variables() if variable.name.startswith(prefix)]
 
     @property
-    def trainable_vars(self) -> list[Any]:
+    def trainable_vars(self) -> list[Variable]:
         return [variable for variable in self.vars if variable.trainable]
 
     @property
-    def perturbable_vars(self) -> list[Any]:
+    def perturbable_vars(self) -> list[Variable]:
         return list(filter(is_perturbable, self.vars))
 
     def _head(self, inputs: Tensor, name: str, units: int) -> Tensor:
@@ -60,7 +63,7 @@ class Model:
             return output_layer(flatten(features[0] if isinstance(features, tuple) else features), name, units)
 
 
-def _network_fn(network: Any, settings: dict[str, Any]) -> Any:
+def _network_fn(network: Network, settings: dict[str, Any]) -> Callable[..., Any]:
     builder = models.get_network_builder(network)
     parameters = inspect.signature(builder).parameters.values()
     required = {each.name for each in parameters if each.default is each.empty and "VAR" not in each.kind.name}
@@ -74,7 +77,7 @@ def _network_fn(network: Any, settings: dict[str, Any]) -> Any:
 
 
 class Actor(Model):
-    def __init__(self, nb_actions: int, name: str = "actor", network: Any = "mlp", **network_kwargs: Any) -> None:
+    def __init__(self, nb_actions: int, name: str = "actor", network: Network = "mlp", **network_kwargs: Any) -> None:
         super().__init__(name, network, **network_kwargs)
         self.nb_actions = nb_actions
 
@@ -84,7 +87,7 @@ class Actor(Model):
 
 
 class Critic(Model):
-    def __init__(self, name: str = "critic", network: Any = "mlp", **network_kwargs: Any) -> None:
+    def __init__(self, name: str = "critic", network: Network = "mlp", **network_kwargs: Any) -> None:
         super().__init__(name, network, **network_kwargs)
 
     def __call__(self, obs: Tensor, action: Tensor, reuse: bool = False) -> Tensor:
@@ -92,5 +95,5 @@ class Critic(Model):
         return self._head(tf.concat([flatten(obs), flatten(action)], axis=-1), "output", 1)
 
     @property
-    def output_vars(self) -> list[Any]:
+    def output_vars(self) -> list[Variable]:
         return [variable for variable in self.trainable_vars if "output" in variable.name]

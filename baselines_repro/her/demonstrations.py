@@ -11,6 +11,7 @@ from baselines_repro.core.checkpoints.archive import Location, read_bytes
 from baselines_repro.core.checkpoints.pickles import as_array, as_items, read_pickle
 from baselines_repro.core.checkpoints.zips import MOST_BYTES, open_zip, read_array
 from baselines_repro.core.envs.goals import KEYS
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.hindsight import Step
 
@@ -20,7 +21,7 @@ _LAYOUT = (
 )
 
 
-def read_demonstrations(source: Location, env: Any, count: int, horizon: int) -> list[list[Step]]:
+def read_demonstrations(source: Location, env: VecEnv, count: int, horizon: int) -> list[list[Step]]:
     """The first `count` episodes, of at most `horizon` steps. Their rewards are left to `compute_reward`."""
     data = read_bytes(source, _LAYOUT)
     try:
@@ -43,13 +44,13 @@ def _member(archive: zipfile.ZipFile, name: str) -> Any:
     return read_array(archive, archive.getinfo(name))
 
 
-def _rows(value: Any) -> Any:
+def _rows(value: object) -> Any:
     if isinstance(value, np.ndarray):
         return value
     return as_array(value) if (items := as_items(value)) is None else items
 
 
-def _numbers(value: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _numbers(value: object, shape: tuple[int, ...]) -> np.ndarray:
     if isinstance(value, list | tuple):
         value = np.array([as_array(item) for item in value])
     array = np.asarray(value if isinstance(value, np.ndarray | np.generic) else as_array(value)).reshape(shape)
@@ -58,7 +59,7 @@ def _numbers(value: Any, shape: tuple[int, ...]) -> np.ndarray:
     return array
 
 
-def _episode(observations: Any, actions: Any, infos: Any, env: Any, horizon: int) -> list[Step]:
+def _episode(observations: object, actions: object, infos: object, env: VecEnv, horizon: int) -> list[Step]:
     space = env.observation_space
     seen = [
         {key: _numbers(parts[key], space[key].shape).astype(space[key].dtype) for key in KEYS}

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.algorithms.her_graph import GoalLearner
+from baselines_repro.core.algorithms import her
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import restoring
@@ -20,16 +21,12 @@ class Model:
 
     initial_state = None
 
-    def __init__(self, learner: GoalLearner, env: Any, noise: float) -> None:
-        self.sess, self._learner, self._noise, self._env_description = (
-            learner.session,
-            learner,
-            noise,
-            EnvDescription.of(env),
-        )
+    def __init__(self, learner: her.Model, env: VecEnv, noise: float) -> None:
+        self.sess, self._learner, self._noise = learner.session, learner, noise
+        self._env_description = EnvDescription.of(env)
         self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
 
-    def step(self, obs: Nest, **state: Any) -> tuple[np.ndarray, None, None, None]:
+    def step(self, obs: Nest, **state: object) -> tuple[np.ndarray, None, None, None]:
         """A batch of the actor's own actions, for one observation or a batch."""
         return self._learner.for_task(self._learner.actions(as_batch(self.observation_space, obs)[0])), None, None, None
 
@@ -44,9 +41,13 @@ class Model:
 
     def load(self, load_path: Location) -> None:
         """One of our files, or a checkpoint from Baselines' `save`."""
-        with restoring(load_path, [], self._env_description, self.save) as variables:
-            weights = self._learner.weights
-            self._learner.take_range(variables, load_path)
-            vars(self).pop("_acting", None)  # It has the range in it.
-            weights.refuse_leftovers(variables, load_path)
-            weights.set(variables, self._learner.parameters, load_path)
+        undo = functools.partial(self._set, self._learner.saved_variables(), load_path)
+        with restoring(load_path, [], self._env_description, self.save, undo) as variables:
+            self._set(variables, load_path)
+
+    def _set(self, variables: dict[str, np.ndarray], load_path: Location) -> None:
+        weights = self._learner.weights
+        self._learner.take_range(variables, load_path)
+        vars(self).pop("_acting", None)  # It has the range in it.
+        weights.refuse_leftovers(variables, load_path)
+        weights.set(variables, self._learner.parameters, load_path)

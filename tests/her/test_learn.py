@@ -86,7 +86,7 @@ def test_targets_and_statistics():
     feed |= {learner.graph.after[key]: [*part, part[0]] for key, part in rows.items()}
     targets = session.run(learner.graph.targets, {key: value for key, value in feed.items() if value is not None})
     np.testing.assert_allclose(targets.ravel(), [-1 - 0.8 * 2, -5, 0], atol=1e-6)  # The time limit is 5.
-    learner.move_targets()
+    learner.graph.move_targets(session)
     assert weights.get()["ddpg/target/Q/_1/bias:0"] == pytest.approx(-2 * 0.95)
 
 

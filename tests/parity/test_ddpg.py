@@ -24,7 +24,7 @@ def test_five_updates(name, compiled):
     assert list(variables(session, trainable=False))[: len(recorded)] == recorded
     agent._weights.set(recording.under("init/"))
     agent.obs_rms.update(recording["rms_obs"])
-    assert agent._graph.plan(session, 5, compiled).startswith("compiled") == compiled
+    assert agent._model.plan(session, 5, compiled).startswith("compiled") == compiled
     for call in range(1, 6):
         np.testing.assert_allclose(agent.train(), recording[f"call{call}/stats"], rtol=1e-4, atol=1e-5)
         agent.update_target_net()
@@ -53,7 +53,7 @@ def test_td3_has_twin_critics_a_smoothed_target_and_a_delayed_actor():
     expected = [np.mean((values - targets) ** 2) for values in critics("model", before, actions)]
     expected.append(-critics("model", before, np.tanh(network("model/pi", "dense", before)))[0].mean())
 
-    graph, ends = model._graph, []
+    graph, ends = model._model, []
     feed = graph.feed((before, actions, rewards, after, dones)) | {graph.noise: noise}
     for compiled in (False, True):
         graph.initialize(model.sess)

@@ -61,7 +61,7 @@ def test_three_steps(case):
         outputs |= dict(zip(("qf1", "qf2", "value_fn"), model.step_ops[4:7], strict=True))
         assert_all_close(step, model.sess.run(outputs, feed), **OUTPUTS)
         np.testing.assert_allclose(model.sess.run(model.step_ops[7], feed), step["logp_pi"], **WITH_LOGP)
-        gradients = {f"grad/{variable.name}": own for pairs in model._graph.gradients for own, variable in pairs}
+        gradients = {f"grad/{variable.name}": own for pairs in model._model.gradients for own, variable in pairs}
         assert gradients.keys() == {name for name in step if name.startswith("grad/")}
         assert_all_close(step, model.sess.run(gradients, feed), **WITH_LOGP)
 

@@ -1,4 +1,4 @@
-"""What SAC, DDPG and TD3 share: actions from -1 to 1, and a bout of training after every so many steps."""
+"""What SAC, DDPG and TD3 share: actions from -1 to 1, and a round of training steps after every so many steps."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -6,45 +6,40 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.choices import Squashed
-from baselines_repro.core.acting.noise import with_noise
+from baselines_repro.core.acting.noise import ActionNoise, with_noise
+from baselines_repro.core.agents import off_policy
 from baselines_repro.core.agents.off_policy import Memory, ReplayAgent
-from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.envs.vector.base import VecEnv, VecStep
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.settings import setting
 from baselines_repro.core.spaces import as_gymnasium
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config:
-    buffer_size: int
-    batch_size: int
-    train_freq: int  # steps between bouts of training
-    gradient_steps: int  # in each bout
-    learning_starts: int = 0  # steps with uniformly random actions, before any training
-    random_exploration: float = 0.0  # the chance of a uniformly random action later on
-    bootstrap_time_limits: bool = False  # whether an episode that is cut short is worth its next value, or nothing
-    compile_updates: bool | None = None  # None to compile when that pays
+class Config(off_policy.Config):
+    learning_starts: int = setting(check.at_least(0), "Training waits for this many steps of random actions.", 0)
+    gradient_steps: int = setting(check.at_least(0), "Each round of training has this many training steps.")
+    random_exploration: float = setting(check.share, "This is the chance that an action is uniformly random.", 0.0)
 
     def __post_init__(self) -> None:
-        self._count("buffer_size", "batch_size", "train_freq")
-        self._count("learning_starts", "gradient_steps", least=0)
-        check.number("random_exploration", self.random_exploration, 0, 1)
-        check.switch("bootstrap_time_limits", self.bootstrap_time_limits)
-        if self.compile_updates is not None:
-            check.switch("compile_updates", self.compile_updates)
+        super().__post_init__()
         if self.batch_size > self.buffer_size:
             raise UsageError(f"buffer_size={self.buffer_size} never holds a batch of {self.batch_size}. Raise it.")
 
-    def _count(self, *names: str, least: int = 1) -> None:
-        for name in names:
-            object.__setattr__(self, name, check.count(name, getattr(self, name), least))
-
     def training_steps(self, steps: int, steps_before: int) -> float:
-        """About how many a run of so many more steps takes."""
+        """About how many training steps there are in so many more steps of the environment."""
         return min(steps, steps + steps_before - self.learning_starts) / self.train_freq * self.gradient_steps
+
+
+def means(each: list[dict[str, float]]) -> dict[str, float]:
+    """Of each statistic, over the training steps that have it."""
+    names = dict.fromkeys(name for stats in each for name in stats)
+    return {name: fmean(stats[name] for stats in each if name in stats) for name in names}
 
 
 class Agent(ReplayAgent):
@@ -53,14 +48,15 @@ class Agent(ReplayAgent):
     def __init__(
         self,
         config: Config,
-        env: Any,
+        env: VecEnv,
         memory: Memory,
         generator: np.random.Generator,
-        action_noise: Any,
+        action_noise: ActionNoise | None,
         steps_before: int,
     ) -> None:
         super().__init__(env, memory, config.bootstrap_time_limits, steps_before)
-        self.config, self._generator, self._noise, self._first_step = config, generator, action_noise, steps_before
+        self.config, self._generator, self._first_step = config, generator, steps_before
+        self._noise: Any = action_noise  # A user's own may have only some of the attributes.
         self._squashed = Squashed(as_gymnasium(env.action_space))
         self._shape = _, width = env.num_envs, self._squashed.space.low.size
         mean = getattr(action_noise, "_mu", 0)
@@ -68,7 +64,12 @@ class Agent(ReplayAgent):
             raise UsageError(f"action_noise has {np.size(mean)} dimensions, but the actions have {width}.")
         self.actions = np.zeros(self._shape, np.float32)  # the latest of each environment
         self.learning_rate: float | None = None
-        self.stats: dict[str, float] = {}  # the means of the last bout
+        self.stats: dict[str, float] = {}  # the means of the last round of training
+        self.feed: dict[Tensor, Any] = {}  # of the last training step, for summaries
+
+    @abstractmethod
+    def plan(self, steps: int) -> str:
+        """Choose whether to compile the training in so many steps, and say which way was chosen."""
 
     @abstractmethod
     def _draw(self, observations: Nest) -> np.ndarray:
@@ -82,7 +83,7 @@ class Agent(ReplayAgent):
         if self._noise is not None:
             self._noise.reset()
 
-    def choose(self, observations: Nest) -> tuple[Any, np.ndarray]:
+    def choose(self, observations: Nest) -> tuple[np.ndarray, np.ndarray]:
         chance = self.config.random_exploration
         if self.steps == self._first_step:
             self._restart_noise()
@@ -116,14 +117,9 @@ class Agent(ReplayAgent):
         config = self.config
         if not (self.is_due and config.gradient_steps and self.steps >= config.learning_starts and self._can_sample()):
             return {}
-        train_round = self._train_round(observations, remaining)
-        self.training_steps += len(train_round)
-        names = dict.fromkeys(name for stats in train_round for name in stats)
-        self.stats = (
-            {name: fmean(own[name] for own in train_round if name in own) for name in names}
-            if train_round[1:]
-            else train_round[0]
-        )
+        each = self._train_round(observations, remaining)
+        self.training_steps += len(each)
+        self.stats = each[0] if len(each) == 1 else means(each)
         return self.stats
 
     def state_dict(self) -> dict[str, Any]:

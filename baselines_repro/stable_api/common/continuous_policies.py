@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from gymnasium import spaces
+from gymnasium import Space, spaces
+from numpy.typing import ArrayLike
 from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError
@@ -16,18 +17,41 @@ from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.spaces import short_name
 from baselines_repro.stable_api.common.features import Features, dense_layers
-from baselines_repro.stable_api.common.policies import nature_cnn
+from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn
 
 
-class Deterministic:
+class BoxActions:
+    """Its actions are from -1 to 1."""
+
+    policy: Tensor = None
+    ac_space: Space
+    _algorithm: str
+
+    def __init__(
+        self,
+        sess: tf.Session,
+        ob_space: Space,
+        ac_space: Space,
+        n_env: int = 1,
+        n_steps: int = 1,
+        n_batch: int | None = None,
+        reuse: bool = False,
+        scale: bool = False,
+    ) -> None:
+        family: Any = super()
+        family.__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale)
+        if not isinstance(self.ac_space, spaces.Box):
+            raise UsageError(f"A {self._algorithm} policy needs a Box action space, not {short_name(self.ac_space)}.")
+        self._width = self.ac_space.low.size
+
+
+class Deterministic(BoxActions):
     """Its actions are its `policy` tensor's."""
 
-    policy: Tensor
-
-    def step(self, obs: Nest, state: Any = None, mask: Any = None) -> np.ndarray:
+    def step(self, obs: Nest, state: object = None, mask: object = None) -> np.ndarray:
         return evaluate(self, obs, self.policy)[0]
 
-    def proba_step(self, obs: Nest, state: Any = None, mask: Any = None) -> np.ndarray:
+    def proba_step(self, obs: Nest, state: object = None, mask: object = None) -> np.ndarray:
         """The actions, since they are certain."""
         return self.step(obs, state, mask)
 
@@ -41,9 +65,9 @@ class FeedForward:
 
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: Space,
+        ac_space: Space,
         n_env: int = 1,
         n_steps: int = 1,
         n_batch: int | None = None,
@@ -82,17 +106,14 @@ class LayerNormed:
         super().__init__(*args, **{"layer_norm": True, **kwargs})
 
 
-def value_head(policy: Any, name: str, inputs: Tensor) -> Tensor:
+def value_head(policy: BasePolicy, name: str, inputs: Tensor) -> Tensor:
     """Hidden layers of its own, and a column of values."""
     with tf.variable_scope(name):
         return nn.glorot_dense(dense_layers(policy, inputs), name, 1, nn.LAYERS_NAMES)
 
 
-def check_box(policy: Any, algorithm: str) -> None:
-    if not isinstance(policy.ac_space, spaces.Box):
-        raise UsageError(f"A {algorithm} policy needs a Box action space, not {short_name(policy.ac_space)}.")
-
-
-def evaluate(policy: Any, obs: Nest, *tensors: Tensor, feed: Mapping[Tensor, Any] | None = None) -> list[np.ndarray]:
+def evaluate(
+    policy: Any, obs: Nest, *tensors: Tensor, feed: Mapping[Tensor, ArrayLike] | None = None
+) -> list[np.ndarray]:
     observations = dict(zip(leaves(policy.obs_ph), leaves(obs), strict=True))
     return calls_of(policy.sess).run({**observations, **(feed or {})}, tensors)

@@ -3,14 +3,18 @@
 import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Env
+from tensorflow import Variable
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.acting.noise import parse_noise
+from baselines_repro.core.acting.noise import ActionNoise, parse_noise
 from baselines_repro.core.agents.starting import begin_run, check_env
+from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
@@ -18,6 +22,7 @@ from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import free_scope, variables_under
 from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_batch
+from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.continuous_model import ContinuousModel
 from baselines_repro.stable_api.common.policies import get_policy_from_name
 
@@ -36,20 +41,22 @@ class InDefaultGraph(ContinuousModel):
     def setup_model(self) -> None:
         self._open_session()
         with building(self.sess):
-            # The first keeps the original's names.
+            # The first model in a graph keeps the original's names.
             self._scope = free_scope(self._algorithm) if variables_under("model") else ""
             self._first_variable = len(tf.global_variables())
             with tf.variable_scope(self._scope or tf.get_variable_scope()):
-                super().setup_model()  # type: ignore[safe-super]
+                super().setup_model()
 
-    def _own_variables(self) -> dict[str, Any]:
-        if getattr(self, "_variables_of", None) is not self._graph:
+    def _own_variables(self) -> dict[str, Variable]:
+        if getattr(self, "_variables_of", None) is not self._model:
             made = self.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)[self._first_variable :]
             names = (variable.name.removeprefix(f"{self._scope}/") for variable in made)
-            self._variables, self._variables_of = dict(zip(names, made, strict=True)), self._graph
+            self._variables, self._variables_of = dict(zip(names, made, strict=True)), self._model
         return self._variables
 
-    def step(self, observation: Nest, deterministic: bool = False, **state: Any) -> tuple[np.ndarray, None, None, None]:
+    def step(
+        self, observation: Nest, deterministic: bool = False, **state: object
+    ) -> tuple[np.ndarray, None, None, None]:
         """A batch of actions, for one observation or a batch."""
         batch = as_batch(self.observation_space, observation)[0]
         return self.predict(batch, deterministic=deterministic)[0], None, None, None
@@ -58,44 +65,51 @@ class InDefaultGraph(ContinuousModel):
         return path
 
     @classmethod
-    def _policy_for(cls, network: Any) -> Any:
+    def _policy_for(cls, network: str | type) -> type:
         if isinstance(network, type):
             return network
         name = check.one_of(f"{cls._algorithm.upper()}'s network", network, _NETWORKS)
         return get_policy_from_name(cls._policy_base, _NETWORKS[name])
 
     @classmethod
-    def _network_settings(cls, network: Any) -> dict[str, Any] | None:
+    def _network_settings(cls, network: str | type) -> dict[str, Any] | None:
         """What `network_kwargs` can be, with their defaults; None if anything."""
         stock = {"layers": [64, 64], "layer_norm": False, "act_fun": "relu", "encoders": None}
         return None if cls._policy_for(network) is network else stock
 
+    @classmethod
+    def _for_learn(
+        cls,
+        learn: Callable[..., object],
+        network: str | type,
+        network_kwargs: Mapping[str, Any],
+        env: Env | VecEnv,
+        seed: int | None,
+        action_noise: ActionNoise | str | None,
+        **settings: Any,
+    ) -> Self:
+        """The model that `learn` was asked for. `settings` are the class's own."""
+        if (known := cls._network_settings(network)) is not None:
+            owner = f"{cls._algorithm} or of its network"
+            check.refuse_unknown(network_kwargs, known, owner, inspect.signature(learn).parameters)
+        check_env(venv := as_vec_env(env), cls._algorithm)
+        begin_run(venv, seed)
+        noise = _noise(action_noise, venv.action_space.low.size) if isinstance(action_noise, str) else action_noise
+        return cls(
+            cls._policy_for(network), venv, verbose=1, policy_kwargs=network_kwargs, action_noise=noise, **settings
+        )
 
-_Model = TypeVar("_Model", bound=InDefaultGraph)
+    def _load_and_learn(
+        self, load_path: Location | None, total_timesteps: float, callback: Callback, log_interval: int | None
+    ) -> Self:
+        steps = check.number("total_timesteps", total_timesteps, 0)
+        if load_path is not None:
+            with restoring(load_path, [], self._env_description, self.save) as variables:
+                self._set_parameters(variables, load_path)
+        return self.learn(steps, callback, log_interval) if steps else self
 
 
-def learn_with(kind: type[_Model], learn: Callable[..., Any], given: Mapping[str, Any]) -> _Model:
-    """Do what `learn` was asked to. `given` is its arguments."""
-    settings = {name: value for name, value in given.items() if name in inspect.signature(kind).parameters}
-    steps = check.number("total_timesteps", given["total_timesteps"], 0)
-    network, load_path = given["network"], given["load_path"]
-    if (known := kind._network_settings(network)) is not None:
-        owner = f"{kind._algorithm} or of its network"
-        check.refuse_unknown(given["network_kwargs"], known, owner, inspect.signature(learn).parameters)
-    venv = as_vec_env(given["env"])
-    check_env(venv, kind._algorithm)
-    begin_run(venv, given["seed"])
-    settings |= {"env": venv, "seed": None, "action_noise": _noise(given["action_noise"], venv.action_space.low.size)}
-    model: Any = kind(kind._policy_for(network), verbose=1, policy_kwargs=given["network_kwargs"], **settings)
-    if load_path is not None:
-        with restoring(load_path, [], model._env_description, model.save) as variables:
-            model._set_parameters(variables, load_path)
-    return model.learn(steps, given["callback"], given["log_interval"]) if steps else model
-
-
-def _noise(noise: Any, width: int) -> Any:
-    if not isinstance(noise, str):
-        return noise
+def _noise(noise: str, width: int) -> object:
     try:
         return parse_noise(noise, (width,))
     except ValueError as error:

@@ -3,111 +3,89 @@
 import dataclasses
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+import tensorflow.compat.v1 as tf
+from tensorflow import Tensor
 
-from baselines_repro.core import settings as check
-from baselines_repro.core.agents.off_policy import announce
 from baselines_repro.core.algorithms import ddpg
-from baselines_repro.core.algorithms.ddpg.explorer import Explorer
-from baselines_repro.core.algorithms.ddpg.model import Loss
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.runtime.session import building
-from baselines_repro.core.training.loop import Hook
 from baselines_repro.stable_api.common.continuous_model import ContinuousModel
-from baselines_repro.stable_api.common.misc_util import SetVerbosity
+from baselines_repro.stable_api.common.continuous_policies import FeedForward
 from baselines_repro.stable_api.common.off_policy_model import ModelMemory
-from baselines_repro.stable_api.common.policies import BasePolicy
-from baselines_repro.stable_api.common.tensorboard import TensorboardWriter
+from baselines_repro.stable_api.common.tensorboard import Writer
+
+
+def networks_of(
+    policy: Any, scope: str, inputs: Nest, critics: Callable[..., Tensor], critic_scope: str
+) -> ddpg.Networks:
+    """A policy's `make_actor`, and its method that makes the `critics`, on these inputs and under this scope."""
+    again: dict[str, bool] = {}
+
+    def make_actor(_: Nest) -> Tensor:
+        with tf.variable_scope(scope):
+            return policy.make_actor(inputs)
+
+    def make_critics(_: Nest, actions: Tensor) -> list[Tensor]:
+        with tf.variable_scope(scope, reuse=tf.AUTO_REUSE):
+            values = critics(inputs, actions, **again)
+        again["reuse"] = True
+        return [tf.reshape(own, [-1, 1]) for own in tf.nest.flatten(values)]
+
+    return ddpg.Networks(policy.obs_ph, make_actor, make_critics, f"{scope}/pi", f"{scope}/{critic_scope}")
 
 
 class DeterministicModel(ContinuousModel):
+    """The constructor and `learn` check `_config`. `load` checks only `_model_config`, since a file may only act."""
+
     batch_size: int
-    buffer_size: int
-    tensorboard_log: str | None
     _no_probability = "Its policy is deterministic, so use predict."
 
     @abstractmethod
-    def _config(self) -> ddpg.Config:
-        """The constructor and `learn` check the settings by this. A file's are not checked, as it may only act."""
+    def _config(self) -> ddpg.Config: ...
 
     @abstractmethod
-    def _loss(self) -> Loss: ...
-
-    @abstractmethod
-    def _build(self, loss: Loss) -> None:
-        """Make the policies and `_graph`, and name their parts."""
-
-    @abstractmethod
-    def _explorer(self) -> Explorer:
+    def _explorer(self) -> ddpg.Explorer:
         """With the noise as it is now."""
 
     @abstractmethod
-    def _overrides(self, writer: Any) -> ddpg.Overrides:
-        """How to go through the methods that a user can replace."""
+    def _overrides(self, writer: Writer) -> ddpg.Overrides: ...
 
-    @abstractmethod
-    def _hooks(self, agent: ddpg.Agent, log_interval: int | None) -> list[Hook]: ...
+    def _model_config(self) -> ddpg.ModelConfig:
+        return ddpg.ModelConfig.of(self._settings(), {"enable_popart": "popart"})
 
     def _structure(self) -> tuple:
         """`gamma` and `tau` are fed, so a change to them keeps the optimisers."""
-        return (dataclasses.replace(self._loss(), gamma=0, tau=0),)
-
-    def _new_policy(self) -> BasePolicy:
-        return self.policy(self.sess, self.observation_space, self.action_space, 1, 1, None, **self.policy_kwargs)
+        return (dataclasses.replace(self._model_config(), gamma=0, tau=0),)
 
     def setup_model(self) -> None:
-        self._check_policy()
-        loss = self._loss()
-        self._open_session()
-        with building(self.sess):
-            self.set_random_seed(self.seed)
-            self._build(loss)
-            graph = self._graph
-            self.observations_ph, self.next_observations_ph, self.actions_ph = graph.before, graph.after, graph.actions
-            self.rewards_ph, self.terminals_ph, self.deterministic_action = graph.rewards, graph.dones, graph.policy
-            self.target_params = [variable for variable in graph.copies if variable.trainable]
-            self._summarize(graph.stats)
-        self._everything().initialize()
-        self.sess.run(graph.copy_to_target)
+        super().setup_model()
         self._explorer().perturb()
-        self._built_for = self._structure()
-        self._new_replay(check.count("buffer_size", self.buffer_size))
+
+    def _name_the_parts(self, model: ddpg.Model) -> None:
+        """The attributes that users' own code feeds and fetches. `params` must be set first."""
+        self.observations_ph, self.next_observations_ph = model.before, model.after
+        self.deterministic_action = model.policy
+        self.target_params = [variable for variable in model.copies if variable.trainable]
+        self._summarize(model.stats)
+
+    def _agent(self, writer: Writer) -> ddpg.Agent:
+        self._model.config = self._model_config()
+        parts = self._config(), self._venv, ModelMemory(self), self._explorer(), self._everything()
+        return ddpg.Agent(*parts, self._overrides(writer), self.num_timesteps)
 
     def _train_once(
-        self, step: int, writer: Any, actor_lr: float, critic_lr: float, **choices: Any
+        self, step: int, writer: Writer, actor_lr: float, critic_lr: float, **choices: Any
     ) -> dict[str, float]:
-        feed = self._graph.feed(ModelMemory(self).sample(self.batch_size), self._generator)
+        feed = self._model.feed(ModelMemory(self).sample(self.batch_size), self._generator)
         if writer is not None and self.summary is not None:
             writer.add_summary(self.sess.run(self.summary, feed), step)
-        return self._graph.train(self.sess, feed, actor_lr, critic_lr, **choices)
-
-    def _learn(
-        self,
-        total_timesteps: float,
-        callback: Any,
-        log_interval: int | None,
-        tb_log_name: str,
-        reset_num_timesteps: bool,
-        replay_wrapper: Callable[[Any], Any] | None,
-    ) -> Self:
-        config, steps = self._config(), int(check.number("total_timesteps", total_timesteps, 0))
-        log_interval, loss = check.period("log_interval", log_interval), self._loss()
-        self._prepare(config.buffer_size, reset_num_timesteps, replay_wrapper)
-        self._graph.loss = loss
-        tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
-        with SetVerbosity(self.verbose), tensorboard as writer:
-            parts = (config, self._venv, ModelMemory(self), self._explorer(), self._everything())
-            agent = ddpg.Agent(*parts, overrides=self._overrides(writer), steps_before=self.num_timesteps)
-            hooks = self._hooks(agent, log_interval)
-            announce(agent.plan(steps), agent.ranks)
-            self._run(agent, steps, hooks, callback, lambda: agent.feed, writer=writer, log_interval=log_interval)
-        return self
+        return self._model.train(self.sess, feed, actor_lr, critic_lr, **choices)
 
     def _act(self, observations: Nest, deterministic: bool) -> np.ndarray:
         return self._explorer().act(observations, noisy=not deterministic)
 
     def _describe_policy(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
-        stock = self.policy_tf._stock_description() if isinstance(self.policy_tf, self._stock_policies) else None  # type: ignore[attr-defined]
+        stock = self.policy_tf._stock_description() if isinstance(self.policy_tf, FeedForward) else None
         return self._explorer().describe(self._weights(), self.action_space), stock

@@ -5,79 +5,80 @@ from typing import Any, Self
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from gymnasium import spaces
+from gymnasium import Env, spaces
+from tensorflow import Variable
 
-from baselines_repro.core import settings as check
-from baselines_repro.core.acting.noise import check_noises
+from baselines_repro.core.acting.noise import ActionNoise, AdaptiveParamNoiseSpec, check_noises
+from baselines_repro.core.agents import continuous
 from baselines_repro.core.algorithms import ddpg
 from baselines_repro.core.algorithms.ddpg.epochs import Epochs
-from baselines_repro.core.algorithms.ddpg.explorer import Explorer
-from baselines_repro.core.algorithms.ddpg.model import DdpgGraph, Loss
-from baselines_repro.core.algorithms.ddpg.return_scale import UNBOUNDED, Range, check_pop_art, checked_range
+from baselines_repro.core.algorithms.ddpg.return_scale import UNBOUNDED, Range, normalize, within
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.goals import VecJoinGoals
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
+from baselines_repro.core.runtime.weights import variables_under
 from baselines_repro.core.schedules import Schedule, value_at
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.spaces import as_batch, as_gymnasium
 from baselines_repro.core.training.loop import Hook
-from baselines_repro.stable_api.common.deterministic_model import DeterministicModel
+from baselines_repro.stable_api.common.base_model import GivenEnv, GivenPolicy
+from baselines_repro.stable_api.common.callbacks import Callback
+from baselines_repro.stable_api.common.deterministic_model import DeterministicModel, networks_of
 from baselines_repro.stable_api.common.own_models import takes_seed
-from baselines_repro.stable_api.ddpg.networks import NOISE_SCOPES, Side, decays
+from baselines_repro.stable_api.common.tensorboard import Writer
 from baselines_repro.stable_api.ddpg.policies import DDPGPolicy, FeedForwardPolicy
 
 __all__ = ["DDPG"]
 
-_OF_THE_AGENT = (
-    *("buffer_size", "batch_size", "reward_scale", "param_noise_adaption_interval", "random_exploration"),
-    "bootstrap_time_limits",
-)
-_OF_THE_LOSS = ("gamma", "tau", "critic_l2_reg", "clip_norm", "return_range")
+_RENAMED = {"nb_rollout_steps": "train_freq", "nb_train_steps": "gradient_steps"}
+_NOISE_SCOPES = ("noise", "noise_adapt")
 
 
+def _decays(variable: Variable) -> bool:
+    """The original told biases and layer norms' shifts by the letter b."""
+    return "b" not in variable.name and "qf_output" not in variable.name
+
+
+@described_by(ddpg.Config, ddpg.ModelConfig, enable_popart="popart", **_RENAMED)
 class DDPG(DeterministicModel):
     """Deep deterministic policy gradients, in a graph of its own. Under MPI, all ranks train the one model.
 
     policy: a class from `stable_api.ddpg.policies` or its name; `policy_kwargs` are its arguments.
     env: an environment, its id, or a batch of one.
-    nb_rollout_steps, nb_train_steps, nb_eval_steps: a cycle's steps of `env`, of training, and of any `eval_env`.
+    nb_eval_steps: Any `eval_env` takes this many steps after each round of training.
     action_noise, param_noise: from `stable_api.common.noise`. Without either or `random_exploration`, nothing explores.
-    param_noise_adaption_interval: in training steps.
-    normalize_observations: by their running mean and deviation. Either way they are clipped to `observation_range`.
-    normalize_returns: have the critic learn values normalised by those of its targets.
-    enable_popart: with that, keep the critic's values as they were whenever those statistics change.
-    critic_l2_reg: weight decay on the critic's hidden layers.
-    actor_lr, critic_lr: numbers, or functions of the share of the run that remains.
-    clip_norm: the longest that each variable's gradient may be.
     memory_limit: the earlier name of `buffer_size`.
-    verbose, tensorboard_log, n_cpu_tf_sess, device, bootstrap_time_limits, compile_updates: as for PPO2.
+    verbose, tensorboard_log, n_cpu_tf_sess, device: as for PPO2.
     """
 
     _algorithm, _policy_base, _stock_policies = "ddpg", DDPGPolicy, (FeedForwardPolicy,)
     _saved_settings = (
-        *(*_OF_THE_AGENT, *_OF_THE_LOSS, "actor_lr", "critic_lr", "action_noise", "param_noise"),
+        *("buffer_size", "batch_size", "reward_scale", "param_noise_adaption_interval", "random_exploration", "gamma"),
+        *("tau", "critic_l2_reg", "clip_norm", "return_range", "actor_lr", "critic_lr", "action_noise", "param_noise"),
         *("nb_rollout_steps", "nb_train_steps", "nb_eval_steps", "observation_range"),
-        *("normalize_observations", "normalize_returns", "enable_popart"),
+        *("normalize_observations", "normalize_returns", "enable_popart", "bootstrap_time_limits"),
         *("verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
     )
     _rates: tuple[float, float] | None = None  # where the schedules are, while `learn` calls `_train_step`
 
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         gamma: float = 0.99,
-        memory_policy: Any = None,
-        eval_env: Any = None,
+        memory_policy: None = None,
+        eval_env: Env | VecEnv | None = None,
         nb_train_steps: int = 50,
         nb_rollout_steps: int = 100,
         nb_eval_steps: int = 100,
-        param_noise: Any = None,
-        action_noise: Any = None,
+        param_noise: AdaptiveParamNoiseSpec | None = None,
+        action_noise: ActionNoise | None = None,
         normalize_observations: bool = False,
         tau: float = 0.001,
         batch_size: int = 128,
@@ -126,82 +127,83 @@ class DDPG(DeterministicModel):
             policy, env, verbose, _init_setup_model, policy_kwargs=policy_kwargs, seed=seed, n_cpu_tf_sess=n_cpu_tf_sess
         )
 
-    def set_env(self, env: Any) -> None:
-        if getattr(env, "num_envs", 1) != 1:
-            raise UsageError(f"DDPG steps one environment, not a batch of {env.num_envs}. Use mpirun, or ddpg.learn.")
+    def set_env(self, env: GivenEnv) -> None:
+        if (size := getattr(env, "num_envs", 1)) != 1:
+            raise UsageError(f"DDPG steps one environment, not a batch of {size}. Use mpirun, or ddpg.learn.")
         super().set_env(env)
 
     def _config(self) -> ddpg.Config:
         check_noises(self.action_noise, self.param_noise)
-        check.schedule("actor_lr", self.actor_lr)
-        check.schedule("critic_lr", self.critic_lr)
-        return ddpg.Config(
+        return ddpg.Config.of(
+            self._settings(),
+            _RENAMED,
             actor_lr=lambda remaining: value_at(self.actor_lr, remaining),  # Callbacks adapt them.
             critic_lr=lambda remaining: value_at(self.critic_lr, remaining),
-            train_freq=check.count("nb_rollout_steps", self.nb_rollout_steps),
-            gradient_steps=check.count("nb_train_steps", self.nb_train_steps, least=0),
-            **{name: getattr(self, name) for name in (*_OF_THE_AGENT, "compile_updates")},
         )
-
-    def _loss(self) -> Loss:
-        return Loss(popart=self.enable_popart, **{name: getattr(self, name) for name in _OF_THE_LOSS})
 
     def _structure(self) -> tuple:
-        switches = self.normalize_observations, self.normalize_returns, self.param_noise is None
-        return *super()._structure(), *switches, checked_range("observation_range", self.observation_range)
+        return *super()._structure(), self.param_noise is None
 
-    def _build(self, loss: Loss) -> None:
-        normalizes = check.switch("normalize_observations", self.normalize_observations)
-        if normalizes and isinstance(self.observation_space, spaces.Dict | spaces.Tuple):
+    def _new_policy(self) -> DDPGPolicy:
+        return self.policy(self.sess, self.observation_space, self.action_space, 1, 1, None, **self.policy_kwargs)
+
+    def _build(self) -> None:
+        config = self._model_config()
+        if config.normalize_observations and isinstance(self.observation_space, spaces.Dict | spaces.Tuple):
             raise UsageError("normalize_observations needs observations of one part. Flatten them first.")
-        policy = self.policy_tf = self._new_policy()
-        self.target_policy, bounds = self._new_policy(), checked_range("observation_range", self.observation_range)
+        policy, target = self.policy_tf, self.target_policy = self._new_policy(), self._new_policy()
+        seen = policy.processed_obs
         with tf.variable_scope("input/obs_rms"):
-            self.obs_rms = RunningMeanStd(shape=policy.processed_obs.shape[1:]) if normalizes else None
+            self.obs_rms = RunningMeanStd(shape=seen.shape[1:]) if config.normalize_observations else None
         with tf.variable_scope("input/ret_rms"):
-            self.ret_rms = RunningMeanStd() if check.switch("normalize_returns", self.normalize_returns) else None
-        self._counted = tf.identity(policy.processed_obs) if normalizes else None
-        online = Side(policy, "model", self.obs_rms, bounds)
-        target = Side(self.target_policy, "target", self.obs_rms, bounds)
-        graph = DdpgGraph(
-            online.networks, target.networks, loss, returns=self.ret_rms, decays=decays, ranks=Ranks.join()
+            self.ret_rms = RunningMeanStd() if config.normalize_returns else None
+        self._counted = tf.identity(seen) if config.normalize_observations else None
+        before, after = (
+            map_nest(lambda part: within(normalize(part, self.obs_rms), config.observation_range), inputs)
+            for inputs in (seen, target.processed_obs)
         )
-        online.attach_value()
-        scopes = () if self.param_noise is None else NOISE_SCOPES
-        self._graph, self._perturbed = graph, [online.perturbed(graph, self._new_policy(), scope) for scope in scopes]
+        online = networks_of(policy, "model", before, policy.make_critic, "qf")
+        targets = networks_of(target, "target", after, target.make_critic, "qf")
+        model = ddpg.Model(online, targets, config, returns=self.ret_rms, decays=_decays, ranks=Ranks.join())
+        online.critics(before, policy.action_ph)  # This leaves the policy with the critic that its `value` feeds.
+        self._model, self._perturbed = model, []
+        for scope in () if self.param_noise is None else _NOISE_SCOPES:
+            perturbed = self._new_policy()
+            with tf.variable_scope(scope):
+                actions = perturbed.make_actor(before)
+            self._perturbed.append(ddpg.PerturbedActor(model, actions, variables_under(f"{scope}/pi")))
 
-        every = (*graph.sources, *(variable for copy in self._perturbed for variable in copy.variables))
+        every = (*model.sources, *(variable for copy in self._perturbed for variable in copy.variables))
         self.params = [variable for variable in every if variable.trainable]
-        self.obs_train, self.obs_target, self.actions, self.rewards = (
-            graph.before,
-            graph.after,
-            graph.actions,
-            graph.rewards,
-        )
-        self.actor_tf, self.critic_tf, self.critic_with_actor_tf = graph.policy, graph.q, graph.q_of_policy
-        self.target_q, self.actor_loss, self.critic_loss = graph.targets, graph.actor_loss, graph.critic_loss
+        self.obs_train, self.obs_target = model.before, model.after
+        self.actions, self.rewards = model.actions, model.rewards
+        self.actor_tf, self.critic_tf, self.critic_with_actor_tf = model.policy, model.q, model.q_of_policy
+        self.target_q, self.actor_loss, self.critic_loss = model.targets, model.actor_loss, model.critic_loss
+        self._name_the_parts(model)
 
-    def _explorer(self) -> Explorer:
+    def _explorer(self) -> ddpg.Explorer:
         perturbed = () if self.param_noise is None else self._perturbed
         noises = self.action_noise, self.param_noise, perturbed
-        return Explorer(self.sess, self._graph, self._generator, *noises, self.obs_rms, self._counted)
+        return ddpg.Explorer(self.sess, self._model, self._generator, *noises, self.obs_rms, self._counted)
 
-    def _policy(self, obs: Nest, apply_noise: bool = True, compute_q: bool = True) -> tuple[np.ndarray, Any]:
+    def _policy(
+        self, obs: Nest, apply_noise: bool = True, compute_q: bool = True
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         """Flat actions from -1 to 1, and Q of the actor's own."""
         explorer, batch = self._explorer(), as_batch(self.observation_space, obs)[0]
         values = explorer.evaluate(batch, self.critic_with_actor_tf)[0] if compute_q else None
         return explorer.act(batch, apply_noise).ravel(), values
 
-    def _train_step(self, step: int, writer: Any, log: bool = False) -> tuple[float, float]:
+    def _train_step(self, step: int, writer: Writer, log: bool = False) -> tuple[float, float]:
         """One step on a batch from the buffer, which leaves the targets. Returns the critic's and the actor's loss."""
         actor_lr, critic_lr = self._rates or (value_at(self.actor_lr, 1.0), value_at(self.critic_lr, 1.0))
         stats = self._train_once(step, writer, actor_lr, critic_lr, tau=0.0)
         return stats["critic_loss"], stats["actor_loss"]
 
     def _update_target_net(self) -> None:
-        self._graph.move_targets(self.sess, self.tau)
+        self._model.move_targets(self.sess, self.tau)
 
-    def _overrides(self, writer: Any) -> ddpg.Overrides:
+    def _overrides(self, writer: Writer) -> ddpg.Overrides:
         def train(step: int, actor_lr: float, critic_lr: float, _: bool) -> dict[str, float]:
             self._rates = actor_lr, critic_lr
             stats, self._rates = self._train_step(step, writer), None
@@ -216,7 +218,8 @@ class DDPG(DeterministicModel):
             act=Override(act, lambda: is_replaced(self, "_policy")),
         )
 
-    def _hooks(self, agent: ddpg.Agent, log_interval: int | None) -> list[Hook]:
+    def _hooks(self, agent: continuous.Agent, log_interval: int | None) -> list[Hook]:
+        assert isinstance(agent, ddpg.Agent)
         eval_env = None if self.eval_env is None else as_vec_env(self.eval_env)
         if eval_env and self.is_using_her() and isinstance(as_gymnasium(eval_env.observation_space), spaces.Dict):
             eval_env = VecJoinGoals(eval_env)
@@ -230,23 +233,23 @@ class DDPG(DeterministicModel):
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int | None = 100,
         tb_log_name: str = "DDPG",
         reset_num_timesteps: bool = True,
         replay_wrapper: Callable[[Any], Any] | None = None,
     ) -> Self:
         """Train for so many more steps on each rank, with the same replay buffer. `log_interval` is in cycles."""
-        check_pop_art(self.normalize_returns, self.enable_popart, "enable_popart")
+        self._model_config().check_pop_art("enable_popart")
         return self._learn(total_timesteps, callback, log_interval, tb_log_name, reset_num_timesteps, replay_wrapper)
 
-    def get_parameter_list(self) -> list[Any]:
+    def get_parameter_list(self) -> list[Variable]:
         statistics = (variable for own in (self.obs_rms, self.ret_rms) if own for variable in own.variables)
         return [*super().get_parameter_list(), *statistics]
 
     def _set_parameters(self, variables: Mapping[str, Any], source: Location) -> None:
         """A model that was saved without parameter noise may be loaded with it."""
-        fresh = {name: value for name, value in self.get_parameters().items() if name.split("/")[0] in NOISE_SCOPES}
+        fresh = {name: value for name, value in self.get_parameters().items() if name.split("/")[0] in _NOISE_SCOPES}
         super()._set_parameters({**fresh, **variables}, source)
         if fresh.keys() - variables.keys():
             self._explorer().perturb()

@@ -1,10 +1,11 @@
 """DDPG's policies: an actor, and a critic that takes the action after its first hidden layer."""
 
 from abc import abstractmethod
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
+from numpy.typing import ArrayLike
 from tensorflow import Tensor
 
 from baselines_repro.core.algorithms.ddpg.model import output_layer
@@ -14,7 +15,6 @@ from baselines_repro.stable_api.common.continuous_policies import (
     Deterministic,
     FeedForward,
     LayerNormed,
-    check_box,
     evaluate,
 )
 from baselines_repro.stable_api.common.features import dense_layers, register_stock
@@ -26,11 +26,13 @@ __all__ = ["CnnPolicy", "DDPGPolicy", "FeedForwardPolicy", "LnCnnPolicy", "LnMlp
 class DDPGPolicy(Deterministic, BasePolicy):
     """Its actions are from -1 to 1. `make_actor` also sets `policy`, and `make_critic` sets `qvalue_fn`."""
 
+    _algorithm = "DDPG"
+
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: Space,
+        ac_space: Space,
         n_env: int,
         n_steps: int,
         n_batch: int | None,
@@ -38,9 +40,7 @@ class DDPGPolicy(Deterministic, BasePolicy):
         scale: bool = False,
     ) -> None:
         super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale)
-        check_box(self, "DDPG")
-        self._action_ph = tf.placeholder(tf.float32, [n_batch, self.ac_space.low.size], "action_ph")
-        self.policy: Tensor = None
+        self._action_ph = tf.placeholder(tf.float32, [n_batch, self._width], "action_ph")
         self.qvalue_fn: Tensor = None
 
     @abstractmethod
@@ -50,7 +50,7 @@ class DDPGPolicy(Deterministic, BasePolicy):
     def make_critic(self, obs: Nest = None, action: Tensor = None, reuse: bool = False, scope: str = "qf") -> Tensor:
         """Q, as a column."""
 
-    def value(self, obs: Nest, action: Any, state: Any = None, mask: Any = None) -> np.ndarray:
+    def value(self, obs: Nest, action: ArrayLike, state: object = None, mask: object = None) -> np.ndarray:
         """Q of these actions, [B]."""
         return evaluate(self, obs, self.qvalue_fn, feed={self.action_ph: action})[0][:, 0]
 
@@ -63,7 +63,7 @@ class FeedForwardPolicy(FeedForward, DDPGPolicy):
     def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> Tensor:
         with tf.variable_scope(scope, reuse=reuse):
             hidden = dense_layers(self, self._features_of(obs))
-            self.policy = tf.tanh(output_layer(hidden, scope, self.ac_space.low.size))
+            self.policy = tf.tanh(output_layer(hidden, scope, self._width))
         return self.policy
 
     def make_critic(self, obs: Nest = None, action: Tensor = None, reuse: bool = False, scope: str = "qf") -> Tensor:

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
+
 import baselines_repro
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
@@ -20,8 +22,8 @@ from baselines_repro.core.spaces import describe_space, short_name, space_from_d
 from baselines_repro.core.training.attaching import attached
 from baselines_repro.core.training.hooks import SaveWith
 from baselines_repro.stable_api.bench import Monitor
-from baselines_repro.stable_api.common.base_model import BaseRLModel
-from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
+from baselines_repro.stable_api.common.base_model import BaseRLModel, GivenEnv, GivenPolicy
+from baselines_repro.stable_api.common.callbacks import BaseCallback, Callback, _as_callback
 from baselines_repro.stable_api.common.loading import loader
 from baselines_repro.stable_api.common.off_policy_model import OffPolicyRLModel
 from baselines_repro.stable_api.common.own_models import takes_seed
@@ -51,8 +53,8 @@ class HER:
     @originals.switches
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         model_class: type[OffPolicyRLModel],
         n_sampled_goal: int = 4,
         goal_selection_strategy: GoalSelectionStrategy | str = "future",
@@ -66,16 +68,17 @@ class HER:
         env = _wrapped(env, None)
         self._adopt(model_class(policy, env, *args, **kwargs), None if env is None else env.layout)
 
-    def _set_hindsight(self, n_sampled_goal: int, goal_selection_strategy: Any, use_last_observation: bool) -> None:
+    def _set_hindsight(self, n_sampled_goal: int, goal_selection_strategy: object, use_last_observation: bool) -> None:
         self.n_sampled_goal = check.count("n_sampled_goal", n_sampled_goal, least=0)
         self.goal_selection_strategy = _as_strategy(goal_selection_strategy)
         self.use_last_observation = check.switch("use_last_observation", use_last_observation)
 
-    def _adopt(self, model: Any, layout: GoalLayout | None) -> None:
-        self.model, self.model_class, self._layout = model, type(model), layout
-        model._init_callback = self._init_callback
+    def _adopt(self, model: OffPolicyRLModel, layout: GoalLayout | None) -> None:
+        self.model: Any = model  # A user's own class may have any attribute.
+        self.model_class, self._layout = type(model), layout
+        self.model._init_callback = self._init_callback
 
-    def _init_callback(self, callback: Any) -> BaseCallback:
+    def _init_callback(self, callback: Callback) -> BaseCallback:
         """A callback's `model` is this one, so that it evaluates on goal observations and saves what `load` opens."""
         callback = _as_callback(callback)
         callback.init_callback(self)
@@ -86,7 +89,7 @@ class HER:
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return getattr(self.model, name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name == "env":
             self.set_env(value)
         elif name in vars(self) or hasattr(type(self), name) or not hasattr(vars(self).get("model"), name):
@@ -94,12 +97,12 @@ class HER:
         else:
             setattr(self.model, name, value)
 
-    def set_env(self, env: Any) -> None:
+    def set_env(self, env: GivenEnv) -> None:
         env = _wrapped(env, self._layout)
         self.model.set_env(env)
         self._layout = env.layout
 
-    def replay_wrapper(self, replay_buffer: Any) -> HindsightExperienceReplayWrapper:
+    def replay_wrapper(self, replay_buffer: object) -> HindsightExperienceReplayWrapper:
         settings = {name: getattr(self, name) for name in _SETTINGS}
         return HindsightExperienceReplayWrapper(replay_buffer, wrapped_env=self.model.env, **settings)
 
@@ -107,7 +110,7 @@ class HER:
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int | None = 100,
         tb_log_name: str = "HER",
         reset_num_timesteps: bool = True,
@@ -124,15 +127,20 @@ class HER:
             )
         return self
 
-    def _vectors(self, observation: Nest) -> Any:
+    def _vectors(self, observation: Nest) -> Nest:
         return self._layout.as_vectors(observation) if self._layout else observation
 
-    def predict(self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = True) -> Any:
+    def predict(self, observation: Nest, state: object = None, mask: object = None, deterministic: bool = True) -> Any:
         """For the task's own dictionaries, or the vectors of HERGoalEnvWrapper."""
         return self.model.predict(self._vectors(observation), state, mask, deterministic)
 
     def action_probability(
-        self, observation: Nest, state: Any = None, mask: Any = None, actions: Any = None, logp: bool = False
+        self,
+        observation: Nest,
+        state: object = None,
+        mask: object = None,
+        actions: ArrayLike | None = None,
+        logp: bool = False,
     ) -> Any:
         return self.model.action_probability(self._vectors(observation), state, mask, actions, logp)
 
@@ -149,7 +157,7 @@ class HER:
 
     @loader
     def load(
-        cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
+        cls, load_path: Location, env: GivenEnv = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> Self:
         """As the model's own `load`. A model class of your own is given again as `model_class=`."""
         contents, changes = read_any(load_path), {**(custom_objects or {}), **kwargs}

@@ -23,7 +23,7 @@ class GoalSelectionStrategy(Enum):
 KEY_TO_GOAL_STRATEGY = {strategy.name.lower(): strategy for strategy in GoalSelectionStrategy}
 
 
-def _as_strategy(strategy: Any) -> GoalSelectionStrategy:
+def _as_strategy(strategy: object) -> GoalSelectionStrategy:
     name = strategy.name if isinstance(strategy, GoalSelectionStrategy) else strategy
     return KEY_TO_GOAL_STRATEGY[check.one_of("goal_selection_strategy", name, KEY_TO_GOAL_STRATEGY)]
 
@@ -65,7 +65,7 @@ class HindsightExperienceReplayWrapper(HindsightCopies):
             use_last_observation,
         )
 
-    def sample(self, *args: Any, **kwargs: Any) -> tuple:
+    def sample(self, *args: object, **kwargs: object) -> tuple:
         return self.replay_buffer.sample(*args, **kwargs)
 
     def can_sample(self, n_samples: int) -> bool:

@@ -6,21 +6,22 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
 from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.choices import squashed_draw
 from baselines_repro.core.acting.sampling import noise_generator
-from baselines_repro.core.algorithms.sac_graph import LOG_STD_RANGE, gaussian_entropy, squashed_gaussian
+from baselines_repro.core.algorithms.sac import LOG_STD_RANGE, gaussian_entropy, squashed_gaussian
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn
 from baselines_repro.core.networks.layers import Activation
 from baselines_repro.stable_api.common.continuous_policies import (
+    BoxActions,
     Dense,
     FeedForward,
     LayerNormed,
-    check_box,
     evaluate,
     value_head,
 )
@@ -30,26 +31,14 @@ from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn
 __all__ = ["CnnPolicy", "FeedForwardPolicy", "LnCnnPolicy", "LnMlpPolicy", "MlpPolicy", "SACPolicy"]
 
 
-class SACPolicy(BasePolicy):
+class SACPolicy(BoxActions, BasePolicy):
     """Its actions are from -1 to 1. `make_actor` also sets `policy`, `deterministic_policy` and `entropy`."""
 
-    def __init__(
-        self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
-        n_env: int = 1,
-        n_steps: int = 1,
-        n_batch: int | None = None,
-        reuse: bool = False,
-        scale: bool = False,
-    ) -> None:
-        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale)
-        check_box(self, "SAC")
-        self.qf1 = self.qf2 = self.value_fn = self.policy = self.deterministic_policy = None
-        self.act_mu: Tensor = None
-        self.std: Tensor = None
-        self.reg_loss: Tensor = None
+    _algorithm = "SAC"
+    qf1 = qf2 = value_fn = deterministic_policy = None
+    act_mu: Tensor = None
+    std: Tensor = None
+    reg_loss: Tensor = None
 
     @abstractmethod
     def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> tuple[Tensor, Tensor, Tensor]:
@@ -67,10 +56,10 @@ class SACPolicy(BasePolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Q1, Q2 and V, as columns."""
 
-    def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> np.ndarray:
+    def step(self, obs: Nest, state: object = None, mask: object = None, deterministic: bool = False) -> np.ndarray:
         return evaluate(self, obs, self.deterministic_policy if deterministic else self.policy)[0]
 
-    def proba_step(self, obs: Nest, state: Any = None, mask: Any = None) -> list[np.ndarray]:
+    def proba_step(self, obs: Nest, state: object = None, mask: object = None) -> list[np.ndarray]:
         """The mean and standard deviation of the Gaussian, before tanh."""
         return evaluate(self, obs, self.act_mu, self.std)
 
@@ -85,9 +74,9 @@ class FeedForwardPolicy(FeedForward, SACPolicy):
 
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: Space,
+        ac_space: Space,
         n_env: int = 1,
         n_steps: int = 1,
         n_batch: int | None = None,
@@ -108,7 +97,7 @@ class FeedForwardPolicy(FeedForward, SACPolicy):
 
     def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> tuple[Tensor, Tensor, Tensor]:
         with tf.variable_scope(scope, reuse=reuse):
-            hidden, width = dense_layers(self, self._features_of(obs)), self.ac_space.low.size
+            hidden, width = dense_layers(self, self._features_of(obs)), self._width
             self.act_mu = nn.glorot_dense(hidden, "dense", width, nn.LAYERS_NAMES)
             self.log_std = tf.clip_by_value(nn.glorot_dense(hidden, "dense_1", width, nn.LAYERS_NAMES), *LOG_STD_RANGE)
         self.noise = tf.placeholder_with_default(tf.random.normal(tf.shape(self.act_mu)), [None, width], "noise")
@@ -142,7 +131,7 @@ class FeedForwardPolicy(FeedForward, SACPolicy):
         """Whether its actions are still those of the stock actor, which `act_mu` and `log_std` describe."""
         return self._drawn is not None and self.policy is self._drawn
 
-    def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> np.ndarray:
+    def step(self, obs: Nest, state: object = None, mask: object = None, deterministic: bool = False) -> np.ndarray:
         if deterministic or not self.is_gaussian:
             return super().step(obs, state, mask, deterministic)
         return squashed_draw(self.generator, *evaluate(self, obs, self.act_mu, self.log_std))

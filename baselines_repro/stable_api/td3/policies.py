@@ -1,7 +1,6 @@
 """TD3's policies: an actor and two Q-networks, none of which share dense layers."""
 
 from abc import abstractmethod
-from typing import Any
 
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
@@ -13,7 +12,6 @@ from baselines_repro.stable_api.common.continuous_policies import (
     Deterministic,
     FeedForward,
     LayerNormed,
-    check_box,
     value_head,
 )
 from baselines_repro.stable_api.common.features import dense_layers, register_stock
@@ -25,21 +23,8 @@ __all__ = ["CnnPolicy", "FeedForwardPolicy", "LnCnnPolicy", "LnMlpPolicy", "MlpP
 class TD3Policy(Deterministic, BasePolicy):
     """Its actions are from -1 to 1. `make_actor` also sets `policy`."""
 
-    def __init__(
-        self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
-        n_env: int = 1,
-        n_steps: int = 1,
-        n_batch: int | None = None,
-        reuse: bool = False,
-        scale: bool = False,
-    ) -> None:
-        super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale)
-        check_box(self, "TD3")
-        self.policy: Tensor = None
-        self.qf1 = self.qf2 = None
+    _algorithm = "TD3"
+    qf1 = qf2 = None
 
     @abstractmethod
     def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> Tensor: ...
@@ -57,7 +42,7 @@ class FeedForwardPolicy(FeedForward, TD3Policy):
     def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> Tensor:
         with tf.variable_scope(scope, reuse=reuse):
             hidden = dense_layers(self, self._features_of(obs))
-            self.policy = tf.tanh(nn.glorot_dense(hidden, "dense", self.ac_space.low.size, nn.LAYERS_NAMES))
+            self.policy = tf.tanh(nn.glorot_dense(hidden, "dense", self._width, nn.LAYERS_NAMES))
         return self.policy
 
     def make_critics(

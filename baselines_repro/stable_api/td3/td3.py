@@ -3,70 +3,44 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
-
-from baselines_repro.core import settings as check
-from baselines_repro.core.acting.noise import check_noises
+from baselines_repro.core.acting.noise import ActionNoise, check_noises
 from baselines_repro.core.algorithms import ddpg
-from baselines_repro.core.algorithms.ddpg.explorer import Explorer
-from baselines_repro.core.algorithms.ddpg.model import DdpgGraph, Loss, Networks
-from baselines_repro.core.nests import Nest
 from baselines_repro.core.overrides import Override, is_replaced
 from baselines_repro.core.schedules import Schedule, value_at
-from baselines_repro.core.training.loop import Hook
-from baselines_repro.stable_api.common.deterministic_model import DeterministicModel
+from baselines_repro.core.settings import described_by
+from baselines_repro.stable_api.common.base_model import GivenEnv, GivenPolicy
+from baselines_repro.stable_api.common.callbacks import Callback
+from baselines_repro.stable_api.common.deterministic_model import DeterministicModel, networks_of
 from baselines_repro.stable_api.common.own_models import takes_seed
+from baselines_repro.stable_api.common.tensorboard import Writer
 from baselines_repro.stable_api.td3.policies import FeedForwardPolicy, TD3Policy
 
 __all__ = ["TD3"]
 
-_OF_THE_AGENT = (
-    *("buffer_size", "batch_size", "learning_starts", "train_freq", "gradient_steps", "policy_delay"),
-    *("random_exploration", "bootstrap_time_limits"),
-)
-_OF_THE_LOSS = ("gamma", "tau", "target_policy_noise", "target_noise_clip")
 
-
-def _networks(policy: Any, scope: str) -> Networks:
-    def actor(_: Nest) -> Tensor:
-        with tf.variable_scope(scope):
-            return policy.make_actor(policy.processed_obs)
-
-    def critics(_: Nest, actions: Tensor) -> list[Tensor]:
-        with tf.variable_scope(scope, reuse=tf.AUTO_REUSE):
-            built.append(policy.make_critics(policy.processed_obs, actions, **({"reuse": True} if built else {})))
-        return [tf.reshape(values, [-1, 1]) for values in built[-1]]
-
-    built: list[Any] = []
-    return Networks(policy.obs_ph, actor, critics, f"{scope}/pi", f"{scope}/values_fn")
-
-
+@described_by(ddpg.Config, ddpg.ModelConfig)
 class TD3(DeterministicModel):
     """Twin delayed DDPG, in a graph of its own.
 
     policy: a class from `stable_api.td3.policies` or its name; `policy_kwargs` are its arguments.
     env: an environment, its id, or a batch of one.
-    learning_rate: a number, or a function of the share of the run that remains.
-    learning_starts: steps with uniformly random actions, which later have the chance `random_exploration`.
-    train_freq, gradient_steps: after every so many steps, so many of training.
-    policy_delay: training steps for each in which the actor learns, and the targets move by `tau`.
+    learning_rate: Adam has this learning rate or schedule for the actor and the critics.
     action_noise: from `stable_api.common.noise`, added to actions from -1 to 1. Without it, nothing else explores.
-    target_policy_noise, target_noise_clip: the deviation and the limit of the noise on the target's action.
-    verbose, tensorboard_log, n_cpu_tf_sess, device, bootstrap_time_limits, compile_updates: as for PPO2.
+    verbose, tensorboard_log, n_cpu_tf_sess, device: as for PPO2.
     """
 
     _algorithm, _policy_base, _stock_policies = "td3", TD3Policy, (FeedForwardPolicy,)
     _saved_settings = (
-        *(*_OF_THE_AGENT, *_OF_THE_LOSS, "learning_rate", "action_noise"),
-        *("verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
+        *("buffer_size", "batch_size", "learning_starts", "train_freq", "gradient_steps", "policy_delay", "gamma"),
+        *("tau", "target_policy_noise", "target_noise_clip", "learning_rate", "action_noise", "random_exploration"),
+        *("bootstrap_time_limits", "verbose", "seed", "n_cpu_tf_sess", "num_timesteps"),
     )
     infos_names = ("qf1_loss", "qf2_loss")
 
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         gamma: float = 0.99,
         learning_rate: Schedule = 3e-4,
         buffer_size: int = 50_000,
@@ -76,7 +50,7 @@ class TD3(DeterministicModel):
         batch_size: int = 128,
         tau: float = 0.005,
         policy_delay: int = 2,
-        action_noise: Any = None,
+        action_noise: ActionNoise | None = None,
         target_policy_noise: float = 0.2,
         target_noise_clip: float = 0.5,
         random_exploration: float = 0.0,
@@ -105,54 +79,49 @@ class TD3(DeterministicModel):
         )
 
     def _config(self) -> ddpg.Config:
-        check.schedule("learning_rate", self.learning_rate)
         check_noises(self.action_noise)
-        return ddpg.Config(
+        return ddpg.Config.of(
+            self._settings(),
+            {"learning_rate": "critic_lr"},
             critic_lr=lambda remaining: value_at(self.learning_rate, remaining),  # Callbacks adapt it.
-            **{name: getattr(self, name) for name in (*_OF_THE_AGENT, "compile_updates")},
         )
 
-    def _loss(self) -> Loss:
-        return Loss(**{name: getattr(self, name) for name in _OF_THE_LOSS})
+    def _build(self) -> None:
+        common = (self.sess, self.observation_space, self.action_space)
+        policy, target = (self.policy(*common, **self.policy_kwargs) for _ in range(2))
+        model = self._model = ddpg.Model(
+            networks_of(policy, "model", policy.processed_obs, policy.make_critics, "values_fn"),
+            networks_of(target, "target", target.processed_obs, target.make_critics, "values_fn"),
+            self._model_config(),
+        )
+        self.policy_tf, self.target_policy_tf = policy, target
+        self.params = [variable for variable in model.sources if variable.trainable]
+        self.processed_obs_ph, self.processed_next_obs_ph = policy.processed_obs, target.processed_obs
+        self.policy_out, self.policy_loss, self.target_ops = model.policy, model.actor_loss, model.move_target
+        self._name_the_parts(model)
 
-    def _build(self, loss: Loss) -> None:
-        self.policy_tf, self.target_policy_tf = (
-            self.policy(self.sess, self.observation_space, self.action_space, **self.policy_kwargs) for _ in range(2)
-        )
-        graph = self._graph = DdpgGraph(
-            _networks(self.policy_tf, "model"), _networks(self.target_policy_tf, "target"), loss
-        )
-        self.params = [variable for variable in graph.sources if variable.trainable]
-        self.processed_obs_ph, self.processed_next_obs_ph = (
-            policy.processed_obs for policy in (self.policy_tf, self.target_policy_tf)
-        )
-        self.policy_out, self.policy_loss, self.target_ops = graph.policy, graph.actor_loss, graph.move_target
-
-    def _explorer(self) -> Explorer:
-        return Explorer(
-            self.sess, self._graph, self._generator, self.action_noise, step=lambda obs: self.policy_tf.step(obs)
+    def _explorer(self) -> ddpg.Explorer:
+        return ddpg.Explorer(
+            self.sess, self._model, self._generator, self.action_noise, step=lambda obs: self.policy_tf.step(obs)
         )
 
-    def _train_step(self, step: int, writer: Any, learning_rate: float, update_policy: bool) -> tuple[float, ...]:
+    def _train_step(self, step: int, writer: Writer, learning_rate: float, update_policy: bool) -> tuple[float, ...]:
         """One step on a batch from the buffer. Returns the statistics in `infos_names`."""
         stats = self._train_once(step, writer, learning_rate, learning_rate, critics_only=not update_policy)
         return tuple(stats[name] for name in self.infos_names)
 
-    def _overrides(self, writer: Any) -> ddpg.Overrides:
+    def _overrides(self, writer: Writer) -> ddpg.Overrides:
         def train(step: int, learning_rate: float, _: float, with_actor: bool) -> dict[str, float]:
             stats = self._train_step(step, writer, learning_rate, with_actor)
             return dict(zip(self.infos_names, map(float, stats or ()), strict=False))
 
         return ddpg.Overrides(train=Override(train, lambda: is_replaced(self, "_train_step")))
 
-    def _hooks(self, agent: ddpg.Agent, log_interval: int | None) -> list[Hook]:
-        return self._log_by_episodes(agent, log_interval)
-
     @takes_seed
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int | None = 4,
         tb_log_name: str = "TD3",
         reset_num_timesteps: bool = True,

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from gymnasium.spaces import Box
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core.acting.choices import Deterministic
-from baselines_repro.core.acting.noise import with_noise
-from baselines_repro.core.algorithms.ddpg.model import DdpgGraph
+from baselines_repro.core.acting.noise import ActionNoise, with_noise
+from baselines_repro.core.algorithms.ddpg.model import Model
 from baselines_repro.core.nests import Nest, leaves, named_leaves
 from baselines_repro.core.runtime.optimizer import unflat
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
@@ -19,29 +20,29 @@ from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.saved.graphs import describe_graph
 
 
-def is_perturbable(variable: Any) -> bool:
+def is_perturbable(variable: Variable) -> bool:
     return variable.trainable and "LayerNorm" not in variable.name
 
 
 class PerturbedActor:
-    """A copy of the graph's actor, which has `variables` and gives `actions` for the same observations."""
+    """A copy of the model's actor, which has `variables` and gives `actions` for the same observations."""
 
     def __init__(
         self,
-        graph: DdpgGraph,
+        model: Model,
         actions: Tensor,
-        variables: Sequence[Any],
-        perturbs: Callable[[Any], bool] = is_perturbable,
+        variables: Sequence[Variable],
+        perturbs: Callable[[Variable], bool] = is_perturbable,
     ) -> None:
         self.actions, self.variables = actions, list(variables)
-        self.distance = tf.sqrt(tf.reduce_mean(tf.square(graph.policy - actions)))
-        noisy = [variable for variable in graph.actor_variables if perturbs(variable)]
+        self.distance = tf.sqrt(tf.reduce_mean(tf.square(model.policy - actions)))
+        noisy = [variable for variable in model.actor_variables if perturbs(variable)]
         self._noise = tf.placeholder(tf.float32, [sum(variable.shape.num_elements() for variable in noisy)])
         noise = dict(zip((variable.name for variable in noisy), unflat(self._noise, noisy), strict=True))
-        pairs = zip(variables, graph.actor_variables, strict=True)
+        pairs = zip(variables, model.actor_variables, strict=True)
         self._redraw = tf.group([copy.assign(own + noise.get(own.name, 0)) for copy, own in pairs])
 
-    def redraw(self, session: Any, generator: np.random.Generator, deviation: float) -> None:
+    def redraw(self, session: tf.Session, generator: np.random.Generator, deviation: float) -> None:
         noise = deviation * generator.standard_normal(self._noise.shape[0], np.float32)
         calls_of(session).run({self._noise: noise}, [], [self._redraw])
 
@@ -50,15 +51,15 @@ class PerturbedActor:
 class Explorer:
     """A built actor-critic, with its noise. All actions are from -1 to 1."""
 
-    session: Any
-    graph: DdpgGraph
+    session: tf.Session
+    graph: Model
     generator: np.random.Generator
-    action_noise: Any = None
+    action_noise: ActionNoise | None = None
     param_noise: Any = None  # an AdaptiveParamNoiseSpec
-    perturbed: Sequence[PerturbedActor] = ()  # With that, one that acts, and one that is redrawn to measure the noise.
+    perturbed: Sequence[PerturbedActor] = ()  # For parameter noise: one that acts, and one that measures the noise.
     observations: RunningMeanStd | None = None  # the statistics by which the networks normalise
-    counted: Tensor = None  # what those are of, unless it is the observations as they are fed
-    step: Callable[[Nest], np.ndarray] | None = None  # acts in place of the graph's actor
+    counted: Tensor = None  # the input of those statistics, if it is not the observations as they are fed
+    step: Callable[[Nest], np.ndarray] | None = None  # acts in place of the model's actor
 
     def evaluate(self, observations: Nest, *tensors: Tensor) -> list[np.ndarray]:
         feed = dict(zip(leaves(self.graph.before), leaves(observations), strict=True))
@@ -86,13 +87,13 @@ class Explorer:
 
     def adapt(self, observations: Nest) -> float:
         """Scale the parameter noise by how far it moves these observations' actions. Every rank must call this."""
-        gauge = self.perturbed[1]
-        gauge.redraw(self.session, self.generator, self.param_noise.current_stddev)
-        distance = self.graph.ranks.average(np.reshape(self.evaluate(observations, gauge.distance), 1)).item()
+        probe = self.perturbed[1]
+        probe.redraw(self.session, self.generator, self.param_noise.current_stddev)
+        distance = self.graph.ranks.average(np.reshape(self.evaluate(observations, probe.distance), 1)).item()
         self.param_noise.adapt(distance)
         return distance
 
-    def describe(self, weights: Weights, space: Any) -> dict[str, Any]:
+    def describe(self, weights: Weights, space: Box) -> dict[str, Any]:
         """How a file acts as this does."""
         with building(self.session):
             head = tf.concat([self.graph.policy, *(copy.actions for copy in self.perturbed[:1])], axis=1)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Operation, Tensor, Variable
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.ddpg.return_scale import (
@@ -28,33 +28,44 @@ from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.runtime.step import TrainingStep
 from baselines_repro.core.runtime.weights import Weights, variables_under
+from baselines_repro.core.settings import BaseConfig, setting
 
 _ADAM_EPSILON = 1e-8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Loss:
-    gamma: float  # discount
-    tau: float  # how far the targets move towards their sources
-    critic_l2_reg: float = 0.0  # times half the squared norm of the critics' weights that decay
-    action_l2: float = 0.0  # times the mean square of the actor's output
-    clip_norm: float | None = None  # for each variable's gradient, on each rank
-    target_range: Range = UNBOUNDED  # of the critics' targets
-    return_range: Range = UNBOUNDED  # of those targets once normalised, and of the Q-values that the actor climbs
-    target_policy_noise: float = 0.0  # the deviation of the noise on the target's action
-    target_noise_clip: float = math.inf
-    popart: bool = False
+class ModelConfig(BaseConfig):
+    """The settings of the losses and the normalisers, which are all that a model needs in order to be built."""
+
+    gamma: float = setting(check.share, "Rewards are discounted by this factor for each step.")
+    tau: float = setting(check.share, "The target networks move this share of the way to their sources.")
+    critic_l2_reg: float = setting(check.nonnegative, "The critic's hidden layers have this much weight decay.", 0.0)
+    clip_norm: float | None = setting(check.limit, "Each variable's gradient is clipped to this length.", None)
+    target_policy_noise: float = setting(check.nonnegative, "Noise of this deviation smooths the target's action.", 0.0)
+    target_noise_clip: float = setting(check.nonnegative, "The target's noise is clipped to this size.", math.inf)
+    normalize_observations: bool = setting(
+        check.switch, "Normalise the observations by their running mean and deviation.", False
+    )
+    observation_range: Range = setting(checked_range, "Observations are then clipped to this range.", (-5.0, 5.0))
+    normalize_returns: bool = setting(
+        check.switch,
+        "Have the critic learn values that are normalised by the running statistics of its targets.",
+        False,
+    )
+    return_range: Range = setting(checked_range, "Values and their targets are then clipped to this range.", UNBOUNDED)
+    popart: bool = setting(
+        check.switch, "With `normalize_returns`, rescale the critic so that its values stay as they were.", False
+    )
+    action_l2: float = 0.0  # the weight of the mean square of the actor's output
+    target_range: Range = UNBOUNDED  # of the critics' targets, before they are normalised
     sum_gradients: bool = False  # over ranks, instead of averaging them
 
-    def __post_init__(self) -> None:
-        for name in ("gamma", "tau"):
-            check.number(name, getattr(self, name), 0, 1)
-        for name in ("critic_l2_reg", "action_l2", "target_policy_noise", "target_noise_clip"):
-            check.number(name, getattr(self, name), 0)
-        for name in ("target_range", "return_range"):
-            object.__setattr__(self, name, checked_range(name, getattr(self, name)))
-        check.limit("clip_norm", self.clip_norm)
-        check.switch("popart", self.popart)
+    def check_pop_art(self, name: str) -> None:
+        """`name` is the interface's for `popart`."""
+        if self.popart and not self.normalize_returns:
+            raise UsageError(
+                f"{name} rescales a critic of normalised returns. Add normalize_returns=True, or leave it out."
+            )
 
 
 class Networks(NamedTuple):
@@ -73,7 +84,17 @@ def output_layer(x: Tensor, scope: str, units: int) -> Tensor:
         return glorot_dense(x, scope, units, LAYERS_NAMES)
 
 
-def blend(copies: Sequence[Any], sources: Sequence[Any], tau: Any) -> Any:
+def smoothed_actions(actions: Tensor, noise: Tensor, deviation: float, limit: float) -> Tensor:
+    """TD3's target actions, given standard normal `noise` (Fujimoto et al., eq. 14). [B, D], [B, D] -> [B, D]."""
+    return within(actions + within(deviation * noise, (-limit, limit)), (-1.0, 1.0))
+
+
+def q_targets(rewards: Tensor, dones: Tensor, next_values: Tensor, gamma: Tensor) -> Tensor:
+    """The reward plus the discounted value of what follows (Lillicrap et al., eq. 5). 3 x [B, 1], [] -> [B, 1]."""
+    return rewards + (1 - dones) * gamma * next_values
+
+
+def blend(copies: Sequence[Variable], sources: Sequence[Variable], tau: Tensor | float) -> Operation:
     """Move each copy that share of the way to its source."""
     return tf.group(
         [copy.assign((1 - tau) * copy + tau * source) for copy, source in zip(copies, sources, strict=True)]
@@ -84,38 +105,38 @@ class _Update(NamedTuple):
     stats: dict[str, Tensor]
     stacked: Tensor  # those in one vector
     gradient: Tensor  # flat; feeding it leaves only the optimisers to run
-    step: Any
+    step: Operation
 
 
-class DdpgGraph:
+class Model:
     """`online` takes the observations before a step, and `target` those after it.
 
     returns: statistics by which the critics' outputs are normalised. They follow the targets.
     decays: whether `critic_l2_reg` applies to a variable.
     ranks: those that train together. By default, this one alone.
 
-    `loss` may be replaced by one that differs only in `gamma` and `tau`, which are fed.
+    `config` may be replaced by one that differs only in `gamma` and `tau`, which are fed.
     """
 
     def __init__(
         self,
         online: Networks,
         target: Networks,
-        loss: Loss,
+        config: ModelConfig,
         *,
         returns: RunningMeanStd | None = None,
-        decays: Callable[[Any], bool] = lambda variable: variable.shape.rank > 1,
+        decays: Callable[[Variable], bool] = lambda variable: variable.shape.rank > 1,
         ranks: Ranks | None = None,
     ) -> None:
-        self.loss, self.ranks, self.returns = loss, ranks or Ranks(), returns
+        self.config, self.ranks, self.returns = config, ranks or Ranks(), returns
         self.before, self.after = online.observations, target.observations
-        self.gamma, self.tau = (tf.placeholder_with_default(float(value), []) for value in (loss.gamma, loss.tau))
+        self.gamma, self.tau = (tf.placeholder_with_default(float(value), []) for value in (config.gamma, config.tau))
         self.policy = online.actor(self.before)
         self.actions = tf.placeholder(tf.float32, [None, self.policy.shape[1]], "actions")
         self.rewards, self.dones = (tf.placeholder(tf.float32, [None, 1], name) for name in ("rewards", "terminals"))
         self.critics = list(online.critics(self.before, self.actions))  # normalised, if there are `returns`
         self.q, self.q_of_policy = (
-            denormalize(within(normalized, loss.return_range), returns)
+            denormalize(within(normalized, config.return_range), returns)
             for normalized in (self.critics[0], online.critics(self.before, self.policy)[0])
         )
         self.targets = self._targets(target)
@@ -128,32 +149,33 @@ class DdpgGraph:
                 f"The policy must make its variables under {online.actor_scope} and {online.critic_scope}."
             )
         self.sources, self.copies = self.actor_variables + self.critic_variables, copies[0] + copies[1]
-        self._pop_art = PopArt(returns, [self.critic_variables, copies[1]] if loss.popart else []) if returns else None
+        self._pop_art = (
+            PopArt(returns, [self.critic_variables, copies[1]] if config.popart else []) if returns else None
+        )
         self.copy_to_target, self.move_target = (blend(self.copies, self.sources, tau) for tau in (1.0, self.tau))
         with tf.variable_scope("optimizer"):  # Or its variables would be found among the networks' own.
             self._minimize(decays)
 
     def _targets(self, target: Networks) -> Tensor:
         """The reward plus the least of the target critics' values. With noise, that is TD3's algorithm 1."""
-        loss, actions = self.loss, target.actor(self.after)
+        config, actions = self.config, target.actor(self.after)
         self.noise: Tensor = None  # The standard normal draws, which are fed.
-        if loss.target_policy_noise:
+        if config.target_policy_noise:
             self.noise = tf.placeholder_with_default(tf.random.normal(tf.shape(actions)), self.actions.shape, "noise")
-            noise = within(loss.target_policy_noise * self.noise, (-loss.target_noise_clip, loss.target_noise_clip))
-            actions = within(actions + noise, (-1.0, 1.0))
+            actions = smoothed_actions(actions, self.noise, config.target_policy_noise, config.target_noise_clip)
         least = tf.reduce_min(tf.stack(list(target.critics(self.after, actions))), axis=0)
-        targets = self.rewards + (1 - self.dones) * self.gamma * denormalize(least, self.returns)
-        return tf.stop_gradient(within(targets, loss.target_range))
+        targets = q_targets(self.rewards, self.dones, denormalize(least, self.returns), self.gamma)
+        return tf.stop_gradient(within(targets, config.target_range))
 
-    def _minimize(self, decays: Callable[[Any], bool]) -> None:
-        loss, wanted = self.loss, within(normalize(self.targets, self.returns), self.loss.return_range)
+    def _minimize(self, decays: Callable[[Variable], bool]) -> None:
+        config, wanted = self.config, within(normalize(self.targets, self.returns), self.config.return_range)
         errors = [tf.reduce_mean(tf.square(values - wanted)) for values in self.critics]
         self.critic_loss, self.actor_loss = tf.add_n(errors), -tf.reduce_mean(self.q_of_policy)
-        if loss.critic_l2_reg:
+        if config.critic_l2_reg:
             squares = (tf.reduce_sum(tf.square(own)) for own in self.critic_variables if own.trainable and decays(own))
-            self.critic_loss += 0.5 * loss.critic_l2_reg * sum(squares)
-        if loss.action_l2:
-            self.actor_loss += loss.action_l2 * tf.reduce_mean(tf.square(self.policy))
+            self.critic_loss += 0.5 * config.critic_l2_reg * sum(squares)
+        if config.action_l2:
+            self.actor_loss += config.action_l2 * tf.reduce_mean(tf.square(self.policy))
         twins = {f"qf{number}_loss": error for number, error in enumerate(errors, 1)}
         of_critics = twins if errors[1:] else {"critic_loss": self.critic_loss}
         self.stats = of_critics | {"actor_loss": self.actor_loss}
@@ -162,7 +184,7 @@ class DdpgGraph:
         self.critic_lr, self.actor_lr = (adam.learning_rate for adam in self.optimizers.values())
         gradients = {
             "critic": self._gradients(self.critic_loss, self.critic_variables),
-            "actor": self._gradients(self.actor_loss, self.actor_variables),
+            "actor": self._gradients(self.actor_objective(), self.actor_variables),
         }
         self._whole = self._update(self.stats, gradients)
         with tf.control_dependencies([self._whole.step]):
@@ -171,13 +193,17 @@ class DdpgGraph:
         whole, critics_only = (([update.stacked], [update.step]) for update in (self._whole, self._critics_only))
         self.step = TrainingStep(*whole, critics_only=critics_only)
 
-    def _gradients(self, loss: Tensor, variables: Sequence[Any]) -> list[tuple[Tensor, Any]]:
-        trained, limit = [variable for variable in variables if variable.trainable], self.loss.clip_norm
+    def actor_objective(self) -> Tensor:
+        """What the actor minimises. A subclass may add to the `actor_loss` that is logged."""
+        return self.actor_loss
+
+    def _gradients(self, loss: Tensor, variables: Sequence[Variable]) -> list[tuple[Tensor, Variable]]:
+        trained, limit = [variable for variable in variables if variable.trainable], self.config.clip_norm
         found = tf.gradients(loss, trained, unconnected_gradients="zero")
         dense = map(tf.convert_to_tensor, found)
         return [(tf.clip_by_norm(own, limit) if limit else own, x) for own, x in zip(dense, trained, strict=True)]
 
-    def _update(self, stats: dict[str, Tensor], gradients: dict[str, list[tuple[Tensor, Any]]]) -> _Update:
+    def _update(self, stats: dict[str, Tensor], gradients: dict[str, list[tuple[Tensor, Variable]]]) -> _Update:
         """Every step waits for the one flat gradient, so none changes a weight that is still to be read."""
         stacked, pairs = tf.stack(list(stats.values())), [pair for own in gradients.values() for pair in own]
         with tf.control_dependencies([stacked]):
@@ -191,26 +217,21 @@ class DdpgGraph:
         return _Update(stats, stacked, gradient, tf.group(steps))
 
     @property
-    def optimizer_variables(self) -> dict[str, Any]:
+    def optimizer_variables(self) -> dict[str, Variable]:
         """By names that do not depend on what else the graph holds."""
         adams = self.optimizers.items()
         return {f"{part}_adam/{name}": own for part, adam in adams for name, own in adam.variables.items()}
 
-    def initialize(self, session: Any) -> None:
+    def initialize(self, session: tf.Session) -> None:
         """Start the networks and optimisers afresh, with rank 0's weights everywhere and in the targets."""
         variables = [*self.sources, *self.copies, *self.optimizer_variables.values()]
-        session.run([variable.initializer for variable in variables])
+        weights = Weights(session, {variable.name: variable for variable in variables})
+        weights.initialize()
         session.run(self.copy_to_target)
-        self.synchronize(session)
-
-    def synchronize(self, session: Any) -> None:
-        """Give every rank the weights and optimisers of rank 0."""
         if self.ranks.size > 1:
-            every = [*self.sources, *self.copies, *self.optimizer_variables.values()]
-            weights = Weights(session, {variable.name: variable for variable in every})
             weights.set(self.ranks.broadcast(weights.get()))
 
-    def plan(self, session: Any, steps: float, wanted: bool | None) -> str:
+    def plan(self, session: tf.Session, steps: float, wanted: bool | None) -> str:
         """Choose how to take so many training steps, and say which way. `wanted` overrules whether compiling pays."""
         if self.ranks.size > 1 or self._pop_art:
             reason = "returns are normalised" if self._pop_art else "each gradient goes between the ranks"
@@ -229,11 +250,11 @@ class DdpgGraph:
             feed[placeholder] = np.asarray(values).reshape(len(actions), -1)
         if self.noise is not None and generator is not None:
             feed[self.noise] = generator.standard_normal(feed[self.actions].shape, np.float32)
-        return feed | {self.gamma: self.loss.gamma}
+        return feed | {self.gamma: self.config.gamma}
 
     def train(
         self,
-        session: Any,
+        session: tf.Session,
         feed: dict[Tensor, Any],
         actor_lr: float,
         critic_lr: float,
@@ -246,17 +267,21 @@ class DdpgGraph:
         `critics_only` leaves the actor and the targets. Every rank must call this.
         """
         update, calls = self._critics_only if critics_only else self._whole, calls_of(session)
-        scalars = {self.actor_lr: actor_lr, self.critic_lr: critic_lr, self.tau: self.loss.tau if tau is None else tau}
+        scalars = {
+            self.actor_lr: actor_lr,
+            self.critic_lr: critic_lr,
+            self.tau: self.config.tau if tau is None else tau,
+        }
         if self._pop_art:
             feed = feed | {self.targets: calls.run(feed, [self.targets])[0]}
             self._pop_art.adapt(session, feed[self.targets])
         if self.ranks.size > 1 or self._pop_art:
             stats, gradient = calls.run(feed, [update.stacked, update.gradient])
-            combined = (self.ranks.total if self.loss.sum_gradients else self.ranks.average)(gradient)
+            combined = (self.ranks.total if self.config.sum_gradients else self.ranks.average)(gradient)
             calls.run(scalars | {update.gradient: combined}, [], [update.step])
         else:
             (stats,) = self.step.run(session, feed | scalars, (), critics_only=critics_only)
         return dict(zip(update.stats, stats.tolist(), strict=True))
 
-    def move_targets(self, session: Any, tau: float | None = None) -> None:
-        calls_of(session).run({self.tau: self.loss.tau if tau is None else tau}, [], [self.move_target])
+    def move_targets(self, session: tf.Session, tau: float | None = None) -> None:
+        calls_of(session).run({self.tau: self.config.tau if tau is None else tau}, [], [self.move_target])

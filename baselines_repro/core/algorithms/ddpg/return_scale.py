@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Tensor
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
@@ -17,19 +16,11 @@ Range = tuple[float, float]
 UNBOUNDED = (-math.inf, math.inf)
 
 
-def checked_range(name: str, value: Any) -> Range:
+def checked_range(name: str, value: object) -> Range:
     if not isinstance(value, list | tuple | np.ndarray) or len(value) != 2:
         raise UsageError(f"{name} must be a lowest and a highest value, such as (-5, 5), not {value!r}.")
     low = check.number(f"The start of {name}", value[0])
     return low, check.number(f"The end of {name}", value[1], low)
-
-
-def check_pop_art(normalize_returns: bool, popart: bool, name: str) -> None:
-    """`name` is that of the second setting."""
-    if check.switch(name, popart) > check.switch("normalize_returns", normalize_returns):
-        raise UsageError(
-            f"{name} rescales a critic of normalised returns. Add normalize_returns=True, or leave it out."
-        )
 
 
 def within(x: Tensor, bounds: Range) -> Tensor:
@@ -47,7 +38,7 @@ def denormalize(x: Tensor, stats: RunningMeanStd | None) -> Tensor:
 class PopArt:
     """Follows the scale of the targets, and leaves the outputs of each of `critics`, its variables, as they were."""
 
-    def __init__(self, returns: RunningMeanStd, critics: Sequence[Sequence[Any]]) -> None:
+    def __init__(self, returns: RunningMeanStd, critics: Sequence[Sequence[Variable]]) -> None:
         self._returns = returns
         self._old = mean, std = [tf.placeholder(tf.float32, [], name) for name in ("old_mean", "old_std")]
         changes = []
@@ -62,7 +53,7 @@ class PopArt:
             ]
         self._rescale = tf.group(changes)
 
-    def adapt(self, session: Any, targets: np.ndarray) -> None:
+    def adapt(self, session: tf.Session, targets: np.ndarray) -> None:
         """Every rank must call this."""
         calls = calls_of(session)
         old = calls.run({}, [self._returns.mean, self._returns.std])
