@@ -97,10 +97,10 @@ def _play(path: Path, args: argparse.Namespace) -> tuple[Any, Any, str]:
     """The rollouts, each step's option, and the task."""
     import numpy as np
 
-    from baselines_repro import load
     from baselines_repro.commands import episodes
     from baselines_repro.core import settings as check
     from baselines_repro.core.hybrid.rollouts import FORCE_KEY, Rollouts
+    from baselines_repro.core.saved.policy import load
     from baselines_repro.core.seeding import check_seed, set_global_seeds
     from baselines_repro.core.training import playing
 
@@ -124,7 +124,8 @@ def _play(path: Path, args: argparse.Namespace) -> tuple[Any, Any, str]:
 
 
 def _score(model: Any, path: Path, args: argparse.Namespace) -> None:
-    from baselines_repro import load, moac
+    from baselines_repro import moac
+    from baselines_repro.core.saved.policy import load
     from baselines_repro.moac.modelling import recorded
 
     rollouts = moac.Rollouts.load(*args.rollouts) if args.rollouts else _play(path, args)[0]

@@ -47,9 +47,9 @@ def main(args: Sequence[str]) -> Any:
 
 
 def _play(path: Path, flags: argparse.Namespace) -> None:
-    from baselines_repro import load
     from baselines_repro.commands import episodes
     from baselines_repro.core.envs.video import has_screen
+    from baselines_repro.core.saved.policy import load
 
     policy, watch = load(path, seed=flags.seed), has_screen()
     if not watch:

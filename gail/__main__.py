@@ -76,20 +76,17 @@ def main(argv: Sequence[str]) -> None:
         return _sample(args)
     from baselines_repro import evaluate
 
-    flags = [
-        f"--episodes={args.episodes}",
-        f"--seed={args.seed}",
-        *(["--stochastic"] if args.stochastic_policy else []),
-    ]
+    flags = [f"--episodes={args.episodes}", f"--seed={args.seed}"]
+    if args.stochastic_policy:
+        flags.append("--stochastic")
     evaluate.main([args.load_model_path, *flags, *_task_flags(args)])
     return None
 
 
 def _task_flags(args: argparse.Namespace) -> list[str]:
     given = {"env": args.env_id, "env_kwargs": args.env_kwargs}
-    return [f"--{name}={value}" for name, value in given.items() if value] + [
-        f"--wrapper={own}" for own in args.wrapper
-    ]
+    flags = [f"--{name}={value}" for name, value in given.items() if value]
+    return flags + [f"--wrapper={own}" for own in args.wrapper]
 
 
 def _train(args: argparse.Namespace, argv: Sequence[str]) -> None:
@@ -100,10 +97,8 @@ def _train(args: argparse.Namespace, argv: Sequence[str]) -> None:
     if args.num_cpu > 1 and launched_size() == 1:
         launcher = shutil.which("mpirun", path=Path(sys.executable).parent) or "mpirun"
         os.execvp(launcher, [launcher, "-np", str(args.num_cpu), sys.executable, "-m", "gail", *argv])
-    args.env_id, args.num_timesteps = (
-        args.env_id or "Hopper-v1",
-        5e6 if args.num_timesteps is None else args.num_timesteps,
-    )
+    args.env_id = args.env_id or "Hopper-v1"
+    args.num_timesteps = 5e6 if args.num_timesteps is None else args.num_timesteps
     if args.load_model_path is not None:
         from baselines_repro.commands.episodes import policy_file
 
@@ -127,10 +122,10 @@ def _train(args: argparse.Namespace, argv: Sequence[str]) -> None:
 def _sample(args: argparse.Namespace) -> None:
     import numpy as np
 
-    from baselines_repro import load
     from baselines_repro.commands import episodes
     from baselines_repro.core import destinations
     from baselines_repro.core.envs import catalogue
+    from baselines_repro.core.saved.policy import load
     from baselines_repro.core.seeding import check_seed
     from gail.demonstrations import write_episodes
     from gail.recording import record_episodes

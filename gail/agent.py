@@ -24,7 +24,7 @@ from gail.expert import ExpertDataset
 D_STEPSIZE = 3e-4
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True)
 class Config(BaseConfig):
     g_step: int = setting(check.count, "Updates of the policy in each iteration.")
     d_step: int = setting(check.count, "Updates of the discriminator that follow them.")

@@ -46,7 +46,10 @@ def _with_help_of_settings(learn: _Learn) -> _Learn:
             if parameter := inspect.signature(module.learn).parameters.get(name):
                 defaults[generator] = parameter.default
                 helps.setdefault(name, check.help_of(module.learn).get(name, ""))
-        helps[name] += f" By default {' and '.join(f'{value} for {own}' for own, value in defaults.items())}."
+        if defaults.get("trpo") != defaults.get("ppo"):
+            helps[name] += f" By default {' and '.join(f'{value} for {own}' for own, value in defaults.items())}."
+        elif defaults["trpo"] is not None:
+            helps[name] += f" By default {defaults['trpo']}."
     learn.__doc__ = "\n".join([inspect.getdoc(learn) or "", *(f"{name}: {text}" for name, text in helps.items())])
     return learn
 

@@ -42,7 +42,7 @@ Folder = str | os.PathLike[str] | None
 PolicyFn = Callable[..., Any]
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True)
 class Config(adversarial.Config):
     save_per_iter: int | None = setting(check.period, "Iterations between numbered copies of the policy in `ckpt_dir`.")
     ckpt_dir: Folder

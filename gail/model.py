@@ -55,6 +55,6 @@ class GAIL(TRPO):
         if self.expert_dataset is None:
             raise UsageError("GAIL needs demonstrations to learn. Pass expert_dataset=, to the class or to its load.")
         self.reward_giver._prepare(self.sess, self._ranks)
-        config = Config(g_step=self.g_step, d_step=self.d_step, d_stepsize=self.d_stepsize)
+        config = Config(self.g_step, self.d_step, self.d_stepsize)
         of_segments = self._policy_update, self._core, self._venv, self._make_collector(), self._ranks, budget
         return Agent(*of_segments, discriminator=self.reward_giver, dataset=self.expert_dataset, config=config)

@@ -97,15 +97,7 @@ def learn(
         schedule=schedule,
         compile_updates=compile_updates,
     )
-    own = Config(
-        g_step=g_step,
-        d_step=d_step,
-        d_stepsize=d_stepsize,
-        save_per_iter=save_per_iter,
-        ckpt_dir=ckpt_dir,
-        log_dir=log_dir,
-        task_name=task_name,
-    )
+    own = Config(g_step, d_step, d_stepsize, save_per_iter, ckpt_dir, log_dir, task_name)
     update = functools.partial(ppo1.PolicyUpdate, config=config)
     budget = Budget(max_timesteps, max_episodes, max_iters, count_every_step=count_every_step)
     start = starting_file(pretrained, pretrained_weight, load_model_path)

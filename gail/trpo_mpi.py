@@ -60,7 +60,8 @@ def learn(
     policy_fn: `policy_fn(name, ob_space, ac_space)` builds a policy such as `ppo1.mlp_policy.MlpPolicy`.
     discriminator, dataset: a TransitionClassifier and a Mujoco_Dset.
     pretrained_weight, load_model_path: a file to start from, of `behavior_clone.learn` or of an earlier run.
-    ckpt_dir, task_name: The policy is saved as `ckpt_dir/task_name`.
+    ckpt_dir: A folder in which to save the policy.
+    task_name: The name of the policy's file in `ckpt_dir`.
     log_dir: log to `log_dir/task_name`, instead of where the logger does.
     embedding_z: for conditional GAIL, an encoder, or an embedding for each demonstration, or one for all. Each episode
         draws a demonstration, whose embedding then ends the observations of the policy, value and discriminator.
@@ -83,15 +84,7 @@ def learn(
         vf_updates_statistics=True,
         compile_updates=compile_updates,
     )
-    own = Config(
-        g_step=g_step,
-        d_step=d_step,
-        d_stepsize=d_stepsize,
-        save_per_iter=save_per_iter,
-        ckpt_dir=ckpt_dir,
-        log_dir=log_dir,
-        task_name=task_name,
-    )
+    own = Config(g_step, d_step, d_stepsize, save_per_iter, ckpt_dir, log_dir, task_name)
     update = functools.partial(trpo.PolicyUpdate, config=config)
     budget = Budget(max_timesteps, max_episodes, max_iters, count_every_step=count_every_step)
     start = starting_file(pretrained, pretrained_weight, load_model_path)

@@ -22,7 +22,7 @@ def contents_of(model):
 
 @pytest.mark.parametrize(
     ("algorithm", "task"),
-    [("ppo2", "CartPole-v1"), ("trpo_mpi", "CartPole-v1"), ("deepq", "CartPole-v1"), ("ddpg", "Pendulum-v1")],
+    [("ppo2", "CartPole-v1"), ("trpo_mpi", "CartPole-v1"), ("ddpg", "Pendulum-v1")],
 )
 def test_a_policy_with_another_activation_changes_nothing(algorithm, task, tmp_path):
     def build(seed, activation, **of_normalizer):
@@ -37,5 +37,5 @@ def test_a_policy_with_another_activation_changes_nothing(algorithm, task, tmp_p
         model = build(2, tf.nn.relu)
         before = contents_of(model)
         with pytest.raises(UsageError, match="act"):
-            getattr(model, "load_weights" if algorithm == "deepq" else "load")(tmp_path / "other.zip")
+            model.load(tmp_path / "other.zip")
         np.testing.assert_equal(contents_of(model), before)

@@ -21,9 +21,8 @@ def on_terminal() -> bool:
     if sys.stdout.isatty() or launched_size() == 1:
         return sys.stdout.isatty()
     launcher = next((parent for parent in psutil.Process().parents() if parent.name().startswith(_LAUNCHERS)), None)
-    return launcher is not None and str(Path(f"/proc/{launcher.pid}/fd/1").resolve()).startswith(
-        ("/dev/pts", "/dev/tty")
-    )
+    output = launcher and Path(f"/proc/{launcher.pid}/fd/1").resolve()
+    return str(output).startswith(("/dev/pts", "/dev/tty"))
 
 
 class ProgressBar(Hook):

@@ -21,16 +21,9 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.training import scores
 
-_RESULTS = (
-    "result.json",
-    run_state.FILE,
-    "progress.csv",
-    "progress.json",
-    scores.LOG_FILE,
-    scores.BEST_POLICY,
-    "policy.zip",
-)
-_BEFORE_TRAINING = ("config.json", "log.txt", "log-rank*.txt", "progress.csv", "progress.json", "*.monitor.csv")
+_LOGS = ("progress.csv", "progress.json")
+_RESULTS = ("result.json", run_state.FILE, *_LOGS, scores.LOG_FILE, scores.BEST_POLICY, "policy.zip")
+_BEFORE_TRAINING = ("config.json", "log.txt", "log-rank*.txt", *_LOGS, "*.monitor.csv")
 _FOLDERS = ("tb", "videos", "rank[0-9][0-9][0-9]")
 
 

@@ -30,11 +30,8 @@ def adopt(args: argparse.Namespace, given: Mapping[str, Any], ranks: Ranks) -> N
 
 def _taken(args: argparse.Namespace, load_path: str | None) -> dict[str, Any]:
     folder = run_folder.chosen_folder(args.log_path) if args.resume else None
-    if (
-        folder
-        and (folder / "config.json").is_file()
-        and any((folder / name).is_file() for name in (run_state.FILE, "result.json"))
-    ):
+    has_trained = folder and any((folder / name).is_file() for name in (run_state.FILE, "result.json"))
+    if folder and has_trained and (folder / "config.json").is_file():
         return (_as_it_began(args, read_config(folder)) if load_path else {}) | _model_files_of_run(args, folder)
     if not load_path:
         return {}
@@ -46,9 +43,8 @@ def _taken(args: argparse.Namespace, load_path: str | None) -> dict[str, Any]:
 def _as_it_began(args: argparse.Namespace, config: Mapping[str, Any]) -> dict[str, Any]:
     """A run that goes on has what it once took in its config, and the file may be gone."""
     taken = {name: config.get(name) for name in _FLAGS if getattr(args, name) is None}
-    taken["flatten_dict_observations"] = args.flatten_dict_observations and config.get(
-        "flatten_dict_observations", True
-    )
+    was_flattened = config.get("flatten_dict_observations", True)
+    taken["flatten_dict_observations"] = args.flatten_dict_observations and was_flattened
     if args.env_kwargs and config.get("env_kwargs"):
         taken["env_kwargs"] = config["env_kwargs"] | args.env_kwargs
     network = _own_name(args.network or config.get("network"))

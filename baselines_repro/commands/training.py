@@ -118,11 +118,8 @@ def _run(
             _memory_explained(),
         ):
             model = learn(args, settings, env)
-        result = {
-            "finished": not checkpointer.stopped_by,
-            **outcome.summary(ranks),
-            **(evaluation.summary() if evaluation else {}),
-        }
+        result = {"finished": not checkpointer.stopped_by, **outcome.summary(ranks)}
+        result |= evaluation.summary() if evaluation else {}
         path = _finish(model, job, record, result, evaluation) if is_first else job.save_path
         run_state.put_back_deleted_logs(job.folder, env, ranks)
     return model, path, checkpointer.stopped_by

@@ -180,7 +180,7 @@ class StateDecoder(Decoder):
 
     _name = "state_decoder"
 
-    def _context(self, states: Tensor, z: Tensor, noise: Tensor = None) -> list[Tensor]:
+    def _context(self, states: Tensor, z: Tensor, noise: Tensor | None = None) -> list[Tensor]:
         """Features, a first guess at the change, and its deviation before `as_std`. `noise` [B, 2, D] is for training.
 
         A few clips are soon learnt by heart, from any one pose. So the layers get a noisy state, and the embedding
@@ -207,7 +207,7 @@ class MlpStateDecoder(StateDecoder):
         with self._sharing():
             return states + self.units.change * self._context(states, z)[1]
 
-    def neglogp(self, states: Tensor, z: Tensor, changes: Tensor, noise: Tensor = None) -> Tensor:
+    def neglogp(self, states: Tensor, z: Tensor, changes: Tensor, noise: Tensor | None = None) -> Tensor:
         with self._sharing():
             _, mean, spread = self._context(states, z, noise)
         return tf.reduce_sum(gaussian_neglogp(changes - mean, as_std(spread)), axis=1)

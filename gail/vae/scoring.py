@@ -32,11 +32,10 @@ def evaluate(vae: TrajectoryVAE, dataset: StateDataset) -> dict[str, Any]:
         found = {"state_mse": state_errors(vae.state_decoder.predict(states, z))}
         if vae.action_decoder and dataset.actions is not None:
             missed = vae.action_decoder.predict(states, z) - dataset.actions[steps]
-            found |= (
-                {"action_error_rate": missed.any(axis=1)}
-                if vae.units.choices
-                else {"action_mse": (missed**2).mean(axis=1)}
-            )
+            if vae.units.choices:
+                found["action_error_rate"] = missed.any(axis=1)
+            else:
+                found["action_mse"] = (missed**2).mean(axis=1)
         return found
 
     own = errors(0)

@@ -43,7 +43,7 @@ class WaveNetStateDecoder(StateDecoder):
         """Taps that would reach back past the first component are left out."""
         return list(range(0, min(width * dilation, self._size), dilation))
 
-    def _conditions(self, states: Tensor, z: Tensor, noise: Tensor = None) -> tuple[Tensor, ...]:
+    def _conditions(self, states: Tensor, z: Tensor, noise: Tensor | None = None) -> tuple[Tensor, ...]:
         """What is known beforehand: the guess and spread [D, B], components' inputs [D, B, R], blocks' [B, 2G]."""
         sizes = self.config.wavenet
         features, guess, spread = self._context(states, z, noise)
@@ -72,7 +72,7 @@ class WaveNetStateDecoder(StateDecoder):
         x = tf.nn.relu(self._linear(x, "hidden2", sizes.quantization_channels, 1.4))
         return tf.split(self._linear(x, "head", 3 * sizes.mixtures, 0.1, biased=True), 3, axis=-1)
 
-    def mixtures(self, states: Tensor, z: Tensor, changes: Tensor, noise: Tensor = None) -> list[Tensor]:
+    def mixtures(self, states: Tensor, z: Tensor, changes: Tensor, noise: Tensor | None = None) -> list[Tensor]:
         """The logits, means and deviations of all components at once, given the true ones before each. [D, B, K]."""
 
         def delayed(x: Tensor, steps: int) -> Tensor:
@@ -86,7 +86,7 @@ class WaveNetStateDecoder(StateDecoder):
             logits, offsets, spreads = self._stack(delayed(tf.transpose(changes) - guess, 1), local, shared, taps)
         return [logits, guess[..., None] + offsets, as_std(spread[..., None] + spreads)]
 
-    def neglogp(self, states: Tensor, z: Tensor, changes: Tensor, noise: Tensor = None) -> Tensor:
+    def neglogp(self, states: Tensor, z: Tensor, changes: Tensor, noise: Tensor | None = None) -> Tensor:
         logits, means, std = self.mixtures(states, z, changes, noise)
         each = logits - gaussian_neglogp(tf.transpose(changes)[..., None] - means, std)
         return tf.reduce_sum(tf.reduce_logsumexp(logits, axis=2) - tf.reduce_logsumexp(each, axis=2), axis=0)

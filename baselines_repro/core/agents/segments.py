@@ -172,9 +172,8 @@ class _Iterations(Hook):
         loop.total_updates = max(loop.total_updates, loop.updates + 1) if goes_on else loop.updates
         if is_whole:
             logger.logkvs({self._renamed.get(name, name): value for name, value in stats.items()})
-            logger.logkvs(
-                {key: progress.recent_mean(index) for index, key in enumerate(("EpLenMean", *agent.return_keys))}
-            )
+            for column, key in enumerate(("EpLenMean", *agent.return_keys)):
+                logger.logkv(key, progress.recent_mean(column))
             logger.logkvs({"EpThisIter": progress.episodes - self._episodes_before, "EpisodesSoFar": progress.episodes})
             logger.logkvs({"TimestepsSoFar": agent.budget.steps_counted(progress), "TimeElapsed": loop.elapsed})
             logger.dumpkvs() if agent.ranks.rank == 0 else logger.getkvs().clear()
@@ -199,9 +198,8 @@ def train(
     limits = ", or ".join(f"{limit:.0f} {name[4:]}" for name, limit in vars(budget).items() if "max" in name and limit)
     logger.info(f"Training for {limits} in total, in batches of {ranks * rows} ({ranks} ranks x {rows} steps).")
     logger.info(f"Updates are {method}.")
-    Loop(
-        env_runner, agent, updates, [_Iterations(agent, renamed or {}), *hooks], getattr(agent.model, "save", None)
-    ).run()
+    save = getattr(agent.model, "save", None)
+    Loop(env_runner, agent, updates, [_Iterations(agent, renamed or {}), *hooks], save).run()
 
 
 class CallEachIteration(Hook):

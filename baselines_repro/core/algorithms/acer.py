@@ -68,9 +68,10 @@ def retrace(rewards: Tensor, dones: Tensor, q: Tensor, values: Tensor, ratios: T
 
 
 def trust_region(ascent: Tensor, kl_gradient: Tensor, delta: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's direction, less as much of the KL's gradient as keeps their product within `delta`; and how much.
+    """Subtract just enough of the KL's gradient from each row's direction to keep their product within `delta`.
 
-    Eq. 12. [..., A], [..., A], [] -> [..., A], [...].
+    Returns the new directions, and the multiples that were subtracted (eq. 12).
+    [..., A], [..., A], [] -> [..., A], [...].
     """
     excess = tf.reduce_sum(kl_gradient * ascent, axis=-1) - delta
     amount = tf.maximum(0.0, excess / (tf.reduce_sum(tf.square(kl_gradient), axis=-1) + _EPSILON))
@@ -183,7 +184,7 @@ class Model(single_step.Model):
     def _trusted_gradients(
         self, policy: Tensor, average_policy: Tensor, stats: Mapping[str, Tensor]
     ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-        """The policy's gradient is bent at its probabilities, sample by sample, and only then taken to the weights."""
+        """The trust region acts on each sample's gradient by the probabilities, which is then backpropagated."""
         samples = tf.cast(tf.size(self.rows["rewards"]), tf.float32)
         (ascent,) = tf.gradients(samples * (self.scalars["ent_coef"] * stats["entropy"] - stats["loss_policy"]), policy)
         kl_gradient = -average_policy / (policy + _EPSILON)
@@ -289,7 +290,6 @@ class Log(Hook):
         if (loop.updates - 1) % self._interval == 0:
             steps, episodes = (loop.updates - 1) * loop.batch_size, self._agent.episodes
             logger.logkvs({"total_timesteps": steps, "fps": int(steps / loop.elapsed), **stats})
-            logger.logkvs(
-                {"mean_episode_length": episodes.mean_length(), "mean_episode_reward": episodes.mean_reward()}
-            )
+            logger.logkv("mean_episode_length", episodes.mean_length())
+            logger.logkv("mean_episode_reward", episodes.mean_reward())
             logger.dumpkvs()

@@ -31,9 +31,8 @@ def check_step(step: int, observations: Nest | float, rewards: Nest | float = 0.
         return
     if not _is_finite(actions):
         raise _stop("An action is NaN or infinite", step, _OF_TRAINING)
-    raise _stop(
-        f"{'A reward' if _is_finite(observations) else 'An observation'} is NaN or infinite", step, _OF_THE_TASK
-    )
+    culprit = "A reward" if _is_finite(observations) else "An observation"
+    raise _stop(f"{culprit} is NaN or infinite", step, _OF_THE_TASK)
 
 
 def check_losses(step: int, stats: Mapping[str, float]) -> None:
