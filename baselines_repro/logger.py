@@ -21,7 +21,7 @@ from baselines_repro.core.log_formats import (
     TensorBoardOutputFormat,
     make_output_format,
 )
-from baselines_repro.core.mpi import mean_by_name
+from baselines_repro.core.mpi import Communicator, mean_by_name
 
 __all__ = [
     "DEBUG",
@@ -73,7 +73,7 @@ class Logger:
     DEFAULT: ClassVar["Logger | None"] = None
     CURRENT: ClassVar["Logger | None"] = None
 
-    def __init__(self, dir: str | None, output_formats: Sequence[Any], comm: Any = None) -> None:
+    def __init__(self, dir: str | None, output_formats: Sequence[KVWriter], comm: Communicator | None = None) -> None:
         self.dir = dir
         self.output_formats = list(output_formats)
         self.comm = comm
@@ -81,7 +81,7 @@ class Logger:
         self.name2val: dict[str, Any] = defaultdict(float)
         self.name2cnt: dict[str, int] = defaultdict(int)
 
-    def logkv(self, key: str, val: Any) -> None:
+    def logkv(self, key: str, val: object) -> None:
         self.name2val[key] = val
 
     def logkv_mean(self, key: str, val: float) -> None:
@@ -89,7 +89,9 @@ class Logger:
         self.name2val[key] += (val - self.name2val[key]) / count
 
     def dumpkvs(self) -> dict[str, Any]:
-        row = dict(self.name2val) if self.comm is None else self._mean_over_ranks()
+        row = dict(self.name2val)
+        if self.comm is not None:
+            row = mean_by_name(self.comm, {key: (value, self.name2cnt.get(key, 1)) for key, value in row.items()})
         if row and self.level != DISABLED:
             for output in self.output_formats:
                 if isinstance(output, KVWriter):
@@ -98,11 +100,7 @@ class Logger:
         self.name2cnt.clear()
         return row
 
-    def _mean_over_ranks(self) -> dict[str, Any]:
-        own = {key: (value, self.name2cnt.get(key, 1)) for key, value in self.name2val.items()}
-        return mean_by_name(self.comm, own)
-
-    def log(self, *args: Any, level: int = INFO) -> None:
+    def log(self, *args: object, level: int = INFO) -> None:
         if level >= self.level:
             for output in self.output_formats:
                 if isinstance(output, SeqWriter):
@@ -111,7 +109,7 @@ class Logger:
     def set_level(self, level: int) -> None:
         self.level = level
 
-    def set_comm(self, comm: Any) -> None:
+    def set_comm(self, comm: Communicator | None) -> None:
         self.comm = comm
 
     def get_dir(self) -> str | None:
@@ -133,7 +131,10 @@ class Logger:
 
 
 def configure(
-    dir: _Folder = None, format_strs: Sequence[str] | None = None, comm: Any = None, log_suffix: str = ""
+    dir: _Folder = None,
+    format_strs: Sequence[str] | None = None,
+    comm: Communicator | None = None,
+    log_suffix: str = "",
 ) -> None:
     """Log to `dir`, else to `$OPENAI_LOGDIR`, else to a new temporary folder.
 
@@ -170,7 +171,9 @@ def reset() -> None:
 
 
 @contextlib.contextmanager
-def scoped_configure(dir: _Folder = None, format_strs: Sequence[str] | None = None, comm: Any = None) -> Iterator[None]:
+def scoped_configure(
+    dir: _Folder = None, format_strs: Sequence[str] | None = None, comm: Communicator | None = None
+) -> Iterator[None]:
     previous = Logger.CURRENT
     configure(dir, format_strs, comm)
     try:
@@ -180,7 +183,7 @@ def scoped_configure(dir: _Folder = None, format_strs: Sequence[str] | None = No
         Logger.CURRENT = previous
 
 
-def logkv(key: str, val: Any) -> None:
+def logkv(key: str, val: object) -> None:
     """Set a value in the current row."""
     get_current().logkv(key, val)
 
@@ -190,7 +193,7 @@ def logkv_mean(key: str, val: float) -> None:
     get_current().logkv_mean(key, val)
 
 
-def logkvs(d: Mapping[str, Any]) -> None:
+def logkvs(d: Mapping[str, object]) -> None:
     for key, value in d.items():
         logkv(key, value)
 
@@ -208,7 +211,7 @@ record_tabular = logkv
 dump_tabular = dumpkvs
 
 
-def log(*args: Any, level: int = INFO) -> None:
+def log(*args: object, level: int = INFO) -> None:
     """Write a line of text to the screen and the text log."""
     get_current().log(*args, level=level)
 
@@ -227,7 +230,7 @@ def get_level() -> int:
     return get_current().level
 
 
-def set_comm(comm: Any) -> None:
+def set_comm(comm: Communicator | None) -> None:
     get_current().set_comm(comm)
 
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-import baselines_repro
-from baselines_repro import logger
+from baselines_repro import logger, stable_api
 from baselines_repro.conversion import act_functions, checkpoints, tasks
 from baselines_repro.core import registry
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive
@@ -48,7 +47,7 @@ def _stable_model(source: Location, old: Mapping[str, Any], given: Given) -> dic
     changes = {
         name: value for name, value in {"policy": given.network, "activation": given.activation}.items() if value
     }
-    cls = getattr(baselines_repro, registry.CLASSES[old["algorithm"]])
+    cls = getattr(stable_api, registry.CLASSES[old["algorithm"]])
     # A seed would go to the caller's generators as the model is built.
     model = model_files.from_contents(cls, old, source, None, changes | {"seed": None})
     model.seed = old["stable_api"]["settings"].get("seed")

@@ -1,6 +1,6 @@
 """The act functions that Baselines and the branching agents pickled, and checkpoints of their Q-networks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,11 @@ from baselines_repro.core.acting.choices import Bins
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.pickles import StandIn
 from baselines_repro.core.checkpoints.unpickled import as_function, as_plain, as_space
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.networks import q_values
 from baselines_repro.core.networks.inputs import as_vector
-from baselines_repro.core.networks.layers import as_activation
+from baselines_repro.core.networks.layers import Activation, as_activation
 from baselines_repro.core.saved.policy import EnvDescription, Given
 
 _LAYERS = r"fully_connected(?:_(\d+))?/biases"
@@ -41,7 +42,7 @@ def converted(source: Location, old: Mapping[str, Any], given: Given) -> dict[st
     return _with_weights(actor, variables, source)
 
 
-def from_checkpoint(source: Location, old: Mapping[str, Any], given: Given, venv: Any) -> dict[str, Any]:
+def from_checkpoint(source: Location, old: Mapping[str, Any], given: Given, venv: VecEnv) -> dict[str, Any]:
     variables = _in_usual_scope(old["variables"])
     if not isinstance(venv.action_space, spaces.Discrete):
         raise UsageError(
@@ -64,7 +65,7 @@ def _in_usual_scope(variables: Variables) -> Variables:
     }
 
 
-def _space(closure: Mapping[str, Any], role: str) -> Any:
+def _space(closure: Mapping[str, Any], role: str) -> spaces.Space | None:
     """`make_obs_ph` held the observations' space, or in earlier releases the whole environment."""
     match closure:
         case {"env": StandIn(state=dict(state))} if state.get(role) is not None:
@@ -72,7 +73,7 @@ def _space(closure: Mapping[str, Any], role: str) -> Any:
     return as_space(closure[role]) if role in closure else None
 
 
-def _inputs_of(closure: Mapping[str, Any], variables: Variables, given: Given, source: Location) -> Any:
+def _inputs_of(closure: Mapping[str, Any], variables: Variables, given: Given, source: Location) -> spaces.Space:
     """The observations, where the file has no space: by their shape, by the task, or by the first dense layer."""
     if "observation_space_shape" in closure:
         shape = as_plain(closure["observation_space_shape"])
@@ -88,7 +89,7 @@ def _inputs_of(closure: Mapping[str, Any], variables: Variables, given: Given, s
     return spaces.Box(-np.inf, np.inf, shape)
 
 
-def _pickled_q_func(pickled: Any, variables: Variables, source: Location) -> Any:
+def _pickled_q_func(pickled: object, variables: Variables, source: Location) -> Callable:
     """A stock one is known by the file that its code came from, and has its settings in its closure."""
     function = as_function(pickled)
     inner = function and as_function(function.closure.get("network"))
@@ -109,7 +110,9 @@ def _pickled_q_func(pickled: Any, variables: Variables, source: Location) -> Any
     return _q_func(variables, activation["activation"], more, source)
 
 
-def _q_func(variables: Variables, activation: Any, more: Mapping[str, Any], source: Location) -> Any:
+def _q_func(
+    variables: Variables, activation: Activation | str | None, more: Mapping[str, Any], source: Location
+) -> Callable:
     own = layouts.under(variables, "deepq/q_func/")
     if plain := layouts.widths(own, _LAYERS):
         function = as_activation(layouts.required_activation(activation, source, "relu"))
@@ -121,8 +124,8 @@ def _q_func(variables: Variables, activation: Any, more: Mapping[str, Any], sour
     return deepq.models.build_q_func(network, hiddens, dueling, "action_value/LayerNorm/beta" in own)
 
 
-def _actor(observations: Any, q_func: Any, count: int, branches: int | None) -> Any:
-    def make_input(name: str) -> Any:
+def _actor(observations: spaces.Space, q_func: Callable, count: int, branches: int | None) -> Any:
+    def make_input(name: str) -> deepq.ObservationInput:
         return deepq.ObservationInput(observations, name)
 
     if branches:

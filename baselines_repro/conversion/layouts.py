@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.networks.layers import Activation
 
 Variables = Mapping[str, np.ndarray]
 
@@ -22,7 +23,7 @@ def widths(variables: Variables, pattern: str) -> list[int]:
     return [size for _, size in sorted((int(match[1] or 0), bias.size) for match, bias in found if match)]
 
 
-def required_activation(activation: Any, source: object, usual: str) -> Any:
+def required_activation(activation: Activation | str | None, source: object, usual: str) -> Activation | str:
     if activation is None:
         raise UsageError(
             f"{source} does not record the activation of its dense layers. Name it: --activation {usual}, or "
@@ -31,7 +32,7 @@ def required_activation(activation: Any, source: object, usual: str) -> Any:
     return activation
 
 
-def refuse_activation(activation: Any, source: object) -> None:
+def refuse_activation(activation: Activation | str | None, source: object) -> None:
     if activation is not None:
         raise UsageError(f"The network of {source} leaves no activation to choose. Leave that out.")
 
@@ -43,7 +44,7 @@ def unknown_network(source: object, what: str) -> UsageError:
     )
 
 
-def trunk(variables: Variables, activation: Any, source: object) -> dict[str, Any]:
+def trunk(variables: Variables, activation: Activation | str | None, source: object) -> dict[str, Any]:
     """The `network` and its settings, from the variables in its scope."""
     if dense := widths(variables, r"mlp_fc(\d+)/b"):
         own = {"num_layers": len(dense), "num_hidden": dense[0], "layer_norm": "LayerNorm/beta" in variables}

@@ -119,7 +119,7 @@ def _cell(value: Any) -> str:
     return text if len(text) <= _TABLE_CELL_WIDTH else text[: _TABLE_CELL_WIDTH - 3] + "..."
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, Real) or (isinstance(value, np.ndarray) and value.ndim == 0)
 
 
@@ -132,7 +132,7 @@ class JSONOutputFormat(_FileWriter):
         print(line, file=self.file, flush=True)
 
 
-def spreadsheet_safe(value: Any) -> Any:
+def spreadsheet_safe(value: object) -> object:
     """Keep text that a spreadsheet would run as a formula as text."""
     is_formula = isinstance(value, str) and value.lstrip(" \n").startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if is_formula else value

@@ -20,9 +20,10 @@ from baselines_repro.plotting.sheets import (
     MAX_LINES_ABOVE_HEADER,
     Sheet,
     bad_line,
+    find_header,
+    lines_of,
     read_text,
 )
-from baselines_repro.plotting.tables import find_header
 
 _EPISODE = ("r", "l", "t")
 # A number in any spelling, including those that `Sheet.number` will refuse.
@@ -35,19 +36,19 @@ def progress_frame(path: Path) -> pd.DataFrame:
     text = read_text(path)
     if "\0" in text[:1000]:
         raise UsageError(f"{path} is not text in UTF-8. If it is a log, save it as CSV in UTF-8.")
-    return _frame(_by_its_look(path, text.rstrip().split("\n")), text.endswith("\n"))
+    return _frame(_guess_header(path, lines_of(text)), text.endswith("\n"))
 
 
 def monitor_frame(path: Path) -> tuple[dict[str, Any], pd.DataFrame]:
     """The JSON above the header, which a spreadsheet may have lost, and the episodes."""
     text = read_text(path)
-    sheet = find_header(path, text.rstrip().split("\n"), [[name] for name in _EPISODE])
+    sheet = find_header(path, lines_of(text), [[name] for name in _EPISODE])
     return _json_above(sheet), _frame(sheet, text.endswith("\n"), _EPISODE)
 
 
 def json_lines(path: Path) -> list[dict[str, Any]]:
     """An object from each line, but for a last one that was cut short."""
-    lines, records = read_text(path).rstrip().split("\n"), []
+    lines, records = lines_of(read_text(path)), []
     for number, line in enumerate(lines, 1):
         if line := line.strip().removeprefix("\ufeff"):
             try:
@@ -70,7 +71,7 @@ def _json_above(sheet: Sheet) -> dict[str, Any]:
     return {}
 
 
-def _by_its_look(path: Path, lines: list[str]) -> Sheet:
+def _guess_header(path: Path, lines: list[str]) -> Sheet:
     """The header is the row with the most names above the first numbers; of equals the lowest, as titles come first."""
     top = lines[:MAX_LINES_ABOVE_HEADER]
     found = [(names, start, mark) for mark in DELIMITERS for names, start in _text_rows(Sheet(path, top, 0, mark))]
@@ -112,7 +113,7 @@ def _frame(sheet: Sheet, is_ended: bool, needed: tuple[str, ...] = ()) -> pd.Dat
             warnings.warn(f"{sheet.path}, line {line}: it is cut short, so it is left out.", stacklevel=2)
             break
         if is_short:
-            raise bad_line(sheet.path, line, f"it is cut short, with {len(row)} of {len(names)} cells")
+            raise sheet.cut_short(line, row, len(names))
         sheet.check_width(line, row, len(names))
         records.append({name: _plain(sheet, line, cell, name in needed) for name, cell in record.items()})
     return _typed(list(columns), records)

@@ -10,8 +10,7 @@ import numpy as np
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.training.scores import LOG_FILE
-from baselines_repro.plotting.sheets import bad_line
-from baselines_repro.plotting.tables import column_names, read_table
+from baselines_repro.plotting.sheets import bad_line, column_names, read_table
 
 _MEAN_RETURN = ("eprewmean", "ep_reward_mean", "ep_rewmean", "mean 100 episode reward", "rollout/return_history")
 _STEPS_OF_ONE_RANK = ("misc/total_timesteps", "total_timesteps", "total timesteps", "total/steps", "steps")

@@ -24,8 +24,7 @@ from baselines_repro.plotting.logs import (
     read_monitor,
     read_progress,
 )
-from baselines_repro.plotting.sheets import bad_line, read_text
-from baselines_repro.plotting.tables import NoHeaderError
+from baselines_repro.plotting.sheets import NoHeaderError, bad_line, read_text
 
 # name-0, name_seed0, seed0 and 0, but not the exponent of lr-1e-4.
 _SEED_SUFFIX = re.compile(r"((?<!\de)-|^|[-_]?seed[-_=]?)\d+$", re.IGNORECASE)

@@ -4,7 +4,7 @@ import io
 import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib
 import numpy as np
@@ -20,6 +20,7 @@ from baselines_repro.reproduction.report import Report, share_of_gain
 _INK, _GREY, _PALE, _BLUE = "#1c2430", "#667085", "#e4e8ee", "#1f62c4"
 _COLOURS = {verdict.ABOVE: _BLUE, verdict.MATCHES: "#17794a", verdict.BELOW: "#c2321f"}
 _LINES_IN_A_COLUMN = 30
+T = TypeVar("T")
 _STYLE: Any = {
     "text.parse_math": False,  # Names come from users' suites, so a $ in one is a dollar sign.
     "text.usetex": False,
@@ -34,10 +35,10 @@ _STYLE: Any = {
 }
 
 
-def render(draw: Callable[[Any], Figure], subject: Any, kind: str = "svg") -> bytes:
+def render(draw: Callable[[T], Figure], data: T, kind: str = "svg") -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The page's table has the name in full.
-        draw(subject).savefig(picture := io.BytesIO(), format=kind, dpi=150, metadata={"Date": None})
+        draw(data).savefig(picture := io.BytesIO(), format=kind, dpi=150, metadata={"Date": None})
     return picture.getvalue()
 
 

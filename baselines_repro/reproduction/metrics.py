@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro import load
 from baselines_repro.commands import episodes
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.saved.policy import load
 from baselines_repro.plotting.logs import is_monitor
 from baselines_repro.plotting.runs import read_run
 

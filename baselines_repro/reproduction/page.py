@@ -1,10 +1,12 @@
 """A report as one HTML file that needs nothing else. It is built as a tree, so that text cannot become markup."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
+
+from matplotlib.figure import Figure
 
 from baselines_repro.reproduction import figures, verdict, wording
 from baselines_repro.reproduction.report import Report
@@ -109,8 +111,8 @@ def _badge(row: Mapping[str, Any]) -> Element:
     return _tag("span", wording.standing(row), css=f"badge {wording.standing(row)}")
 
 
-def _picture(draw: Any, subject: Any, description: str) -> Element:
-    encoded = base64.b64encode(figures.render(draw, subject)).decode()
+def _picture(draw: Callable[[figures.T], Figure], data: figures.T, description: str) -> Element:
+    encoded = base64.b64encode(figures.render(draw, data)).decode()
     return _tag("img", src=f"data:image/svg+xml;base64,{encoded}", alt=description)
 
 

@@ -123,7 +123,7 @@ def _settings(owner: Row | Expert, folder: Path, allowed: Collection[str]) -> di
     return settings
 
 
-def _refuse_code(name: str, value: Any, allowed: Collection[str]) -> None:
+def _refuse_code(name: str, value: object, allowed: Collection[str]) -> None:
     if isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
             _refuse_code(name, part, allowed)

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import baselines_repro
-from baselines_repro import logger
+from baselines_repro import logger, stable_api
 from baselines_repro.commands.console import import_tensorflow
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
@@ -26,7 +25,7 @@ def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
     settings = {"policy": "MlpPolicy", "n_envs": 1, "normalize": False, **plan["settings"]}
     arguments = {name: None if value == "None" else parse_schedule(value) for name, value in settings.items()}
-    algorithm = getattr(baselines_repro, plan["alg"])
+    algorithm = getattr(stable_api, plan["alg"])
     check.refuse_unknown(settings, [*inspect.signature(algorithm).parameters, "n_envs", "normalize"], plan["alg"])
     logger.configure(folder)
     count = check.count("n_envs", arguments.pop("n_envs"))

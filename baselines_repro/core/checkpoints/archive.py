@@ -125,7 +125,7 @@ def _fit(numbers: list) -> bool:
     return min(numbers) >= -(2**63) and max(numbers) < 2**63
 
 
-def was_not_saved(value: Any) -> bool:
+def was_not_saved(value: object) -> bool:
     """Whether a value read back stands for, or holds, an object such as a function of which only the name was kept."""
     return isinstance(value, dict) and ("not saved" in value or any(map(was_not_saved, value.values())))
 

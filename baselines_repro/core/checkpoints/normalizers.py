@@ -1,6 +1,7 @@
 """VecNormalize as Stable Baselines and its zoo saved it, in files beside a model's."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ def beside(source: Location) -> dict[str, Any] | None:
     return running_averages(folder) | (wanted if isinstance(wanted, dict) else {}) if wanted else None
 
 
-def _read(path: Path, interpret: Any) -> Any:
+def _read(path: Path, interpret: Callable[[StandIn], dict[str, Any] | None]) -> dict[str, Any] | None:
     with blaming(path):
         return interpret(read_pickle(read_bytes(path)))
 

@@ -23,18 +23,18 @@ class StandIn:
     arguments: tuple = ()
     state: Any = None
 
-    def __new__(cls, *arguments: Any, **named: Any) -> "StandIn":
+    def __new__(cls, *arguments: object, **named: object) -> "StandIn":
         made = super().__new__(cls)
         made.arguments = arguments
         return made
 
-    def __call__(self, *arguments: Any) -> "StandIn":
+    def __call__(self, *arguments: object) -> "StandIn":
         return StandIn(*arguments)
 
-    def __setstate__(self, state: Any) -> None:
+    def __setstate__(self, state: object) -> None:
         self.state = state
 
-    def _drop(self, *items: Any) -> None:
+    def _drop(self, *items: object) -> None:
         """The items of a container that is not one of Python's plain ones."""
 
     extend = add = __setitem__ = _drop
@@ -54,7 +54,7 @@ def _sealing(load: Callable[[Any], None]) -> Callable[[Any], None]:
     return load_and_seal
 
 
-def _fill(cell: Any, attribute: Any, value: Any) -> None:
+def _fill(cell: object, attribute: object, value: object) -> None:
     """dill makes a function's cells empty, and fills them afterwards through `setattr`."""
     if isinstance(cell, StandIn) and attribute == "cell_contents":
         cell.arguments = (value,)
@@ -114,7 +114,7 @@ def as_dtype(stand_in: Any) -> np.dtype:
     return dtype
 
 
-def as_array(value: Any) -> np.ndarray:
+def as_array(value: object) -> np.ndarray:
     """The array or number that a value from `read_pickle` stands for."""
     match value:
         case StandIn(name="NumpyArrayWrapper", state=np.ndarray() as array):
@@ -133,7 +133,7 @@ def as_array(value: Any) -> np.ndarray:
     raise ValueError("something other than an array where a variable should be")
 
 
-def as_items(value: Any) -> list[Any] | None:
+def as_items(value: object) -> list[Any] | None:
     """The items of a list, a tuple or an array of objects from `read_pickle`; None for anything else."""
     match value:
         case list() | tuple():
@@ -145,7 +145,7 @@ def as_items(value: Any) -> list[Any] | None:
     return None
 
 
-def as_bytes(value: Any) -> bytes:
+def as_bytes(value: object) -> bytes:
     """The bytes that a value from `read_pickle` stands for. Before protocol 3, they were pickled as text."""
     match value:
         case bytes():

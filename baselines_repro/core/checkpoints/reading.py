@@ -11,12 +11,17 @@ The contents have the keys of our own files, as far as the file records them. Th
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from baselines_repro.core.checkpoints import normalizers, saver, stable_files
 from baselines_repro.core.checkpoints.archive import Location, blaming, is_zip, read_archive, read_bytes
 from baselines_repro.core.checkpoints.pickles import StandIn, as_array, as_bytes, read_pickle
 from baselines_repro.core.checkpoints.shipped import located
 from baselines_repro.core.checkpoints.sizes import check_sizes
 from baselines_repro.core.checkpoints.zips import open_zip
+
+# By name, or in the earliest files a list without names.
+_Arrays = dict[str, np.ndarray] | list[np.ndarray]
 
 
 class NotCarriedOver(UserWarning):
@@ -50,7 +55,7 @@ def _from_bytes(source: Location, data: bytes) -> dict[str, Any]:
     return _variables(_arrays(stored))
 
 
-def _inside_act(source: Location, packed: bytes) -> Any:
+def _inside_act(source: Location, packed: bytes) -> _Arrays:
     """A zip of a Saver's files, or later of one joblib file."""
     with open_zip(source, packed) as archive:
         members = {name: archive.read(name) for name in set(archive.namelist())}
@@ -59,7 +64,7 @@ def _inside_act(source: Location, packed: bytes) -> Any:
     return _arrays(read_pickle(members["model"]))
 
 
-def _arrays(stored: Any) -> Any:
+def _arrays(stored: object) -> _Arrays:
     if isinstance(stored, list):
         return list(map(as_array, stored))
     if not (isinstance(stored, dict) and stored and all(isinstance(name, str) for name in stored)):
@@ -67,7 +72,7 @@ def _arrays(stored: Any) -> Any:
     return {name: as_array(value) for name, value in stored.items()}
 
 
-def _variables(variables: Any) -> dict[str, Any]:
+def _variables(variables: _Arrays) -> dict[str, Any]:
     named = variables if isinstance(variables, dict) else {}
     statistics = {"observations": _statistics(named, "ob_rms"), "returns": _statistics(named, "ret_rms")}
     applied = {"norm_obs": bool(statistics["observations"]), "norm_reward": bool(statistics["returns"])}

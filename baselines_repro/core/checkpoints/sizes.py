@@ -34,7 +34,7 @@ def check_sizes(source: object, contents: Mapping[str, Any]) -> None:
         raise UsageError(f"{source} asks for a far larger network than it has weights for. Use another copy of it.")
 
 
-def _numbers_in(value: Any) -> Iterator[float]:
+def _numbers_in(value: object) -> Iterator[float]:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, int | float):

@@ -16,7 +16,7 @@ from baselines_repro.core.spaces import describe_space
 
 MEMBERS = {"data", "parameters"}
 # The algorithm is not recorded. The first of these settings that a file has tells it.
-_TELLING = {
+_ALGORITHM_BY_SETTING = {
     "noptepochs": "ppo2",
     "kfac_clip": "acktr",
     "q_coef": "acer",
@@ -47,20 +47,20 @@ def from_zip(source: Location, data: bytes) -> dict[str, Any]:
     return _contents({name: _unpickled(value) for name, value in settings.items()}, variables)
 
 
-def _unpickled(value: Any) -> Any:
+def _unpickled(value: object) -> Any:
     is_pickled = isinstance(value, dict) and ":serialized:" in value
     return read_pickle(base64.b64decode(value[":serialized:"])) if is_pickled else value
 
 
-def from_pickle(settings: Mapping[str, Any], weights: Any) -> dict[str, Any]:
+def from_pickle(settings: Mapping[str, Any], weights: dict | list) -> dict[str, Any]:
     """The weights are a list without names in the earliest files, and stay one."""
     if isinstance(weights, dict):
         return _contents(settings, {name: as_array(value) for name, value in weights.items()})
     return _contents(settings, list(map(as_array, weights)))
 
 
-def _contents(saved: Mapping[str, Any], variables: Any) -> dict[str, Any]:
-    algorithm = next(algorithm for setting, algorithm in _TELLING.items() if setting in saved)
+def _contents(saved: Mapping[str, Any], variables: dict[str, np.ndarray] | list[np.ndarray]) -> dict[str, Any]:
+    algorithm = next(algorithm for setting, algorithm in _ALGORITHM_BY_SETTING.items() if setting in saved)
     module, name = name_of(saved["policy"])
     policy = {"module": module, "name": name, "kwargs": as_plain(saved.get("policy_kwargs") or {})}
     settings = {_EARLIER_NAMES.get(key, key): _setting(value) for key, value in saved.items() if value is not None}
@@ -94,7 +94,7 @@ def _schedule(function: Function) -> float | dict[str, Any] | None:
     return {"schedule": np.array([0.0, number])} if code["times"] else number
 
 
-def _setting(value: Any) -> Any:
+def _setting(value: object) -> Any:
     if (function := as_function(value)) and (schedule := _schedule(function)) is not None:
         return schedule
     match value:

@@ -22,7 +22,7 @@ class Function(NamedTuple):
     constants: Any
 
 
-def as_function(value: Any) -> Function | None:
+def as_function(value: object) -> Function | None:
     match value:
         case StandIn(name="_fill_function", arguments=(StandIn(arguments=(code, *_)), {"closure_values": values})):
             pass
@@ -39,7 +39,7 @@ def as_function(value: Any) -> Function | None:
     return Function(file.replace("\\", "/"), closure, bytecode, constants)
 
 
-def name_of(value: Any) -> tuple[str, str]:
+def name_of(value: object) -> tuple[str, str]:
     """The module and name of a class or function. The module is "" for a class that was pickled with its code."""
     if isinstance(value, type) and issubclass(value, StandIn):
         return value.module, value.name
@@ -51,7 +51,7 @@ def name_of(value: Any) -> tuple[str, str]:
     return "", "function" if as_function(value) else getattr(value, "name", "") or "object"
 
 
-def as_space(value: Any) -> Any:
+def as_space(value: object) -> spaces.Space:
     """Gymnasium's twin of one of gym's spaces."""
     match value:
         case StandIn(name="Box", state={"low": low, "high": high, **state}):
@@ -66,7 +66,7 @@ def as_space(value: Any) -> Any:
     raise ValueError(f"a space of the kind {name_of(value)[1]}")
 
 
-def as_statistics(value: Any) -> dict[str, Any] | None:
+def as_statistics(value: StandIn | None) -> dict[str, Any] | None:
     """A RunningMeanStd, as its `state_dict`."""
     if value is None:
         return None
@@ -76,7 +76,7 @@ def as_statistics(value: Any) -> dict[str, Any] | None:
     return moments | {"count": float(as_array(value.state["count"]))}
 
 
-def as_plain(value: Any, budget: Iterator[int] | None = None) -> Any:
+def as_plain(value: object, budget: Iterator[int] | None = None) -> Any:
     """As our own files hold a setting. TensorFlow's functions are taken for activations, and other code is dropped."""
     budget = budget or iter(range(_MOST_PARTS))
     if next(budget, None) is None:

@@ -12,11 +12,17 @@ from tensorflow import Operation, Tensor, Variable
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.runtime.compile_rules import TRAINING_STEPS, why_not_compile
-from baselines_repro.core.runtime.functional import Piece
 from baselines_repro.core.runtime.optimizer import flat, unflat
 from baselines_repro.core.runtime.session import Call, Session, calls_of
-from baselines_repro.core.runtime.subgraph import NotPureError
+from baselines_repro.core.runtime.subgraph import (
+    GRADIENT_OPERATIONS,
+    PURE_OPERATIONS,
+    WRITING_OPERATIONS,
+    NotPureError,
+    Subgraph,
+)
 
+_ALLOWED = PURE_OPERATIONS | GRADIENT_OPERATIONS | WRITING_OPERATIONS
 # The observations that come next, as one vector, and the acting outputs for them.
 Prefetched = tuple[np.ndarray, list[np.ndarray]]
 
@@ -55,7 +61,7 @@ class TrainingStep:
         if not isinstance(session, Session):
             return "the session is not from tf_util.make_session"
         try:
-            pieces = self._pieces(feeds)
+            pieces = self._pieces(session, feeds)
         except NotPureError as error:
             return f"the network uses {error}, which is not compiled"
         changing = _variables_of(session, pieces)[0]
@@ -64,9 +70,9 @@ class TrainingStep:
         size = sum(variable.shape.num_elements() for variable in changing.values())
         return why_not_compile(wanted, TRAINING_STEPS, steps, size)
 
-    def _pieces(self, feeds: Collection[Tensor], critics_only: bool = False) -> list[Piece]:
-        acting = [Piece(leaves(self._acting[0]), self._acting[1])] if self._acting else []
-        return [Piece(feeds, *self._kinds[critics_only]), *acting]
+    def _pieces(self, session: tf.Session, feeds: Collection[Tensor], critics_only: bool = False) -> list[Subgraph]:
+        acting = [_lift(session, leaves(self._acting[0]), self._acting[1])] if self._acting else []
+        return [_lift(session, feeds, *self._kinds[critics_only]), *acting]
 
     def run(
         self,
@@ -81,10 +87,10 @@ class TrainingStep:
             arrays = [*map(np.asarray, feed.values()), *upcoming]
             shapes = [array.shape for array in arrays]
             if self._compiled is None:
-                self._compiled = _Compiled(session, self._pieces(feed), len(feed), shapes)
+                self._compiled = _Compiled(session, self._pieces(session, feed), len(feed), shapes)
             if shapes == self._compiled.shapes:
                 if critics_only not in self._compiled.steps:
-                    self._compiled.add(critics_only, self._pieces(feed, critics_only))
+                    self._compiled.add(critics_only, self._pieces(session, feed, critics_only))
                 return self._compiled(critics_only, arrays)
         return calls_of(session).run(feed, *self._kinds[critics_only])
 
@@ -108,12 +114,31 @@ def _is_float32(variable: Variable) -> bool:
     return variable.dtype.base_dtype == tf.float32
 
 
-def _variables_of(session: tf.Session, pieces: Sequence[Piece]) -> tuple[dict[str, Variable], dict[str, Variable]]:
+def _resource_variables(session: tf.Session) -> dict[str, Variable]:
+    variables = session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+    return {variable.name: variable for variable in variables if variable.op.type == "VarHandleOp"}
+
+
+def _lift(
+    session: tf.Session, feeds: Collection[Tensor], fetches: Sequence[Tensor], targets: Sequence[Operation] = ()
+) -> Subgraph:
+    inputs, outputs = ({str(index): tensor for index, tensor in enumerate(own)} for own in (feeds, fetches))
+    return Subgraph.lift(inputs, outputs, _resource_variables(session), _ALLOWED, targets)
+
+
+def _build(piece: Subgraph, fed: Sequence[Tensor], values: dict[str, Tensor]) -> list[Tensor]:
+    """The piece's fetches. `values` are those of the variables, and are updated in place."""
+    outputs = piece.build(dict(zip(piece.inputs, fed, strict=True)), values)
+    values |= {name: outputs.pop(name) for name in piece.weights if name in outputs}
+    return list(outputs.values())
+
+
+def _variables_of(session: tf.Session, pieces: Sequence[Subgraph]) -> tuple[dict[str, Variable], dict[str, Variable]]:
     """Those that the pieces write, and those that they only read."""
-    every = {variable.name: variable for variable in session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)}
-    used = dict.fromkeys(name for piece in pieces for name in piece.used)
-    written = {name: every[name] for name in used if name in pieces[0].written}
-    return written, {name: every[name] for name in used if name not in written}
+    every = _resource_variables(session)
+    used = {name: every[name] for piece in pieces for name in piece.weights}
+    written = {name: variable for name, variable in used.items() if name in pieces[0].outputs}
+    return written, {name: variable for name, variable in used.items() if name not in written}
 
 
 class _Compiled:
@@ -122,7 +147,7 @@ class _Compiled:
     It borrows the variables: their values are in its vectors until anything else uses the session.
     """
 
-    def __init__(self, session: Session, pieces: Sequence[Piece], fed: int, shapes: list[tuple[int, ...]]) -> None:
+    def __init__(self, session: Session, pieces: Sequence[Subgraph], fed: int, shapes: list[tuple[int, ...]]) -> None:
         self.shapes, self._session, self._fed = shapes, session, fed
         self.steps: dict[bool, tuple[Call, int]] = {}  # Each with the number of its fetches.
         self.prefetched: Prefetched | None = None
@@ -143,18 +168,24 @@ class _Compiled:
             assignments = map(tf.assign, changing, unflat(vectors[0].read_value(), changing))
             self._give_back = Call(session, [], [], [tf.group(list(assignments))], aside=True)
 
-    def add(self, critics_only: bool, pieces: Sequence[Piece]) -> None:
+    def add(self, critics_only: bool, pieces: Sequence[Subgraph]) -> None:
+        graph = self._session.graph
+        dtypes = [graph.get_tensor_by_name(name).dtype for piece in pieces for name in piece.inputs.values()]
+
         @tf2.function(jit_compile=True, autograph=False)
         def step(packed: Tensor) -> list[list[Tensor]]:
-            parts, fed = list(map(tf.reshape, tf.split(packed, self._sizes), self.shapes)), self._fed
+            shaped = map(tf.reshape, tf.split(packed, self._sizes), self.shapes)
+            parts, fed = list(map(tf.cast, shaped, dtypes)), self._fed
             values = {name: variable.read_value() for name, variable in self._unpacked.items()}
             for group, vector in zip(self._groups, self._vectors, strict=True):
                 values |= dict(zip(group, unflat(vector.read_value(), list(group.values())), strict=True))
-            results = [piece.build(own, values) for piece, own in zip(pieces, (parts[:fed], parts[fed:]), strict=False)]
+            results = [
+                _build(piece, own, values) for piece, own in zip(pieces, (parts[:fed], parts[fed:]), strict=False)
+            ]
             self._vectors[0].assign(flat([values[name] for name in self._groups[0]]))
             return results
 
-        with self._session.graph.as_default():
+        with graph.as_default():
             packed = tf.placeholder(tf.float32, [sum(self._sizes)])
             fetches, *acting = step(packed)
             call = Call(self._session, [packed], [*fetches, *(acting[0] if acting else [])], aside=True)

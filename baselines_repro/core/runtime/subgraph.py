@@ -4,7 +4,7 @@ This is how one loss is both run in place and compiled, and how a user's network
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,9 @@ GRADIENT_OPERATIONS = frozenset(
     SoftplusGrad
     """.split()  # noqa: SIM905
 )
+# Each with how many of its first inputs are variables that it writes.
+_WRITES = {"AssignVariableOp": 1, "ResourceApplyAdam": 3}
+WRITING_OPERATIONS = frozenset({"NoOp", *_WRITES})
 
 
 class NotPureError(ValueError):
@@ -56,10 +59,6 @@ def operations_behind(
     return [operation for operation in graph.get_operations() if operation in needed]
 
 
-def public_attributes(operation: Operation) -> dict[str, tf.AttrValue]:
-    return {name: value for name, value in operation.node_def.attr.items() if not name.startswith("_")}
-
-
 @dataclass(frozen=True)
 class Subgraph:
     nodes: tf.GraphDef  # A node comes after its inputs.
@@ -75,14 +74,21 @@ class Subgraph:
         outputs: Mapping[str, Tensor],
         variables: Mapping[str, Variable],
         allowed: Collection[str],
+        targets: Sequence[Operation] = (),
     ) -> "Subgraph":
-        """All that computes `outputs` from `inputs` and `variables`, which must be only `allowed` operations."""
+        """All that computes `outputs` from `inputs` and `variables`, which must be only `allowed` operations.
+
+        Where WRITING_OPERATIONS are allowed, `targets` run too. Variables are read and written in the order in which
+        the operations were built, and each written variable's new value is one more output, under the variable's name.
+        """
         handles = {variable.op.outputs[0].name: name for name, variable in variables.items()}
-        operations = operations_behind(outputs.values(), {*handles, *_names(inputs).values()})
-        nodes = tf.GraphDef(node=[node for operation in operations for node in _pure_nodes(operation, allowed)])
-        read = [name for node in nodes.node for name in node.input]
-        weights = {handles[name]: name for name in read if name in handles}
-        return cls(nodes, _names(inputs), _names(outputs), weights)
+        given, may_write = {*handles, *_names(inputs).values()}, WRITING_OPERATIONS.issubset(allowed)
+        operations = operations_behind([*outputs.values(), *targets], given, follow_control=may_write)
+        nodes = [node for operation in operations for node in _pure_nodes(operation, allowed) if node.op != "NoOp"]
+        used = {*_names(outputs).values(), *(name for node in nodes for name in node.input)}
+        weights = {name: handle for handle, name in handles.items() if handle in used}
+        written = {handles[handle]: handle for node in nodes for handle in node.input[: _WRITES.get(node.op, 0)]}
+        return cls(tf.GraphDef(node=nodes), _names(inputs), _names(outputs) | written, weights)
 
     def build(
         self, inputs: Mapping[str, Tensor], weights: Mapping[str, Tensor], most_numbers: float = math.inf
@@ -92,7 +98,12 @@ class Subgraph:
         tensors |= {known_as: weights[name] for name, known_as in self.weights.items()}
         graph, room = tf.get_default_graph(), most_numbers
         for node in self.nodes.node:
-            operation = graph.create_op(node.op, [tensors[name] for name in node.input], attrs=dict(node.attr))
+            arguments = [tensors[name] for name in node.input]
+            if node.op in _WRITES:
+                new = _adam(*arguments) if node.op == "ResourceApplyAdam" else arguments[1:]
+                tensors.update(zip(node.input, new, strict=False))
+                continue
+            operation = graph.create_op(node.op, arguments, attrs=dict(node.attr))
             tensors |= {f"{node.name}:{index}": output for index, output in enumerate(operation.outputs)}
             if most_numbers < math.inf and node.op != "Identity":
                 room -= sum(_size(output) for output in operation.outputs)
@@ -114,6 +125,14 @@ class Subgraph:
         return cls(nodes, description["inputs"], description["outputs"], description["weights"])
 
 
+def _adam(weights: Tensor, mean: Tensor, variance: Tensor, *scalars_and_gradient: Tensor) -> list[Tensor]:
+    beta1_power, beta2_power, learning_rate, beta1, beta2, epsilon, gradient = scalars_and_gradient
+    mean += (gradient - mean) * (1 - beta1)
+    variance += (tf.square(gradient) - variance) * (1 - beta2)
+    rate = learning_rate * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
+    return [weights - rate * mean / (tf.sqrt(variance) + epsilon), mean, variance]
+
+
 def _names(tensors: Mapping[str, Tensor]) -> dict[str, str]:
     return {name: tensor.name for name, tensor in tensors.items()}
 
@@ -124,9 +143,9 @@ def _size(tensor: Tensor) -> float:
 
 def _pure_nodes(operation: Operation, allowed: Collection[str]) -> list[tf.NodeDef]:
     """The operation as it is when a variable's handle stands for its value."""
-    attributes = public_attributes(operation)
+    attributes = {name: value for name, value in operation.node_def.attr.items() if not name.startswith("_")}
     name, inputs = operation.name, [tensor.name for tensor in operation.inputs]
-    for dependency in operation.control_inputs:  # Among pure operations the order does not matter, so it is dropped.
+    for dependency in operation.control_inputs:  # The nodes' own order stands in for these.
         if dependency.type not in allowed and dependency.type != "ReadVariableOp":
             raise NotPureError(f"the operation {dependency.type}")
     if operation.type == "ReadVariableOp":
