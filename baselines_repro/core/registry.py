@@ -122,6 +122,12 @@ def algorithm_module(name: str, submodule: str | None = None) -> ModuleType:
     return importlib.import_module(f"{module.rpartition('.')[0]}.{submodule}" if submodule else module)
 
 
+def model_class(algorithm: str) -> Any:
+    """Stable Baselines' class for an algorithm."""
+    name = CLASSES[algorithm]
+    return getattr(importlib.import_module(EXPORTS[name]), name)
+
+
 def defaults_for(name: str, env_type: str) -> dict[str, Any]:
     """What `run` changes from the defaults of an algorithm's `learn`, on this type of task."""
     package = algorithm_module(name).__package__

@@ -10,13 +10,13 @@ import numpy as np
 
 from baselines_repro.common import cg
 from baselines_repro.core.envs import running_stats
-from baselines_repro.core.experience import returns
+from baselines_repro.core.experience import rollout
 from baselines_repro.legacy.openai import console_util, dataset, math_util, misc_util
 from baselines_repro.legacy.stable.renaming import renamed
 
 discount = renamed(math_util.discount, "vector")
 discount_with_boundaries = renamed(math_util.discount_with_boundaries, "rewards episode_starts")
-explained_variance = renamed(returns.explained_variance, "y_pred y_true")
+explained_variance = renamed(rollout.explained_variance, "y_pred y_true")
 explained_variance_2d = renamed(math_util.explained_variance_2d, "y_pred y_true")
 boolean_flag = renamed(misc_util.boolean_flag, "parser name default help_msg")
 conjugate_gradient = renamed(cg.cg, "f_ax b_vec")
