@@ -137,11 +137,9 @@ def learn(
         bootstrap_time_limits=bootstrap_time_limits,
         compile_updates=compile_updates,
     )
-    evaluating = None
-    if eval_freq is not None:
-        evaluating = evaluation.Config(
-            eval_freq=eval_freq, n_eval_episodes=n_eval_episodes, eval_std=eval_std, final_evaluation=final_evaluation
-        )
+    evaluating = evaluation.Config(
+        eval_freq=eval_freq, n_eval_episodes=n_eval_episodes, eval_std=eval_std, final_evaluation=final_evaluation
+    )
     if (known := _network_settings(network)) is not None:
         check.refuse_unknown(network_kwargs, known, "bdq or of its network", inspect.signature(learn).parameters)
     branches = math.prod(as_vec_env(env).action_space.shape or ())

@@ -113,10 +113,8 @@ def learn_continuous_tasks(*args: object, **kwargs: object) -> ActWrapper:
     horizon = check.count("max_timesteps", settings["max_timesteps"])
     if callable(settings["lr"]):
         raise UsageError("A run that is counted in episodes has no share that remains, so lr must be a number.")
-    config, evaluating = branching.Config.of(settings), None
-    if settings["eval_freq"] is not None:
-        scoring = {name: settings[name] for name in ("eval_freq", "n_eval_episodes", "eval_std", "final_evaluation")}
-        evaluating = evaluation.Config(**scoring, restore_best=not keeps_statistics)
+    config = branching.Config.of(settings)
+    evaluating = evaluation.Config.of(settings, restore_best=not keeps_statistics)
     others = {name: settings[name] for name in ("seed", "num_cpu", "load_path", "print_freq", "callback")}
     training = Training(settings["env"], settings["q_func"], config, evaluating, horizon, **others)
     if not episodes:

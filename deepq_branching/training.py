@@ -32,7 +32,7 @@ class Training:
         env: Env | VecEnv,
         q_func: QFunc,
         config: branching.Config,
-        evaluating: evaluation.Config | None,
+        evaluating: evaluation.Config,
         horizon: float,
         *,
         seed: int | None,
@@ -66,7 +66,7 @@ class Training:
             own.append(CallBeforeSteps(self._callback, agent, self.act, self._given_env, steps))
         if self._print_freq:
             own.append(EveryEpisodes(agent, self._print_freq, lambda _: agent.log(agent.episodes)))
-        if self._evaluating:
+        if self._evaluating.eval_freq:
             own.append(evaluation.Evaluation(agent, self._evaluating, report))
         agent.plan(likely_steps)
         Loop(EnvRunner(self.venv), agent, steps, [*own, *hooks], self.act.save).run()

@@ -12,9 +12,10 @@ from baselines_repro.core.algorithms.dqn.agent import Agent
 from baselines_repro.core.checkpoints.archive import write_archive
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.episode_stats import RECENT_EPISODES
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.session import building
-from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop
+from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.deepq.act_wrapper import ActWrapper
 
 Callback = Callable[[dict[str, Any], dict[str, Any]], object]

@@ -138,8 +138,8 @@ def learn(
     total_timesteps: Train for this many steps, rounded down to whole iterations.
     modes: This is a function from one observation to its mode's number, or its name as `module:function`. Without one,
         modes are discovered from `info["contact_force"]`.
-    horizon, episodes_per_iteration: An iteration has `horizon` times `episodes_per_iteration` steps. The task ends its
-        own episodes.
+    horizon: An iteration counts this many steps for each episode. The task still ends its own episodes.
+    episodes_per_iteration: An iteration has this many times `horizon` steps.
     num_layers: The policy and the Q-network each have this many hidden layers.
     num_hidden: Each hidden layer has this many units.
     record_interval: Keep the rollouts of the first iteration and of every so many, in the log folder's `rollouts/`.

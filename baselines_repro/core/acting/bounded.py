@@ -7,7 +7,7 @@ A dimension whose bounds are equal has that one value, and is no part of the dis
 import math
 import re
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -16,21 +16,21 @@ from baselines_repro.core.acting.flow import LOGSTD_RANGE, Flow
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.spaces import as_gymnasium, short_name
 
-# Before tanh. A draw beyond the `edge`, which is at 6.1 there, is scored as if on it. With a centre further out that
-# would be every draw, each far less likely than it really was, and the loss would blow up.
+# The range of the centre, before tanh. A draw beyond `edge` (6.1 before tanh) is scored as if it were on the edge.
+# A centre further out would put every draw there, scored as far less likely than it was, and the loss would blow up.
 CENTRE_RANGE = (-5.0, 5.0)
-_WIDEST = 1e30  # Wider bounds stand for none.
+_WIDEST = 1e30  # Wider bounds count as infinite.
 _lgamma = np.vectorize(math.lgamma, [float])
 
 
 class Bounded(ABC):
-    """It stands in for a Sampler, but has no `logstd` beside its head, and its noise is not added to that."""
+    """It stands in for a Sampler, but has no `logstd` beside its head, and does not add its noise to the head."""
 
     name: ClassVar[str]
     # An action nearer to a bound than this counts as being here, which keeps its log-probability finite.
     edge: ClassVar[float] = 1 - 1e-5
 
-    def __init__(self, space: Any) -> None:
+    def __init__(self, space: spaces.Box) -> None:
         low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
         if not np.all((low > -_WIDEST) & (high < _WIDEST)) or np.all(low == high):
             raise UsageError(
@@ -39,10 +39,10 @@ class Bounded(ABC):
             )
         self.space, self.free = space, np.flatnonzero(low < high)
         self.dimensions = len(self.free)
-        # For each number in an action, the dimension that moves it. Any will do for one that has no reach.
+        # For each number in an action, the dimension that moves it. Any will do for one that has no half_range.
         self.moved_by = np.maximum(np.cumsum(low < high) - 1, 0)
-        self.middle, self.reach = np.array([(high + low) / 2, (high - low) / 2], np.float32)
-        self.log_stretch = float(np.log(self.reach[self.free]).sum())
+        self.middle, self.half_range = np.array([(high + low) / 2, (high - low) / 2], np.float32)
+        self.log_stretch = float(np.log(self.half_range[self.free]).sum())
 
     def choose(self, head: np.ndarray) -> np.ndarray:
         return self._stretched(self._centre(*self.parameters(head)))
@@ -53,14 +53,14 @@ class Bounded(ABC):
     def neglogp(self, head: np.ndarray, logstd: None, actions: np.ndarray) -> np.ndarray:
         return -self.log_density(self.parameters(head), actions)
 
-    def log_density(self, parameters: Any, actions: np.ndarray) -> np.ndarray:
+    def log_density(self, parameters: list[np.ndarray], actions: np.ndarray) -> np.ndarray:
         """In the task's units. It starts from the same rounded actions as the loss does, so that the two agree."""
         offsets = actions.reshape(len(actions), -1).astype(np.float32) - self.middle
-        units = offsets.take(self.free, axis=1) / self.reach[self.free]
+        units = offsets.take(self.free, axis=1) / self.half_range[self.free]
         return self._log_density(units.clip(-self.edge, self.edge).astype(float), *parameters) - self.log_stretch
 
     def _stretched(self, units: np.ndarray) -> np.ndarray:
-        actions = self.middle + self.reach * units.clip(-self.edge, self.edge).take(self.moved_by, axis=1)
+        actions = self.middle + self.half_range * units.clip(-self.edge, self.edge).take(self.moved_by, axis=1)
         # In a narrow Box far from 0, rounding alone can pass a bound.
         return actions.astype(np.float32).reshape(-1, *self.space.shape).clip(self.space.low, self.space.high)
 
@@ -125,7 +125,7 @@ class RealNVP(Bounded):
 
     name = "real_nvp"
 
-    def __init__(self, space: Any) -> None:
+    def __init__(self, space: spaces.Box) -> None:
         super().__init__(space)
         self.flow = Flow(self.dimensions)
 
@@ -160,7 +160,7 @@ _NAMES = ("gaussian", *BOUNDED)
 _SPELLINGS = {name.replace("_", ""): name for name in _NAMES} | {"normal": "gaussian"}
 
 
-def distribution_name(distribution: Any) -> str:
+def distribution_name(distribution: object) -> str:
     """What the setting `distribution` names, however it is spelt."""
     name = _SPELLINGS.get(re.sub(r"[-_ ]", "", str(distribution).lower()))
     if name is None:
@@ -168,7 +168,7 @@ def distribution_name(distribution: Any) -> str:
     return name
 
 
-def bounded_sampler(distribution: str | None, action_space: Any) -> Bounded | None:
+def bounded_sampler(distribution: str | None, action_space: spaces.Space) -> Bounded | None:
     """For the setting `distribution`. None for the usual one of these actions."""
     if distribution is None:
         return None

@@ -23,7 +23,9 @@ class EpsilonGreedy:
     If it is `masked`, an action whose value is minus infinity is illegal. That is for Discrete actions.
     """
 
-    def __init__(self, space: Any, epsilon: float = 0.0, masked: bool = False) -> None:
+    def __init__(
+        self, space: spaces.Discrete | spaces.MultiDiscrete, epsilon: float = 0.0, masked: bool = False
+    ) -> None:
         self.space, self.epsilon, self.masked = space, epsilon, masked
         self._best = Categorical(space).choose
         self.sizes = space.n if isinstance(space, spaces.Discrete) else space.nvec
@@ -39,8 +41,8 @@ class EpsilonGreedy:
         if not explores.any():
             return actions
         if self.masked:
-            lots = np.where(head == -np.inf, -np.inf, generator.random(head.shape))
-            return np.where(explores, self._best(lots), actions)
+            scores = np.where(head == -np.inf, -np.inf, generator.random(head.shape))
+            return np.where(explores, self._best(scores), actions)
         return np.where(explores, generator.integers(self.sizes, size=actions.shape) + self.space.start, actions)
 
     def describe(self) -> dict[str, Any]:
@@ -50,7 +52,7 @@ class EpsilonGreedy:
 class Bins:
     """A bounded Box as a branch for each dimension, with `count` evenly spaced values from its low to its high."""
 
-    def __init__(self, space: Any, count: int, epsilon: float = 0.0, std: float = 0.0) -> None:
+    def __init__(self, space: spaces.Box, count: int, epsilon: float = 0.0, std: float = 0.0) -> None:
         self.space, self.count, self.std = space, count, std
         self.indices = EpsilonGreedy(spaces.MultiDiscrete([count] * space.low.size), epsilon)
         self._low = space.low.astype(float).ravel()
@@ -74,7 +76,7 @@ class Bins:
     def blur(self, generator: np.random.Generator, indices: np.ndarray, std: float) -> np.ndarray:
         """The bins' actions plus Gaussian noise, given that the result rounds to some bin.
 
-        The original drew until it did, which can take for ever. Inverting the distribution gives the same in one go.
+        The original drew until the result did, which can take for ever. The inverse CDF needs only one draw.
         """
         if not std:
             return self.actions_at(indices)
@@ -92,18 +94,21 @@ class Bins:
 class Squashed:
     """A Gaussian through tanh, stretched over a Box. If not `gaussian`, the head is an action from -1 to 1 already."""
 
-    def __init__(self, space: Any, gaussian: bool = True) -> None:
+    def __init__(self, space: spaces.Box, gaussian: bool = True) -> None:
         self.space, self.gaussian = space, gaussian
-        self._middle, self._reach = (space.high / 2 + space.low / 2).ravel(), (space.high / 2 - space.low / 2).ravel()
+        self._middle, self._half_range = (
+            (space.high / 2 + space.low / 2).ravel(),
+            (space.high / 2 - space.low / 2).ravel(),
+        )
 
     def stretch(self, actions: np.ndarray) -> np.ndarray:
         """[B, D] from -1 to 1 -> [B, *space.shape] in the task's units."""
-        return for_env((self._middle + self._reach * actions).reshape(-1, *self.space.shape), self.space)
+        return for_env((self._middle + self._half_range * actions).reshape(-1, *self.space.shape), self.space)
 
     def choose(self, head: np.ndarray) -> np.ndarray:
         return self.stretch(np.tanh(head) if self.gaussian else head)
 
-    def sample(self, generator: np.random.Generator, head: np.ndarray, logstd: Any) -> np.ndarray:
+    def sample(self, generator: np.random.Generator, head: np.ndarray, logstd: np.ndarray) -> np.ndarray:
         if not self.gaussian:
             raise UsageError(
                 "This policy draws its actions with code that its file does not hold. Act deterministically."
@@ -120,7 +125,7 @@ class Deterministic:
     A batch takes one draw of the noise after another. `noise` is False for any that a file could not hold.
     """
 
-    def __init__(self, space: Any, noise: Any) -> None:
+    def __init__(self, space: spaces.Box, noise: Any) -> None:
         self.space, self._noise, self._squashed = space, noise, Squashed(space)
 
     def choose(self, head: np.ndarray) -> np.ndarray:

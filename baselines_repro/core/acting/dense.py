@@ -1,4 +1,4 @@
-"""Plain dense networks without TensorFlow. For a network this small, calling that costs ten times the arithmetic."""
+"""Plain dense networks in NumPy. For a network this small, calling TensorFlow costs ten times the arithmetic."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -101,5 +101,5 @@ class DenseNetwork:
         self.value = DenseStack(layout["value"], weights)
         self.logstd = layout["logstd"] and weights[layout["logstd"]]
 
-    def __call__(self, observations: np.ndarray, state: Any = None, starts: Any = None) -> Prediction:
+    def __call__(self, observations: np.ndarray, state: object = None, starts: object = None) -> Prediction:
         return Prediction(self.head(observations), self.logstd, self.value(observations)[:, 0])

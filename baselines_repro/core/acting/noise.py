@@ -1,10 +1,11 @@
-"""Noise for exploring. That on actions draws from NumPy's global generator, as the originals' did."""
+"""Noise for exploring. Noise on actions draws from NumPy's global generator, as the originals' did."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
@@ -47,7 +48,7 @@ class ActionNoise(ABC):
 
 
 class NormalActionNoise(ActionNoise):
-    def __init__(self, mean: Any, sigma: Any) -> None:
+    def __init__(self, mean: ArrayLike, sigma: ArrayLike) -> None:
         self._mu, self._sigma = np.asarray(mean, float), np.asarray(sigma, float)
 
     def __call__(self) -> np.ndarray:
@@ -62,7 +63,14 @@ class OrnsteinUhlenbeckActionNoise(ActionNoise):
 
     noise_prev: np.ndarray
 
-    def __init__(self, mean: Any, sigma: Any, theta: float = 0.15, dt: float = 1e-2, initial_noise: Any = None) -> None:
+    def __init__(
+        self,
+        mean: ArrayLike,
+        sigma: ArrayLike,
+        theta: float = 0.15,
+        dt: float = 1e-2,
+        initial_noise: np.ndarray | None = None,
+    ) -> None:
         self._mu, self._sigma = np.asarray(mean, float), np.asarray(sigma, float)
         self._theta, self._dt, self.initial_noise = theta, dt, initial_noise
         self.reset()
@@ -80,8 +88,10 @@ class OrnsteinUhlenbeckActionNoise(ActionNoise):
         return f"OrnsteinUhlenbeckActionNoise(mu={self._mu}, sigma={self._sigma})"
 
 
-def with_noise(actions: np.ndarray, noise: Any, bounds: tuple[float, float] = (-1, 1)) -> np.ndarray:
-    """[B, D], plus one draw. That has a row for each action, or else one for them all."""
+def with_noise(
+    actions: np.ndarray, noise: Callable[[], ArrayLike] | None, bounds: tuple[float, float] = (-1, 1)
+) -> np.ndarray:
+    """[B, D], plus one draw. The draw has a row for each action, or else one for them all."""
     if noise is None:
         return actions
     draw = np.asarray(noise())
@@ -89,7 +99,7 @@ def with_noise(actions: np.ndarray, noise: Any, bounds: tuple[float, float] = (-
     return np.clip(actions + (draw if len(draw) == len(actions) else draw[0]), *bounds).astype(np.float32)
 
 
-def check_noises(action_noise: Any, param_noise: Any = None) -> None:
+def check_noises(action_noise: object, param_noise: object = None) -> None:
     if action_noise is not None and not (callable(action_noise) and hasattr(action_noise, "reset")):
         raise UsageError(f"action_noise is such as a NormalActionNoise from the noise module, not {action_noise!r}.")
     if param_noise is not None and not hasattr(param_noise, "adapt"):

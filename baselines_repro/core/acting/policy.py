@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.acting.sampling import MaskedCategorical, sampler_for
 from baselines_repro.core.errors import UsageError
@@ -30,8 +31,8 @@ class Policy:
     def __init__(
         self,
         forward: Forward,
-        observation_space: Any,
-        action_space: Any,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
         generator: np.random.Generator,
         sampler: Any = None,
     ) -> None:
@@ -42,7 +43,11 @@ class Policy:
         self.generator = generator
 
     def step(
-        self, observations: Nest, state: Any = None, starts: Any = None, deterministic: bool = False
+        self,
+        observations: Nest,
+        state: np.ndarray | None = None,
+        starts: ArrayLike | None = None,
+        deterministic: bool = False,
     ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
         """Batches of unclipped actions, values, next states and negative log-probabilities."""
         return self.step_from(self.evaluate(observations, state, starts), deterministic)
@@ -54,19 +59,25 @@ class Policy:
         neglogp = self.sampler.neglogp(prediction.head, prediction.logstd, actions)
         return actions, prediction.values, prediction.state, neglogp
 
-    def evaluate(self, observations: Nest, state: Any = None, starts: Any = None) -> Prediction:
+    def evaluate(
+        self, observations: Nest, state: np.ndarray | None = None, starts: ArrayLike | None = None
+    ) -> Prediction:
         return self.forward(as_batch(self.observation_space, observations)[0], state, starts)
 
-    def value(self, observations: Nest, state: Any = None, starts: Any = None) -> np.ndarray:
+    def value(self, observations: Nest, state: np.ndarray | None = None, starts: ArrayLike | None = None) -> np.ndarray:
         return self.evaluate(observations, state, starts).values
 
-    def parameters(self, observations: Nest, state: Any = None, starts: Any = None) -> Any:
+    def parameters(self, observations: Nest, state: np.ndarray | None = None, starts: ArrayLike | None = None) -> Any:
         """Batches of probabilities, or of means and standard deviations."""
         head, logstd, *_ = self.evaluate(observations, state, starts)
         return self.sampler.parameters(head, logstd)
 
     def predict(
-        self, observations: Nest, state: Any = None, starts: Any = None, deterministic: bool = True
+        self,
+        observations: Nest,
+        state: np.ndarray | None = None,
+        starts: ArrayLike | None = None,
+        deterministic: bool = True,
     ) -> tuple[np.ndarray, Any]:
         """Actions within their bounds, one for one observation, and the next state."""
         batch, single = as_batch(self.observation_space, observations)
@@ -79,7 +90,7 @@ class Policy:
         return self.sampler.sample(self.generator, prediction.head, prediction.logstd)
 
 
-def for_env(actions: np.ndarray, space: Any, single: bool = False) -> np.ndarray:
+def for_env(actions: np.ndarray, space: spaces.Space, single: bool = False) -> np.ndarray:
     """The nearest batch of actions that is in the space, or with `single` its only one."""
     if isinstance(space, spaces.Box):
         actions = np.minimum(np.maximum(actions, space.low), space.high)
@@ -90,7 +101,9 @@ def for_env(actions: np.ndarray, space: Any, single: bool = False) -> np.ndarray
     return actions[0] if single else actions
 
 
-def recurrent_inputs(rows: int, state: Any, starts: Any, initial_state: Any) -> tuple[np.ndarray, np.ndarray]:
+def recurrent_inputs(
+    rows: int, state: ArrayLike | None, starts: ArrayLike | None, initial_state: ArrayLike
+) -> tuple[np.ndarray, np.ndarray]:
     """A state and episode starts for this many rows, whatever number of environments the policy was trained on."""
     fresh = np.asarray(initial_state)[:1]
     state = np.asarray(fresh if state is None else state)

@@ -19,58 +19,56 @@ from baselines_repro.core.spaces import short_name
 class Sampler(ABC):
     """Shapes: `head` and noise are [B, width], actions are [B, *space.shape]."""
 
+    space: spaces.Space
     width: int
 
-    def __init__(self, space: Any) -> None:
-        self.space = space
-
     @abstractmethod
-    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray: ...
+    def noise(
+        self, generator: np.random.Generator, shape: tuple[int, ...], logstd: np.ndarray | None
+    ) -> np.ndarray: ...
 
     @abstractmethod
     def choose(self, scores: np.ndarray) -> np.ndarray: ...
 
-    def sample(self, generator: np.random.Generator, head: np.ndarray, logstd: Any) -> np.ndarray:
+    def sample(self, generator: np.random.Generator, head: np.ndarray, logstd: np.ndarray | None) -> np.ndarray:
         return self.choose(head + self.noise(generator, head.shape, logstd))
 
     @abstractmethod
-    def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray: ...
+    def neglogp(self, head: np.ndarray, logstd: np.ndarray | None, actions: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
-    def parameters(self, head: np.ndarray, logstd: Any) -> Any:
+    def parameters(self, head: np.ndarray, logstd: np.ndarray | None) -> Any:
         """The distribution in its usual terms: probabilities, or the mean and the standard deviation."""
 
 
 class Gaussian(Sampler):
-    def __init__(self, space: Any) -> None:
-        super().__init__(space)
-        self.width = math.prod(space.shape)
+    def __init__(self, space: spaces.Box) -> None:
+        self.space, self.width = space, math.prod(space.shape)
         self._is_vector = len(space.shape) == 1
 
-    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray:
+    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: np.ndarray | None) -> np.ndarray:
         return generator.standard_normal(shape, np.float32) * np.exp(logstd)
 
     def choose(self, scores: np.ndarray) -> np.ndarray:
         return scores if self._is_vector else scores.reshape(-1, *self.space.shape)
 
-    def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray:
+    def neglogp(self, head: np.ndarray, logstd: np.ndarray | None, actions: np.ndarray) -> np.ndarray:
         deviations = (actions.reshape(head.shape) - head) / np.exp(logstd)
         return np.sum(0.5 * deviations**2 + logstd + 0.5 * math.log(2 * math.pi), axis=-1)
 
-    def parameters(self, head: np.ndarray, logstd: Any) -> Any:
+    def parameters(self, head: np.ndarray, logstd: np.ndarray | None) -> Any:
         return [head, np.exp(logstd) + np.zeros_like(head)]
 
 
 class Categorical(Sampler):
     """Discrete and MultiDiscrete actions, by the Gumbel-max trick."""
 
-    def __init__(self, space: Any) -> None:
-        super().__init__(space)
+    def __init__(self, space: spaces.Discrete | spaces.MultiDiscrete) -> None:
         sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-        self.width = int(sizes.sum())
+        self.space, self.width = space, int(sizes.sum())
         self._parts = [slice(end - size, end) for size, end in zip(sizes, sizes.cumsum(), strict=True)]
 
-    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray:
+    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: np.ndarray | None) -> np.ndarray:
         return generator.gumbel(size=shape)
 
     def choose(self, scores: np.ndarray) -> np.ndarray:
@@ -79,13 +77,13 @@ class Categorical(Sampler):
         choices = np.stack([scores[:, part].argmax(axis=1) for part in self._parts], axis=1)
         return choices.reshape(-1, *self.space.shape) + self.space.start
 
-    def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray:
+    def neglogp(self, head: np.ndarray, logstd: np.ndarray | None, actions: np.ndarray) -> np.ndarray:
         choices = (actions - self.space.start).astype(int).reshape(len(head), -1)
         rows = np.arange(len(head))
         chosen = [_log_softmax(head[:, part])[rows, choices[:, index]] for index, part in enumerate(self._parts)]
         return -np.sum(chosen, axis=0)
 
-    def parameters(self, head: np.ndarray, logstd: Any) -> Any:
+    def parameters(self, head: np.ndarray, logstd: np.ndarray | None) -> Any:
         probabilities = [np.exp(_log_softmax(head[:, part])) for part in self._parts]
         return probabilities if self.space.shape else probabilities[0]
 
@@ -104,24 +102,23 @@ def _log_softmax(logits: np.ndarray) -> np.ndarray:
 
 
 class Bernoulli(Sampler):
-    def __init__(self, space: Any) -> None:
-        super().__init__(space)
-        self.width = math.prod(space.shape)
+    def __init__(self, space: spaces.MultiBinary) -> None:
+        self.space, self.width = space, math.prod(space.shape)
 
-    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray:
+    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: np.ndarray | None) -> np.ndarray:
         return generator.logistic(size=shape)
 
     def choose(self, scores: np.ndarray) -> np.ndarray:
         return (scores > 0).astype(self.space.dtype).reshape(-1, *self.space.shape)
 
-    def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray:
+    def neglogp(self, head: np.ndarray, logstd: np.ndarray | None, actions: np.ndarray) -> np.ndarray:
         return np.sum(np.logaddexp(0, head) - head * actions.reshape(head.shape), axis=-1)
 
-    def parameters(self, head: np.ndarray, logstd: Any) -> Any:
+    def parameters(self, head: np.ndarray, logstd: np.ndarray | None) -> Any:
         return np.exp(-np.logaddexp(0, -head))
 
 
-def sampler_for(space: Any) -> Sampler:
+def sampler_for(space: spaces.Space) -> Sampler:
     match space:
         case spaces.Box():
             return Gaussian(space)
@@ -136,6 +133,6 @@ def sampler_for(space: Any) -> Sampler:
 
 
 def noise_generator(rank: int) -> np.random.Generator:
-    """A rank's own stream for exploring. It follows NumPy's global seed, without using up any of that stream."""
+    """A rank's own generator for exploring. It follows NumPy's global seed, without drawing from the global one."""
     _, key, position, *_ = np.random.get_state()
     return np.random.default_rng(np.random.SeedSequence([*np.asarray(key).tolist(), int(position)], spawn_key=[rank]))

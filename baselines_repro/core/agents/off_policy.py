@@ -1,23 +1,26 @@
 """What the agents that learn from replay share. For the loop, an update is as a rule one step of one environment."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
-from baselines_repro.core.envs.vector.base import VecStep, vec_layers
+from baselines_repro.core.envs.vector.base import VecEnv, VecStep, vec_layers
+from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.episode_stats import RECENT_EPISODES
 from baselines_repro.core.launch import launched_size
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.settings import BaseConfig, setting
 from baselines_repro.core.training import finite
-from baselines_repro.core.training.loop import RECENT_EPISODES, Agent, Hook, Loop
+from baselines_repro.core.training.loop import Agent, Hook, Loop
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,34 +38,36 @@ class Config(BaseConfig):
 
 
 class Memory:
-    """A replay buffer as an agent uses it. With a `normalizer`, it is given the steps from before that."""
+    """A replay buffer as an agent uses it. If there is a `normalizer`, the buffer stores unnormalised steps."""
 
-    normalizer: Any = None
+    normalizer: VecNormalize | None = None
 
     def __init__(self, buffer: Any) -> None:
         self.buffer = buffer
 
-    def add(self, before: Nest, action: Any, reward: float, after: Nest, done: float, info: dict[str, Any]) -> None:
+    def add(
+        self, before: Nest, action: ArrayLike, reward: float, after: Nest, done: float, info: dict[str, Any]
+    ) -> None:
         self.buffer.add(before, action, reward, after, done)
 
     def can_sample(self, batch_size: int) -> bool:
         return len(self.buffer) >= batch_size
 
-    def sample(self, batch_size: int, **settings: Any) -> tuple:
+    def sample(self, batch_size: int, **settings: float) -> tuple:
         return self.buffer.sample(batch_size, **settings)
 
 
 def row_of(batch: Nest, index: int = 0) -> Nest:
-    """A copy, in no more precision than a network takes."""
+    """A copy of one row, in no more precision than a network takes."""
 
-    def copied(part: Any) -> np.ndarray:
+    def copied(part: ArrayLike) -> np.ndarray:
         row = np.asarray(part)[index]
         return np.array(row, np.float32 if row.dtype == float else None)
 
     return map_nest(copied, batch)
 
 
-def _keeps_final_observations(env: Any) -> bool:
+def _keeps_final_observations(env: VecEnv) -> bool:
     """A user's own vector wrapper would pass on those of the layer below it, unprocessed."""
     return all("final_observations" in dir(layer) or isinstance(layer, VecObserver) for layer in vec_layers(env))
 
@@ -72,7 +77,7 @@ class ReplayAgent(Agent, ABC):
 
     reward_scale = 1.0  # of what is stored
 
-    def __init__(self, env: Any, memory: Memory, bootstrap_time_limits: bool, steps_before: int = 0) -> None:
+    def __init__(self, env: VecEnv, memory: Memory, bootstrap_time_limits: bool, steps_before: int = 0) -> None:
         self.ranks, self.memory = Ranks(), memory
         self._source = memory.normalizer.venv if memory.normalizer else env
         self._has_finals, self._bootstrap = _keeps_final_observations(self._source), bootstrap_time_limits
@@ -82,8 +87,8 @@ class ReplayAgent(Agent, ABC):
         self.episode_rewards = [0.0]  # The last is of the episode under way.
         self.episode_successes: list[float] = []
         # The latest step, as it was stored.
-        self.before: Nest = None
-        self.after: Nest = None
+        self.before: Any = None
+        self.after: Any = None
         self.action: Any = None
         self.reward, self.done = 0.0, False
         self.info: dict[str, Any] = {}
@@ -172,7 +177,7 @@ class EveryEpisodes(Hook):
     def __init__(self, agent: ReplayAgent, interval: int, function: Callable[[Loop], object], offset: int = 0) -> None:
         self._agent, self._interval, self._function, self._offset = agent, interval, function, offset
 
-    def on_update(self, loop: Loop, stats: Any) -> None:
+    def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         if self._agent.done and (self._agent.episodes + self._offset) % self._interval == 0:
             self._function(loop)
 

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 import psutil
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.errors import UsageError
 
 
 def check_memory(needed: int, what: str) -> None:
-    """Refuse now what the system would grant, and then kill the process for once it had been filled."""
+    """Refuse an allocation now, since the system would grant it and later kill the process as it filled."""
     if needed > (available := psutil.virtual_memory().available):
         raise UsageError(
             f"{what} needs {needed / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB of memory is available. "
@@ -28,7 +29,7 @@ class Column:
     def allocate(self) -> None:
         self._rows = np.zeros((self._capacity, *self._rows.shape[1:]), self._rows.dtype)
 
-    def checked(self, value: Any) -> np.ndarray:
+    def checked(self, value: ArrayLike) -> np.ndarray:
         """The value as an array that `write` will take."""
         array = np.asarray(value)
         if array.shape != self._shape:
@@ -40,7 +41,7 @@ class Column:
             array = array.reshape(self._shape)
         return array
 
-    def write(self, slot: Any, array: np.ndarray) -> None:
+    def write(self, slot: int | slice, array: np.ndarray) -> None:
         self._make_room_for(array)
         self._rows[slot] = array[()]
 

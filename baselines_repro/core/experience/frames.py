@@ -1,11 +1,12 @@
 """Stacks of frames in a replay buffer, each frame kept once.
 
-Sharing is found by comparing pixels, so it needs no word of how the frames were stacked, and is right for any images.
+Sharing is found by comparing pixels, so it is right for any images, however their frames were stacked.
 """
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.columns import Column, check_memory
@@ -123,7 +124,7 @@ class StackColumn(Column):
         super().allocate()
         self._pool.allocate()
 
-    def checked(self, value: Any) -> np.ndarray:
+    def checked(self, value: ArrayLike) -> np.ndarray:
         array = super().checked(value)
         if not np.can_cast(array.dtype, self._pool.dtype, "same_kind" if array.dtype.kind == "f" else "safe"):
             raise UsageError(f"This replay buffer holds images of {self._pool.dtype}, so it cannot take {array.dtype}.")

@@ -5,9 +5,10 @@ stores relabelled copies once an episode has ended, which is `HindsightCopies`. 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.experience.columns import check_memory
@@ -112,7 +113,7 @@ class HindsightBuffer:
         self._episodes, self._infos = map_nest(padded, (state["episodes"], state["infos"]))
 
 
-def _numbers(value: Any) -> np.ndarray | None:
+def _numbers(value: object) -> np.ndarray | None:
     try:
         array = np.asarray(value)
     except ValueError:  # Its rows are of unequal lengths.
@@ -120,20 +121,27 @@ def _numbers(value: Any) -> np.ndarray | None:
     return array if array.dtype.kind in "buif" else None
 
 
-class HindsightCopies:
-    """Stands before a replay buffer, to which it gives each step of an episode and then so many relabelled `copies`.
+class GoalLayout(Protocol):
+    """Turns vectors into a goal task's dictionaries, and back."""
 
-    Observations are vectors, which `layout` can `split` into a goal task's dictionaries and `join` again. Goals are
-    taken from after the chosen steps. Without `use_last_observation` they are taken from before, so an episode's last
-    observation is never one. `compute_reward` is given one step at a time, with its own info.
+    def split(self, vectors: np.ndarray, /) -> dict[str, np.ndarray]: ...
+
+    def join(self, parts: dict[str, np.ndarray], /) -> np.ndarray: ...
+
+
+class HindsightCopies:
+    """Wraps a replay buffer, to which it gives each step of an episode and then so many relabelled `copies`.
+
+    Goals are taken from after the chosen steps. Without `use_last_observation` they are taken from before, so an
+    episode's last observation is never one. `compute_reward` is given one step at a time, with its own info.
     """
 
     def __init__(
         self,
-        replay_buffer: Any,
+        replay_buffer: ReplayBuffer,
         strategy: str,
         copies: int,
-        layout: Any,
+        layout: GoalLayout,
         compute_reward: ComputeReward,
         use_last_observation: bool = True,
     ) -> None:
@@ -142,7 +150,15 @@ class HindsightCopies:
         self._from_after = check.switch("use_last_observation", use_last_observation)
         self.episode_transitions: list[Step] = []
 
-    def add(self, obs_t: Any, action: Any, reward: float, obs_tp1: Any, done: float, info: Any = None) -> None:
+    def add(
+        self,
+        obs_t: ArrayLike,
+        action: ArrayLike,
+        reward: float,
+        obs_tp1: ArrayLike,
+        done: float,
+        info: Mapping[str, Any] | None = None,
+    ) -> None:
         step = Step(np.array(obs_t), np.array(action), reward, np.array(obs_tp1), done, dict(info or {}))
         self.episode_transitions.append(step)
         # A step that is bootstrapped through a time limit is not done, but its episode is.

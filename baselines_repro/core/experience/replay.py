@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
@@ -25,7 +26,7 @@ def _draw_below(bound: int, count: int) -> np.ndarray:
     return np.fromiter(filter(bound.__gt__, draws), np.int64, count)
 
 
-def _as_nest(part: Any) -> Nest:
+def _as_nest(part: Nest) -> Nest:
     """A tuple of numbers is one vector, as it was in the originals."""
     is_vector = type(part) is tuple and all(isinstance(item, int | float | np.generic) for item in part)
     return np.array(part) if is_vector else part
@@ -53,7 +54,7 @@ class ReplayBuffer:
     def __len__(self) -> int:
         return self._filled
 
-    def add(self, obs_t: Nest, action: Nest, reward: Any, obs_tp1: Nest, done: Any) -> None:
+    def add(self, obs_t: Nest, action: Nest, reward: ArrayLike, obs_tp1: Nest, done: ArrayLike) -> None:
         step = (_as_nest(obs_t), _as_nest(action), reward, _as_nest(obs_tp1), done)
         if self._columns is None:
             self._allocate(step)

@@ -1,10 +1,11 @@
 """Where each mode is, and which options lead out of it, as plain arrays. Using it needs no scikit-learn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 GOAL = -1  # The graph's one node that is not a mode.
 _NEVER = -1e9  # The score of a mode that a classifier has not seen.
@@ -40,10 +41,10 @@ class HybridModel:
     current: Classifier  # of a state's mode
     following: Classifier  # of the next state's
     switches: np.ndarray  # [M, M]: whether a switch from one mode to another has been seen
-    options: np.ndarray  # [up to M, 2]: the mode that each leaves, and the mode or GOAL that it makes for
+    options: np.ndarray  # [up to M, 2]: the mode that each leaves, and the mode or GOAL that it leads to
 
     @classmethod
-    def first(cls, position: Any, max_options: int) -> Self:
+    def first(cls, position: Sequence[int], max_options: int) -> Self:
         """Before anything has been seen: one mode, and its edge to the goal."""
         always = Classifier.blank(np.zeros((0, len(position))), np.array([0]), max_options)
         knots, switches = np.zeros((len(position), 2)), np.zeros((max_options, max_options), bool)
@@ -53,7 +54,7 @@ class HybridModel:
     def modes(self) -> list[int]:
         return sorted(self.options[self.options[:, 1] == GOAL, 0].tolist())
 
-    def mode_of(self, observations: Any) -> np.ndarray:
+    def mode_of(self, observations: ArrayLike) -> np.ndarray:
         """[B, D] -> [B]."""
         return np.concatenate([self.current.scores(part).argmax(axis=1) for part in self._parts(observations)])
 
@@ -67,15 +68,16 @@ class HybridModel:
         neighbours = np.logaddexp.reduce(np.where(self.switches[modes], scores, -np.inf), axis=1)
         return np.exp(neighbours - np.logaddexp(neighbours, scores[np.arange(len(modes)), modes]))
 
-    def interest_and_termination(self, observations: Any) -> tuple[np.ndarray, np.ndarray]:
+    def interest_and_termination(self, observations: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """I(s, o) and beta(s, o). [B, D] -> [B, options] twice."""
         modes, parts = self.mode_of(observations), self._parts(observations)
         leaving = np.concatenate([*map(self.leaving, parts, np.array_split(modes, len(parts)))])
         interest = modes[:, None] == self.options[:, 0]
         return interest, np.where(interest, leaving[:, None], 1.0)
 
-    def _parts(self, observations: Any) -> list[np.ndarray]:
-        return np.array_split(self.points(np.asarray(observations)), len(observations) // _ROWS_AT_ONCE + 1)
+    def _parts(self, observations: ArrayLike) -> list[np.ndarray]:
+        points = self.points(np.asarray(observations))
+        return np.array_split(points, len(points) // _ROWS_AT_ONCE + 1)
 
     def option_names(self) -> list[str]:
         return [f"{origin} to {'goal' if target == GOAL else target}" for origin, target in self.options.tolist()]

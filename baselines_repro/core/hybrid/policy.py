@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.acting.dense import DenseStack
 from baselines_repro.core.acting.policy import Policy, Prediction, for_env, recurrent_inputs
@@ -26,8 +28,8 @@ class OptionPolicy(Policy):
         self,
         acting: Mapping[str, Any],
         variables: Mapping[str, np.ndarray],
-        observation_space: Any,
-        action_space: Any,
+        observation_space: Box,
+        action_space: Box,
         generator: np.random.Generator,
     ) -> None:
         super().__init__(self._forward, observation_space, action_space, generator)
@@ -37,7 +39,7 @@ class OptionPolicy(Policy):
         self._offered = {mode: np.flatnonzero(self.model.options[:, 0] == mode).tolist() for mode in self.model.modes}
 
     def next_option(self, observation: np.ndarray, option: int, epsilon: float) -> int:
-        """The one under way, unless it ends here."""
+        """The option under way, or a new one if that ends here."""
         point = self.model.points(observation[None])
         mode = self.model.current.scores(point).argmax(axis=1)
         offered = self._offered[mode.item()]
@@ -54,7 +56,9 @@ class OptionPolicy(Policy):
         means = self.means(observations).reshape(len(options), *self.logstd.shape)
         return means[np.arange(len(options)), options], self.logstd[options]
 
-    def _forward(self, observations: Any, state: Any, starts: Any, deterministic: bool = False) -> Prediction:
+    def _forward(
+        self, observations: Any, state: np.ndarray | None, starts: ArrayLike | None, deterministic: bool = False
+    ) -> Prediction:
         state, starts = recurrent_inputs(len(observations), state, starts, [[NO_OPTION]])
         under_way, epsilon = np.where(starts, NO_OPTION, state[:, 0]).astype(int), 0 if deterministic else self.epsilon
         rows = zip(observations, under_way.tolist(), strict=True)
@@ -62,12 +66,22 @@ class OptionPolicy(Policy):
         values = self.values(observations)[np.arange(len(options)), options]
         return Prediction(*self.gaussians(observations, options), values, options[:, None])
 
-    def step(self, observations: Nest, state: Any = None, starts: Any = None, deterministic: bool = False) -> Any:
+    def step(
+        self,
+        observations: Nest,
+        state: np.ndarray | None = None,
+        starts: ArrayLike | None = None,
+        deterministic: bool = False,
+    ) -> tuple:
         batch = as_batch(self.observation_space, observations)[0]
         return self.step_from(self._forward(batch, state, starts, deterministic), deterministic)
 
     def predict(
-        self, observations: Nest, state: Any = None, starts: Any = None, deterministic: bool = True
+        self,
+        observations: Nest,
+        state: np.ndarray | None = None,
+        starts: ArrayLike | None = None,
+        deterministic: bool = True,
     ) -> tuple[np.ndarray, Any]:
         batch, single = as_batch(self.observation_space, observations)
         prediction = self._forward(batch, state, starts, deterministic)

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import warnings
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ FOLDS = 3
 _MOST_PASSES = 10
 
 
-def sklearn(module: str) -> Any:
+def sklearn(module: str) -> ModuleType:
     return import_extra(f"sklearn.{module}", "moac", "Fitting MOAC's modes")
 
 
@@ -26,7 +27,7 @@ def stopping_early() -> Iterator[None]:
         yield
 
 
-def _machine(points: np.ndarray, **settings: Any) -> Any:
+def _machine(points: np.ndarray, **settings: float | str) -> Any:
     return sklearn("svm").SVC(max_iter=_MOST_PASSES * len(points), random_state=0, **settings)
 
 

@@ -1,10 +1,10 @@
 """The replay buffers, with Stable Baselines' additions."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
+from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.experience import replay
 from baselines_repro.core.nests import Nest, is_nested, map_nest
 
@@ -34,13 +34,13 @@ class ReplayBuffer(replay.ReplayBuffer):
         for step in zip(obs_t, action, reward, obs_tp1, done, strict=True):
             self.add(*step)
 
-    def sample(self, batch_size: int, env: Any = None) -> tuple:
+    def sample(self, batch_size: int, env: VecNormalize | None = None) -> tuple:
         """With a VecNormalize as `env`, the steps are normalised by its statistics as they are now."""
         return _normalized(super().sample(batch_size), env)
 
 
 class PrioritizedReplayBuffer(replay.PrioritizedReplayBuffer, ReplayBuffer):
-    def sample(self, batch_size: int, beta: float = 0, env: Any = None) -> tuple:  # type: ignore[override]
+    def sample(self, batch_size: int, beta: float = 0, env: VecNormalize | None = None) -> tuple:  # type: ignore[override]
         return _normalized(super().sample(batch_size, beta), env)
 
     def _shares(self, batch_size: int) -> np.ndarray:
@@ -52,7 +52,7 @@ def _row(rows: Nest, slot: int) -> Nest:
     return map_nest(lambda part: part[slot, ...], rows) if is_nested(rows) else rows[slot]
 
 
-def _normalized(batch: tuple, env: Any) -> tuple:
+def _normalized(batch: tuple, env: VecNormalize | None) -> tuple:
     if env is None:
         return batch
     before, actions, rewards, after, *rest = batch

@@ -4,14 +4,18 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
+from gymnasium import Env
+from numpy.typing import ArrayLike
+
 from baselines_repro.core.agents.off_policy import Memory, ReplayAgent
-from baselines_repro.core.envs.vector.base import vec_layers
+from baselines_repro.core.envs.vector.base import VecEnv, vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.experience.hindsight import HindsightCopies
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 from baselines_repro.stable_api.common.base_model import BaseRLModel
+from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.hooks import DriveReplayCallback, FollowSteps
 from baselines_repro.stable_api.common.tensorboard import WriteEpisodeRewards, WriteSummaries
 
@@ -25,9 +29,9 @@ class OffPolicyRLModel(BaseRLModel):
 
     def __init__(
         self,
-        policy: Any,
-        env: Any,
-        replay_buffer: Any = None,
+        policy: str | type | None,
+        env: str | Env | VecEnv | None,
+        replay_buffer: object = None,
         _init_setup_model: bool = False,
         verbose: int = 0,
         requires_vec_env: bool = False,
@@ -36,7 +40,7 @@ class OffPolicyRLModel(BaseRLModel):
         seed: int | None = None,
         n_cpu_tf_sess: int | None = None,
     ) -> None:
-        """It is the subclass that acts on `_init_setup_model`, when it is ready."""
+        """The subclass acts on `_init_setup_model`, once it has set its own attributes."""
         super().__init__(policy, env, verbose, requires_vec_env, policy_base, policy_kwargs, seed, n_cpu_tf_sess)
         self.replay_buffer = replay_buffer
 
@@ -44,7 +48,7 @@ class OffPolicyRLModel(BaseRLModel):
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int = 100,
         tb_log_name: str = "run",
         reset_num_timesteps: bool = True,
@@ -55,7 +59,7 @@ class OffPolicyRLModel(BaseRLModel):
         return isinstance(self.replay_buffer, HindsightCopies)
 
     def replay_buffer_add(
-        self, obs_t: Nest, action: Any, reward: float, obs_tp1: Nest, done: float, info: dict[str, Any]
+        self, obs_t: Nest, action: ArrayLike, reward: float, obs_tp1: Nest, done: float, info: dict[str, Any]
     ) -> None:
         self.replay_buffer.add(obs_t, action, reward, obs_tp1, done, **({"info": info} if self.is_using_her() else {}))
 
@@ -76,7 +80,13 @@ class OffPolicyRLModel(BaseRLModel):
         return env_runner
 
     def _run(
-        self, agent: ReplayAgent, steps: int, log: Sequence[Hook], callback: Any, feed: Callable[[], Any], **seen: Any
+        self,
+        agent: ReplayAgent,
+        steps: int,
+        log: Sequence[Hook],
+        callback: Callback,
+        feed: Callable[[], Any],
+        **seen: Any,
     ) -> None:
         """`seen` is for the callback, and has the TensorBoard `writer`. `feed` gives that of the last training step."""
         hooks: list[Hook] = [FollowSteps(self, agent), *log]
@@ -103,12 +113,14 @@ class ModelMemory(Memory):
     def buffer(self) -> Any:
         return self._model.replay_buffer
 
-    def add(self, before: Nest, action: Any, reward: float, after: Nest, done: float, info: dict[str, Any]) -> None:
+    def add(
+        self, before: Nest, action: ArrayLike, reward: float, after: Nest, done: float, info: dict[str, Any]
+    ) -> None:
         self._model.replay_buffer_add(before, action, reward, after, done, info)
 
     def can_sample(self, batch_size: int) -> bool:
         own = getattr(self.buffer, "can_sample", super().can_sample)
         return own(batch_size)
 
-    def sample(self, batch_size: int, **settings: Any) -> tuple:
+    def sample(self, batch_size: int, **settings: float) -> tuple:
         return self.buffer.sample(batch_size, **settings, **({"env": self.normalizer} if self.normalizer else {}))

@@ -1,5 +1,6 @@
 """Training a Q-network against a target copy, whatever the loss."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -131,7 +132,8 @@ class QLearner:
         """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
         actor = self.actor
         names, save = list(actor.weights.variables), lambda file: write_archive(file, actor.contents())
-        with restoring(source, names, actor.env_description, save) as variables:
+        undo = functools.partial(actor.weights.set, actor.weights.get())
+        with restoring(source, names, actor.env_description, save, undo) as variables:
             self._set(variables, source)
 
     def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:
