@@ -12,11 +12,10 @@ from typing import Any, ParamSpec, TypeVar
 import tensorflow.compat.v1 as tf
 
 from baselines_repro.common import models, policies
-from baselines_repro.core import originals
+from baselines_repro.core import originals, run_context
 from baselines_repro.core.checkpoints.archive import Location, blaming, was_not_saved
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.networks.layers import ACTIVATIONS
-from baselines_repro.core.saved.policy import NETWORK_IN_TRAINING
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -45,21 +44,18 @@ def with_saved_network(learn: Callable[_Parameters, _Result]) -> Callable[_Param
             return learn(*args, **kwargs)
         taken = {name: value for name, value in saved_settings(algorithm, network, saved).items() if name not in given}
         kwargs.update(taken)
-        token = NETWORK_IN_TRAINING.set(_description(algorithm, network, given | taken))
-        try:
+        with run_context.using(network=_description(algorithm, network, given | taken)):
             return learn(*args, **kwargs)
-        finally:
-            NETWORK_IN_TRAINING.reset(token)
 
     return completed
 
 
-def network_settings(algorithm: ModuleType, network: Any) -> dict[str, Any] | None:
+def network_settings(algorithm: ModuleType, network: str | Callable[..., Any]) -> dict[str, Any] | None:
     """An algorithm has a `_network_settings` of its own unless it passes those on to `build_policy`."""
     return getattr(algorithm, "_network_settings", policies._network_settings)(network)
 
 
-def _defaults(algorithm: ModuleType, network: Any) -> dict[str, Any]:
+def _defaults(algorithm: ModuleType, network: str | Callable[..., Any]) -> dict[str, Any]:
     """A module's `_OF_TRAINING` names those of its `_network_settings` that leave the policy as it is."""
     parameters, left_out = inspect.signature(algorithm.learn).parameters, getattr(algorithm, "_OF_TRAINING", ())
     named = {name: parameters[name].default for name in _OF_THE_MODEL if name in parameters}
@@ -69,11 +65,11 @@ def _defaults(algorithm: ModuleType, network: Any) -> dict[str, Any]:
     return originals.defaults(named | others, algorithm.__name__)
 
 
-def _name_of(network: Any) -> str | None:
+def _name_of(network: str | Callable[..., Any]) -> str | None:
     return network if isinstance(network, str) else None
 
 
-def _description(algorithm: ModuleType, network: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+def _description(algorithm: ModuleType, network: str | Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
     given = {**given, **overrides} if isinstance(overrides := given.get("override_params"), Mapping) else given
     settings = {name: given.get(name, default) for name, default in _defaults(algorithm, network).items()}
     # Our own networks take an activation by name too.
@@ -83,7 +79,9 @@ def _description(algorithm: ModuleType, network: Any, given: Mapping[str, Any]) 
     return {"name": _name_of(network), "settings": known}
 
 
-def saved_settings(algorithm: ModuleType, network: Any, saved: Mapping[str, Any]) -> dict[str, Any]:
+def saved_settings(
+    algorithm: ModuleType, network: str | Callable[..., Any], saved: Mapping[str, Any]
+) -> dict[str, Any]:
     """Those of a `saved_network` that this algorithm can give to this network."""
     if not saved or saved["name"] != _name_of(network):
         return {}
@@ -134,7 +132,7 @@ def _mlp_in(acting: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str
     return {"name": "mlp", "settings": settings | activation}
 
 
-def _activation_after(tensor: str, graph: Any) -> str | None:
+def _activation_after(tensor: str, graph: tf.GraphDef) -> str | None:
     reached = {tensor.partition(":")[0]}
     for node in graph.node:
         if any(name.partition(":")[0] in reached for name in node.input):

@@ -7,7 +7,7 @@ import numpy as np
 
 from baselines_repro.common.tf_util import GetFlat, SetFromFlat
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.mpi import Communicator, Ranks
 
 __all__ = ["MpiAdam"]
 
@@ -23,7 +23,7 @@ class MpiAdam:
         beta2: float = 0.999,
         epsilon: float = 1e-08,
         scale_grad_by_procs: bool = True,
-        comm: Any = None,
+        comm: Communicator | None = None,
     ) -> None:
         self.var_list, self.beta1, self.beta2, self.epsilon = var_list, beta1, beta2, epsilon
         self.scale_grad_by_procs, self._ranks = scale_grad_by_procs, Ranks.join(comm)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
+from numpy.typing import ArrayLike
 from tensorflow import Tensor
 
 from baselines_repro.common import models, tf_util
@@ -41,7 +43,7 @@ class PolicyWithValue:
         latent: Tensor,
         estimate_q: bool = False,
         vf_latent: Tensor = None,
-        sess: Any = None,
+        sess: tf.Session | None = None,
         *,
         always_add_head: bool = True,
         distribution: str | None = None,
@@ -71,12 +73,12 @@ class PolicyWithValue:
             self.vf = fc(value_features, "vf", 1)[:, 0]
         self._prepare_to_act(env.observation_space, env.action_space)
 
-    def _prepare_to_act(self, observation_space: Any, action_space: Any) -> None:
+    def _prepare_to_act(self, observation_space: Space, action_space: Space) -> None:
         policy: Any = live_policy(self.sess, _network_of(self), observation_space, action_space)
         self._policy, self._observation_space = policy, as_gymnasium(observation_space)
 
     def step(
-        self, observation: Nest, *recurrent: Any, stochastic: bool = True, **extra_feed: Any
+        self, observation: Nest, *recurrent: np.ndarray | None, stochastic: bool = True, **extra_feed: Any
     ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
         """Batches of actions, values, next states (or None) and negative log-probabilities, even for one observation.
 
@@ -90,20 +92,31 @@ class PolicyWithValue:
             return actions, values, None if self.state is None else state, neglogp
         return self._policy.step_from(self._evaluate(observation, *recurrent, **extra_feed), not stochastic)
 
-    def value(self, ob: Nest, *recurrent: Any, **extra_feed: Any) -> np.ndarray:
+    def value(self, ob: Nest, *recurrent: np.ndarray | None, **extra_feed: Any) -> np.ndarray:
         if self._policy is None:
             return self._run({"values": self.vf}, ob, *recurrent, **extra_feed)["values"]
         return self._evaluate(ob, *recurrent, **extra_feed).values
 
     def _evaluate(
-        self, observation: Nest, S: Any = None, M: Any = None, action_masks: Any = None, **others: Any
+        self,
+        observation: Nest,
+        S: np.ndarray | None = None,
+        M: ArrayLike | None = None,
+        action_masks: ArrayLike | None = None,
+        **others: Any,
     ) -> Prediction:
         if others:
             return Prediction(**self._run(_network_of(self).outputs, observation, S, M, action_masks, **others))
         return self._policy.evaluate(with_given_mask(self._observation_space, observation, action_masks), S, M)
 
     def _run(
-        self, fetches: Any, observation: Nest, S: Any = None, M: Any = None, action_masks: Any = None, **others: Any
+        self,
+        fetches: Any,
+        observation: Nest,
+        S: np.ndarray | None = None,
+        M: ArrayLike | None = None,
+        action_masks: ArrayLike | None = None,
+        **others: Any,
     ) -> dict[str, Any]:
         observation = with_given_mask(self._observation_space, observation, action_masks)
         if unknown := [name for name in others if not tf.is_tensor(getattr(self, name, None))]:
@@ -125,7 +138,7 @@ class _WholePolicy(ABC):
     """Given in place of a network, it builds all of the policy, as the earlier interfaces' classes did."""
 
     @abstractmethod
-    def __call__(self, nbatch: int | None = None, nsteps: int | None = None, sess: Any = None) -> Any: ...
+    def __call__(self, nbatch: int | None = None, nsteps: int | None = None, sess: tf.Session | None = None) -> Any: ...
 
 
 def _network_of(policy: Any) -> Network:
@@ -175,7 +188,10 @@ def build_policy(
     any_batch = all(_is_stock(fn) and not _takes_nenv(fn) for fn in (network, value_fn or network))
 
     def policy_fn(
-        nbatch: int | None = None, nsteps: int | None = None, sess: Any = None, observ_placeholder: Nest = None
+        nbatch: int | None = None,
+        nsteps: int | None = None,
+        sess: tf.Session | None = None,
+        observ_placeholder: Nest = None,
     ) -> PolicyWithValue:
         session = sess or default_session(observation_space=env.observation_space)
         with building(session):
@@ -236,7 +252,7 @@ def _apply(network: models.NetworkFn, inputs: Nest, nbatch: int, nsteps: int) ->
     return network(inputs, nbatch // nsteps)
 
 
-def _network_settings(network: Any) -> dict[str, Any] | None:
+def _network_settings(network: str | Callable[..., Any]) -> dict[str, Any] | None:
     """The settings of `build_policy` and of a network, with their defaults; None if the network takes any."""
     if isinstance(network, _WholePolicy):
         return {}
@@ -246,7 +262,9 @@ def _network_settings(network: Any) -> dict[str, Any] | None:
     return None if own is None else ours | own
 
 
-def _refuse_unknown_settings(network: Any, given: Iterable[str], callers: Iterable[str] = ()) -> None:
+def _refuse_unknown_settings(
+    network: str | Callable[..., Any], given: Iterable[str], callers: Iterable[str] = ()
+) -> None:
     if (known := _network_settings(network)) is not None:
         owner = "a network that is given as a function" if callable(network) else f"the network {network}"
         check.refuse_unknown(given, known, f"the algorithm or of {owner}", callers)

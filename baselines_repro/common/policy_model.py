@@ -1,5 +1,6 @@
 """What the models of PPO2, A2C, ACKTR, ACER and REINFORCE share, and the steps of their `learn` functions."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -64,7 +65,7 @@ class PolicyModel:
         self.actor_critic.weights.initialize()
 
     def step(
-        self, observation: Nest, *recurrent: Any, **extra_feed: Any
+        self, observation: Nest, *recurrent: np.ndarray | None, **extra_feed: Any
     ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
         """Batches of actions, values, next states and negative log-probabilities, for one observation or a batch.
 
@@ -72,7 +73,7 @@ class PolicyModel:
         """
         return in_true_units(self.act_model.step, self._read_scale)(observation, *recurrent, **extra_feed)
 
-    def value(self, ob: Nest, *recurrent: Any, **extra_feed: Any) -> np.ndarray:
+    def value(self, ob: Nest, *recurrent: np.ndarray | None, **extra_feed: Any) -> np.ndarray:
         return in_true_units(self.act_model.value, self._read_scale)(ob, *recurrent, **extra_feed)
 
     def save(self, save_path: Location) -> None:
@@ -84,9 +85,9 @@ class PolicyModel:
 
     def load(self, load_path: Location) -> None:
         """Load one of our files or one of Baselines' checkpoints, and its statistics into the environment."""
-        with restoring(
-            load_path, list(self.actor_critic.weights.variables), self._env_description, self.save
-        ) as variables:
+        core = self.actor_critic
+        undo = functools.partial(core.everything.set, core.everything.get())
+        with restoring(load_path, list(core.weights.variables), self._env_description, self.save, undo) as variables:
             self._set(variables, load_path)
 
     def _set(self, variables: Mapping[str, np.ndarray], source: Location) -> None:

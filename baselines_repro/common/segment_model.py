@@ -1,5 +1,6 @@
 """Internal: a policy of TRPO, PPO1 or GAIL in the default graph, with its update, its files and its training."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -25,7 +26,7 @@ from baselines_repro.core.runtime.weights import Weights, free_scope
 from baselines_repro.core.saved.policy import EnvDescription, save_policy
 from baselines_repro.core.saved.restoring import restoring
 from baselines_repro.core.spaces import as_gymnasium
-from baselines_repro.core.training.ledger import Budget
+from baselines_repro.core.training.budget import Budget
 from baselines_repro.core.training.loop import EnvRunner, Hook
 
 _Agent = TypeVar("_Agent", bound=segments.Agent)
@@ -92,10 +93,11 @@ class SegmentModel:
         )
 
     def load(self, load_path: Location) -> None:
-        weights = self.core.weights
-        with restoring(load_path, list(weights.variables), self._env_description, self.save) as variables:
+        weights, everything = self.core.weights, self._everything()
+        undo = functools.partial(everything.set, everything.get())
+        with restoring(load_path, list(weights.variables), self._env_description, self.save, undo) as variables:
             weights.refuse_leftovers(variables, load_path)
-            self._everything().set(variables, required=weights.variables, source=load_path)
+            everything.set(variables, required=weights.variables, source=load_path)
 
     def collector(self) -> Collector:
         def is_overridden() -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from gymnasium import spaces
+from gymnasium import Space, spaces
 from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError
@@ -61,7 +61,7 @@ class PlaceholderTfInput(TfInput):
 class BatchInput(PlaceholderTfInput):
     """A batch of arrays of this shape."""
 
-    def __init__(self, shape: Sequence[int], dtype: Any = tf.float32, name: str | None = None) -> None:
+    def __init__(self, shape: Sequence[int], dtype: tf.DType = tf.float32, name: str | None = None) -> None:
         super().__init__(tf.placeholder(dtype, [None, *shape], name))
 
 
@@ -80,7 +80,7 @@ class ObservationInput(PlaceholderTfInput):
 
     space: Any = None
 
-    def __init__(self, observation_space: Any, name: str | None = None) -> None:
+    def __init__(self, observation_space: Space, name: str | None = None) -> None:
         self.space = as_gymnasium(observation_space)
         super().__init__(observation_placeholder(self.space, name=name or "Ob"))
         self.processed_inpt = encode_observation(self.space, self.placeholder)

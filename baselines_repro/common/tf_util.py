@@ -53,7 +53,9 @@ def get_session(config: Any = None) -> Any:
     return sessions.default_session(config)
 
 
-def make_session(config: Any = None, num_cpu: int | None = None, make_default: bool = False, graph: Any = None) -> Any:
+def make_session(
+    config: Any = None, num_cpu: int | None = None, make_default: bool = False, graph: tf.Graph | None = None
+) -> Any:
     """A new session. `make_default` makes it the default from now on, along with `graph` if that is given."""
     if isinstance(config, int):  # Before 2018, the first argument was the number of threads.
         config, num_cpu = None, config
@@ -90,13 +92,13 @@ def initialize() -> None:
         session.run([variable.initializer for variable, done in zip(variables, ready, strict=True) if not done])
 
 
-def _weights(variables: Sequence[Any] | None, sess: Any) -> Weights:
+def _weights(variables: Sequence[Any] | None, sess: tf.Session) -> Weights:
     session = sess or get_session()
     chosen = variables or session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
     return Weights(session, {variable.name: variable for variable in chosen})
 
 
-def get_placeholder(name: str, dtype: Any, shape: Sequence[int | None]) -> Tensor:
+def get_placeholder(name: str, dtype: tf.DType, shape: Sequence[int | None]) -> Tensor:
     """A placeholder that policies share: the default graph's one of this name, which is made if it has none."""
     graph = tf.get_default_graph()
     known = graph.baselines_repro_placeholders = getattr(graph, "baselines_repro_placeholders", {})
@@ -109,24 +111,24 @@ def get_placeholder_cached(name: str) -> Tensor:
     return tf.get_default_graph().baselines_repro_placeholders[name]
 
 
-def save_variables(save_path: Location, variables: Sequence[Any] | None = None, sess: Any = None) -> None:
+def save_variables(save_path: Location, variables: Sequence[Any] | None = None, sess: tf.Session | None = None) -> None:
     """Save some variables, or all of the graph's. For a file that `evaluate` opens, use the model's `save`."""
     write_archive(save_path, {"variables": _weights(variables, sess).get()})
 
 
-def load_variables(load_path: Location, variables: Sequence[Any] | None = None, sess: Any = None) -> None:
+def load_variables(load_path: Location, variables: Sequence[Any] | None = None, sess: tf.Session | None = None) -> None:
     """Set some variables, or all of the graph's, from one of our files or one of Baselines'."""
     weights = _weights(variables, sess)
     names = list(weights.variables)
     weights.set(read_checkpoint(load_path, names).variables, required=names, source=load_path)
 
 
-def save_state(fname: Location, sess: Any = None) -> None:
+def save_state(fname: Location, sess: tf.Session | None = None) -> None:
     """`save_variables` for the whole graph. Baselines wrote a Saver's files here."""
     save_variables(fname, sess=sess)
 
 
-def load_state(fname: Location, sess: Any = None) -> None:
+def load_state(fname: Location, sess: tf.Session | None = None) -> None:
     load_variables(fname, sess=sess)
 
 
@@ -158,7 +160,7 @@ def function(
 def normc_initializer(std: float = 1.0, axis: int = 0) -> Callable[..., np.ndarray]:
     """Normal weights, with each column scaled to the length `std`."""
 
-    def initializer(shape: Sequence[int], dtype: Any = None, partition_info: Any = None) -> np.ndarray:
+    def initializer(shape: Sequence[int], dtype: tf.DType | None = None, partition_info: object = None) -> np.ndarray:
         weights = np.random.randn(*shape).astype(np.float32)
         return weights * (std / np.sqrt(np.square(weights).sum(axis=axis, keepdims=True)))
 
@@ -193,7 +195,7 @@ class GetFlat:
 
 
 class SetFromFlat:
-    def __init__(self, var_list: Sequence[Any], dtype: Any = tf.float32) -> None:
+    def __init__(self, var_list: Sequence[Any], dtype: tf.DType = tf.float32) -> None:
         with var_list[0].graph.as_default():
             self.theta = tf.placeholder(dtype, [sum(map(numel, var_list))])
             self.op = tf.group(list(map(tf.assign, var_list, unflat(self.theta, var_list))))

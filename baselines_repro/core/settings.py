@@ -82,7 +82,7 @@ def share(name: str, value: object) -> float:
     return number(name, value, 0, 1)
 
 
-def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+def number(name: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:
     if not isinstance(value, Real) or isinstance(value, bool) or not least <= float(value) <= most:
         bounds = f" from {least:g} to {most:g}" if most < math.inf else f" of at least {least:g}"
         raise UsageError(f"{name} must be a number{bounds if least > -math.inf else ''}, not {value!r}.")
@@ -98,38 +98,39 @@ def count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     return int(float(value))
 
 
-def period(name: str, value: Any) -> int | None:
+def period(name: str, value: object) -> int | None:
     """A count, or None for never."""
     return None if value is None else count(name, value)
 
 
-def limit(name: str, value: Any) -> float | None:
+def limit(name: str, value: object) -> float | None:
     """The longest that a gradient may be, or None for any length."""
-    if value is not None and number(name, value, 0) == 0:
+    longest = None if value is None else number(name, value, 0)
+    if longest == 0:
         raise UsageError(f"{name}=0 would stop all learning. For no clipping, pass None.")
-    return value and float(value)
+    return longest
 
 
-def switch(name: str, value: Any) -> bool:
+def switch(name: str, value: object) -> bool:
     if value not in (True, False):
         raise UsageError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
 
 
-def schedule(name: str, value: Any, least: float = 0.0) -> Schedule:
+def schedule(name: str, value: object, least: float = 0.0) -> Schedule:
     """A number, or a function, which is not called here since it may count its calls."""
     if isinstance(value, str):
         raise UsageError(f"{name} must be a number or a schedule (lin_3e-4 on the command line), not {value!r}.")
     return value if callable(value) else number(name, value, least)
 
 
-def widths(name: str, value: Any) -> list[int]:
+def widths(name: str, value: object) -> list[int]:
     if not isinstance(value, list | tuple | np.ndarray):
         raise UsageError(f"{name} must be a list of the layers' widths, such as [64, 64], not {value!r}.")
     return [count(f"Each width in {name}", width) for width in value]
 
 
-def one_of(name: str, value: Any, choices: Iterable[Any]) -> Any:
+def one_of(name: str, value: object, choices: Iterable[Any]) -> Any:
     """The choice that the value names, in any letter case."""
     by_name = {str(choice).lower(): choice for choice in choices}
     if str(value).lower() not in by_name:

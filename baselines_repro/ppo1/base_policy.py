@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
+from numpy.typing import ArrayLike
 from tensorflow import Tensor
 
 from baselines_repro.common.tf_util import normc_initializer
@@ -38,7 +40,7 @@ class BasePolicy:
 
     @contextlib.contextmanager
     def _building(
-        self, name: str, reuse: bool, ob_space: Any, ac_space: Any, distribution: str | None = None
+        self, name: str, reuse: bool, ob_space: Space, ac_space: Space, distribution: str | None = None
     ) -> Iterator[None]:
         self._spaces = as_gymnasium(ob_space), as_gymnasium(ac_space)
         check_mask_fits(*self._spaces)
@@ -53,7 +55,7 @@ class BasePolicy:
     def _policy(self) -> Any:
         return live_policy(self._find_session(), Network(self.X, self.pd, self.vf), *self._spaces)
 
-    def act(self, stochastic: bool, ob: Nest, *, action_masks: Any = None) -> tuple[np.ndarray, float]:
+    def act(self, stochastic: bool, ob: Nest, *, action_masks: ArrayLike | None = None) -> tuple[np.ndarray, float]:
         """The action and the value of one observation."""
         ob = with_given_mask(self._spaces[0], ob, action_masks)
         if self._policy is None:  # A user has replaced how the distribution draws, which only the graph can do.

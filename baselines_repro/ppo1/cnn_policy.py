@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
 from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
@@ -30,8 +30,8 @@ class CnnPolicy(BasePolicy):
     def __init__(
         self,
         name: str,
-        ob_space: Any,
-        ac_space: Any,
+        ob_space: Space,
+        ac_space: Space,
         kind: str = "large",
         reuse: bool = False,
         encoders: Encoders = None,

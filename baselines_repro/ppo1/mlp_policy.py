@@ -2,11 +2,10 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from gymnasium import spaces
+from gymnasium import Space, spaces
 from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
@@ -35,8 +34,8 @@ class MlpPolicy(BasePolicy):
     def __init__(
         self,
         name: str,
-        ob_space: Any,
-        ac_space: Any,
+        ob_space: Space,
+        ac_space: Space,
         hid_size: int | Sequence[int] = 64,
         num_hid_layers: int | None = None,
         gaussian_fixed_var: bool = True,
@@ -78,7 +77,7 @@ class MlpPolicy(BasePolicy):
         return x
 
 
-def _widths(hid_size: Any, layers: int | None) -> list[int]:
+def _widths(hid_size: int | Sequence[int], layers: int | None) -> list[int]:
     if not np.ndim(hid_size):
         return [check.count("hid_size", hid_size)] * check.count("num_hid_layers", 2 if layers is None else layers, 0)
     if layers not in (None, len(hid_size)):

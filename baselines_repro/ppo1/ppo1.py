@@ -14,6 +14,7 @@ from baselines_repro.core.algorithms import ppo1
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.settings import described_by
+from baselines_repro.core.training.budget import Budget
 from baselines_repro.ppo1 import pposgd_simple
 from baselines_repro.ppo1.cnn_policy import CnnPolicy
 from baselines_repro.ppo1.mlp_policy import MlpPolicy
@@ -28,7 +29,7 @@ _NETWORKS: dict[str, tuple[Any, dict[str, Any]]] = {
 
 
 @with_saved_network
-@described_by(ppo1.Config, timesteps_per_actorbatch="nsteps")
+@described_by(ppo1.Config, Budget, timesteps_per_actorbatch="nsteps")
 @originals.switches
 def learn(
     *,
@@ -79,12 +80,14 @@ def learn(
     )
 
 
-def _policy_fn(network: Any, network_kwargs: dict[str, Any], others: list[str]) -> Callable[..., Any]:
+def _policy_fn(
+    network: str | Callable[..., Any], network_kwargs: dict[str, Any], others: list[str]
+) -> Callable[..., Any]:
     if (known := _network_settings(network)) is not None:
         check.refuse_unknown(network_kwargs, known, "the algorithm or of its network", others)
     return functools.partial(network if callable(network) else _NETWORKS[network.lower()][0], **network_kwargs)
 
 
-def _network_settings(network: Any) -> dict[str, Any] | None:
+def _network_settings(network: str | Callable[..., Any]) -> dict[str, Any] | None:
     """What `network_kwargs` can be, with their defaults; None if anything."""
     return None if callable(network) else _NETWORKS[check.one_of("This algorithm's network", network, _NETWORKS)][1]

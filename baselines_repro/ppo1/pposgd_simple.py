@@ -19,13 +19,13 @@ from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.masks import has_mask
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.settings import described_by
-from baselines_repro.core.training.ledger import Budget
+from baselines_repro.core.training.budget import Budget
 
 __all__ = ["learn"]
 
 
 @abort_on_exit()
-@described_by(ppo1.Config, timesteps_per_actorbatch="nsteps")
+@described_by(ppo1.Config, Budget, timesteps_per_actorbatch="nsteps")
 @originals.switches
 def learn(
     env: Env | VecEnv,

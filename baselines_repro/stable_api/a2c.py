@@ -1,6 +1,6 @@
 """Stable Baselines' A2C: its arguments, translated for the core."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from baselines_repro.core.agents.extras import NAMES, Extras, with_extras
@@ -8,6 +8,7 @@ from baselines_repro.core.algorithms import a2c
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.settings import described_by
 from baselines_repro.stable_api.common.advantage_model import AdvantageRLModel
+from baselines_repro.stable_api.common.base_model import GivenEnv, GivenPolicy
 from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.own_models import takes_seed
 
@@ -35,8 +36,8 @@ class A2C(AdvantageRLModel):
     @with_extras
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         gamma: float = 0.99,
         n_steps: int = 5,
         vf_coef: float = 0.25,
@@ -46,7 +47,7 @@ class A2C(AdvantageRLModel):
         alpha: float = 0.99,
         momentum: float = 0.0,
         epsilon: float = 1e-5,
-        lr_schedule: Any = "constant",
+        lr_schedule: str | Callable[[float], float] = "constant",
         verbose: int = 0,
         tensorboard_log: str | None = None,
         _init_setup_model: bool = True,

@@ -19,6 +19,7 @@ from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.settings import described_by
 from baselines_repro.core.training.loop import Hook
 from baselines_repro.stable_api.common.advantage_model import SingleStepRLModel
+from baselines_repro.stable_api.common.base_model import GivenEnv, GivenPolicy
 from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.tensorboard import Writer
@@ -48,8 +49,8 @@ class ACER(SingleStepRLModel):
     @originals.switches
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         gamma: float = 0.99,
         n_steps: int = 20,
         num_procs: int | None = None,
@@ -57,7 +58,7 @@ class ACER(SingleStepRLModel):
         ent_coef: float = 0.01,
         max_grad_norm: float | None = 10,
         learning_rate: Schedule = 7e-4,
-        lr_schedule: Any = "linear",
+        lr_schedule: str | Callable[[float], float] = "linear",
         rprop_alpha: float = 0.99,
         rprop_epsilon: float = 1e-5,
         buffer_size: int = 5000,

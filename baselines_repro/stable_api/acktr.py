@@ -1,6 +1,6 @@
 """Stable Baselines' ACKTR: its arguments, translated for the core."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from baselines_repro.core import originals
@@ -10,6 +10,7 @@ from baselines_repro.core.algorithms import acktr
 from baselines_repro.core.schedules import Schedule
 from baselines_repro.core.settings import described_by
 from baselines_repro.stable_api.common.advantage_model import AdvantageRLModel
+from baselines_repro.stable_api.common.base_model import GivenEnv, GivenPolicy
 from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.own_models import takes_seed
 
@@ -38,8 +39,8 @@ class ACKTR(AdvantageRLModel):
     @originals.switches
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         gamma: float = 0.99,
         nprocs: int | None = None,
         n_steps: int = 20,
@@ -49,7 +50,7 @@ class ACKTR(AdvantageRLModel):
         learning_rate: Schedule = 0.25,
         max_grad_norm: float | None = 0.5,
         kfac_clip: float = 0.001,
-        lr_schedule: Any = "linear",
+        lr_schedule: str | Callable[[float], float] = "linear",
         verbose: int = 0,
         tensorboard_log: str | None = None,
         _init_setup_model: bool = True,

@@ -5,6 +5,7 @@ from typing import Any
 
 from baselines_repro.core.algorithms import ppo1
 from baselines_repro.core.settings import described_by
+from baselines_repro.stable_api.common.base_model import GivenEnv, GivenPolicy
 from baselines_repro.stable_api.common.segment_model import SegmentRLModel
 
 __all__ = ["PPO1"]
@@ -26,8 +27,8 @@ class PPO1(SegmentRLModel):
 
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         gamma: float = 0.99,
         timesteps_per_actorbatch: int = 256,
         clip_param: float = 0.2,

@@ -23,6 +23,7 @@ from baselines_repro.core.runtime.session import calls_of
 from baselines_repro.core.schedules import Schedule, value_at
 from baselines_repro.core.settings import described_by
 from baselines_repro.core.training.loop import Loop
+from baselines_repro.stable_api.common.base_model import GivenEnv, GivenPolicy
 from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.rollout_model import RolloutRLModel
@@ -76,8 +77,8 @@ class PPO2(RolloutRLModel):
     @with_extras
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         gamma: float = 0.99,
         n_steps: int = 128,
         ent_coef: float = 0.01,

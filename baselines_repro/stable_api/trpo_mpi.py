@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from baselines_repro.core.algorithms import trpo
 from baselines_repro.core.settings import described_by
+from baselines_repro.stable_api.common.base_model import GivenEnv, GivenPolicy
 from baselines_repro.stable_api.common.segment_model import SegmentRLModel
 
 __all__ = ["TRPO"]
@@ -27,8 +28,8 @@ class TRPO(SegmentRLModel):
 
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         gamma: float = 0.99,
         timesteps_per_batch: int = 1024,
         max_kl: float = 0.01,

@@ -21,14 +21,14 @@ from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.settings import described_by
-from baselines_repro.core.training.ledger import Budget
+from baselines_repro.core.training.budget import Budget
 
 __all__ = ["learn"]
 
 
 @abort_on_exit()
 @with_saved_network
-@described_by(trpo.Config, timesteps_per_batch="nsteps")
+@described_by(trpo.Config, Budget, timesteps_per_batch="nsteps")
 def learn(
     *,
     network: str | Callable[..., Any],
@@ -57,9 +57,6 @@ def learn(
 
     network: a name from `common.models`, or a function from observations to features. The value has a copy of its own.
     total_timesteps: over all ranks. With no budget at all, the policy is only built.
-    max_episodes: Also end after so many episodes over all ranks, unless it is 0.
-    max_iters: Also end after so many iterations, unless it is 0.
-    count_every_step: Count all steps towards the budget, not only those of finished episodes.
     callback: `callback(locals, globals)` is called before each iteration, and after the last.
     The others are as in `ppo2.learn`.
     """
@@ -96,6 +93,6 @@ def learn(
     return model.pi
 
 
-def _network_settings(network: Any) -> dict[str, Any] | None:
+def _network_settings(network: str | Callable[..., Any]) -> dict[str, Any] | None:
     own = policies._network_settings(network)
     return own and own | {"value_network": "copy"}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
+from numpy.typing import ArrayLike
 
 from baselines_repro.common.policies import _refuse_unknown_settings
 from baselines_repro.core import settings as check
@@ -54,8 +55,8 @@ class Agent:
 
     def __init__(
         self,
-        observation_space: Any,
-        action_space: Any,
+        observation_space: Space,
+        action_space: Space,
         network: str | Callable[..., Any] = "mlp",
         *,
         seed: int | None = None,
@@ -115,7 +116,7 @@ class Agent:
         """The losses, entropy and divergence of the last update, under PPO2's names. Empty before the first."""
         return dict(self._trainer.stats)
 
-    def act(self, observation: Nest, mask: Any = None, deterministic: bool = False) -> Any:
+    def act(self, observation: Nest, mask: ArrayLike | None = None, deterministic: bool = False) -> Any:
         """An action for one observation, within its bounds. `mask` is true for each legal action.
 
         A `deterministic` action is the likeliest one. It is not learnt from, and needs no `observe`.
@@ -177,7 +178,7 @@ class Agent:
         variables = self._frozen.variables if self._frozen else self._trainer.variables()
         write_archive(path, self._trainer.describe(variables, self._trainer.was_given_masks))
 
-    def _batch_of_one(self, observation: Nest, mask: Any) -> Nest:
+    def _batch_of_one(self, observation: Nest, mask: ArrayLike | None) -> Nest:
         """A copy, since games change their boards in place. With discrete actions it always has a mask."""
         trainer, given = self._trainer, mask is not None or has_mask(observation)
         if mask is not None:

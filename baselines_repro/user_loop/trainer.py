@@ -1,13 +1,13 @@
 """The network and the PPO learner that an agent shares with its clones."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
 from baselines_repro.common.policies import _network_of, build_policy
 from baselines_repro.core.agents.actor_critic import ActorCritic, PolicyGraph
@@ -38,10 +38,10 @@ class Trainer:
 
     def __init__(
         self,
-        observation_space: Any,
-        action_space: Any,
+        observation_space: Space,
+        action_space: Space,
         config: ppo.Config,
-        network: Any,
+        network: str | Callable[..., Any],
         network_kwargs: Mapping[str, Any],
         generator: np.random.Generator,
     ) -> None:

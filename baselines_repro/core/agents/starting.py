@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 from baselines_repro.core import registry
 from baselines_repro.core import settings as check
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import seed_if_unseeded
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import cores_per_rank, launched_rank
@@ -19,7 +20,7 @@ from baselines_repro.core.spaces import as_gymnasium, short_name
 _PRACTICALLY_INFINITE = 1e30
 
 
-def check_env(env: Any, name: str) -> None:
+def check_env(env: VecEnv, name: str) -> None:
     algorithm, space = registry.ALGORITHMS[name], as_gymnasium(env.action_space)
     if algorithm.one_env and env.num_envs != 1:
         raise UsageError(f"{name} steps one environment, not a batch of {env.num_envs}. Give it only one.")
@@ -37,7 +38,7 @@ def check_env(env: Any, name: str) -> None:
             raise UsageError(f"{name} needs finite bounds on the actions, and {task} has none. Set some, or use ppo2.")
 
 
-def begin_run(env: Any, seed: int | None, most_threads: int | None = None) -> Any:
+def begin_run(env: VecEnv, seed: int | None, most_threads: int | None = None) -> Any:
     """The default session, which is made if need be. A seed goes to its graph, the generators and an unseeded task."""
     threads = None if most_threads is None else min(check.count("num_cpu", most_threads), cores_per_rank())
     session = default_session(session_config(env.observation_space, threads=threads))

@@ -10,6 +10,7 @@ from baselines_repro.core.agents.extras import Extras
 from baselines_repro.core.envs.goals import longest_episode
 from baselines_repro.core.envs.outputs import kept_info
 from baselines_repro.core.envs.relabelling import Relabeller
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Rollout
 from baselines_repro.core.nests import Nest, map_nest
@@ -37,7 +38,7 @@ def draw_segments(starts: np.ndarray, count: int, beta: float, least_steps: int)
 class VirtualGoals:
     """Call `begin`, then `see` and `hear` for each step, then `relabelled`."""
 
-    def __init__(self, venv: Any, settings: Extras, nsteps: int) -> None:
+    def __init__(self, venv: VecEnv, settings: Extras, nsteps: int) -> None:
         self._task, self._settings = Relabeller(venv), settings
         if nsteps < (least := max(2, settings.min_segment_steps + self._task.history)):
             raise UsageError(

@@ -16,6 +16,7 @@ from baselines_repro.core.agents import segments
 from baselines_repro.core.agents.segments import PolicyPair
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.inputs import action_placeholder
+from baselines_repro.core.runtime.compile_rules import TRPO_UPDATES, why_not_compile
 from baselines_repro.core.runtime.learner import Batch, Learner
 from baselines_repro.core.runtime.optimizer import Adam, flat, unflat
 from baselines_repro.core.runtime.session import Call, calls_of
@@ -24,7 +25,6 @@ from baselines_repro.core.settings import setting
 
 LOSS_NAMES = ("optimgain", "meankl", "entloss", "surrgain", "entropy")
 _FISHER_STRIDE, _BACKTRACKS, _KL_ALLOWANCE = 5, 10, 1.5
-_FEWEST_UPDATES_TO_COMPILE = 200
 RESIDUAL_TOLERANCE = 1e-10
 
 
@@ -122,7 +122,7 @@ class PolicyUpdate:
         config, wanted = self.config, self.config.compile_updates
         self._size = min(config.vf_batch_size, rows)
         self._fit_epochs, method = self._fit.plan(self._size, updates * config.vf_iters * (rows // self._size), wanted)
-        if self._ranks.size > 1 or not (updates >= _FEWEST_UPDATES_TO_COMPILE if wanted is None else wanted):
+        if self._ranks.size > 1 or why_not_compile(wanted, TRPO_UPDATES, updates):
             self._compiled_solve = None
         elif self._compiled_solve is None:
             self._compiled_solve = self._compile_solve()

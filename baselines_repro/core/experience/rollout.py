@@ -186,7 +186,7 @@ class Collector(ABC):
 class StepCollector(Collector):
     """Calls a model's `step` for each step. Both functions take `(observations, state, episode_starts)`."""
 
-    def __init__(self, step: Callable[..., Any], value: Callable[..., Any], initial_state: Any) -> None:
+    def __init__(self, step: Callable[..., Any], value: Callable[..., Any], initial_state: np.ndarray | None) -> None:
         self._model_step, self._model_value, self.state = step, value, initial_state
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:

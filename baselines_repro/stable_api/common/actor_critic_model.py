@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.acting.bounded import bounded_sampler, distribution_name
 from baselines_repro.core.acting.policy import for_env, in_batches_of, recurrent_inputs
@@ -23,7 +24,7 @@ from baselines_repro.core.runtime.value_scale import in_true_units
 from baselines_repro.core.saved.graphs import describe_acting
 from baselines_repro.core.saved.policy import SavedPolicy
 from baselines_repro.core.spaces import as_batch
-from baselines_repro.stable_api.common.base_model import BaseRLModel
+from baselines_repro.stable_api.common.base_model import BaseRLModel, GivenEnv, GivenPolicy
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy, FeedForwardPolicy, LstmPolicy, _StockPolicy
 
 _SMALLEST_PROBABILITY = 1e-30
@@ -44,8 +45,8 @@ class ActorCriticRLModel(BaseRLModel):
 
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         _init_setup_model: bool,
         verbose: int = 0,
         policy_base: type = ActorCriticPolicy,
@@ -99,7 +100,7 @@ class ActorCriticRLModel(BaseRLModel):
 
     @classmethod
     def load(
-        cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
+        cls, load_path: Location, env: GivenEnv = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> Self:
         """As for any model. A `distribution` can only be the one that it was trained with."""
         distribution = kwargs.pop("distribution", None)
@@ -134,11 +135,11 @@ class ActorCriticRLModel(BaseRLModel):
     def predict(
         self,
         observation: Nest,
-        state: Any = None,
-        mask: Any = None,
+        state: np.ndarray | None = None,
+        mask: ArrayLike | None = None,
         deterministic: bool = False,
         *,
-        action_masks: Any = None,
+        action_masks: ArrayLike | None = None,
     ) -> tuple[np.ndarray, Any]:
         """`(actions, state)` for one observation or a batch, as the model's environment gives them.
 
@@ -157,12 +158,12 @@ class ActorCriticRLModel(BaseRLModel):
     def action_probability(
         self,
         observation: Nest,
-        state: Any = None,
-        mask: Any = None,
-        actions: Any = None,
+        state: np.ndarray | None = None,
+        mask: ArrayLike | None = None,
+        actions: ArrayLike | None = None,
         logp: bool = False,
         *,
-        action_masks: Any = None,
+        action_masks: ArrayLike | None = None,
     ) -> Any:
         """The probability or density of each of `actions` as a column, or with `logp` its logarithm.
 
@@ -185,7 +186,7 @@ class ActorCriticRLModel(BaseRLModel):
         parts = [part[0] if single else part for part in found]
         return parts if is_list else parts[0]
 
-    def _as_batch(self, observation: Nest, action_masks: Any) -> tuple[Nest, bool]:
+    def _as_batch(self, observation: Nest, action_masks: ArrayLike | None) -> tuple[Nest, bool]:
         self._refuse_if_unbuilt()
         space = self.observation_space
         batch, single = as_batch(space, with_given_mask(space, observation, action_masks))
@@ -206,7 +207,9 @@ class ActorCriticRLModel(BaseRLModel):
                 head -= np.log(1 - chances + _SMALLEST_PROBABILITY)
         return -sampler_for(space).neglogp(head, logstd, actions.reshape(rows, *space.shape))
 
-    def _for_any_rows(self, function: Callable[..., tuple], batch: Nest, state: Any, mask: Any) -> tuple:
+    def _for_any_rows(
+        self, function: Callable[..., tuple], batch: Nest, state: np.ndarray | None, mask: ArrayLike | None
+    ) -> tuple:
         """A recurrent policy is built for as many rows as it had environments."""
         if self.initial_state is None:
             return function(batch, state, mask)
@@ -220,7 +223,7 @@ class ActorCriticRLModel(BaseRLModel):
         policy, is_box = self._acting_policy, isinstance(self.action_space, spaces.Box)
         return policy.obs_ph, policy.deterministic_action if is_box else policy.proba_distribution.flatparam()
 
-    def _act_by(self, policy: Any, read_scale: Callable[[], Any] | None = None) -> None:
+    def _act_by(self, policy: GivenPolicy, read_scale: Callable[[], Any] | None = None) -> None:
         """`read_scale` gives what the critic's output is multiplied by, if values are normalised."""
 
         def method(name: str) -> Callable[..., Any]:  # It is looked up at each call, since scripts replace it.
@@ -244,7 +247,7 @@ class ActorCriticRLModel(BaseRLModel):
     def _make_collector(self) -> Collector:
         return self._overrides().collector(self._core if self._acts_as_built() else None)
 
-    def _checked_step(self, observations: Nest, *recurrent: Any) -> Any:
+    def _checked_step(self, observations: Nest, *recurrent: np.ndarray | None) -> Any:
         """A user's own `step` would act even where a mask allows nothing."""
         return self.step(playable(observations, self.action_space), *recurrent)
 

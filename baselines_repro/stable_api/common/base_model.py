@@ -15,16 +15,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Env
+from numpy.typing import ArrayLike
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents.starting import check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs import wrapper_statistics
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import find_normalizer
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.overrides import is_replaced
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.session import Session
 from baselines_repro.core.runtime.weights import Weights
@@ -33,13 +37,16 @@ from baselines_repro.core.seeding import check_seed, set_global_seeds
 from baselines_repro.core.spaces import as_gymnasium, check_spaces_fit
 from baselines_repro.core.training.loop import EnvRunner
 from baselines_repro.stable_api.common import model_files, own_files, policies, saving
-from baselines_repro.stable_api.common.callbacks import BaseCallback, _as_callback
+from baselines_repro.stable_api.common.callbacks import BaseCallback, Callback, _as_callback
 from baselines_repro.stable_api.common.cmd_util import make_vec_env
 from baselines_repro.stable_api.common.evaluation import _are_fresh
 from baselines_repro.stable_api.common.loading import loader
-from baselines_repro.stable_api.common.own_models import ForOwnModels, _UnvecWrapper, file_name, is_users
+from baselines_repro.stable_api.common.own_models import ForOwnModels, _UnvecWrapper, file_name
 from baselines_repro.stable_api.common.pretraining import pretrain
 from baselines_repro.stable_api.common.vec_env import DummyVecEnv
+
+GivenPolicy = type[policies.BasePolicy] | str | None  # A class or its name. `load` may have neither.
+GivenEnv = Env | VecEnv | str | None
 
 # Variables that come and go with a setting, which `load` may be asked to change.
 _OF_A_SWITCH = re.compile(r"log_ent_coef|param_noise_|(perturbed|adaptive)_model/")
@@ -74,8 +81,8 @@ class BaseRLModel(ForOwnModels, ABC):
 
     def __init__(
         self,
-        policy: Any,
-        env: Any,
+        policy: GivenPolicy,
+        env: GivenEnv,
         verbose: int = 0,
         requires_vec_env: bool = False,
         policy_base: type | None = None,
@@ -83,14 +90,18 @@ class BaseRLModel(ForOwnModels, ABC):
         seed: int | None = None,
         n_cpu_tf_sess: int | None = None,
     ) -> None:
-        by_name = isinstance(policy, str)
-        self.policy = policies.get_policy_from_name(policy_base or self._policy_base, policy) if by_name else policy
+        self.policy: Any = (
+            policies.get_policy_from_name(policy_base or self._policy_base, policy)
+            if isinstance(policy, str)
+            else policy
+        )
         self.policy_kwargs = dict(policy_kwargs or {})
         self.verbose, self.seed, self.n_cpu_tf_sess = verbose, seed, n_cpu_tf_sess
         self._requires_vec_env, self._vectorize_action = requires_vec_env, False
         self.env: Any = None
         # What `env` was set to, what `get_env` returns, and the same as a batch.
-        self._shown = self._given = self._batch = None
+        self._shown: Any = None
+        self._given = self._batch = self._shown
         self._opened: Any = None
         self.observation_space: Any = None
         self.action_space: Any = None
@@ -112,13 +123,19 @@ class BaseRLModel(ForOwnModels, ABC):
         """Build the graph and its session."""
 
     @abstractmethod
-    def predict(self, observation: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> Any: ...
+    def predict(
+        self,
+        observation: Nest,
+        state: np.ndarray | None = None,
+        mask: ArrayLike | None = None,
+        deterministic: bool = False,
+    ) -> Any: ...
 
     @abstractmethod
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int = 100,
         tb_log_name: str = "run",
         reset_num_timesteps: bool = True,
@@ -126,7 +143,12 @@ class BaseRLModel(ForOwnModels, ABC):
 
     @abstractmethod
     def action_probability(
-        self, observation: Nest, state: Any = None, mask: Any = None, actions: Any = None, logp: bool = False
+        self,
+        observation: Nest,
+        state: np.ndarray | None = None,
+        mask: ArrayLike | None = None,
+        actions: ArrayLike | None = None,
+        logp: bool = False,
     ) -> Any: ...
 
     @property
@@ -142,7 +164,7 @@ class BaseRLModel(ForOwnModels, ABC):
     def get_vec_normalize_env(self) -> Any:
         return find_normalizer(self._venv)
 
-    def set_env(self, env: Any) -> None:
+    def set_env(self, env: GivenEnv) -> None:
         """Train on this environment, id or batch from now on. Its spaces must be those that the model was made for."""
         if env is None and self.env is None:
             return
@@ -162,7 +184,7 @@ class BaseRLModel(ForOwnModels, ABC):
         self._env_runner = self._runner = self.episode_reward = None
         self._vec_normalize_env, self._vectorize_action = find_normalizer(env), isinstance(self.env, _UnvecWrapper)
 
-    def _describe_env(self, env: Any) -> EnvDescription:
+    def _describe_env(self, env: VecEnv) -> EnvDescription:
         """The statistics that it was trained with go to a fresh normaliser. Without one, the model keeps them."""
         before, normalizer = self._env_description, find_normalizer(env)
         described = before.describe()
@@ -177,11 +199,11 @@ class BaseRLModel(ForOwnModels, ABC):
             normalizer.continue_from(trained)
         return EnvDescription.of(env)
 
-    def _views(self, given: Any, batch: Any) -> tuple[Any, Any]:
+    def _views(self, given: Env | VecEnv, batch: VecEnv) -> tuple[Any, Any]:
         """What `get_env` and `env` give. A user's own `learn` steps `env` in the way that its class asked for."""
         if self._requires_vec_env:
             return batch, batch
-        return given, _UnvecWrapper(batch) if given is batch and is_users(self, "learn") else given
+        return given, _UnvecWrapper(batch) if given is batch and is_replaced(self, "learn") else given
 
     def set_random_seed(self, seed: int | None) -> None:
         """Seed the global generators, the graph, the environments and the action space."""
@@ -201,7 +223,7 @@ class BaseRLModel(ForOwnModels, ABC):
         self.graph = tf.Graph()
         self.sess = self._opened = Session(graph=self.graph, config=config)
 
-    def _init_callback(self, callback: Any) -> BaseCallback:
+    def _init_callback(self, callback: Callback) -> BaseCallback:
         callback = _as_callback(callback)
         callback.init_callback(self)
         return callback
@@ -215,7 +237,7 @@ class BaseRLModel(ForOwnModels, ABC):
             raise UsageError(f"{_UNWRAPPED} To train without them, give its parameters to a new model.")
         if self.sess is None:
             self.setup_model()
-        if self._opened is None and is_users(self, "setup_model") and not self._takes_own_graph:
+        if self._opened is None and is_replaced(self, "setup_model") and not self._takes_own_graph:
             raise UsageError(
                 f"{type(self).__name__}'s setup_model builds a graph of its own, which only the learn of PPO2, A2C "
                 "and SAC can train. Give the class its own learn too, or call super().setup_model()."
@@ -334,7 +356,7 @@ class BaseRLModel(ForOwnModels, ABC):
 
     @loader
     def load(
-        cls, load_path: Location, env: Any = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
+        cls, load_path: Location, env: GivenEnv = None, custom_objects: Mapping[str, Any] | None = None, **kwargs: Any
     ) -> Self:
         """Open one of our files, or one that Stable Baselines saved. No code from it runs.
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from gymnasium import spaces
+from gymnasium import Space, spaces
+from numpy.typing import ArrayLike
 
 from baselines_repro.core.masks import check_mask_fits
 from baselines_repro.core.nests import Nest
@@ -26,7 +27,7 @@ class _Placeholders(dict):
     __hash__ = object.__hash__  # type: ignore[assignment]
 
 
-def _inputs(space: Any, rows: int | None, scale: bool) -> tuple[Nest, Nest]:
+def _inputs(space: Space, rows: int | None, scale: bool) -> tuple[Nest, Nest]:
     placeholders, processed = observation_input(space, rows, scale=scale)
     return _Placeholders(placeholders) if isinstance(placeholders, dict) else placeholders, processed
 
@@ -40,9 +41,9 @@ class BasePolicy(ABC):
 
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: Space,
+        ac_space: Space,
         n_env: int,
         n_steps: int,
         n_batch: int | None,
@@ -65,10 +66,10 @@ class BasePolicy(ABC):
         return isinstance(self.ac_space, spaces.Discrete)
 
     @abstractmethod
-    def step(self, obs: Nest, state: Any = None, mask: Any = None) -> Any: ...
+    def step(self, obs: Nest, state: np.ndarray | None = None, mask: ArrayLike | None = None) -> Any: ...
 
     @abstractmethod
-    def proba_step(self, obs: Nest, state: Any = None, mask: Any = None) -> Any: ...
+    def proba_step(self, obs: Nest, state: np.ndarray | None = None, mask: ArrayLike | None = None) -> Any: ...
 
 
 class ActorCriticPolicy(BasePolicy):
@@ -83,9 +84,9 @@ class ActorCriticPolicy(BasePolicy):
 
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: Space,
+        ac_space: Space,
         n_env: int,
         n_steps: int,
         n_batch: int | None,
@@ -120,11 +121,13 @@ class ActorCriticPolicy(BasePolicy):
         return Network(self.obs_ph, self.proba_distribution, self.value_flat, *recurrent)
 
     @abstractmethod
-    def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> Any:
+    def step(
+        self, obs: Nest, state: np.ndarray | None = None, mask: ArrayLike | None = None, deterministic: bool = False
+    ) -> Any:
         """Batches of actions, values, next states and negative log-probabilities."""
 
     @abstractmethod
-    def value(self, obs: Nest, state: Any = None, mask: Any = None) -> np.ndarray: ...
+    def value(self, obs: Nest, state: np.ndarray | None = None, mask: ArrayLike | None = None) -> np.ndarray: ...
 
 
 class RecurrentActorCriticPolicy(ActorCriticPolicy):
@@ -135,9 +138,9 @@ class RecurrentActorCriticPolicy(ActorCriticPolicy):
 
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: Space,
+        ac_space: Space,
         n_env: int,
         n_steps: int,
         n_batch: int | None,

@@ -1,4 +1,4 @@
-"""Stable Baselines' callbacks. `locals` holds the names that docs/stable-baselines.md lists."""
+"""Stable Baselines' callbacks. `locals` holds the names that docs/interfaces.md lists."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import Env
 
 from baselines_repro import logger
 from baselines_repro.core.envs.vector.dummy import as_vec_env
@@ -83,17 +84,17 @@ class BaseCallback:
     def _on_training_end(self) -> None: ...
 
 
-def _goes_on(answer: Any) -> bool:
+def _goes_on(answer: object) -> bool:
     """A callback that returns nothing does not mean to stop."""
     return answer is None or bool(answer)
 
 
 class CallbackList(BaseCallback):
-    def __init__(self, callbacks: Sequence[Any]) -> None:
+    def __init__(self, callbacks: Sequence["Callback"]) -> None:
         super().__init__()
         self.callbacks = [_as_callback(callback) for callback in callbacks]
 
-    def _tell(self, event: str, *details: Any) -> list:
+    def _tell(self, event: str, *details: object) -> list:
         return [getattr(callback, event)(*details) for callback in self.callbacks]
 
     def _init_callback(self) -> None:
@@ -118,7 +119,7 @@ class CallbackList(BaseCallback):
 class ConvertCallback(BaseCallback):
     """Calls `callback(locals, globals)` at every step."""
 
-    def __init__(self, callback: Callable[[Any, Any], Any] | None, verbose: int = 0) -> None:
+    def __init__(self, callback: Callable[[dict, dict], Any] | None, verbose: int = 0) -> None:
         super().__init__(verbose)
         self.callback = callback
 
@@ -129,7 +130,7 @@ class ConvertCallback(BaseCallback):
 Callback = BaseCallback | Callable[[dict, dict], object] | Sequence[Any] | None  # What `learn` takes.
 
 
-def _as_callback(callback: Any) -> BaseCallback:
+def _as_callback(callback: Callback) -> BaseCallback:
     if isinstance(callback, BaseCallback):
         return callback
     if isinstance(callback, list | tuple):
@@ -192,14 +193,14 @@ class CheckpointCallback(BaseCallback):
         return True
 
 
-def _tasks(env: Any) -> set[int]:
+def _tasks(env: Env | VecEnv) -> set[int]:
     """The identities of the innermost environments, or of the batch if they live in other processes."""
     inner = getattr(env, "unwrapped", env)
     return {id(getattr(own, "unwrapped", own)) for own in getattr(inner, "envs", [inner])}
 
 
 @contextlib.contextmanager
-def _sparing(training_env: Any, eval_env: Any) -> Iterator[None]:
+def _sparing(training_env: Env | VecEnv, eval_env: Env | VecEnv) -> Iterator[None]:
     """If evaluation borrows a training environment, put that back in the middle of its episode afterwards."""
     if not _tasks(training_env) & _tasks(eval_env):
         yield
@@ -216,7 +217,7 @@ class EvalCallback(EventCallback):
 
     def __init__(
         self,
-        eval_env: Any,
+        eval_env: Env | VecEnv,
         callback_on_new_best: BaseCallback | None = None,
         n_eval_episodes: int = 5,
         eval_freq: int = 10000,

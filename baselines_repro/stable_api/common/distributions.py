@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gymnasium import Space
 from tensorflow import Tensor
 
 from baselines_repro.core.networks import distributions as core
@@ -76,7 +77,7 @@ class _BoundedProbabilityDistributionType(ProbabilityDistributionType, BoundedPd
         return *self.pdfromlatent(pi_latent_vector, init_scale, init_bias), None
 
 
-def make_proba_dist_type(ac_space: Any, distribution: str | None = None) -> ProbabilityDistributionType:
+def make_proba_dist_type(ac_space: Space, distribution: str | None = None) -> ProbabilityDistributionType:
     match pdtype_for(ac_space, distribution):
         case BoundedPdType(sampler=sampler):
             return _BoundedProbabilityDistributionType(sampler)

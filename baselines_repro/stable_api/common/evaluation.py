@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env, spaces
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.goals import VecJoinGoals
+from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.normalize import evaluating, frozen_normalizer, normalizers_in
 from baselines_repro.core.envs.wrapper_statistics import Statistics
@@ -25,7 +26,7 @@ __all__ = ["evaluate_policy"]
 
 def evaluate_policy(
     model: Any,
-    env: Any,
+    env: Env | VecEnv,
     n_eval_episodes: int = 10,
     deterministic: bool = True,
     render: bool = False,
@@ -65,17 +66,11 @@ def evaluate_policy(
 
 
 @contextlib.contextmanager
-def _as_in_training(model: Any, env: Any) -> Iterator[Any]:
+def _as_in_training(model: Any, env: VecEnv) -> Iterator[Any]:
     """A batch whose observations are normalised once, as the model needs, and whose rewards are not."""
     own = next((normalizer for normalizer in normalizers_in(env) if normalizer.norm_obs), None)
     env_description = getattr(model, "_env_description", None)
-    described = (
-        env_description.describe()
-        if env_description
-        else {"task": model._recipe}
-        if isinstance(model, SavedPolicy)
-        else {}
-    )
+    described = env_description.describe() if env_description else {"task": getattr(model, "_recipe", None)}
     trained, recipe = described.get("normalizer"), described.get("task")
     with evaluating(env), _wrappers_frozen(env, (recipe or {}).get("statistics")):
         if own and isinstance(model, SavedPolicy) and model._normalizer:  # Its `predict` normalises.
@@ -99,7 +94,7 @@ def _are_fresh(statistics: list[Statistics]) -> bool:
 
 
 @contextlib.contextmanager
-def _wrappers_frozen(env: Any, trained: Statistics | None) -> Iterator[None]:
+def _wrappers_frozen(env: VecEnv, trained: Statistics | None) -> Iterator[None]:
     """`evaluating` for Gymnasium's wrappers, which may be in another process. `trained` are the model's statistics."""
     own = wrapper_statistics.of_batch(env)
     if not (own or (trained and hasattr(env, "map_envs"))):
@@ -108,7 +103,7 @@ def _wrappers_frozen(env: Any, trained: Statistics | None) -> Iterator[None]:
     (settings,) = env.map_envs(lambda task: [(each.update_running_mean, each.epsilon) for each in _wrappers(task)])
     env.map_envs(functools.partial(wrapper_statistics.freeze, trained or (None if _are_fresh(own) else own[0])))
 
-    def thaw(task: Any) -> None:
+    def thaw(task: Env) -> None:
         for wrapper, before in zip(_wrappers(task), settings, strict=True):
             wrapper.update_running_mean, wrapper.epsilon = before
 
@@ -119,13 +114,13 @@ def _wrappers_frozen(env: Any, trained: Statistics | None) -> Iterator[None]:
         wrapper_statistics.restore_batch(own, env)
 
 
-def _wrappers(task: Any) -> list[Any]:
+def _wrappers(task: Env) -> list[Any]:
     return [
         own for kind in (NormalizeObservation, NormalizeReward) for own in wrapper_statistics.wrappers_of(task, kind)
     ]
 
 
-def _normalized(env: Any, statistics: dict[str, Any], recipe: dict[str, Any] | None, joins_goals: bool) -> Any:
+def _normalized(env: VecEnv, statistics: dict[str, Any], recipe: dict[str, Any] | None, joins_goals: bool) -> Any:
     names = [entry["name"] for entry in recipe["vector_wrappers"]] if recipe else []
     if "VecNormalize" in names[:-1]:
         raise UsageError(

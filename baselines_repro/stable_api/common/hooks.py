@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.envs.vector.base import VecStep
+from baselines_repro.core.experience.episode_stats import RECENT_EPISODES
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.session import building
-from baselines_repro.core.training.loop import RECENT_EPISODES, Hook, Loop
+from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _goes_on
 
 
@@ -70,10 +71,10 @@ class DriveCallback(Hook):
 
     def _count(self, loop: Loop) -> None:
         """What TRPO and PPO1 showed of their episodes."""
-        if ledger := getattr(loop.agent, "ledger", None):
-            lengths, returns = ([episode[column] for episode in ledger.recent] for column in (0, 1))
-            self._values.update(iters_so_far=ledger.iterations, episodes_so_far=ledger.episodes)
-            self._values.update(timesteps_so_far=ledger.steps, lenbuffer=lengths, len_buffer=lengths)
+        if progress := getattr(loop.agent, "progress", None):
+            lengths, returns = ([episode[column] for episode in progress.recent] for column in (0, 1))
+            self._values.update(iters_so_far=progress.iterations, episodes_so_far=progress.episodes)
+            self._values.update(timesteps_so_far=progress.steps, lenbuffer=lengths, len_buffer=lengths)
             self._values.update(rewbuffer=returns, reward_buffer=returns)
 
     def on_rollout_start(self, loop: Loop) -> None:
@@ -122,7 +123,7 @@ class FollowSteps(Hook):
 
 
 class DriveReplayCallback(Hook):
-    """`DriveCallback` for an agent that learns from replay. Its rollouts are the steps between bouts of training."""
+    """`DriveCallback` for an agent that learns from replay. Its rollouts are the steps between rounds of training."""
 
     def __init__(self, callback: BaseCallback, model: Any, agent: Any, **arguments: Any) -> None:
         self._callback, self._model, self._agent = callback, model, agent

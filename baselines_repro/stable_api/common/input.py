@@ -1,9 +1,7 @@
 """Placeholders for observations."""
 
-from typing import Any
-
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Space, spaces
 
 from baselines_repro.core.masks import without_mask
 from baselines_repro.core.nests import Nest, is_nested, map_nest
@@ -14,7 +12,7 @@ __all__ = ["observation_input"]
 
 
 def observation_input(
-    ob_space: Any, batch_size: int | None = None, name: str = "Ob", scale: bool = False
+    ob_space: Space, batch_size: int | None = None, name: str = "Ob", scale: bool = False
 ) -> tuple[Nest, Nest]:
     """A placeholder, and its contents as floats. With `scale`, a bounded Box is mapped onto 0 to 1.
 

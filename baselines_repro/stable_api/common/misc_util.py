@@ -1,7 +1,6 @@
 """Seeding and verbosity."""
 
 import os
-from typing import Any
 
 from baselines_repro import logger
 from baselines_repro.core import seeding
@@ -30,7 +29,7 @@ class SetVerbosity:
         if self.verbose <= 0:
             self._logger.set_level(logger.DISABLED)
 
-    def __exit__(self, *exception: Any) -> None:
+    def __exit__(self, *exception: object) -> None:
         self._logger.set_level(self._level)
         if logger.Logger.CURRENT is self._stand_in:
             logger.Logger.CURRENT = None

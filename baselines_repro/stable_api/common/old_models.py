@@ -57,7 +57,7 @@ def _argument(name: str, value: Any, source: Location) -> Any:
     return as_activation(value["activation"]) if isinstance(value, dict) and "activation" in value else value
 
 
-def _by_layout(variables: Any, name: str, activation: Any, source: Location) -> dict[str, Any]:
+def _by_layout(variables: Any, name: str, activation: str | None, source: Location) -> dict[str, Any]:
     """For a class that only passed other widths or another activation. Any other will not fit its weights."""
     named = variables if isinstance(variables, dict) else {}
 

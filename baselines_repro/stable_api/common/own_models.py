@@ -8,21 +8,18 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from gymnasium import Space
 
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.checkpoints.reading import read_any
-from baselines_repro.core.envs.vector.base import VecEnvWrapper
+from baselines_repro.core.envs.vector.base import VecEnv, VecEnvWrapper
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.experience.episode_stats import RECENT_EPISODES
 from baselines_repro.core.nests import Nest, map_nest
-from baselines_repro.core.overrides import is_replaced
 from baselines_repro.core.spaces import as_batch, as_gymnasium
-from baselines_repro.core.training.loop import RECENT_EPISODES
 from baselines_repro.stable_api.common import own_files, saving
 
 _Learn = TypeVar("_Learn", bound=Callable[..., Any])
-
-
-is_users = is_replaced
 
 
 def takes_seed(learn: _Learn) -> _Learn:
@@ -45,7 +42,7 @@ def file_name(path: Path, cloudpickle: bool) -> Path:
 class _UnvecWrapper(VecEnvWrapper):
     """A batch of one, stepped as a single environment. It still restarts by itself."""
 
-    def __init__(self, venv: Any) -> None:
+    def __init__(self, venv: VecEnv) -> None:
         if venv.num_envs != 1:
             raise UsageError(f"This model steps one environment, not a batch of {venv.num_envs}. Give it only one.")
         super().__init__(venv)
@@ -60,7 +57,7 @@ class _UnvecWrapper(VecEnvWrapper):
         observations, rewards, dones, infos = self.venv.step_wait()
         return self.unvec_obs(observations), float(rewards[0]), dones[0], infos[0]
 
-    def compute_reward(self, achieved_goal: Any, desired_goal: Any, info: Any) -> float:
+    def compute_reward(self, achieved_goal: np.ndarray, desired_goal: np.ndarray, info: dict[str, Any]) -> float:
         return float(self.venv.env_method("compute_reward", achieved_goal, desired_goal, info)[0])
 
     @staticmethod
@@ -94,7 +91,7 @@ class ForOwnModels:
             self.ep_info_buf = deque(maxlen=RECENT_EPISODES)
 
     @staticmethod
-    def _is_vectorized_observation(observation: Nest, observation_space: Any) -> bool:
+    def _is_vectorized_observation(observation: Nest, observation_space: Space) -> bool:
         return not as_batch(as_gymnasium(observation_space), observation)[1]
 
     @staticmethod

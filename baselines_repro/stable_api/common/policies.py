@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from gymnasium import Space
+from numpy.typing import ArrayLike
 from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
@@ -59,7 +61,7 @@ def _split(net_arch: NetArch) -> tuple[list[Any], dict[str, Sequence[int]]]:
     return shared, {tower: separate.get(tower, ()) for tower in ("pi", "vf")}
 
 
-def _dense(x: Tensor, scope: str, width: Any, activation: Activation) -> Tensor:
+def _dense(x: Tensor, scope: str, width: object, activation: Activation) -> Tensor:
     return activation(fc(x, scope, check.count("A width in net_arch", width), init_scale=RELU_GAIN))
 
 
@@ -97,7 +99,7 @@ class _StockPolicy(ActorCriticPolicy):
         heads = self.pdtype.proba_distribution_from_latent(pi_latent, vf_latent, init_scale=init_scale)
         self._proba_distribution, self._policy, self.q_value = heads
 
-    def _finish(self, family: type, cnn_extractor: Any, **settings: Any) -> None:
+    def _finish(self, family: type, cnn_extractor: Callable[..., Any], **settings: Any) -> None:
         self._setup_init()
         if sampler := self._network().sampler:
             settings["distribution"] = sampler.name
@@ -116,24 +118,26 @@ class _StockPolicy(ActorCriticPolicy):
             return None
         return {"name": self._family.__name__, "kwargs": self._settings}
 
-    def step(self, obs: Nest, state: Any = None, mask: Any = None, deterministic: bool = False) -> Any:
+    def step(
+        self, obs: Nest, state: np.ndarray | None = None, mask: ArrayLike | None = None, deterministic: bool = False
+    ) -> Any:
         if self._acting:
             return self._acting.step(obs, state, mask, deterministic)
         action = self.deterministic_action if deterministic else self.action
         actions, values, neglogp, *new = self._run([action, self.value_flat, self.neglogp], obs, state, mask)
         return actions, values, new[0] if new else None, neglogp
 
-    def proba_step(self, obs: Nest, state: Any = None, mask: Any = None) -> Any:
+    def proba_step(self, obs: Nest, state: np.ndarray | None = None, mask: ArrayLike | None = None) -> Any:
         if self._acting:
             return self._acting.parameters(obs, state, mask)
         return self._run([self.policy_proba], obs, state, mask)[0]
 
-    def value(self, obs: Nest, state: Any = None, mask: Any = None) -> np.ndarray:
+    def value(self, obs: Nest, state: np.ndarray | None = None, mask: ArrayLike | None = None) -> np.ndarray:
         if self._acting:
             return self._acting.value(obs, state, mask)
         return self._run([self.value_flat], obs, state, mask)[0]
 
-    def _run(self, fetches: list, obs: Nest, state: Any, mask: Any) -> list:
+    def _run(self, fetches: list, obs: Nest, state: np.ndarray | None, mask: ArrayLike | None) -> list:
         """For a distribution of the user's, which only the graph can sample. A recurrent state comes last."""
         given = named_leaves(obs, "observations") | {"state": state, "episode_starts": mask}
         feed = {placeholder: given[name] for name, placeholder in self._network().inputs.items()}
@@ -145,9 +149,9 @@ class FeedForwardPolicy(_StockPolicy):
 
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: Space,
+        ac_space: Space,
         n_env: int,
         n_steps: int,
         n_batch: int | None,
@@ -187,9 +191,9 @@ class LstmPolicy(_StockPolicy, RecurrentActorCriticPolicy):
 
     def __init__(
         self,
-        sess: Any,
-        ob_space: Any,
-        ac_space: Any,
+        sess: tf.Session,
+        ob_space: Space,
+        ac_space: Space,
         n_env: int,
         n_steps: int,
         n_batch: int | None,

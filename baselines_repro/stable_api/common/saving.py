@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import cloudpickle
 
+from baselines_repro.core import registry
 from baselines_repro.core.acting.noise import ActionNoise, describe_noise, noise_from_description
 from baselines_repro.core.checkpoints.archive import was_not_saved
 from baselines_repro.core.checkpoints.reading import NotCarriedOver
@@ -90,7 +91,7 @@ def defined_policy(name: str | None, base: type) -> Any:
 
     A file can only choose among the policies that the script has already defined.
     """
-    if "baselines_repro.legacy" not in sys.modules:
+    if registry.LAUNCHER not in sys.modules:
         return None
     kinds: list[type] = base.__subclasses__()
     for kind in reversed(kinds):

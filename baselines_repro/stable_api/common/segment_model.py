@@ -16,15 +16,16 @@ from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.runtime.weights import variables_under
 from baselines_repro.core.seeding import RANK_STRIDE
+from baselines_repro.core.training.budget import Budget
 from baselines_repro.core.training.hooks import SaveWith
-from baselines_repro.core.training.ledger import Budget
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
+from baselines_repro.stable_api.common.callbacks import Callback
 from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
-from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
+from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards, Writer
 
 
 class SegmentRLModel(ActorCriticRLModel):
@@ -88,7 +89,7 @@ class SegmentRLModel(ActorCriticRLModel):
     def learn(
         self,
         total_timesteps: float,
-        callback: Any = None,
+        callback: Callback = None,
         log_interval: int = 100,
         tb_log_name: str | None = None,
         reset_num_timesteps: bool = True,
@@ -122,7 +123,7 @@ class _StopTogether(Hook):
 
 
 class _WriteStats(Hook):
-    def __init__(self, writer: Any, model: SegmentRLModel) -> None:
+    def __init__(self, writer: Writer, model: SegmentRLModel) -> None:
         self._writer, self._model = writer, model
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:

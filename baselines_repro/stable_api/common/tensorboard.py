@@ -19,7 +19,11 @@ class TensorboardWriter:
     """Entering gives a FileWriter for `<tb_log_name>_<n>` under the log path, or None without a path."""
 
     def __init__(
-        self, graph: Any, tensorboard_log_path: str | os.PathLike[str] | None, tb_log_name: str, new_tb_log: bool = True
+        self,
+        graph: tf.Graph,
+        tensorboard_log_path: str | os.PathLike[str] | None,
+        tb_log_name: str,
+        new_tb_log: bool = True,
     ) -> None:
         self.graph, self.tensorboard_log_path = graph, tensorboard_log_path
         self.tb_log_name, self.new_tb_log = tb_log_name, new_tb_log
@@ -38,7 +42,7 @@ class TensorboardWriter:
                 self.writer = tf.summary.FileWriter(folder, self.graph, filename_suffix=suffix)
         return self.writer
 
-    def __exit__(self, *exception: Any) -> None:
+    def __exit__(self, *exception: object) -> None:
         if self.writer is not None:
             self.writer.close()
 
@@ -46,7 +50,7 @@ class TensorboardWriter:
 class WriteEpisodeRewards(Hook):
     """TensorBoard's `episode_reward`: the sum of the rewards that the model saw, with or without a Monitor."""
 
-    def __init__(self, writer: Any, model: Any, ranks: int = 1) -> None:
+    def __init__(self, writer: Writer, model: Any, ranks: int = 1) -> None:
         self._writer, self._model, self._ranks = writer, model, ranks
 
     def on_rollout_start(self, loop: Loop) -> None:
@@ -68,7 +72,7 @@ class WriteEpisodeRewards(Hook):
 class WriteSummaries(Hook):
     """`model.summary` for the first update and every `interval`-th, since each costs more than a small update."""
 
-    def __init__(self, writer: Any, model: Any, feed: Callable[[], Any], interval: int = 100) -> None:
+    def __init__(self, writer: Writer, model: Any, feed: Callable[[], Any], interval: int = 100) -> None:
         self._interval = interval
         self._writer, self._model, self._feed, self._rounds = writer, model, feed, itertools.count()
 
