@@ -3,7 +3,7 @@
 import ast
 import importlib
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,7 @@ def _methods(path: str, cls: type) -> Iterator[str]:
             yield f"{path}.{name}{_arguments(method)}"
 
 
-def _arguments(value: Any) -> str:
+def _arguments(value: Callable[..., object]) -> str:
     if inspect.isclass(value) and issubclass(value, BaseException):
         return ""
     parameters = [own for own in inspect.signature(value).parameters.values() if own.name != "self"]

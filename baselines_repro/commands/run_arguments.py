@@ -164,7 +164,7 @@ def parse_settings(words: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _has(config: Mapping[str, Any], name: str) -> bool:
+def _has(config: Mapping[str, object], name: str) -> bool:
     return config.get(name) is not None
 
 
@@ -203,7 +203,9 @@ def in_todays_format(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_users_code(config: Mapping[str, Any], typed: Collection[str], args: argparse.Namespace) -> None:
-    named = {name: config.get(name) for name in ("env", "network")} | {"modes": config.get("settings", {}).get("modes")}
+    named = {name: config.get(name) for name in ("env", "network")}
+    for algorithm in registry.ALGORITHMS.values():  # All of them, since --alg may overrule the config's.
+        named |= {name: config.get("settings", {}).get(name) for name in algorithm.code_settings}
     missing = [f"--{name} {value}" for name, value in named.items() if ":" in str(value) and f"--{name}" not in typed]
     wrappers = config.get("wrapper") or []
     if len(args.wrapper) < len(wrappers):

@@ -15,7 +15,7 @@ from baselines_repro.common import set_global_seeds, tf_util
 MOST_STEPS, LEARNING_STARTS, BATCH_SIZE, SOLVED = 60_000, 1000, 32, 195
 
 
-def q_func(observations: Any, num_actions: int, scope: str, reuse: bool = False) -> Any:
+def q_func(observations: tf.Tensor, num_actions: int, scope: str, reuse: bool = False) -> tf.Tensor:
     with tf.variable_scope(scope, reuse=reuse):
         return fc(tf.tanh(fc(observations, "hidden", 64)), "values", num_actions)
 

@@ -9,7 +9,7 @@ import mujoco
 from ..protocol import Job, Trace
 
 
-def step(env: Any, actions: list) -> None:
+def step(env: gymnasium.Env, actions: list) -> None:
     for action in actions:
         _, _, terminated, truncated, _ = env.step(action)
         if terminated or truncated:
