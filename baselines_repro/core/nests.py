@@ -27,7 +27,7 @@ def map_nest(function: Callable[..., Any], nest: object, *others: Any) -> Any:
     return function(nest, *others)
 
 
-def have_same_parts(nest: object, other: object) -> bool:
+def have_same_parts(nest: object, other: Any) -> bool:
     if isinstance(nest, dict):
         same_keys = isinstance(other, dict) and nest.keys() == other.keys()
         return same_keys and all(have_same_parts(nest[key], other[key]) for key in nest)

@@ -53,7 +53,7 @@ class Critic(models.Critic):
     def __call__(self, obs: Tensor, action: Tensor, reuse: bool = False) -> Tensor:
         if self.layer_norm is None:
             return super().__call__(obs, action, reuse)
-        return self._head([layers.flatten(obs), layers.flatten(action)], "output", 1)
+        return self._head([layers.flatten(obs), layers.flatten(action)], "output", 1)  # type: ignore[arg-type]
 
 
 class DDPG(ddpg_learner.DDPG):

@@ -28,6 +28,9 @@ def stacked(space: Any, copies: int) -> Any:
 class EarlierPolicy(PolicyWithValue):
     """Built in the scope `model`. A subclass's `_build` sets `pi` and `vf` from the observations."""
 
+    X: Any  # one placeholder, or a nest of them
+    pd: Any
+
     def __init__(
         self, sess: Any, ob_space: Any, ac_space: Any, nbatch: int, nsteps: int, reuse: bool = False, **settings: Any
     ) -> None:
@@ -44,7 +47,7 @@ class EarlierPolicy(PolicyWithValue):
         self.neglogp = self.pd.neglogp(self.action)
         self._prepare_to_act(ob_space, ac_space)
 
-    def _build(self, observations: Tensor, **settings: Any) -> None:
+    def _build(self, observations: Any, **settings: Any) -> None:
         raise NotImplementedError
 
     def _add_heads(self, features: Tensor, policy_scale: float) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
-from tensorflow.python.layers import layers as tf_layers
+from tensorflow.python.layers import layers as tf_layers  # type: ignore[attr-defined]
 from tensorflow.python.layers.utils import deconv_output_length, normalize_tuple
 
 from baselines_repro.core.networks.layers import CONTRIB_NAMES, Activation
@@ -23,7 +23,7 @@ _XAVIER, _ZEROS = xavier_initializer(), tf.zeros_initializer()
 def _weighted(
     multiply: Callable[[Tensor, Tensor], Tensor],
     inputs: Tensor,
-    shape: Sequence[int],
+    shape: Sequence[int | None],
     default_scope: str,
     channels_first: bool,
     /,
@@ -143,7 +143,7 @@ def flatten(inputs: Tensor, outputs_collections: Any = None, scope: str | None =
     with tf.name_scope(scope, "Flatten"):
         inputs = tf.convert_to_tensor(inputs)
         sizes = inputs.shape.as_list()[1:]
-        shape = [tf.shape(inputs)[0], -1] if None in sizes else [-1, math.prod(sizes)]
+        shape = [tf.shape(inputs)[0], -1] if None in sizes else [-1, math.prod(sizes)]  # type: ignore[arg-type]
         # Left as it is, a matrix still counts as plain dense layers, which act from a snapshot.
         return finish(inputs if len(sizes) == 1 else tf.reshape(inputs, shape), None, outputs_collections)
 

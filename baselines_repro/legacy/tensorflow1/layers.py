@@ -3,7 +3,7 @@
 from typing import Any
 
 from tensorflow import Tensor
-from tensorflow.python.keras.legacy_tf_layers import base
+from tensorflow.python.keras.legacy_tf_layers import base  # type: ignore[attr-defined]
 
 from baselines_repro.legacy.tensorflow1 import normalization
 

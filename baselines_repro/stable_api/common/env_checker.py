@@ -2,7 +2,7 @@
 
 import warnings
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import Space, spaces
@@ -77,7 +77,8 @@ def _legal_action(env: Adapter, observation: Nest) -> Any:
         legal = legal_actions([mask], env.action_space)
     except UsageError as error:
         raise _Fault(str(error)) from error
-    return Categorical(env.action_space).choose(legal + env.action_space.np_random.random(legal.shape))[0]
+    space = cast(spaces.Discrete | spaces.MultiDiscrete, env.action_space)
+    return Categorical(space).choose(legal + space.np_random.random(legal.shape))[0]
 
 
 def _check_observation(observation: Nest, space: Space, source: str) -> None:
@@ -111,7 +112,7 @@ def _oddities(observation_space: Space, action_space: Space) -> list[str]:
             oddities.append(f"The observation's shape, {part.shape}, is neither a vector's nor an image's.")
         elif len(part.shape) == 3 and (part.dtype != np.uint8 or part.low.any() or (part.high != 255).any()):
             oddities.append("The observation looks like an image, but is not uint8 from 0 to 255.")
-        if part is observation_space and len(part.shape) == 3 and min(part.shape[:2]) < _SMALLEST_IMAGE:
+        if len(part.shape) == 3 and min(part.shape[:2]) < _SMALLEST_IMAGE and part is observation_space:
             oddities.append(
                 f"CnnPolicy needs images of at least {_SMALLEST_IMAGE}x{_SMALLEST_IMAGE}, with channels last."
             )

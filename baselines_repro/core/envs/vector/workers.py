@@ -129,7 +129,7 @@ class SubprocVecEnv(VecEnv):
         all_infos = [info for own in infos for info in own]
         return self._join(observations), np.concatenate(rewards), np.concatenate(dones), all_infos
 
-    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: object) -> list:
+    def env_method(self, method_name: str, *method_args: Any, indices: Indices = None, **method_kwargs: Any) -> list:
         def call(env: Adapter) -> Any:
             if method_name in _SEEDING and (seed := next(iter(method_args), method_kwargs.get("seed"))) is not None:
                 _SEEDING[method_name](int(seed) % 2**32)
