@@ -34,7 +34,7 @@ def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         env = VecNormalize(env)
     if noise := arguments.get("action_noise"):
         try:
-            arguments["action_noise"] = parse_noise(str(noise), env.action_space.shape)
+            arguments["action_noise"] = parse_noise(str(noise), env.action_space.shape or ())
         except ValueError:
             raise UsageError(f"action_noise is written as normal_0.1 or ou_0.5, not {noise!r}.") from None
     model = algorithm(env=env, seed=plan["seed"], **arguments)

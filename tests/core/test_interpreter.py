@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
-from baselines_repro.core.runtime import acting
 from baselines_repro.core.runtime.subgraph import Subgraph
-from baselines_repro.core.saved import interpreter
+from baselines_repro.core.saved import graphs, interpreter
 
 
 def every_operation(x):
@@ -48,7 +47,7 @@ def test_every_operation_agrees_with_tensorflow():
         x = tf.placeholder(tf.float32, [None, 6, 5, 2])
         outputs = {f"{index}: {output.op.type}": output for index, output in enumerate(every_operation(x))}
         expected = session.run(outputs, {x: images})
-        subgraph = Subgraph.lift({"x": x}, outputs, {}, acting._ACTING_OPERATIONS)
+        subgraph = Subgraph.lift({"x": x}, outputs, {}, graphs._ACTING_OPERATIONS)
     assert {
         node.op for node in subgraph.nodes.node
     } == interpreter._OF_INPUTS.keys() | interpreter._OF_ATTRIBUTES_AND_INPUTS
@@ -63,4 +62,4 @@ def test_every_operation_agrees_with_tensorflow():
 def test_it_leaves_the_rest_to_tensorflow(build):
     with tf.Graph().as_default():
         x = tf.placeholder(tf.float32, [None, 6, 6, 1])
-        assert not interpreter.can_interpret(Subgraph.lift({"x": x}, {"y": build(x)}, {}, acting._ACTING_OPERATIONS))
+        assert not interpreter.can_interpret(Subgraph.lift({"x": x}, {"y": build(x)}, {}, graphs._ACTING_OPERATIONS))

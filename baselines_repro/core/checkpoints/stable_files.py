@@ -48,8 +48,9 @@ def from_zip(source: Location, data: bytes) -> dict[str, Any]:
 
 
 def _unpickled(value: object) -> Any:
-    is_pickled = isinstance(value, dict) and ":serialized:" in value
-    return read_pickle(base64.b64decode(value[":serialized:"])) if is_pickled else value
+    if isinstance(value, dict) and ":serialized:" in value:
+        return read_pickle(base64.b64decode(value[":serialized:"]))
+    return value
 
 
 def from_pickle(settings: Mapping[str, Any], weights: dict | list) -> dict[str, Any]:

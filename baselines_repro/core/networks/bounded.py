@@ -43,17 +43,17 @@ class BoundedPd(Pd):
     def _stretched(self, units: Tensor) -> Tensor:
         sampler = self.sampler
         units = _columns(tf.clip_by_value(units, -sampler.edge, sampler.edge), sampler.moved_by, sampler)
-        return units * sampler.reach + sampler.middle
+        return units * sampler.half_range + sampler.middle
 
     def _units(self, actions: Tensor) -> Tensor:
         sampler = self.sampler
         offsets = _columns(tf.cast(actions, tf.float32) - sampler.middle, sampler.free, sampler)
-        return tf.clip_by_value(offsets / sampler.reach[sampler.free], -sampler.edge, sampler.edge)
+        return tf.clip_by_value(offsets / sampler.half_range[sampler.free], -sampler.edge, sampler.edge)
 
 
 def _columns(rows: Tensor, chosen: np.ndarray, sampler: Bounded) -> Tensor:
     """Between an action's numbers and the distribution's dimensions, which differ only if some bounds are equal."""
-    return rows if sampler.dimensions == len(sampler.reach) else tf.gather(rows, chosen, axis=1)
+    return rows if sampler.dimensions == len(sampler.half_range) else tf.gather(rows, chosen, axis=1)
 
 
 class BetaPd(BoundedPd):
@@ -142,6 +142,7 @@ class RealNVPPd(_ThroughTanh):
         self._flow = Flow(sampler.dimensions, _TENSORFLOW)
         width = self._flow.context_width
         self.parameters = [flat[:, :width], flat[:, width:]]
+        self._weights: list[Tensor]
         self._context, self._weights = parts or (flat[:, :width], self._flow.unpacked(flat[0, width:]))
         centre = self._flow.centre(self._context, self._weights)
         self._centre = tf.clip_by_value(centre, *CENTRE_RANGE)
@@ -210,7 +211,7 @@ class BoundedPdType(PdType):
     """Its distributions always have a head of their own, so they are made from features."""
 
     def __init__(self, sampler: Bounded) -> None:
-        self.sampler, self.size = sampler, len(sampler.reach)
+        self.sampler, self.size = sampler, len(sampler.half_range)
 
     def pdclass(self) -> type[BoundedPd]:
         return _CLASSES[self.sampler.name]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import tensorflow.compat.v1 as tf
-from gymnasium import Space
+from gymnasium import Space, spaces
 from tensorflow import Tensor, Variable
 
 from baselines_repro.core.acting import sampling
@@ -288,6 +288,8 @@ class BernoulliPdType(_VectorPdType):
 def make_pdtype(ac_space: Space) -> PdType:
     space = as_gymnasium(ac_space)
     sampler = sampling.sampler_for(space)
-    if isinstance(sampler, sampling.Categorical):
-        return MultiCategoricalPdType(space.nvec.ravel()) if space.shape else CategoricalPdType(space.n)
+    if isinstance(space, spaces.Discrete):
+        return CategoricalPdType(int(space.n))
+    if isinstance(space, spaces.MultiDiscrete):
+        return MultiCategoricalPdType(space.nvec.ravel().tolist())
     return (DiagGaussianPdType if isinstance(sampler, sampling.Gaussian) else BernoulliPdType)(sampler.width)

@@ -10,7 +10,6 @@ from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.nests import is_nested
 from baselines_repro.core.networks import layers, trunks
 from baselines_repro.core.networks.inputs import TensorNest, space_of, unit_range
 from baselines_repro.core.networks.layers import RELU_GAIN
@@ -40,7 +39,7 @@ def encode_parts(
 
     So is an observation that has no parts, even an image. Variables are made in the current scope.
     """
-    if not is_nested(observations):
+    if not isinstance(observations, dict | tuple):
         refuse_encoders(encoders)
         return layers.flatten(observations)
     features = []
@@ -60,7 +59,7 @@ def joint_features(
 
 def nature_features(images: TensorNest, encoders: Encoders = None, **conv_kwargs: Any) -> Tensor:
     """What "cnn" means: the network of Mnih et al. 2015 for one image from 0 to 1, or else `joint_features`."""
-    if is_nested(images):
+    if isinstance(images, dict | tuple):
         return joint_features(images, encoders, functools.partial(trunks.fitted_trunk, **conv_kwargs))
     refuse_encoders(encoders)
     return trunks.conv_trunk(images, trunks.NATURE_CONVOLUTIONS, 512, **conv_kwargs)
@@ -87,7 +86,7 @@ def _encode(path: str, part: Tensor, choice: str | Encoder | None, for_images: E
 
 def _channels_last(path: str, images: Tensor) -> Tensor:
     """[B, H, W, C], in which every other axis, such as that of stacked frames, has become channels."""
-    shape = images.shape.as_list()[1:]
+    shape = layers.known_shape(images)[1:]
     axes = picture_axes(shape)
     if axes is None:
         raise UsageError(f"A convolution needs an image, but {path} has shape {tuple(shape)}. Use flat or mlp for it.")

@@ -1,6 +1,6 @@
 """Observations and actions on their way into a graph."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -9,12 +9,12 @@ from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import without_mask
-from baselines_repro.core.nests import leaves, map_nest
-from baselines_repro.core.networks.layers import flatten
+from baselines_repro.core.nests import NestOf, leaves, map_nest
+from baselines_repro.core.networks.layers import flatten, known_shape
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 
 # An observation in a graph: one tensor, or the parts of a Dict or Tuple, nested to any depth.
-TensorNest: TypeAlias = Tensor | dict[str, Any] | tuple[Any, ...]
+TensorNest: TypeAlias = NestOf[Tensor]
 
 # Wider bounds than those of 16 bits stand for none.
 _WIDEST_PIXELS = 2**16
@@ -47,14 +47,14 @@ def encode_observation(ob_space: Space, placeholder: TensorNest) -> TensorNest:
 
 def _in_space(tensor: Tensor, space: Space) -> Tensor:
     """A network is a function of tensors alone, so each carries the space from which its encoder is chosen."""
-    tensor.observed_space = space
+    tensor.observed_space = space  # type: ignore[attr-defined]
     return tensor
 
 
 def space_of(part: Tensor) -> Space:
     """The space of an encoded part. Any other tensor gets a Box without bounds."""
     known = getattr(part, "observed_space", None)
-    return spaces.Box(-np.inf, np.inf, part.shape.as_list()[1:]) if known is None else known
+    return spaces.Box(-np.inf, np.inf, known_shape(part)[1:]) if known is None else known
 
 
 def unit_range(images: Tensor) -> Tensor:
@@ -64,7 +64,7 @@ def unit_range(images: Tensor) -> Tensor:
     if (low, high) == (0, 1) or not 0 < high - low <= _WIDEST_PIXELS:
         return images
     scaled = (images - low if low else images) / (high - low)
-    return _in_space(scaled, spaces.Box(0, 1, space.shape, space.dtype))  # Whether it was bytes is part of its kind.
+    return _in_space(scaled, spaces.Box(0, 1, space.shape, np.dtype(space.dtype).type))  # Bytes mark it as an image.
 
 
 def as_vector(encoded: TensorNest) -> Tensor:
@@ -78,6 +78,6 @@ def action_placeholder(space: Space) -> tuple[Tensor, Tensor]:
     if isinstance(space, spaces.Box | spaces.MultiBinary):
         actions = tf.placeholder(tf.float32, (None, *space.shape), "actions")
         return actions, flatten(actions)
-    actions = tf.placeholder(tf.int32, (None, *space.shape), "actions")
-    from_zero = actions - space.start
+    actions = tf.placeholder(tf.int32, (None, *(space.shape or ())), "actions")
+    from_zero = actions - space.start  # type: ignore[attr-defined]
     return actions, flatten(from_zero) if space.shape else from_zero

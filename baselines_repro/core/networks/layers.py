@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -51,9 +52,14 @@ def constant_variable(name: str, shape: Sequence[int], value: float = 0.0) -> Va
     return tf.get_variable(name, shape, initializer=tf.constant_initializer(value))
 
 
+def known_shape(x: Tensor | Variable) -> list[int]:
+    """For the axes whose sizes were fixed when the graph was built. A batch's often is not."""
+    return cast(list[int], x.shape.as_list())
+
+
 def flatten(x: Tensor) -> Tensor:
     """[B, ...] -> [B, D]."""
-    return x if x.shape.rank == 2 else tf.reshape(x, [-1, math.prod(x.shape.as_list()[1:])])
+    return x if x.shape.rank == 2 else tf.reshape(x, [-1, math.prod(known_shape(x)[1:])])
 
 
 def fc(x: Tensor, scope: str, nh: int, *, init_scale: float = 1.0, init_bias: float = 0.0) -> Tensor:
@@ -87,7 +93,7 @@ def conv(
 
 
 def check_images(x: Tensor, least_sides: Sequence[int], data_format: str = "NHWC") -> None:
-    shape = x.shape.as_list()
+    shape = known_shape(x)
     if len(shape) != 4:
         raise UsageError(
             f"A convolutional network needs images of (height, width, channels), not shape {tuple(shape[1:])}. "
@@ -132,8 +138,8 @@ def normalize_rows(x: Tensor, gain: Tensor, bias: Tensor, epsilon: float) -> Ten
 def layer_normalization(x: Tensor, scope: str) -> Tensor:
     """Ba et al. 2016, with the epsilon of tf.contrib's."""
     with tf.variable_scope(scope):
-        bias = constant_variable("beta", x.shape[-1:])
-        return normalize_rows(x, constant_variable("gamma", x.shape[-1:], 1.0), bias, 1e-12)
+        bias = constant_variable("beta", known_shape(x)[-1:])
+        return normalize_rows(x, constant_variable("gamma", known_shape(x)[-1:], 1.0), bias, 1e-12)
 
 
 def huber_loss(x: Tensor, delta: float = 1.0) -> Tensor:

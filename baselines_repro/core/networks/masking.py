@@ -7,7 +7,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import ILLEGAL_LOGIT, has_mask, mask_of
 from baselines_repro.core.networks.distributions import CategoricalPd, MultiCategoricalPd, Pd
 from baselines_repro.core.networks.inputs import TensorNest
-from baselines_repro.core.networks.layers import flatten
+from baselines_repro.core.networks.layers import flatten, known_shape
 
 
 def masked(distribution: Pd, observations: TensorNest) -> Pd:
@@ -17,7 +17,7 @@ def masked(distribution: Pd, observations: TensorNest) -> Pd:
     legal = flatten(tf.cast(mask_of(observations), tf.float32)) > 0
     logits = tf.where_v2(legal, distribution.flatparam(), ILLEGAL_LOGIT)
     if isinstance(distribution, MultiCategoricalPd):
-        made: Pd = MultiCategoricalPd([part.logits.shape[-1] for part in distribution.categoricals], logits)
+        made: Pd = MultiCategoricalPd([known_shape(part.logits)[-1] for part in distribution.categoricals], logits)
     else:
         made = CategoricalPd(logits)
     made.is_masked = True

@@ -34,8 +34,10 @@ class Network:
 
     @property
     def inputs(self) -> dict[str, Tensor]:
-        recurrent = {} if self.state is None else {"state": self.state, "episode_starts": self.episode_starts}
-        return named_leaves(self.observations, "observations") | recurrent
+        inputs = named_leaves(self.observations, "observations")
+        if self.state is not None:
+            inputs.update(state=self.state, episode_starts=self.episode_starts)
+        return inputs
 
     @property
     def sampler(self) -> Bounded | None:

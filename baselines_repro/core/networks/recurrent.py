@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
 
-from baselines_repro.core.networks.layers import constant_variable, normalize_rows, ortho_init
+from baselines_repro.core.networks.layers import constant_variable, known_shape, normalize_rows, ortho_init
 
 # Up to here a sequence is unrolled, which XLA can compile. Longer ones become a loop, which builds in constant time.
 _LONGEST_UNROLLED = 32
@@ -56,9 +56,9 @@ def lstm_over_rows(
     inputs: Tensor, starts: Tensor, state: Tensor, scope: str, layer_norm: bool = False
 ) -> tuple[Tensor, Tensor]:
     """T steps of N environments, environment by environment. [N * T, D], [N * T], [N, 2H] -> [N * T, H], [N, 2H]"""
-    envs, units = state.shape[0], state.shape[1] // 2
-    steps = inputs.shape[0] // envs
-    cell = _Cell(scope, inputs.shape[1], units, 1.0, layer_norm)
+    (rows, width), (envs, state_width) = known_shape(inputs), known_shape(state)
+    steps, units = rows // envs, state_width // 2
+    cell = _Cell(scope, width, units, 1.0, layer_norm)
     projected, starts = (
         tf.transpose(tf.reshape(x, [envs, steps, -1]), [1, 0, 2]) for x in (cell.project(inputs), starts)
     )
@@ -74,7 +74,7 @@ def lstm_over_steps(
     inputs: Sequence[Tensor], starts: Sequence[Tensor], state: Tensor, scope: str, units: int, gain: float, norm: bool
 ) -> tuple[list[Tensor], Tensor]:
     """The form that users' own networks call: T of [N, D], T of [N, 1], [N, 2H] -> T of [N, H], [N, 2H]."""
-    cell = _Cell(scope, inputs[0].shape[1], units, gain, norm)
+    cell = _Cell(scope, known_shape(inputs[0])[1], units, gain, norm)
     return cell.unroll([cell.project(x) for x in inputs], starts, state)
 
 

@@ -36,7 +36,7 @@ def conv_trunk(images: Tensor, convolutions: Sequence[Sequence[int]], width: int
 
 def fitted_trunk(images: Tensor, **conv_kwargs: Any) -> Tensor:
     """Convolutions for an image of any size, which stride until 8x8 or less is left. Padded, they drop no edge."""
-    shorter, longer = sorted(images.shape.as_list()[1:3])
+    shorter, longer = sorted(layers.known_shape(images)[1:3])
     filters, stride, width = (32, 4, 256) if shorter >= 36 else (16, 2 if shorter >= 12 else 1, 64)
     convolutions, side = [(filters, max(3, 2 * stride), stride)], longer / stride
     while side > _LAST_SIDE or len(convolutions) < 2:

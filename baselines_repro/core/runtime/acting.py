@@ -12,6 +12,7 @@ from tensorflow import Operation, Tensor, Variable
 from baselines_repro.core.acting.dense import ACTIVATIONS, INPUT_LIMIT
 from baselines_repro.core.acting.policy import Prediction, in_batches_of, recurrent_inputs
 from baselines_repro.core.nests import Nest, named_leaves
+from baselines_repro.core.networks.layers import known_shape
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.runtime.session import Call
 from baselines_repro.core.runtime.weights import Weights
@@ -49,7 +50,7 @@ class GraphForward:
         rows = len(next(iter(feeds.values())))
         if self._initial_state is not None:
             feeds["state"], feeds["episode_starts"] = recurrent_inputs(rows, state, starts, self._initial_state)
-        return Prediction(**in_batches_of(self._fixed_rows or rows, self._run, feeds, rows))
+        return Prediction(**in_batches_of(self._fixed_rows or rows, self._run, feeds, rows))  # type: ignore[arg-type]
 
     def _run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
         return dict(zip(self._outputs, self._call(*(feeds[name] for name in self._inputs)), strict=True))
@@ -60,13 +61,14 @@ def dense_layout(network: Network, weights: Weights) -> dict[str, Any] | None:
     outputs = network.outputs
     if outputs is None or list(network.inputs) != ["observations"]:
         return None
+    observations = network.inputs["observations"]
     names = {variable.op: name for name, variable in weights.variables.items()}
     values = network.values
     if values.op.type == "StridedSlice" and values.op.inputs[0].shape[1:] == [1]:
         values = values.op.inputs[0]
     else:
         return None
-    head, value = (_dense_layers(tensor, network.observations, names) for tensor in (outputs["head"], values))
+    head, value = (_dense_layers(tensor, observations, names) for tensor in (outputs["head"], values))
     shared_logstd = getattr(network.distribution, "shared_logstd", None)
     logstd = None if shared_logstd is None else names.get(shared_logstd.op)
     if head is None or value is None or ("logstd" in outputs and logstd is None):
@@ -112,7 +114,7 @@ def _sums_before_clip(tensor: Tensor, observations: Tensor) -> list[Variable] | 
 
 
 def _is_flattened(tensor: Tensor, observations: Tensor) -> bool:
-    if tensor.shape[1:] != [math.prod(observations.shape[1:])]:
+    if tensor.shape[1:] != [math.prod(known_shape(observations)[1:])]:
         return False
     while tensor.op.type in ("Reshape", "Identity", "Cast") and tensor.dtype == tf.float32:
         tensor = tensor.op.inputs[0]

@@ -10,6 +10,7 @@ import tensorflow.compat.v1 as tf
 from tensorflow import Tensor, Variable
 
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.core.networks.layers import known_shape
 from baselines_repro.core.runtime.optimizer import Adam, AdamState, clip_by_global_norm, flat, unflat
 from baselines_repro.core.runtime.session import Call
 from baselines_repro.core.runtime.subgraph import Subgraph
@@ -52,7 +53,7 @@ class CompiledEpochs:
         """A whole update in one call. Rank 0 makes it for all ranks, from their batches, and sends back the result."""
         table, widths = self._as_table(batch, units)
         everyones = self._ranks.collect((table, order, [settings[name] for name in self._settings]))
-        result = None
+        result: list[np.ndarray] = []
         if everyones is not None:
             result = self._built(self._build_fused, widths, units, order.shape)(*zip(*everyones, strict=True))
         stats, *state = self._ranks.broadcast(result)
@@ -159,11 +160,11 @@ class CompiledEpochs:
             Call(self._session, [settings], [flat(first)]),
             Call(self._session, [carried, table], [advance(carried, self._frozen, table)]),
             Call(self._session, [carried], [], [self._optimizer.write(applied(carried)[0])]),
-            state.weights.shape[0],
+            known_shape(state.weights)[0],
         )
 
 
-def _fold(function: Callable[[Tensor, T], T], count: int, start: T) -> T:
+def _fold(function: Callable[[Any, T], T], count: int, start: T) -> T:
     """`for index in range(count): value = function(index, value)`, as a loop in the graph."""
     if count == 1:
         return function(0, start)

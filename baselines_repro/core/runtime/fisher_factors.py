@@ -3,11 +3,13 @@
 Martens and Grosse 2015 for dense layers, and Grosse and Martens 2016 for convolutions.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 
 import tensorflow.compat.v1 as tf
 from tensorflow import Operation, Tensor, Variable
 
+from baselines_repro.core.networks.layers import known_shape
 from baselines_repro.core.runtime.subgraph import operations_behind
 
 _PASSING_ON = ("ReadVariableOp", "Identity", "Reshape")
@@ -47,13 +49,14 @@ def _samples(operation: Operation, read: Tensor, slope: Tensor) -> list[Tensor]:
     if len(operation.inputs) != 2 or not read.shape.is_fully_defined():
         return []
     is_second, slope = read is operation.inputs[1], tf.convert_to_tensor(slope)
-    other, width = operation.inputs[0 if is_second else 1], read.shape.num_elements()
+    other, shape = operation.inputs[0 if is_second else 1], known_shape(read)
+    width = math.prod(shape)
     if operation.type == "MatMul" and is_second and not any(map(operation.get_attr, ("transpose_a", "transpose_b"))):
-        return [_by_place(other, read.shape[0]), _by_place(slope, read.shape[1])]
+        return [_by_place(other, shape[0]), _by_place(slope, shape[1])]
     if operation.type == "Conv2D" and is_second and operation.get_attr("data_format") == b"NHWC":
         layout = map(operation.get_attr, ("strides", "dilations", "padding"))
-        patches = tf.extract_image_patches(other, [1, *read.shape[:2], 1], *layout)
-        return [_by_place(patches, width // read.shape[3]), _by_place(slope, read.shape[3])]
+        patches = tf.extract_image_patches(other, [1, *shape[:2], 1], *layout)
+        return [_by_place(patches, width // shape[3]), _by_place(slope, shape[3])]
     if operation.type in (*_ADDING, "Mul") and operation.outputs[0].shape[1:][-1:] == [width]:
         per_place = _by_place(slope * other if operation.type == "Mul" else slope, width)
         return [tf.reduce_sum(per_place, axis=1, keepdims=True)]

@@ -5,12 +5,13 @@ The step is taken in NumPy, because LAPACK's eigendecomposition is many times fa
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor, Variable
 
+from baselines_repro.core.networks.layers import known_shape
 from baselines_repro.core.runtime.descent import Assignments, Slots
 
 _MOMENTUM, _DAMPING, _FACTOR_DECAY, _LEAST_EIGENVALUE = 0.9, 0.01, 0.99, 1e-6
@@ -21,11 +22,11 @@ _LAST_PLAIN_STEP = 11
 
 
 class Block(NamedTuple):
-    """All that a step changes for one variable."""
+    """All that a step changes for one variable: variables in the graph, and arrays within the step."""
 
-    weight: Variable | np.ndarray
-    velocities: Variable | np.ndarray  # [2, ...], of plain steps and of natural ones
-    factors: list[Variable | np.ndarray]  # each [2n + 1, n]: the running mean, its eigenvectors, and its eigenvalues
+    weight: Any
+    velocities: Any  # [2, ...], of plain steps and of natural ones
+    factors: list[Any]  # each [2n + 1, n]: the running mean, its eigenvectors, and its eigenvalues
 
 
 def kfac(
@@ -38,7 +39,7 @@ def kfac(
     """`factors` are from `fisher_factors`. `settings` has lr, max_grad_norm, kfac_clip, kfac_update and clean_start."""
 
     def block(name: str) -> Block:
-        prefix, sizes = f"KFAC/{name.removesuffix(':0')}", [factor.shape[0] for factor in factors[name]]
+        prefix, sizes = f"KFAC/{name.removesuffix(':0')}", [known_shape(factor)[0] for factor in factors[name]]
         own = [slots.add(f"{prefix}/factor{index}", tf.zeros([2 * n + 1, n])) for index, n in enumerate(sizes)]
         return Block(variables[name], slots.add(f"{prefix}/velocities", tf.zeros([2, *variables[name].shape])), own)
 

@@ -25,7 +25,7 @@ class ObservationStatistics:
     """One running mean and deviation for each Box of an observation. Images of whole numbers have their own scaling."""
 
     def __init__(self, session: tf.Session, space: Space) -> None:
-        self._parts = {}
+        self._parts: dict[str, RunningMeanStd] = {}
         for path, part in named_leaves(without_mask(space_nest(space)), "").items():
             if isinstance(part, spaces.Box) and (part.dtype.kind == "f" or not is_image(part)):
                 with tf.variable_scope(f"{OBSERVATION_STATISTICS}/{len(self._parts)}", reuse=tf.AUTO_REUSE):

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tensorflow import Variable
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.networks.layers import numbered
+from baselines_repro.core.networks.layers import known_shape, numbered
 from baselines_repro.core.runtime.session import Call
 
 OBSERVATION_STATISTICS = "observation_statistics"
@@ -62,9 +62,9 @@ class Weights:
 
     def _neutral(self, missing: list[str]) -> dict[str, np.ndarray]:
         """Values that change nothing, for what Baselines' networks lack: a square head, and statistics."""
-        neutral = {}
+        neutral: dict[str, np.ndarray] = {}
         for name in missing:
-            shape = tuple(self.variables[name].shape)
+            shape = known_shape(self.variables[name])
             if name.endswith("/pi/w:0") and shape[0] == shape[-1] and (bias := f"{name[:-3]}b:0") in missing:
                 neutral |= {name: np.eye(shape[0]), bias: np.zeros(shape[0])}
             elif f"{OBSERVATION_STATISTICS}/" in name:
