@@ -52,14 +52,7 @@ _OUR_WRAPPERS = {
 _OUR_VECTOR_WRAPPERS: dict[str, type] = {
     wrapper.__name__: wrapper for wrapper in (VecFrameStack, VecExtractDictObs, VecJoinGoals)
 }
-_WITHOUT_EFFECT = {
-    "MaskAdapter",
-    "Monitor",
-    "OrderEnforcing",
-    "PassiveEnvChecker",
-    "RecordEpisodeStatistics",
-    "RecordVideo",
-}
+_WITHOUT_EFFECT = {"Monitor", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics", "RecordVideo"}
 # No wrapper's size or count comes near this. A file that asked for more could exhaust the memory.
 _LARGEST_SETTING = 1000
 
