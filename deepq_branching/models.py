@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -12,9 +13,8 @@ from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.algorithms.dqn.branching import FAR_BELOW, Branches, padded
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.encoders import encode_parts
-from baselines_repro.core.networks.inputs import as_vector
+from baselines_repro.core.networks.inputs import TensorNest, as_vector
 from baselines_repro.core.networks.layers import constant_variable, numbered
 from baselines_repro.deepq.models import cnn_to_mlp, mlp
 
@@ -37,7 +37,7 @@ def mlp_branching(
     distributed_single_stream: bool = False,
     *,
     own_state_values: bool = True,
-    features: Callable[[Nest], Tensor] = encode_parts,
+    features: Callable[[TensorNest], Tensor] = encode_parts,
 ) -> Callable[..., Branches]:
     """A Q-function for `num_action_branches` branches, of ReLU layers with these widths.
 
@@ -71,15 +71,16 @@ class _Network:
     aggregator: str | None  # None without dueling
     single_stream: bool
     own_values: bool
-    features: Callable[[Nest], Tensor]
+    features: Callable[[TensorNest], Tensor]
 
-    def __call__(self, inpt: Nest, num_actions: int | Sequence[int], scope: str, reuse: bool = False) -> Branches:
+    def __call__(self, inpt: TensorNest, num_actions: int | Sequence[int], scope: str, reuse: bool = False) -> Branches:
         sizes, copies = self._sizes(num_actions), self.count if self.independent else 1
         with tf.variable_scope(scope, reuse=reuse):
             with tf.variable_scope("common_net"):
                 x = as_vector(self.features(inpt))
-            trunks = _streams("common_net", x.shape[1], [self.trunk] * copies)
-            width, outputs = [x.shape[1], *self.trunk][-1], [sum(sizes)] if self.single_stream else sizes
+            inputs = cast(int, x.shape[1])
+            trunks = _streams("common_net", inputs, [self.trunk] * copies)
+            width, outputs = [inputs, *self.trunk][-1], [sum(sizes)] if self.single_stream else sizes
             advantages = _streams("action_value", width, [[*self.actions, size] for size in outputs])
             values = _streams("state_value", width, [[*self.value, 1]] * copies) if self.aggregator else []
 

@@ -39,7 +39,7 @@ class ActWrapper:
         self._act_params = act_params  # The original rebuilt the network from these. Here its graph is saved.
 
     def _call(self, *args: Any, action_masks: ArrayLike | None = None, **kwargs: Any) -> np.ndarray:
-        space = getattr(self._act, "observation_space", None)
+        space: Any = getattr(self._act, "observation_space", None)
         if action_masks is not None:
             args = (with_given_mask(space, args[0] if args else kwargs.pop("ob"), action_masks), *args[1:])
         return self._act(*args, **kwargs)

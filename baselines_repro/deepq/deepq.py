@@ -5,9 +5,10 @@ import inspect
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gymnasium import Env
+from gymnasium.spaces import Discrete
 
 from baselines_repro import logger
 from baselines_repro.common import models
@@ -126,7 +127,8 @@ def learn(
     check_env(venv, "deepq")
 
     session = begin_run(venv, seed, num_cpu)
-    make_input, actions = functools.partial(ObservationInput, venv.observation_space), as_gymnasium(venv.action_space)
+    make_input = functools.partial(ObservationInput, venv.observation_space)
+    actions = cast(Discrete, as_gymnasium(venv.action_space))
     make_actor = functools.partial(_build_actor, make_input, q_function, actions, config.param_noise, session=session)
     learner = dqn.build_model(config, session, make_actor)
     learner.actor.env_description, act = EnvDescription.of(venv), ActWrapper(learner.actor)

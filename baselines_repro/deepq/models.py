@@ -10,9 +10,9 @@ from tensorflow import Tensor
 
 from baselines_repro.common.models import get_network_builder
 from baselines_repro.core import settings as check
-from baselines_repro.core.nests import Nest, is_nested
 from baselines_repro.core.networks import q_values, trunks
 from baselines_repro.core.networks.encoders import encode_parts, joint_features
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.registry import no_recurrence
 
 __all__ = ["build_q_func", "cnn_to_mlp", "mlp"]
@@ -20,8 +20,8 @@ __all__ = ["build_q_func", "cnn_to_mlp", "mlp"]
 QFunc = Callable[..., Any]
 
 
-def _in_scope(network: Callable[[Nest, int], Tensor]) -> QFunc:
-    def q_func(inpt: Nest, num_actions: int, scope: str, reuse: bool = False) -> Tensor:
+def _in_scope(network: Callable[[TensorNest, int], Tensor]) -> QFunc:
+    def q_func(inpt: TensorNest, num_actions: int, scope: str, reuse: bool = False) -> Tensor:
         with tf.variable_scope(scope, reuse=reuse):
             return network(inpt, num_actions)
 
@@ -46,7 +46,7 @@ def build_q_func(
     if "nenv" in inspect.signature(trunk).parameters:
         raise no_recurrence("deepq")
 
-    def with_heads(observations: Nest, num_actions: int) -> Tensor:
+    def with_heads(observations: TensorNest, num_actions: int) -> Tensor:
         features = trunk(observations)
         features = features[0] if isinstance(features, tuple) else features
         return q_values.q_head(features, num_actions, hiddens, dueling, layer_norm=layer_norm)
@@ -75,8 +75,11 @@ def cnn_to_mlp(
         source = images.op.inputs[0] if images.op.type == "Cast" else images
         return tf.cast(images, tf.float32) / 255.0 if source.dtype == tf.uint8 else images
 
-    def network(images: Nest, num_actions: int) -> Tensor:
-        features = joint_features(images, for_images=trunk) if is_nested(images) else trunk(scaled(images))
+    def network(images: TensorNest, num_actions: int) -> Tensor:
+        if isinstance(images, dict | tuple):
+            features = joint_features(images, for_images=trunk)
+        else:
+            features = trunk(scaled(images))
         return q_values.q_head(features, num_actions, hiddens, dueling, layer_norm=layer_norm)
 
     return _in_scope(network)

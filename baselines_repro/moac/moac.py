@@ -3,10 +3,11 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from gymnasium import Env, spaces
+from gymnasium import Env
+from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
 from baselines_repro import logger
@@ -83,7 +84,7 @@ def _network_settings(network: object) -> dict[str, Any]:
 
 def _check_observations(env: VecEnv, fitting: FitConfig) -> None:
     space, normalizer = as_gymnasium(env.observation_space), find_normalizer(env)
-    if not (isinstance(space, spaces.Box) and len(space.shape) == 1):
+    if not (isinstance(space, Box) and len(space.shape) == 1):
         raise UsageError(
             f"moac needs an observation to be one vector with a position in it, but this task has {short_name(space)}. "
             "Wrap it so that it gives one, or use ppo2."
@@ -183,7 +184,7 @@ def learn(
     _check_observations(env, fitting)
     modeller = Modeller(fitting, mode_function(modes))
 
-    own_spaces = as_gymnasium(env.observation_space), as_gymnasium(env.action_space)
+    own_spaces = cast(Box, as_gymnasium(env.observation_space)), cast(Box, as_gymnasium(env.action_space))
     networks = OptionNetworks(begin_run(env, seed), own_spaces, fitting.max_options, widths)
     agent = moac.Agent(config, env, networks, modeller, iterations)
     model = Model(agent, env)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from gymnasium.spaces import flatdim
+
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location, blaming, write_archive
 from baselines_repro.core.checkpoints.reading import read_any
@@ -33,7 +35,7 @@ def refit(
 ) -> HybridModel:
     """Save a policy again, with classifiers fitted to these rollouts alone. Modes and options keep their numbers."""
     contents = read_moac(path)
-    size, function = open_policy(path, contents).observation_space.shape[0], mode_function(modes)
+    size, function = flatdim(open_policy(path, contents).observation_space), mode_function(modes)
     with blaming(path):
         modeller = Modeller(FitConfig(**contents["modes"]["settings"]), function)
         modeller.go_on_from(HybridModel.from_description(contents["acting"]["model"]), contents["modes"], path)

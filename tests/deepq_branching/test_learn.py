@@ -173,7 +173,7 @@ def test_the_three_forms(arguments, stem, returned, prioritized):
     with attached(snapshots):
         act = learn_continuous_tasks(Worsening(), network(), *arguments, **settings, **outputs)
     assert [row[:2] for row in rows(f"{stem}.csv")] == [[episode, 2 * episode - 1] for episode in range(1, 9)]
-    assert rows(f"{stem}_eval.csv") == [[0, 0, -2], [3, 6, -10], [6, 12, 6.5]]
+    assert rows(f"{stem}_eval.csv") == [[0, 0, -2], [3, 6, -10], [6, 12, 6.5], [8, 16, -24]]
     assert (Path(f"{stem}.csv.1").read_text(), snapshots.prioritized) == ("earlier", prioritized)
     np.testing.assert_array_equal(act._act.q_values(UNEVEN.low), snapshots.by_episode[returned])
     if outputs:
@@ -182,12 +182,12 @@ def test_the_three_forms(arguments, stem, returned, prioritized):
             deepq_branching.load("models/m_6_6")._act.q_values(UNEVEN.low), snapshots.by_episode[6], atol=1e-5
         )
         assert np.shape(pickle.loads(Path("7q_stat_stds99_p.pkl").read_bytes())) == (8, 2, 33)
-        assert pickle.loads(Path("7q_stat_scores99_p.pkl").read_bytes()) == pytest.approx([-2, -10, 6.5])
+        assert pickle.loads(Path("7q_stat_scores99_p.pkl").read_bytes()) == pytest.approx([-2, -10, 6.5, -24])
 
 
 @pytest.mark.parametrize(
     ("settings", "steps"),
-    [({}, 30), ({"stop_at_max_timesteps": True}, 12), ({"callback": lambda names, _: names["t"] == 20}, 20)],
+    [({}, 12), ({"stop_at_max_timesteps": False}, 30), ({"callback": lambda names, _: names["t"] == 8}, 8)],
 )
 def test_what_ends_a_run(settings, steps):
     Rows()

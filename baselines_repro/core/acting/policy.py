@@ -32,7 +32,7 @@ class Policy:
         self,
         forward: Forward,
         observation_space: spaces.Space,
-        action_space: spaces.Space,
+        action_space: Any,
         generator: np.random.Generator,
         sampler: Any = None,
     ) -> None:

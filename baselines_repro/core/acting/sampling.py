@@ -42,26 +42,30 @@ class Sampler(ABC):
 
 
 class Gaussian(Sampler):
+    space: spaces.Box
+
     def __init__(self, space: spaces.Box) -> None:
         self.space, self.width = space, math.prod(space.shape)
         self._is_vector = len(space.shape) == 1
 
-    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: np.ndarray | None) -> np.ndarray:
+    def noise(self, generator: np.random.Generator, shape: tuple[int, ...], logstd: Any) -> np.ndarray:
         return generator.standard_normal(shape, np.float32) * np.exp(logstd)
 
     def choose(self, scores: np.ndarray) -> np.ndarray:
         return scores if self._is_vector else scores.reshape(-1, *self.space.shape)
 
-    def neglogp(self, head: np.ndarray, logstd: np.ndarray | None, actions: np.ndarray) -> np.ndarray:
+    def neglogp(self, head: np.ndarray, logstd: Any, actions: np.ndarray) -> np.ndarray:
         deviations = (actions.reshape(head.shape) - head) / np.exp(logstd)
         return np.sum(0.5 * deviations**2 + logstd + 0.5 * math.log(2 * math.pi), axis=-1)
 
-    def parameters(self, head: np.ndarray, logstd: np.ndarray | None) -> Any:
+    def parameters(self, head: np.ndarray, logstd: Any) -> Any:
         return [head, np.exp(logstd) + np.zeros_like(head)]
 
 
 class Categorical(Sampler):
     """Discrete and MultiDiscrete actions, by the Gumbel-max trick."""
+
+    space: spaces.Discrete | spaces.MultiDiscrete
 
     def __init__(self, space: spaces.Discrete | spaces.MultiDiscrete) -> None:
         sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
@@ -102,6 +106,8 @@ def _log_softmax(logits: np.ndarray) -> np.ndarray:
 
 
 class Bernoulli(Sampler):
+    space: spaces.MultiBinary
+
     def __init__(self, space: spaces.MultiBinary) -> None:
         self.space, self.width = space, math.prod(space.shape)
 

@@ -131,7 +131,7 @@ class StackColumn(Column):
         self._pool.make_room(2 * self._pool.depth)
         return array.astype(self._pool.dtype, copy=False)
 
-    def write(self, slot: int, array: np.ndarray) -> None:
+    def write(self, slot: int, array: np.ndarray) -> None:  # type: ignore[override]
         indices = self._pool.put(array)
         if slot < self._filled:
             self._pool.release(self._rows[slot])

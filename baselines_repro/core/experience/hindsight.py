@@ -64,11 +64,11 @@ class HindsightBuffer:
 
     def add_episode(self, steps: Sequence[Step]) -> None:
         episode = self._added, self._added + len(steps) - 1
-        for *step, info in steps:
-            self._steps.add(*step)
+        for step in steps:
+            self._steps.add(*step[:-1])
             slot, self._added = self._added % self._capacity, self._added + 1
             self._episodes[slot] = episode
-            self._store_info(slot, info)
+            self._store_info(slot, step.info)
 
     def _store_info(self, slot: int, info: Mapping[str, Any]) -> None:
         for name, value in info.items():
@@ -174,8 +174,8 @@ class HindsightCopies:
         without_future = self._strategy == "future" and not self._from_after
         rows = np.repeat(np.arange(len(steps) - without_future), self._copies)
         goals = self._goals(rows, after if self._from_after else before)
-        before, after = (self._layout.split(each[rows]) | {"desired_goal": goals} for each in (before, after))
-        achieved, before, after = after["achieved_goal"], self._layout.join(before), self._layout.join(after)
+        relabelled = [self._layout.split(each[rows]) | {"desired_goal": goals} for each in (before, after)]
+        achieved, (before, after) = relabelled[1]["achieved_goal"], map(self._layout.join, relabelled)
         for row, step in enumerate(steps):
             self.replay_buffer.add(*step[:-1])
             for copy in range(row * self._copies, min((row + 1) * self._copies, len(rows))):

@@ -47,7 +47,7 @@ class ReplayBuffer:
 
     def clear(self) -> None:
         """Forget every step, and give the memory back."""
-        self._columns: Nest = None
+        self._columns: Any = None  # Nested as a step is.
         self._leaves: list[Column] = []
         self._filled = self._cursor = 0
 
@@ -60,7 +60,7 @@ class ReplayBuffer:
             self._allocate(step)
         if not have_same_parts(self._columns, step):
             raise UsageError(_UNLIKE_PARTS)
-        parts = leaves(step) if self._is_nested else step
+        parts: Sequence[Any] = leaves(step) if self._is_nested else step
         # All are checked before any is written, so that a step that is refused spoils no other.
         for column, part in [(column, column.checked(part)) for column, part in zip(self._leaves, parts, strict=True)]:
             column.write(self._cursor, part)

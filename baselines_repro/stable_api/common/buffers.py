@@ -6,7 +6,7 @@ import numpy as np
 
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.experience import replay
-from baselines_repro.core.nests import Nest, is_nested, map_nest
+from baselines_repro.core.nests import Nest, map_nest
 
 __all__ = ["PrioritizedReplayBuffer", "ReplayBuffer"]
 
@@ -49,7 +49,7 @@ class PrioritizedReplayBuffer(replay.PrioritizedReplayBuffer, ReplayBuffer):
 
 def _row(rows: Nest, slot: int) -> Nest:
     """The numbers in a Tuple stay arrays, or `add` would take them for one vector."""
-    return map_nest(lambda part: part[slot, ...], rows) if is_nested(rows) else rows[slot]
+    return rows[slot] if isinstance(rows, np.ndarray) else map_nest(lambda part: part[slot, ...], rows)
 
 
 def _normalized(batch: tuple, env: VecNormalize | None) -> tuple:

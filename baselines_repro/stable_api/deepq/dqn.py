@@ -219,7 +219,7 @@ class DQN(OffPolicyRLModel):
         old = self.replay_buffer if check.switch("keep_replay", self.keep_replay) else None
         new = config.make_buffer(ReplayBuffer, PrioritizedReplayBuffer)
         is_stock_buffer = type(old) in (ReplayBuffer, PrioritizedReplayBuffer)
-        if old is None or (is_stock_buffer and (type(old), old.buffer_size) != (type(new), new.buffer_size)):
+        if old is None or (is_stock_buffer and (type(old), old.buffer_size) != (type(new), config.buffer_size)):
             self.replay_buffer = new
             for step in old.storage if old else ():
                 new.add(*step)

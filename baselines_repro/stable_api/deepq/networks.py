@@ -22,11 +22,10 @@ class _PolicyInput(PlaceholderTfInput):
     """Empty until the first policy that is built on it has made its placeholders."""
 
     space: Any = None
+    placeholder: Any
 
     def __init__(self, space: spaces.Space) -> None:
-        self.space = space
-        self.placeholder: Tensor = None
-        self.processed: Tensor = None
+        self.space, self.placeholder, self.processed = space, None, None
 
 
 def build_actor(

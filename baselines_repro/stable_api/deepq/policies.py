@@ -63,7 +63,7 @@ class DQNPolicy(_ByQValues, BasePolicy):
         if not isinstance(self.ac_space, spaces.Discrete):
             raise UsageError(f"A DQN policy needs a Discrete action space, not {short_name(self.ac_space)}.")
         self.n_actions, self.dueling = int(self.ac_space.n), check.switch("dueling", dueling)
-        self.q_values: Tensor = None
+        self.q_values: Any = None  # The subclass sets this.
 
     def _setup_init(self) -> None:
         self.policy_proba = tf.nn.softmax(self.q_values)

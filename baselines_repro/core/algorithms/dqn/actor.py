@@ -33,15 +33,15 @@ from baselines_repro.core.spaces import as_batch, space_nest
 class Input(Protocol):
     """A batch of observations in a graph. One that a user wrote may lack the `placeholder` and the `space`."""
 
-    placeholder: Tensor
+    placeholder: Any  # A nest of tensors.
 
-    def get(self) -> Tensor: ...
+    def get(self) -> Any: ...
 
     def make_feed_dict(self, data: Nest) -> dict[Tensor, np.ndarray]: ...
 
 
 # (an Input, a variable scope, whether to reuse its variables) -> the Q-values [B, n], or `branching.Branches`
-QFunction = Callable[[Any, str, bool], Tensor]
+QFunction = Callable[[Any, str, bool], Any]
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ class Scopes:
     adaptive: str = "adaptive_q_func"
 
 
-def placeholder_of(inputs: Input) -> Tensor | None:
+def placeholder_of(inputs: Input) -> Any:
     """None if the user wrote the input."""
     return getattr(inputs, "placeholder", None)
 
 
 class QActor(ABC):
-    observation_space: spaces.Space | None
+    observation_space: Any  # None if a user's input does not tell.
     chooser: EpsilonGreedy | Bins
     generator: np.random.Generator
 
@@ -148,7 +148,7 @@ class LiveQActor(QActor):
         self.input = make_input("observation")
         self._make_scalars()
         self.q, self.online = self.build_copy(self.input, scopes.online)
-        self.observation_space = getattr(self.input, "space", None)
+        self.observation_space: Any = getattr(self.input, "space", None)
         if has_mask(self.observation_space):
             if not isinstance(chooser.space, spaces.Discrete):
                 refuse_mask(self.observation_space, "bdq")
@@ -160,7 +160,7 @@ class LiveQActor(QActor):
         self.more_variables: list[Variable] = []  # The optimiser's, some of which are outside the scope.
         self._weights: Weights | None = None
 
-    def build_copy(self, inputs: Input, scope: str, reuse: bool = False) -> tuple[Tensor, list[Variable]]:
+    def build_copy(self, inputs: Input, scope: str, reuse: bool = False) -> tuple[Any, list[Variable]]:
         """The network's outputs, and its variables."""
         before = len(tf.global_variables())
         q, variables = self._q_func(inputs, scope, reuse), variables_under(scope)

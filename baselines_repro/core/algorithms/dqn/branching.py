@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -68,11 +69,11 @@ class Config(LossConfig, dqn.Config):
     epsilon_greedy: bool = setting(
         check.switch, "Explore a Box epsilon-greedily in each branch, as MultiDiscrete actions are, and not by noise."
     )
-    exploration_fraction: float = setting(
+    exploration_fraction: float | None = setting(  # type: ignore[assignment]
         check.optional(check.nonnegative),
         "Epsilon falls over this share of the run. With None it falls to 0.1 by step 10,000 and to 0.01 by 100,000.",
     )
-    exploration_final_eps: float = setting(
+    exploration_final_eps: float | None = setting(  # type: ignore[assignment]
         check.optional(check.share), "Epsilon falls to this. Give it together with `exploration_fraction`."
     )
     initial_std: float = setting(
@@ -89,12 +90,12 @@ class Config(LossConfig, dqn.Config):
     def epsilon(self, total_steps: float) -> StepSchedule:
         return _PAPERS_EPSILON if self.exploration_fraction is None else super().epsilon(total_steps)
 
-    def chooser(self, space: spaces.Box | spaces.MultiDiscrete) -> EpsilonGreedy | Bins:
+    def chooser(self, space: spaces.Space) -> EpsilonGreedy | Bins:
         """How actions are chosen in this space, which the settings for exploring must suit."""
-        if not isinstance(space, spaces.Box):
+        if isinstance(space, spaces.MultiDiscrete):
             logger.info("The actions are MultiDiscrete, so they are explored epsilon-greedily, with no bins or noise.")
             return EpsilonGreedy(space)
-        bins = Bins(space, self.num_actions_pad)
+        bins = Bins(cast(spaces.Box, space), self.num_actions_pad)
         if self.epsilon_greedy:
             return bins
         if self.exploration_fraction is not None:
@@ -131,7 +132,7 @@ class Branches(list):
 
 
 def padded(x: Tensor, width: int, value: float = 0.0) -> Tensor:
-    missing = width - x.shape[-1]
+    missing = width - cast(int, x.shape[-1])
     return tf.pad(x, [[0, 0]] * (x.shape.rank - 1) + [[0, missing]], constant_values=value) if missing else x
 
 

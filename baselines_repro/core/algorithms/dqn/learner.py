@@ -77,7 +77,8 @@ class QLearner:
     ) -> None:
         self.actor, self.batch, self.errors, self.loss, self.gradients = actor, batch, errors, loss, steps
         self.scalars: dict[str, Tensor] = {}  # The settings that are fed at each step, by their names in the Config.
-        before, after = len(tf.global_variables()), [errors, loss, *(pair[0] for _, pairs in steps for pair in pairs)]
+        before = len(tf.global_variables())
+        after: list = [errors, loss, *(gradient for _, pairs in steps for gradient, _ in pairs)]
         for optimizer, gradients in steps:
             with tf.control_dependencies(after):
                 after = [optimizer.apply_gradients(gradients)]
@@ -85,7 +86,7 @@ class QLearner:
         placeholder = placeholder_of(actor.input)
         self.step = TrainingStep([errors, loss], after, None if placeholder is None else (placeholder, [actor.head]))
         pairs = zip(actor.online, batch.target_variables, strict=True)
-        self._action_rows = (-1, *actor.indices.space.shape)
+        self._action_rows = (-1, *np.shape(actor.indices.sizes))
         self._update_target = tf.group([copy.assign(own) for own, copy in pairs])
 
     def plan(self, steps: float, wanted: bool | None) -> str:
@@ -143,7 +144,8 @@ class QLearner:
             if f"{scope}eps:0" not in variables:  # It was built under another scope.
                 variables = {name.replace(own, scope): value for name, value in variables.items()}
         online = [actor.saved_name(variable) for variable in actor.online]
-        weights.refuse_leftovers({name: None for name in variables if f"/{actor.scopes.online}/" in name}, source)
+        of_network = {name: value for name, value in variables.items() if f"/{actor.scopes.online}/" in name}
+        weights.refuse_leftovers(of_network, source)
         weights.set(variables, required=online, source=source)
         if actor.saved_name(self.batch.target_variables[0]) not in variables:
             self.update_target()
