@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import copy
 import functools
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -117,7 +118,7 @@ def _play(path: Path, args: argparse.Namespace) -> tuple[Any, Any, str]:
         )
         while len(monitor.episode_rewards) < count:
             _, state, (following, _, dones, infos) = next(played)
-            steps.append((observations[0], is_start, np.ravel(state)[0], copy.copy(infos[0].get(FORCE_KEY))))
+            steps.append((observations[0], is_start, np.asarray(state).flat[0], copy.copy(infos[0].get(FORCE_KEY))))
             observations, is_start = np.array(following), dones[0]
     seen, starts, options, forces = zip(*steps, strict=True)
     return Rollouts.of_steps(seen, starts, forces), np.array(options), args.env or str(policy.env_id)
@@ -131,7 +132,7 @@ def _score(model: Any, path: Path, args: argparse.Namespace) -> None:
     rollouts = moac.Rollouts.load(*args.rollouts) if args.rollouts else _play(path, args)[0]
     if rollouts.contact_forces is None or rollouts.episode_starts.all():
         raise UsageError("The true contacts come from info['contact_force'], in episodes of two steps or more.")
-    found = moac.Agreement.of(model, recorded(rollouts, load(path).observation_space.shape[0]))
+    found = moac.Agreement.of(model, recorded(rollouts, math.prod(load(path).observation_space.shape or ())))
     names = [" ".join("-0+"[sign + 1] for sign in contact) for contact in found.contacts]
     width = max(map(len, ["Force", *names]))
     print("Force".ljust(width), *(f"mode {mode}".rjust(8) for mode in model.modes))

@@ -1,7 +1,7 @@
 """The discriminator, which tells the demonstrator's steps from the policy's, and so rewards the policy."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, cast
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -20,20 +20,13 @@ from baselines_repro.core.runtime.optimizer import Adam, flat
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import SessionFinder, building, calls_of, in_graph_mode
 from baselines_repro.core.runtime.weights import Weights, model_scope
-from baselines_repro.core.spaces import as_gymnasium, short_name
+from baselines_repro.core.spaces import HasSpaces, as_gymnasium, short_name
 from gail.conditioning import with_embedding
 from gail.dataset import Batch
 
 __all__ = ["TransitionClassifier", "logit_bernoulli_entropy", "logsigmoid"]
 
 _MOST_CONDITIONAL_REWARD = 10.0
-
-
-class Task(Protocol):
-    """An environment, or a model that has its spaces."""
-
-    observation_space: Any
-    action_space: Any
 
 
 def logsigmoid(a: Tensor) -> Tensor:
@@ -58,7 +51,7 @@ class TransitionClassifier:
 
     def __init__(
         self,
-        env: Task,
+        env: HasSpaces,
         hidden_size: int | Sequence[int] = 100,
         entcoeff: float = 0.001,
         hidden_layers: int = 2,
@@ -94,7 +87,7 @@ class TransitionClassifier:
             with tf.variable_scope("obfilter"):
                 self.obs_rms = RunningMeanStd(shape=self.observation_space.shape)
         both = (self.observation_space, self.action_space) * 2
-        self._inputs = [observation_placeholder(space) for space in both]
+        self._inputs = [cast(Tensor, observation_placeholder(space)) for space in both]
         self.generator_obs_ph, self.generator_acs_ph, self.expert_obs_ph, self.expert_acs_ph = self._inputs
         generator, expert = self._logits(*self._inputs[:2]), self._logits(*self._inputs[2:])
         entropy = tf.reduce_mean(logit_bernoulli_entropy(tf.concat([generator, expert], axis=0)))
@@ -162,7 +155,8 @@ class TransitionClassifier:
                 generator = np.random.default_rng(seed)
                 for name, variable in fresh.variables.items():
                     if name.endswith("/weights:0"):
-                        fresh.set({name: generator.uniform(-1, 1, variable.shape) * (6 / sum(variable.shape)) ** 0.5})
+                        shape = cast(list[int], variable.shape.as_list())
+                        fresh.set({name: generator.uniform(-1, 1, shape) * (6 / sum(shape)) ** 0.5})
             self._find_session()
         return variables
 

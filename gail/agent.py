@@ -43,7 +43,7 @@ def check_task(env: VecEnv, dataset: Mujoco_Dset, needs_actions: bool) -> None:
         raise UsageError(f"Imitation needs a data set, such as Mujoco_Dset(path), not {dataset!r}.")
 
 
-def sampler_of(dataset: Mujoco_Dset) -> Callable[..., Batch]:
+def sampler_of(dataset: Mujoco_Dset) -> Callable[..., tuple]:
     """A function of a batch's size and split. ExpertDataset's own `get_next_batch` takes no size."""
     return dataset.get_next_batch_of if isinstance(dataset, ExpertDataset) else dataset.get_next_batch
 
@@ -75,14 +75,15 @@ class Agent(segments.Agent):
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         rollout = self.collector.finish(observations, starts)
         actions = for_env(rollout.actions, self._action_space) if self._clips else rollout.actions
-        rewards = self.discriminator.get_reward(rollout.observations, actions)[:, 0]
+        seen = np.asarray(rollout.observations)
+        rewards = self.discriminator.get_reward(seen, actions)[:, 0]
         stats = self.learn_from(dataclasses.replace(rollout, rewards=rewards + self.collector.added))
         self.record(rollout, [rewards, self.collector.earned])
         self._updates += 1
         if self._updates % self.updates_per_iteration:
             return stats
         self.progress.iterations += 1
-        return stats | self._train_discriminator(rollout.observations, actions)
+        return stats | self._train_discriminator(seen, actions)
 
     def _train_discriminator(self, observations: np.ndarray, actions: np.ndarray) -> dict[str, float]:
         size = len(actions) // self.d_step

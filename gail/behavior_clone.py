@@ -3,9 +3,11 @@
 import itertools
 import tempfile
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 from gymnasium import Env, spaces
+from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.common.segment_model import SegmentModel
@@ -74,7 +76,7 @@ def _clone(model: SegmentModel, dataset: Mujoco_Dset, config: Config, is_warm_st
     with model.session.graph.as_default():
         is_box = isinstance(model.action_space, spaces.Box)
         predicted, std = (pd.mode(), getattr(pd, "std", None)) if is_box else (pd.flatparam(), None)
-    inputs, space, epsilon = policy_graph.network.observations, model.action_space, config.adam_epsilon
+    inputs, space, epsilon = cast(Tensor, policy_graph.network.observations), model.action_space, config.adam_epsilon
     cloning = Cloning(model.session, policy_graph.variables, inputs, predicted, space, model.ranks, epsilon, std)
     cloning.plan(min(size, len(observations)), steps)
 

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from baselines_repro.core.envs.vector.base import VecEnv, VecEnvWrapper, VecStep
 from baselines_repro.core.envs.vector.observations import with_endings
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from gail.dataset import Batch, Mujoco_Dset
 
@@ -69,21 +70,22 @@ class VecConditioned(VecEnvWrapper):
     def reset(self) -> np.ndarray:
         return self._begin(self.venv.reset())
 
-    def _begin(self, observations: np.ndarray) -> np.ndarray:
+    def _begin(self, observations: Nest) -> np.ndarray:
         shown = self._shown = int(self._generator.integers(len(self._means)))
         self._ended_with, self._z = self._z, self._generator.normal(self._means[shown], self._stds[shown])
         if self._is_posed:
-            observations = self.venv.env_method("start_from", self._generator.choice(self._dataset.motions[shown]))
-        return _joined(observations[0], self._z)[None]
+            pose = self._generator.choice(np.asarray(self._dataset.motions[shown]))
+            observations = np.array(self.venv.env_method("start_from", pose))
+        return _joined(observations, self._z[None])
 
     def step_wait(self) -> VecStep:
         observations, rewards, dones, infos = self.venv.step_wait()
         self._history.append(self._shown)
-        seen = self._begin(observations) if dones[0] else _joined(observations[0], self._z)[None]
+        seen = self._begin(observations) if dones[0] else _joined(observations, self._z[None])
         return seen, rewards, dones, with_endings(infos, lambda _, final: _joined(final, self._ended_with))
 
     @property
-    def final_observations(self) -> dict[int, np.ndarray]:
+    def final_observations(self) -> dict[int, Nest]:
         return {index: _joined(final, self._ended_with) for index, final in self.venv.final_observations.items()}
 
     def take_history(self) -> np.ndarray:
@@ -113,5 +115,5 @@ class VecConditioned(VecEnvWrapper):
         return [self.fingerprint, zlib.crc32(self._bounds.data)]
 
 
-def _joined(observations: np.ndarray, z: np.ndarray) -> np.ndarray:
-    return np.concatenate([observations, z], axis=-1, dtype=np.float32)
+def _joined(observations: Nest, z: np.ndarray) -> np.ndarray:
+    return np.concatenate([np.asarray(observations), z], axis=-1, dtype=np.float32)

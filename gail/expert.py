@@ -94,7 +94,7 @@ def generate_expert_traj(
         if is_model:
             return model.predict(observations, state=state, mask=starts)
         actions = model(observations) if venv is env else [model(observations[0])]
-        return np.reshape(actions, (venv.num_envs, *venv.action_space.shape)), None
+        return np.reshape(actions, (venv.num_envs, *(venv.action_space.shape or ()))), None
 
     table = as_table(record_episodes(venv, predict, n_episodes))
     if image_folder is not None and is_image(venv.observation_space):

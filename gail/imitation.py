@@ -45,9 +45,9 @@ PolicyFn = Callable[..., Any]
 @dataclasses.dataclass(frozen=True)
 class Config(adversarial.Config):
     save_per_iter: int | None = setting(check.period, "Iterations between numbered copies of the policy in `ckpt_dir`.")
-    ckpt_dir: Folder
-    log_dir: Folder
-    task_name: str | None
+    ckpt_dir: Folder = None
+    log_dir: Folder = None
+    task_name: str | None = None
 
 
 def build_model(
@@ -175,7 +175,7 @@ def play(
 
     def predict(observations: Nest, state: object, starts: object) -> tuple[np.ndarray, None]:
         action = model.pi.act(stochastic, np.asarray(observations)[0])[0]
-        return for_env(np.reshape(action, (1, *model.action_space.shape)), model.action_space), None
+        return for_env(np.reshape(action, (1, *(model.action_space.shape or ()))), model.action_space), None
 
     with Session(graph=tf.Graph(), config=session_config(env.observation_space)):
         model = build_model(env, policy_fn, None, None, Ranks())

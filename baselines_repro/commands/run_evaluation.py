@@ -46,4 +46,4 @@ class RunEvaluation(Evaluation):
 
 
 def _one_env(recipe: Recipe, **choices: Any) -> Any:
-    return follow(recipe | {"vector_wrappers": []}, None, **choices)[0].envs[0]
+    return follow(recipe | {"vector_wrappers": []}, None, **choices)[0].map_envs(lambda env: env)[0]

@@ -33,8 +33,8 @@ def write(
 ) -> None:
     """Every rank must call this. The last two arguments are rank 0's."""
     monitors = loop.env_runner.env.map_envs(_monitor_files)
-    own = {"loop": loop.state_dict(), "logger": logger.get_current().state_dict(), "monitors": monitors}
-    own |= {"evaluation": evaluation.state_dict(), "spared": destinations.spared()}
+    own: dict[str, object] = {"loop": loop.state_dict(), "logger": logger.get_current().state_dict()}
+    own |= {"monitors": monitors, "evaluation": evaluation.state_dict(), "spared": destinations.spared()}
     if ranks.rank:
         write_archive(packed := io.BytesIO(), own)
         ranks.send(np.frombuffer(packed.getbuffer(), np.uint8), 0)

@@ -69,8 +69,8 @@ class Ranks:
             abort_on_error()
         return ranks
 
-    def broadcast(self, value: T) -> T:
-        """Rank 0's value, on every rank."""
+    def broadcast(self, value: object) -> Any:
+        """Rank 0's value, on every rank. What the other ranks pass is ignored."""
         return value if self.size == 1 else self._when_all_arrive().bcast(value, root=0)
 
     def gather(self, value: T) -> list[T]:

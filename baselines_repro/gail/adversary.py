@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from baselines_repro.core.spaces import HasSpaces
 from gail import adversary
 from gail.adversary import logit_bernoulli_entropy, logsigmoid
 
@@ -11,7 +12,7 @@ __all__ = ["TransitionClassifier", "logit_bernoulli_entropy", "logsigmoid"]
 class TransitionClassifier(adversary.TransitionClassifier):
     def __init__(
         self,
-        env: adversary.Task,
+        env: HasSpaces,
         hidden_size: int,
         entcoeff: float = 0.001,
         lr_rate: float | None = None,

@@ -40,4 +40,4 @@ def learn(
 
 def _sample(env: Env | VecEnv, policy_func: PolicyFn, **settings: Any) -> Any:
     """Record demonstrations, as `gail.ppo_mpi.learn` does for this task."""
-    return ppo_mpi.learn(env, policy_func, None, None, task="sample_trajectory", **settings)
+    return ppo_mpi.learn(env, policy_func, None, None, task="sample_trajectory", **settings)  # type: ignore[arg-type]

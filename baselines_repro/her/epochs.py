@@ -70,7 +70,7 @@ class Epochs(Hook):
         steps = playing.steps(predict, env_runner.env.step, env_runner.observations)
         for *_, step in itertools.islice(steps, config.n_test_rollouts * self._agent.config.horizon):
             env_runner.observations, _, dones, infos = step
-            successes += [was_success(infos[index]) for index in np.flatnonzero(dones * (left > 0))]
+            successes += [was_success(infos[index]) for index in np.flatnonzero(dones * (left > 0)).tolist()]
             left -= np.asarray(dones, bool)
             if left.max() <= 0:
                 break

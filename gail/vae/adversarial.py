@@ -106,4 +106,4 @@ def _offered(space: spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary)
     if isinstance(space, spaces.MultiBinary):
         space = spaces.MultiDiscrete(np.full(space.shape, 2))
     counts = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-    return [(part, start + n) for part, start in enumerate(np.ravel(space.start)) for n in range(counts[part])]
+    return [(part, start + n) for part, start in enumerate(np.ravel(space.start).tolist()) for n in range(counts[part])]

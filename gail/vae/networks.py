@@ -5,7 +5,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -113,7 +113,7 @@ class Encoder(Part):
         """As one operation for the whole sequence, since a step's dozens cost more than its arithmetic."""
         size = self.config.lstm_size
         with tf.variable_scope(scope):
-            rows = x.shape[2] + size
+            rows = cast(int, x.shape[2]) + size
             kernel = tf.get_variable("kernel", initializer=np.float32(np.random.randn(rows, 4 * size) / rows**0.5))
             bias = constant_variable("bias", [4 * size])
         blank, unused = tf.zeros([tf.shape(x)[1], size]), tf.zeros([size])
@@ -190,7 +190,7 @@ class StateDecoder(Decoder):
         x, z = tf.split(self._inputs(states, z), [size, -1], axis=1)
         for_layers, for_map = (x, x) if noise is None else (x + noise[:, 0], x + _NOISE_FOR_THE_MAP * noise[:, 1])
         features = tanh_layers(tf.concat([for_layers, z], axis=1), self.config.state_hidden)
-        features *= dense(z, "gate", features.shape[1], 1.0)
+        features *= dense(z, "gate", self.config.state_hidden[-1], 1.0)
         guess = dense(tf.concat([for_map, features], axis=1), "change", size, 0.01)
         return [features, guess, dense(z, "std", size, 0.01)]
 

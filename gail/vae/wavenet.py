@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -29,7 +30,7 @@ class WaveNetStateDecoder(StateDecoder):
 
     def _linear(self, x: Tensor, name: str, width: int, gain: float = 1.0, biased: bool = False) -> Tensor:
         """On the last axis."""
-        inputs, shape = x.shape[-1], tf.concat([tf.shape(x)[:-1], [width]], axis=0)
+        inputs, shape = cast(int, x.shape[-1]), tf.concat([tf.shape(x)[:-1], [width]], axis=0)
         if name not in self._weights:
             first = np.float32(np.random.randn(inputs, width) * gain / math.sqrt(inputs))
             self._weights[name] = tf.identity(tf.get_variable(f"{name}/kernel", initializer=first))
@@ -43,7 +44,9 @@ class WaveNetStateDecoder(StateDecoder):
         """Taps that would reach back past the first component are left out."""
         return list(range(0, min(width * dilation, self._size), dilation))
 
-    def _conditions(self, states: Tensor, z: Tensor, noise: Tensor | None = None) -> tuple[Tensor, ...]:
+    def _conditions(
+        self, states: Tensor, z: Tensor, noise: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor, list[Tensor]]:
         """What is known beforehand: the guess and spread [D, B], components' inputs [D, B, R], blocks' [B, 2G]."""
         sizes = self.config.wavenet
         features, guess, spread = self._context(states, z, noise)
@@ -84,7 +87,7 @@ class WaveNetStateDecoder(StateDecoder):
         with self._sharing():
             guess, spread, local, shared = self._conditions(states, z, noise)
             logits, offsets, spreads = self._stack(delayed(tf.transpose(changes) - guess, 1), local, shared, taps)
-        return [logits, guess[..., None] + offsets, as_std(spread[..., None] + spreads)]
+        return [logits, guess[:, :, None] + offsets, as_std(spread[:, :, None] + spreads)]
 
     def neglogp(self, states: Tensor, z: Tensor, changes: Tensor, noise: Tensor | None = None) -> Tensor:
         logits, means, std = self.mixtures(states, z, changes, noise)

@@ -111,7 +111,7 @@ class Agent(RolloutAgent):
         if len(set(self.ranks.gather((self.config.nsteps, self.budget)))) > 1:
             raise UsageError("All ranks must have the same batch and the same budget, or some would wait.")
         diverge(self.ranks)
-        self.progress = self.ledger = Progress(self.ranks, self.config.recent_episodes, len(self.return_keys))
+        self.progress = Progress(self.ranks, self.config.recent_episodes, len(self.return_keys))
         self.segment: dict[str, np.ndarray] = {}
         self.outcomes: dict[str, Any] = {}  # More of the latest rollout, for callbacks.
         self._next_value: float | None = None

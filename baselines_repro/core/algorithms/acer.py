@@ -128,7 +128,7 @@ class Model(single_step.Model):
 
     def probabilities_of(self, observations: Nest, state: np.ndarray | None, starts: np.ndarray) -> np.ndarray:
         """The policy at the T steps that were taken, from the T + 1 observations of each environment."""
-        given = named_leaves(observations, "observations") | {"state": state, "episode_starts": starts}
+        given: dict[str, Any] = named_leaves(observations, "observations") | {"state": state, "episode_starts": starts}
         feed = {placeholder: given[name] for name, placeholder in self._inputs.items()}
         found = calls_of(self._session).run(feed, [self._probabilities])[0]
         return found.reshape(self._shape)[:, :-1].reshape(-1, self._shape[2])
@@ -264,19 +264,25 @@ class Agent(RolloutAgent):
     def _learn_from(self, rollout: Trajectories) -> dict[str, float]:
         if self.collector.state is not None and not self.config.true_states:
             rollout = rollout._replace(state=np.zeros_like(self.collector.state))
-        return (self._train or self.model.train)(*rollout.flattened(), self.steps)
+        train: Callable[..., dict[str, float]] = self._train or self.model.train
+        return train(*rollout.flattened(), self.steps)
 
     def abandon_episodes(self) -> None:
         self.episodes.abandon()
 
     def state_dict(self) -> dict[str, Any]:
-        parts = {"model": self.actor_critic, "replay": self._buffer, "episodes": self.episodes}
-        states = {name: part.state_dict() for name, part in parts.items()}
-        return states | {"recurrent_state": self.collector.state, "steps": self.steps}
+        return {
+            "model": self.actor_critic.state_dict(),
+            "replay": self._buffer.state_dict(),
+            "episodes": self.episodes.state_dict(),
+            "recurrent_state": self.collector.state,
+            "steps": self.steps,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, part in {"model": self.actor_critic, "replay": self._buffer, "episodes": self.episodes}.items():
-            part.load_state_dict(state[name])
+        self.actor_critic.load_state_dict(state["model"])
+        self._buffer.load_state_dict(state["replay"])
+        self.episodes.load_state_dict(state["episodes"])
         self.collector.state, self.steps = state["recurrent_state"], state["steps"]
 
 

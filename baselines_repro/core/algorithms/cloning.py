@@ -71,7 +71,7 @@ class Cloning:
         given = {"observations": observations, "actions": actions}
         batch = {name: np.reshape(given[name], (len(actions), *self._rows[name].shape[1:])) for name in given}
         if "noise" in self._rows:
-            batch["noise"] = np.random.standard_normal((len(actions), self._rows["noise"].shape[1]))
+            batch["noise"] = np.random.standard_normal((len(actions), np.size(actions[0])))
         return batch
 
     def train(self, minibatches: Iterable[tuple[np.ndarray, np.ndarray]], learning_rate: float) -> float:

@@ -109,8 +109,12 @@ class Evaluation(Hook):
     def on_start(self, loop: Loop) -> None:
         if loop.save_policy is None:
             raise UsageError("Evaluation scores the policy as it would be saved, but this model has no save method.")
-        # A later hook may put another save in its place.
-        self._begin(ModelInTraining(loop.env_runner.env, loop.agent.ranks, lambda file: loop.save_policy(file)))
+
+        def save(file: Location) -> None:
+            assert loop.save_policy  # It is read anew, since a later hook may put another in its place.
+            loop.save_policy(file)
+
+        self._begin(ModelInTraining(loop.env_runner.env, loop.agent.ranks, save))
 
     def _begin(self, model: ModelInTraining) -> None:
         """Whatever would go wrong at the first evaluation does so now."""

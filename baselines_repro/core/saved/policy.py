@@ -1,15 +1,15 @@
 """The file that every algorithm saves, and the policy that comes out of it."""
 
 import contextlib
-import contextvars
 import importlib
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from gymnasium import Env, Space
+from gymnasium.spaces import Box, Dict
 from numpy.typing import ArrayLike
 
 from baselines_repro import logger
@@ -36,9 +36,6 @@ from baselines_repro.core.registry import CONVERSION
 from baselines_repro.core.spaces import as_batch, as_gymnasium, describe_space, space_from_description, space_nest
 from baselines_repro.core.versions import installed_versions
 
-# The name and settings of the network that a `learn` function is building.
-NETWORK_IN_TRAINING: contextvars.ContextVar[dict[str, Any] | None] = contextvars.ContextVar("network", default=None)
-
 
 @dataclass(frozen=True)
 class EnvDescription:
@@ -54,12 +51,7 @@ class EnvDescription:
     @classmethod
     def of(cls, venv: VecEnv) -> "EnvDescription":
         batch = venv if wrapper_statistics.of_batch(venv) else None
-        return cls(
-            recipe_of(venv),
-            find_normalizer(venv),
-            network=run_context.current().network or NETWORK_IN_TRAINING.get(),
-            batch=batch,
-        )
+        return cls(recipe_of(venv), find_normalizer(venv), network=run_context.current().network, batch=batch)
 
     def load_statistics(self, statistics: dict[str, Any] | None, source: Location) -> None:
         """Give the environment's normaliser the statistics from a file, if that had any."""
@@ -111,7 +103,7 @@ class SavedPolicy:
         # The class HER trains on vectors, into which its task's observations are joined.
         self._goals = GoalLayout(space_from_description(contents["goal_space"])) if "goal_space" in contents else None
         flattened = self._recipe and self._recipe.get("flattened")
-        self._flattened = space_from_description(flattened) if flattened else None
+        self._flattened = cast(Dict, space_from_description(flattened)) if flattened else None
         normalizer = contents["normalizer"]
         self._normalizer = normalizer if normalizer and normalizer["norm_obs"] and normalizer["observations"] else None
         spaces = self.observation_space, self.action_space
@@ -168,7 +160,7 @@ def _policy(
     threads: int | None,
 ) -> Policy:
     if acting["kind"] == "options":
-        return OptionPolicy(acting, variables, *spaces, generator)
+        return OptionPolicy(acting, variables, *cast(tuple[Box, Box], spaces), generator)
     forward, choice = _forward(acting, variables, threads), acting.get("choice")
     bounded = bounded_sampler(acting.get("distribution"), spaces[1])
     return Policy(forward, *spaces, generator, choice_from_description(choice, spaces[1]) if choice else bounded)
@@ -176,7 +168,7 @@ def _policy(
 
 def _forward(acting: Mapping[str, Any], variables: Mapping[str, np.ndarray], threads: int | None) -> Forward:
     if acting["kind"] == "dense":
-        return DenseNetwork(acting, variables)
+        return cast(Forward, DenseNetwork(acting, variables))  # Its observations are always one array.
     if acting["kind"] == "graph":
         from baselines_repro.core.saved.graphs import forward_from_description
 

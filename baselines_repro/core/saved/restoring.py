@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
+from gymnasium.spaces import Box
 
 from baselines_repro import logger
 from baselines_repro.core.checkpoints import normalizers
@@ -153,7 +154,7 @@ def _outputs(policy: SavedPolicy, as_actions: bool) -> np.ndarray:
     generator = np.random.default_rng(0)
 
     def drawn(space: Space) -> np.ndarray:
-        if space.dtype.kind == "f":
+        if isinstance(space, Box) and space.dtype.kind == "f":
             return (generator.normal(size=(*space.shape, len(_SPREADS))) * _SPREADS).T.reshape(-1, *space.shape)
         space.seed(0)
         return np.array([space.sample() for _ in _SPREADS])

@@ -6,7 +6,7 @@ with the same results. Going through those layers takes longer than the physics 
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -50,7 +50,7 @@ def collect_fast(env_runner: EnvRunner, collector: Collector, steps: int, clip_a
     clipping = _plain_clipping(env)
     bounds = _bounds(batch.action_space, clip_actions, clipping)
     acting = (statistics, bounds, *collector.kernel, collector.actions)
-    collector.observations[:, 0] = env_runner.observations
+    cast(np.ndarray, collector.observations)[:, 0] = env_runner.observations
 
     # Nobody sees the `info` of these steps.
     if isinstance(env, LeanAdapter):
@@ -99,7 +99,7 @@ def _step_one_by_one(
 ) -> tuple[np.ndarray, list[float]]:
     """Fills `ends`, and returns the last observation and the rewards. It stops early at a bad observation."""
     kernel = compiled(_pick if isinstance(env.action_space, spaces.Discrete) else _act, _see, absorb_one, noisy_forward)
-    act, space = functools.partial(kernel, *acting), env_runner.env.unwrapped.observation_space
+    act, space = functools.partial(kernel, *acting), cast(spaces.Box, env_runner.env.unwrapped.observation_space)
     observation, rewards, dtype = np.zeros(space.shape, space.dtype), [], space.dtype
     for index in range(len(ends)):
         try:
@@ -125,7 +125,7 @@ def _step_in_kernel(
 ) -> tuple[np.ndarray, list[float]]:
     """The same for a lean task, which comes back to Python only between episodes."""
     play, parts, earned = _kernel_for(lean.simulation.task_outcome), lean.simulation.for_kernel(), np.empty(len(ends))
-    observation, taken = np.zeros(env.observation_space.shape), 0
+    observation, taken = np.zeros(env.observation_space.shape or ()), 0
     while taken < len(ends) and np.isfinite(observation).all():
         first, last = taken, min(len(ends), taken + lean.steps_left)
         taken, observation, terminated = play(parts, acting, earned, first, last, observation)

@@ -15,8 +15,7 @@ from baselines_repro.core.envs.outputs import check_whole
 from baselines_repro.core.envs.vector.base import VecEnv, VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize
 from baselines_repro.core.envs.vector.observers import is_monitored
-from baselines_repro.core.experience.episode_stats import RECENT_EPISODES as RECENT_EPISODES
-from baselines_repro.core.experience.episode_stats import EpisodeLog
+from baselines_repro.core.experience.episode_stats import RECENT_EPISODES, EpisodeLog
 from baselines_repro.core.launch import launched_rank, sparing_other_ranks
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves, map_nest

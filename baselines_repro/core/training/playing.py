@@ -81,7 +81,7 @@ def play(
         ended = np.logical_and(dones, ["episode" in info for info in infos] if is_monitored else True)
         too_long = (counter.under_way[:, 0] + 1 >= max_steps) & (left > 0)
         counted = counter.add_step(normalizer.old_rews if normalizer else rewards, ended | too_long)
-        for index, (length, score) in zip(np.flatnonzero(ended | too_long), counted, strict=True):
+        for index, (length, score) in zip(np.flatnonzero(ended | too_long).tolist(), counted, strict=True):
             if left[index]:
                 info, left[index] = infos[index], left[index] - 1
                 own = info["episode"] if is_monitored and ended[index] else {"r": score, "l": length}

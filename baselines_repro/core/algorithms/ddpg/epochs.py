@@ -3,10 +3,11 @@
 import math
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import Env
+from gymnasium.spaces import Box
 from tensorflow import Tensor
 
 from baselines_repro import logger
@@ -64,7 +65,7 @@ class _Evaluation:
         self._explorer, self._env, self._steps, self._render = explorer, env, steps, render
         with env as batch:
             self.env_runner, self.episodes = EnvRunner(batch), _Episodes(batch.num_envs)
-        self._squashed = Squashed(as_gymnasium(batch.action_space))
+        self._squashed = Squashed(cast(Box, as_gymnasium(batch.action_space)))
         self.stats: dict[str, float] = {}
 
     def begin(self, steps: int, num_envs: int) -> None:

@@ -1,1 +1,0 @@
-from baselines_repro.core.training.budget import Budget as Budget
