@@ -17,7 +17,6 @@ from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError, suggestion
-from baselines_repro.core.nests import Nest, is_nested
 from baselines_repro.core.networks import trunks
 from baselines_repro.core.networks.encoders import (
     Encoder,
@@ -27,7 +26,7 @@ from baselines_repro.core.networks.encoders import (
     nature_features,
     refuse_encoders,
 )
-from baselines_repro.core.networks.inputs import as_vector
+from baselines_repro.core.networks.inputs import TensorNest, as_vector
 from baselines_repro.core.networks.layers import Activation, as_activation
 from baselines_repro.core.networks.recurrent import lstm_over_rows
 
@@ -86,24 +85,24 @@ def _settings_of(network: str | NetworkFn) -> dict[str, Any] | None:
     return dict.fromkeys(_CONV_SETTINGS, inspect.Parameter.empty) | named if builder.__module__ == __name__ else None
 
 
-def _scaled(images: Nest) -> Nest:
+def _scaled(images: TensorNest) -> TensorNest:
     """Among other parts, an image is scaled by its encoder."""
-    return images if is_nested(images) else tf.cast(images, tf.float32) / 255.0
+    return images if isinstance(images, dict | tuple) else tf.cast(images, tf.float32) / 255.0
 
 
-def _convolved(trunk: Encoder, unscaled_images: Nest, encoders: Encoders) -> Tensor:
-    if is_nested(unscaled_images):
+def _convolved(trunk: Encoder, unscaled_images: TensorNest, encoders: Encoders) -> Tensor:
+    if isinstance(unscaled_images, dict | tuple):
         return joint_features(unscaled_images, encoders, trunk)
     refuse_encoders(encoders)
-    return trunk(_scaled(unscaled_images))
+    return trunk(tf.cast(unscaled_images, tf.float32) / 255.0)
 
 
-def nature_cnn(unscaled_images: Nest, **conv_kwargs: Any) -> Tensor:
+def nature_cnn(unscaled_images: TensorNest, **conv_kwargs: Any) -> Tensor:
     return nature_features(_scaled(unscaled_images), **conv_kwargs)
 
 
 def build_impala_cnn(
-    unscaled_images: Nest, depths: Sequence[int] = trunks.IMPALA_DEPTHS, *, encoders: Encoders = None
+    unscaled_images: TensorNest, depths: Sequence[int] = trunks.IMPALA_DEPTHS, *, encoders: Encoders = None
 ) -> Tensor:
     return _convolved(functools.partial(trunks.impala_trunk, depths=depths), unscaled_images, encoders)
 
@@ -144,10 +143,10 @@ def impala_cnn(depths: Sequence[int] = trunks.IMPALA_DEPTHS, *, encoders: Encode
     return lambda X: build_impala_cnn(X, depths, encoders=encoders)
 
 
-def _recurrent(features: Callable[[Nest], Tensor], nlstm: int, layer_norm: bool) -> NetworkFn:
+def _recurrent(features: Callable[[TensorNest], Tensor], nlstm: int, layer_norm: bool) -> NetworkFn:
     width, layer_norm = 2 * check.count("nlstm", nlstm), check.switch("layer_norm", layer_norm)
 
-    def network_fn(X: Nest, nenv: int = 1) -> tuple[Tensor, dict[str, Any]]:
+    def network_fn(X: TensorNest, nenv: int = 1) -> tuple[Tensor, dict[str, Any]]:
         inputs = as_vector(features(X))
         starts, state = tf.placeholder(tf.float32, inputs.shape[:1]), tf.placeholder(tf.float32, [nenv, width])
         outputs, next_state = lstm_over_rows(inputs, starts, state, "lnlstm" if layer_norm else "lstm", layer_norm)

@@ -28,7 +28,7 @@ class MpiAdam:
         self.var_list, self.beta1, self.beta2, self.epsilon = var_list, beta1, beta2, epsilon
         self.scale_grad_by_procs, self._ranks = scale_grad_by_procs, Ranks.join(comm)
         self.getflat, self.setfromflat = GetFlat(var_list), SetFromFlat(var_list)
-        self.m, self.v = np.zeros((2, self.getflat.op.shape[0]), np.float32)
+        self.m, self.v = np.zeros((2, self.getflat.op.shape[0] or 0), np.float32)
         self.t = 0
 
     def update(self, localg: np.ndarray, stepsize: float) -> None:

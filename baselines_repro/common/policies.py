@@ -21,7 +21,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import check_mask_fits, with_given_mask
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
 from baselines_repro.core.networks.bounded import BoundedPdType, pdtype_for
-from baselines_repro.core.networks.inputs import as_vector, encode_observation, observation_placeholder
+from baselines_repro.core.networks.inputs import TensorNest, as_vector, encode_observation, observation_placeholder
 from baselines_repro.core.networks.layers import fc
 from baselines_repro.core.networks.masking import masked
 from baselines_repro.core.networks.network import Network
@@ -39,10 +39,10 @@ class PolicyWithValue:
     def __init__(
         self,
         env: Any,
-        observations: Nest,
+        observations: TensorNest,
         latent: Tensor,
         estimate_q: bool = False,
-        vf_latent: Tensor = None,
+        vf_latent: Tensor | None = None,
         sess: tf.Session | None = None,
         *,
         always_add_head: bool = True,
@@ -86,7 +86,7 @@ class PolicyWithValue:
         A task's `action_masks` go by that name, unless the observation has them.
         """
         if self._policy is None:  # A user has replaced how the distribution draws, which only the graph can do.
-            outputs = {"actions": self.action if stochastic else self.pd.mode(), "values": self.vf}
+            outputs: dict[str, Any] = {"actions": self.action if stochastic else self.pd.mode(), "values": self.vf}
             outputs |= {"state": [] if self.state is None else self.state, "neglogp": self.neglogp}
             actions, values, state, neglogp = self._run(outputs, observation, *recurrent, **extra_feed).values()
             return actions, values, None if self.state is None else state, neglogp
@@ -191,7 +191,7 @@ def build_policy(
         nbatch: int | None = None,
         nsteps: int | None = None,
         sess: tf.Session | None = None,
-        observ_placeholder: Nest = None,
+        observ_placeholder: TensorNest | None = None,
     ) -> PolicyWithValue:
         session = sess or default_session(observation_space=env.observation_space)
         with building(session):
@@ -238,7 +238,7 @@ def _takes_nenv(network: models.NetworkFn) -> bool:
     return "nenv" in inspect.signature(network).parameters
 
 
-def _apply(network: models.NetworkFn, inputs: Nest, nbatch: int, nsteps: int) -> tuple[Tensor, dict[str, Any]]:
+def _apply(network: models.NetworkFn, inputs: TensorNest, nbatch: int, nsteps: int) -> tuple[Tensor, dict[str, Any]]:
     """A network's features, and its other tensors if it is recurrent."""
     if not (_is_stock(network) and _takes_nenv(network)):  # Only by calling it can we learn that it is recurrent.
         result = network(inputs)

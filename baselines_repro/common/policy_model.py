@@ -58,7 +58,7 @@ class PolicyModel:
             self.act_model = self.step_model = policy(envs, 1, self.sess)
             self.train_model = policy(rows, steps, self.sess)
             scale = ValueScale(self.sess) if normalize_values else None
-        self._read_scale, self.initial_state = scale and scale.get, self.act_model.initial_state
+        self._read_scale, self.initial_state = scale.get if scale else None, self.act_model.initial_state
         graph = PolicyGraph(self.sess, _network_of(self.train_model), as_gymnasium(action_space), variables)
         acting = getattr(self.act_model, "_policy", None)
         self.actor_critic = ActorCritic(graph, _network_of(self.act_model), acting, scale)

@@ -78,7 +78,7 @@ class AbstractEnvRunner(ABC):
         self.obs = map_nest(np.array, self._env_runner.observations)
         self.dones = self._env_runner.starts
         self.states = model.initial_state
-        self._uncounted: Nest = None
+        self._uncounted: Nest | None = None
 
     @abstractmethod
     def run(self) -> Any: ...

@@ -110,7 +110,7 @@ class SegmentModel:
                 return self.pi.step(observations)
             with self.session.as_default():
                 action, value = self.pi.act(True, map_nest(lambda part: part[0], observations))
-            return np.reshape(action, (1, *self.action_space.shape)), np.ravel(value), None, 0.0
+            return np.reshape(action, (1, *(self.action_space.shape or ()))), np.ravel(value), None, 0.0
 
         def value(*inputs: Any) -> np.ndarray:
             return self.core.policy.value(*inputs) if self.core.policy and not is_overridden() else step(*inputs)[1]

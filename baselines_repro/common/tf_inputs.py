@@ -9,8 +9,8 @@ from gymnasium import Space, spaces
 from tensorflow import Tensor
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.nests import Nest, leaves, map_nest
-from baselines_repro.core.networks.inputs import encode_observation, observation_placeholder
+from baselines_repro.core.nests import leaves, map_nest
+from baselines_repro.core.networks.inputs import TensorNest, encode_observation, observation_placeholder
 from baselines_repro.core.spaces import as_gymnasium
 
 
@@ -25,7 +25,7 @@ class TfInput:
     def __init__(self, name: str = "(unnamed)") -> None:
         self.name = name
 
-    def get(self) -> Nest:
+    def get(self) -> TensorNest:
         """What a network takes."""
         raise NotImplementedError
 
@@ -34,9 +34,10 @@ class TfInput:
 
 
 class PlaceholderTfInput(TfInput):
-    def __init__(self, placeholder: Nest) -> None:
+    def __init__(self, placeholder: TensorNest) -> None:
         super().__init__(leaves(placeholder)[0].name)
-        self.placeholder = self._placeholder = placeholder
+        self.placeholder: Any = placeholder
+        self._placeholder = placeholder
 
     @property
     def space(self) -> Any:
@@ -47,7 +48,7 @@ class PlaceholderTfInput(TfInput):
         low, high = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         return spaces.Box(low, high, shape.as_list(), dtype.type)
 
-    def get(self) -> Nest:
+    def get(self) -> TensorNest:
         return self.placeholder
 
     def make_feed_dict(self, data: Any) -> dict[Tensor, Any]:
@@ -85,7 +86,7 @@ class ObservationInput(PlaceholderTfInput):
         super().__init__(observation_placeholder(self.space, name=name or "Ob"))
         self.processed_inpt = encode_observation(self.space, self.placeholder)
 
-    def get(self) -> Nest:
+    def get(self) -> TensorNest:
         return self.processed_inpt
 
 

@@ -8,7 +8,6 @@ from gymnasium import Space
 from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.nests import is_nested
 from baselines_repro.core.networks import layers, trunks
 from baselines_repro.core.networks.bounded import BoundedPdType
 from baselines_repro.core.networks.encoders import Encoders, joint_features, refuse_encoders
@@ -41,7 +40,7 @@ class CnnPolicy(BasePolicy):
         convolutions, width = _KINDS[kind]
         with self._building(name, reuse, ob_space, ac_space, distribution):
             x = encode_observation(ob_space, self.X)
-            if is_nested(x):
+            if isinstance(x, dict | tuple):
                 small = functools.partial(trunks.conv_trunk, convolutions=convolutions, width=width)
                 x = joint_features(x, encoders, trunks.fitted_trunk if kind == "large" else small)
             else:

@@ -105,4 +105,4 @@ class Model(PolicyModel):
         scalars = {self.LR: lr, self.CLIPRANGE: cliprange, **getattr(self, "_more_scalars", {})}
         if self._microbatch_size:
             return list(self._model.learner.train_in_parts(rows, scalars, len(returns) // self._microbatch_size))
-        return calls_of(self.sess).run(rows | scalars, self.stats_list, [self._train_op])
+        return [stat[()] for stat in calls_of(self.sess).run(rows | scalars, self.stats_list, [self._train_op])]

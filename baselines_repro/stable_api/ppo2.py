@@ -184,7 +184,7 @@ class PPO2(RolloutRLModel):
         writer: Writer,
         states: np.ndarray | None = None,
         cliprange_vf: float | None = None,
-    ) -> tuple[float, ...]:
+    ) -> tuple[Any, ...]:
         """One step on a minibatch. Returns the statistics in `loss_names`, from before the step."""
         feed = dict(zip(leaves(self.train_model.obs_ph), leaves(obs), strict=True))
         feed |= {self.action_ph: actions, self.rewards_ph: returns, self.old_neglog_pac_ph: neglogpacs}
@@ -196,7 +196,7 @@ class PPO2(RolloutRLModel):
             cliprange_vf = cliprange if self.cliprange_vf is None else value_at(self.cliprange_vf, 1.0)
         if getattr(self, "clip_range_vf_ph", None) is not None:
             feed[self.clip_range_vf_ph] = cliprange_vf
-        stats = [self.pg_loss, self.vf_loss, self.entropy, self.approxkl, self.clipfrac]
+        stats: list[Any] = [self.pg_loss, self.vf_loss, self.entropy, self.approxkl, self.clipfrac]
         if self._model and self._model.learner.train_op.graph is self.sess.graph:
             weights = {
                 "ent_coef": self.ent_coef,

@@ -58,7 +58,7 @@ def test_those_that_learn_from_segments(alg, monkeypatch):
 
 def test_reinforce(monkeypatch):
     batches, learn = [], get_learn_function("reinforce")
-    monkeypatch.setattr(reinforce.Update, "run", lambda _, batch, rate: batches.append(batch) or {})
+    monkeypatch.setattr(reinforce.Model, "run", lambda _, batch, rate: batches.append(batch) or {})
     model = learn(network="mlp", env=batch_of(Clock), total_timesteps=3, episodes_per_update=1, baseline=True, **ON)
     np.testing.assert_allclose(batches[0]["returns"][2], 1 + 0.5 * model.value(np.float32([3]))[0], atol=1e-6)
     with pytest.raises(UsageError, match="baseline=True"):

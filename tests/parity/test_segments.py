@@ -81,14 +81,15 @@ def assert_whole_run(recording, env, session, log):
 @pytest.mark.parametrize("compile_updates", [False, True])
 def test_whole_run_of_trpo(compile_updates):
     recording, env, *_ = run = replay("whole_run/trpo_mpi_value")
-    trpo_mpi.learn(env=env, load_path="initial", compile_updates=compile_updates, **recording.config["learn_kwargs"])
+    settings = recording.config["learn_kwargs"] | {"count_every_step": False}  # As the recording counted its budget.
+    trpo_mpi.learn(env=env, load_path="initial", compile_updates=compile_updates, **settings)
     assert_whole_run(*run)
 
 
 @pytest.mark.parametrize("compile_updates", [False, True])
 def test_whole_run_of_ppo1(compile_updates):
     recording, env, session, _ = run = replay("whole_run/ppo1_value")
-    kwargs = dict(recording.config["learn_kwargs"])
+    kwargs = dict(recording.config["learn_kwargs"], count_every_step=False)
     set_global_seeds(kwargs.pop("set_global_seeds"))
     size, layers = kwargs.pop("MlpPolicy")
 

@@ -123,7 +123,7 @@ class Agent(loop.Agent):
             check_keeps_final_observations(env)
         self.config, self.env, self.networks, self.modeller = config, env, networks, modeller
         self.ranks, self.steps_per_update = Ranks(), config.nsteps
-        self.spaces = as_gymnasium(env.observation_space), as_gymnasium(env.action_space)
+        self.spaces: tuple[Any, Any] = as_gymnasium(env.observation_space), as_gymnasium(env.action_space)
         in_run = iterations * config.noptepochs * (config.nsteps // config.batch_size)
         self._train_epochs, self.method = networks.learner.plan(config.batch_size, in_run, config.compile_updates)
         self.epsilon, self._option, self._generator = config.epsilon, NO_OPTION, noise_generator(launched_rank())
@@ -138,10 +138,10 @@ class Agent(loop.Agent):
         self._policy = policy = self.snapshot()
         self._noise = self._generator.standard_normal((steps, 1, policy.logstd.shape[1])) * np.exp(policy.logstd)
         self._steps: list[tuple[Any, ...]] = []
-        self._cut_short: dict[int, np.ndarray] = {}  # a step -> the observation at which a time limit stopped it
+        self._cut_short: dict[int, Nest] = {}  # a step -> the observation at which a time limit stopped it
         self.successes: list[bool] = []  # of the episodes that ended and said
 
-    def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
+    def act(self, observations: Any, starts: np.ndarray) -> np.ndarray:
         policy, noise = self._policy, self._noise[len(self._steps)]
         self._option = policy.next_option(observations[0], NO_OPTION if starts[0] else self._option, self.epsilon)
         action = (policy.means(observations).reshape(noise.shape) + noise)[self._option].astype(np.float32)
@@ -159,7 +159,7 @@ class Agent(loop.Agent):
         if done and info.get("is_success") is not None:
             self.successes.append(bool(np.all(info["is_success"])))
 
-    def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
+    def update(self, observations: Any, starts: np.ndarray, remaining: float) -> dict[str, float]:
         seen, firsts, actions, rewards, dones, forces = zip(*self._steps, strict=True)
         self.rollouts = Rollouts.of_steps(seen, firsts, forces)
         options = self.modeller.fit(self.rollouts)
@@ -175,7 +175,7 @@ class Agent(loop.Agent):
     ) -> dict[str, np.ndarray]:
         """As if the credited option had acted, so that each ratio starts at 1. There is one more state than steps."""
         config, policy, steps = self.config, self.snapshot(), np.arange(len(options))
-        with_finals = np.vstack([states, *self._cut_short.values()])
+        with_finals = np.vstack([states, *map(np.asarray, self._cut_short.values())])
         interest, termination = policy.model.interest_and_termination(with_finals)
         arriving = values_on_arrival(policy.values(with_finals)[:, : interest.shape[1]], interest, termination).T
         arriving, at_limits = np.hsplit(arriving, [len(states)])

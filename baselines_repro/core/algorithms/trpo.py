@@ -212,6 +212,7 @@ class PolicyUpdate:
 
         Each is then shifted so that the last statistics make of it what its own did, and so all can train in one call.
         """
+        assert self.policy_graph.statistics
         observations = minibatches["observations"]
         total, squares, counts = self.policy_graph.statistics.update_in_turn(observations)
         mean, std = moments_of(total, squares, counts.reshape(-1, *[1] * (total.ndim - 1)))

@@ -213,6 +213,7 @@ class SnapshotCollector(StepCollector):
     It gives way to `step` and `value` while `step` is needed.
     """
 
+    observations: np.ndarray
     kernel: tuple | None  # All the arguments of `noisy_forward` but the step; None if the kernel is not to be used.
 
     def __init__(
@@ -232,7 +233,7 @@ class SnapshotCollector(StepCollector):
         self._gives_way, self.kernel = self._is_overridden(), None
         if self._gives_way:
             return
-        self.observations = np.empty((*self._shape, *self._policy.observation_space.shape), np.float32)
+        self.observations = np.empty((*self._shape, *(self._policy.observation_space.shape or ())), np.float32)
         self.actions = self._table_for(self._sampler.choose(np.zeros((1, self._sampler.width), np.float32)))
         self._estimated_steps = 0
         self._use(self._read_weights())

@@ -197,7 +197,7 @@ class ActorCriticRLModel(BaseRLModel):
         if actions.size != rows * np.prod(space.shape):
             raise UsageError(f"{rows} observations need as many actions of shape {space.shape}, not {actions.shape}.")
         if bounded := bounded_sampler(self.distribution, space):
-            return bounded.log_density(distribution, actions)
+            return bounded.log_density(list(distribution), actions)
         if isinstance(space, spaces.Box):
             head, logstd = distribution[0], np.log(distribution[1])
         else:
@@ -215,7 +215,7 @@ class ActorCriticRLModel(BaseRLModel):
             return function(batch, state, mask)
         rows = len(leaves(batch)[0])
         inputs = (batch, *recurrent_inputs(rows, state, mask, self.initial_state))
-        return in_batches_of(len(self.initial_state), lambda own: function(*own), inputs, rows)
+        return tuple(in_batches_of(len(self.initial_state), lambda own: function(*own), inputs, rows))
 
     def _get_pretrain_placeholders(self) -> tuple[Any, Any]:
         if self.initial_state is not None:
@@ -223,7 +223,7 @@ class ActorCriticRLModel(BaseRLModel):
         policy, is_box = self._acting_policy, isinstance(self.action_space, spaces.Box)
         return policy.obs_ph, policy.deterministic_action if is_box else policy.proba_distribution.flatparam()
 
-    def _act_by(self, policy: GivenPolicy, read_scale: Callable[[], Any] | None = None) -> None:
+    def _act_by(self, policy: object, read_scale: Callable[[], Any] | None = None) -> None:
         """`read_scale` gives what the critic's output is multiplied by, if values are normalised."""
 
         def method(name: str) -> Callable[..., Any]:  # It is looked up at each call, since scripts replace it.

@@ -101,7 +101,8 @@ class BaseRLModel(ForOwnModels, ABC):
         self.env: Any = None
         # What `env` was set to, what `get_env` returns, and the same as a batch.
         self._shown: Any = None
-        self._given = self._batch = self._shown
+        self._given: Any = None
+        self._batch: Any = None
         self._opened: Any = None
         self.observation_space: Any = None
         self.action_space: Any = None
@@ -351,7 +352,9 @@ class BaseRLModel(ForOwnModels, ABC):
 
     def _set_parameters(self, variables: Mapping[str, Any], source: Location) -> None:
         weights = self._weights()
-        weights.refuse_leftovers({name: None for name in variables if not _OF_A_SWITCH.search(name)}, source)
+        weights.refuse_leftovers(
+            {name: own for name, own in variables.items() if not _OF_A_SWITCH.search(name)}, source
+        )
         weights.set(variables, [name for name in weights.variables if not _OF_A_SWITCH.search(name)], source)
 
     @loader

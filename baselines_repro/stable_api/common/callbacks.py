@@ -200,7 +200,7 @@ def _tasks(env: Env | VecEnv) -> set[int]:
 
 
 @contextlib.contextmanager
-def _sparing(training_env: Env | VecEnv, eval_env: Env | VecEnv) -> Iterator[None]:
+def _sparing(training_env: Env | VecEnv, eval_env: VecEnv) -> Iterator[None]:
     """If evaluation borrows a training environment, put that back in the middle of its episode afterwards."""
     if not _tasks(training_env) & _tasks(eval_env):
         yield

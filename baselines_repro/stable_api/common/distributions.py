@@ -72,7 +72,7 @@ class BernoulliProbabilityDistributionType(ProbabilityDistributionType, core.Ber
 class _BoundedProbabilityDistributionType(ProbabilityDistributionType, BoundedPdType):
     def proba_distribution_from_latent(
         self, pi_latent_vector: Tensor, vf_latent_vector: Tensor, init_scale: float = 1.0, init_bias: float = 0.0
-    ) -> tuple[Any, Tensor, Tensor]:
+    ) -> tuple[Any, Tensor, Any]:
         """There are no Q-values."""
         return *self.pdfromlatent(pi_latent_vector, init_scale, init_bias), None
 

@@ -6,9 +6,9 @@ from typing import Any
 from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn
 from baselines_repro.core.networks.encoders import encode_parts
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import ACTIVATIONS, Activation, as_activation
 from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn, register_policy
 
@@ -30,7 +30,7 @@ class Features:
         if self.kind == "mlp":
             check.refuse_unknown(cnn_kwargs, ["layers", "layer_norm", "act_fun", "encoders"], "this policy")
 
-    def __call__(self, observations: Nest) -> Tensor:
+    def __call__(self, observations: TensorNest) -> Tensor:
         return (self._extractor if self.kind == "cnn" else encode_parts)(observations, **self._cnn_kwargs)
 
     @property

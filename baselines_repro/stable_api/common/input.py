@@ -4,8 +4,14 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from baselines_repro.core.masks import without_mask
-from baselines_repro.core.nests import Nest, is_nested, map_nest
-from baselines_repro.core.networks.inputs import encode_observation, observation_placeholder, space_of, unit_range
+from baselines_repro.core.nests import is_nested, map_nest
+from baselines_repro.core.networks.inputs import (
+    TensorNest,
+    encode_observation,
+    observation_placeholder,
+    space_of,
+    unit_range,
+)
 from baselines_repro.core.spaces import as_gymnasium, is_picture
 
 __all__ = ["observation_input"]
@@ -13,7 +19,7 @@ __all__ = ["observation_input"]
 
 def observation_input(
     ob_space: Space, batch_size: int | None = None, name: str = "Ob", scale: bool = False
-) -> tuple[Nest, Nest]:
+) -> tuple[TensorNest, TensorNest]:
     """A placeholder, and its contents as floats. With `scale`, a bounded Box is mapped onto 0 to 1.
 
     So are the images among the parts of a Dict or Tuple.

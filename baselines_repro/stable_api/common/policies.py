@@ -83,7 +83,7 @@ def mlp_extractor(flat_observations: Tensor, net_arch: NetArch, act_fun: Activat
 class _StockPolicy(ActorCriticPolicy):
     """What the two stock families share: their heads, their way of acting, and a record of their settings."""
 
-    snew: Tensor = None
+    snew: Tensor | None = None
 
     def _check_features(self, feature_extraction: str, kwargs: Mapping[str, Any]) -> None:
         if feature_extraction not in ("cnn", "mlp"):

@@ -102,7 +102,7 @@ class RolloutRLModel(ActorCriticRLModel):
         self._core = ActorCritic(graph, self.act_model._network(), getattr(self.act_model, "_acting", None), scale)
         self._core.weights.initialize()
         self._core.add_variables(added)
-        self._act_by(self.act_model, scale and scale.get)
+        self._act_by(self.act_model, scale.get if scale else None)
         self.initial_state = self.act_model.initial_state
 
     def _set_parameters(self, variables: Mapping[str, Any], source: Location) -> None:

@@ -25,7 +25,7 @@ from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
-from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards, Writer
+from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, WriteEpisodeRewards
 
 
 class SegmentRLModel(ActorCriticRLModel):
@@ -123,7 +123,7 @@ class _StopTogether(Hook):
 
 
 class _WriteStats(Hook):
-    def __init__(self, writer: Writer, model: SegmentRLModel) -> None:
+    def __init__(self, writer: tf.summary.FileWriter, model: SegmentRLModel) -> None:
         self._writer, self._model = writer, model
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:

@@ -4,7 +4,7 @@ import itertools
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -12,7 +12,7 @@ import tensorflow.compat.v1 as tf
 from baselines_repro.core.envs.vector.base import VecStep
 from baselines_repro.core.training.loop import Hook, Loop
 
-Writer = tf.summary.FileWriter | None
+Writer: TypeAlias = tf.summary.FileWriter | None
 
 
 class TensorboardWriter:
@@ -50,7 +50,7 @@ class TensorboardWriter:
 class WriteEpisodeRewards(Hook):
     """TensorBoard's `episode_reward`: the sum of the rewards that the model saw, with or without a Monitor."""
 
-    def __init__(self, writer: Writer, model: Any, ranks: int = 1) -> None:
+    def __init__(self, writer: tf.summary.FileWriter, model: Any, ranks: int = 1) -> None:
         self._writer, self._model, self._ranks = writer, model, ranks
 
     def on_rollout_start(self, loop: Loop) -> None:
@@ -72,7 +72,7 @@ class WriteEpisodeRewards(Hook):
 class WriteSummaries(Hook):
     """`model.summary` for the first update and every `interval`-th, since each costs more than a small update."""
 
-    def __init__(self, writer: Writer, model: Any, feed: Callable[[], Any], interval: int = 100) -> None:
+    def __init__(self, writer: tf.summary.FileWriter, model: Any, feed: Callable[[], Any], interval: int = 100) -> None:
         self._interval = interval
         self._writer, self._model, self._feed, self._rounds = writer, model, feed, itertools.count()
 
