@@ -15,6 +15,7 @@ from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.noise import parse_noise
 from baselines_repro.core.agents import off_policy
+from baselines_repro.core.agents.continuous import action_box
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.algorithms import ddpg
 from baselines_repro.core.algorithms.ddpg.epochs import Epochs
@@ -139,7 +140,7 @@ def learn(
     epochs = _epochs(total_timesteps, nb_epochs, cycles * config.train_freq * counted_envs)
     if not isinstance(space := as_gymnasium(venv.observation_space), spaces.Box):
         raise UsageError(f"ddpg needs Box observations, not {short_name(space)}. Flatten them, or use --alg td3.")
-    width = venv.action_space.low.size
+    width = action_box(venv).low.size
     shape = (venv.num_envs, width) if check.switch("noise_for_each_env", noise_for_each_env) else (width,)
     noises = _noises(noise_type, shape)
 
@@ -151,7 +152,7 @@ def learn(
             model = Model(
                 Actor(width, network=network, **network_kwargs),
                 Critic(network=network, **network_kwargs),
-                Memory(config.buffer_size, venv.action_space.shape, space.shape, sample_newest=sample_newest),
+                Memory(config.buffer_size, action_box(venv).shape, space.shape, sample_newest=sample_newest),
                 venv,
                 check.switch("step_in_task_units", step_in_task_units),
                 gamma=gamma,

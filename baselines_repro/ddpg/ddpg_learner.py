@@ -148,7 +148,7 @@ class DDPG:
         before, after = (within(normalize(x, self.obs_rms), self.observation_range) for x in (self.obs0, self.obs1))
 
         def side(placeholder: Tensor, inputs: Tensor, actor: Actor, critic: Critic) -> Networks:
-            def critics(_: Tensor, actions: Tensor) -> list[Tensor]:
+            def critics(_: object, actions: Tensor) -> list[Tensor]:
                 return [critic(inputs, actions, **({"reuse": True} if variables_under(critic.name) else {}))]
 
             return Networks(placeholder, lambda _: actor(inputs), critics, actor.name, critic.name)

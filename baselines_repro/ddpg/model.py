@@ -1,13 +1,15 @@
 """What `ddpg.learn` returns."""
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
 from baselines_repro.core.acting.choices import Squashed
 from baselines_repro.core.acting.policy import for_env
+from baselines_repro.core.agents.continuous import action_box
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
@@ -31,7 +33,7 @@ class Model(DDPG):
     def __init__(
         self, actor: Actor, critic: Critic, memory: Memory, env: VecEnv, step_in_task_units: bool, **settings: Any
     ) -> None:
-        self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
+        self.observation_space, self.action_space = cast(Box, as_gymnasium(env.observation_space)), action_box(env)
         super().__init__(actor, critic, memory, self.observation_space.shape, self.action_space.shape, **settings)
         self.step_in_task_units, self._env_description = step_in_task_units, EnvDescription.of(env)
 

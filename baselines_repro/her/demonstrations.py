@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from baselines_repro.core.agents.continuous import action_box
 from baselines_repro.core.checkpoints.archive import Location, read_bytes
 from baselines_repro.core.checkpoints.pickles import as_array, as_items, read_pickle
 from baselines_repro.core.checkpoints.zips import MOST_BYTES, open_zip, read_array
@@ -60,12 +61,12 @@ def _numbers(value: object, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _episode(observations: object, actions: object, infos: object, env: VecEnv, horizon: int) -> list[Step]:
-    space = env.observation_space
+    space: Any = env.observation_space  # A Dict of Boxes, from either Gym or Gymnasium.
     seen = [
         {key: _numbers(parts[key], space[key].shape).astype(space[key].dtype) for key in KEYS}
         for parts in _rows(observations)[: horizon + 1]
     ]
-    taken = [_numbers(action, env.action_space.shape) for action in _rows(actions)[:horizon]]
+    taken = [_numbers(action, action_box(env).shape) for action in _rows(actions)[:horizon]]
     known = itertools.chain(map(_info, _rows(infos)), itertools.repeat({}))
     rows = zip(itertools.pairwise(seen), taken, known, strict=False)
     if not (steps := [Step(before, action, 0.0, after, 0.0, info) for (before, after), action, info in rows]):

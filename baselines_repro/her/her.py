@@ -101,7 +101,9 @@ def learn(
         check_writable(folder / "policy_latest.pkl", "save_path")
     agent = her.Agent(config, learner, venv)
     agent.add_demonstrations(shown)
-    logger.info(f"Training steps are {learner.graph.plan(session, cycles * config.n_batches, config.compile_updates)}.")
+    logger.info(
+        f"Training steps are {learner.losses.plan(session, cycles * config.n_batches, config.compile_updates)}."
+    )
     Loop(EnvRunner(venv), agent, cycles, [epochs.Epochs(config, agent, model, eval_venv, folder)], model.save).run()
     return model
 
@@ -153,7 +155,8 @@ def _begin(venv: VecEnv, eval_env: VecEnv | None, seed: int | None, ranks: Ranks
     """Unlike the other algorithms', each rank's global generators have their own seed."""
     if seed is not None:
         seed = (check_seed(seed) + _SEEDS_BETWEEN_RANKS * ranks.rank) % 2**32
-        seed_if_unseeded(eval_env, seed + _SEEDS_TO_EVAL_ENV)
+        if eval_env is not None:
+            seed_if_unseeded(eval_env, seed + _SEEDS_TO_EVAL_ENV)
     return begin_run(venv, seed)
 
 

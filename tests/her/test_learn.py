@@ -82,11 +82,11 @@ def test_targets_and_statistics():
     assert_all_close(weights.get(), {f"ddpg/{name}:0": value for name, value in expected.items()}, 1e-3)
 
     weights.set({"ddpg/target/Q/_1/kernel:0": np.zeros((8, 1)), "ddpg/target/Q/_1/bias:0": [-2]})
-    feed = learner.graph.feed((dict.fromkeys(rows), [[0]] * 3, [-1, -4, 2], dict.fromkeys(rows), [0] * 3))
-    feed |= {learner.graph.after[key]: [*part, part[0]] for key, part in rows.items()}
-    targets = session.run(learner.graph.targets, {key: value for key, value in feed.items() if value is not None})
+    feed = learner.losses.feed((dict.fromkeys(rows), [[0]] * 3, [-1, -4, 2], dict.fromkeys(rows), [0] * 3))
+    feed |= {learner.losses.after[key]: [*part, part[0]] for key, part in rows.items()}
+    targets = session.run(learner.losses.targets, {key: value for key, value in feed.items() if value is not None})
     np.testing.assert_allclose(targets.ravel(), [-1 - 0.8 * 2, -5, 0], atol=1e-6)  # The time limit is 5.
-    learner.graph.move_targets(session)
+    learner.losses.move_targets(session)
     assert weights.get()["ddpg/target/Q/_1/bias:0"] == pytest.approx(-2 * 0.95)
 
 

@@ -3,9 +3,10 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from gymnasium.spaces import Box
 from tensorflow import Tensor
 
 from baselines_repro.core import settings as check
@@ -36,6 +37,11 @@ class Config(off_policy.Config):
         return min(steps, steps + steps_before - self.learning_starts) / self.train_freq * self.gradient_steps
 
 
+def action_box(env: VecEnv) -> Box:
+    """The action space, which `check_env` has found to be a Box."""
+    return cast(Box, as_gymnasium(env.action_space))
+
+
 def means(each: list[dict[str, float]]) -> dict[str, float]:
     """Of each statistic, over the training steps that have it."""
     names = dict.fromkeys(name for stats in each for name in stats)
@@ -57,7 +63,7 @@ class Agent(ReplayAgent):
         super().__init__(env, memory, config.bootstrap_time_limits, steps_before)
         self.config, self._generator, self._first_step = config, generator, steps_before
         self._noise: Any = action_noise  # A user's own may have only some of the attributes.
-        self._squashed = Squashed(as_gymnasium(env.action_space))
+        self._squashed = Squashed(action_box(env))
         self._shape = _, width = env.num_envs, self._squashed.space.low.size
         mean = getattr(action_noise, "_mu", 0)
         if np.size(mean) not in (1, width) and np.shape(mean) != self._shape:

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from numpy.typing import ArrayLike
 from tensorflow import Tensor
 
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.policy import for_env
-from baselines_repro.core.agents.continuous import means
+from baselines_repro.core.agents.continuous import action_box, means
 from baselines_repro.core.algorithms import ddpg
 from baselines_repro.core.algorithms.ddpg.return_scale import within
 from baselines_repro.core.envs.goals import KEYS, BatchedRewards
@@ -23,6 +22,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.hindsight import STRATEGIES, HindsightBuffer, Step
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, map_nest, named_leaves
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import LAYERS_NAMES, glorot_dense
 from baselines_repro.core.runtime.session import building, calls_of
 from baselines_repro.core.runtime.weights import Weights, model_scope
@@ -169,26 +169,27 @@ class Model:
     """The networks and losses in their session, started alike on every rank. Actions here are from -1 to 1."""
 
     def __init__(self, config: Config, session: tf.Session, env: VecEnv, ranks: Ranks) -> None:
-        self.session, self.config, self._action_space = session, config, env.action_space
-        bounds = (-config.max_u, config.max_u) if config.max_u else (env.action_space.low, env.action_space.high)
+        self.session, self.config, self._action_space = session, config, action_box(env)
+        space: Any = env.observation_space  # A Dict of Boxes, from either Gym or Gymnasium.
+        bounds = (-config.max_u, config.max_u) if config.max_u else (self._action_space.low, self._action_space.high)
         self._range = self._range_between(*bounds)
-        self._shapes = {key: env.observation_space[key].shape for key in KEYS}
+        self._shapes = {key: space[key].shape for key in KEYS}
         sizes = {"o_stats": math.prod(self._shapes["observation"]), "g_stats": math.prod(self._shapes["desired_goal"])}
         with building(session), model_scope(config.scope) as variables:
             self.statistics = {name: RunningStatistics(name, size, config.norm_eps) for name, size in sizes.items()}
             sides = self._networks("main"), self._networks("target")
-            self.graph = _Losses(config, *sides, ranks)
-            self._clipped = self._inputs(self.graph.before)
-            policy = sides[1].actor(self.graph.after)
-            self._of_target = [policy, *sides[1].critics(self.graph.after, policy)]
-        optimizers = self.graph.optimizer_variables
+            self.losses = _Losses(config, *sides, ranks)
+            self._clipped = self._inputs(self.losses.before)
+            policy = sides[1].actor(self.losses.after)
+            self._of_target = [policy, *sides[1].critics(self.losses.after, policy)]
+        optimizers = self.losses.optimizer_variables
         skipped = {variable.name for variable in optimizers.values()}
         self.parameters = {name: variable for name, variable in variables.items() if variable.name not in skipped}
         self.weights = Weights(session, self.parameters | optimizers)
         self.weights.initialize()
-        self.graph.initialize(session)
+        self.losses.initialize(session)
 
-    def _range_between(self, low: ArrayLike, high: ArrayLike) -> np.ndarray:
+    def _range_between(self, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
         """The middle of each action, and how far it reaches to either side. [2, A]."""
         low, high = (np.broadcast_to(bound, self._action_space.shape).astype(float).ravel() for bound in (low, high))
         return np.array([(high + low) / 2, (high - low) / 2], np.float32)
@@ -212,14 +213,15 @@ class Model:
             logger.info(f"{source} was trained for actions {span}, so those are the ones that are taken.")
         self._range = saved
 
-    def _inputs(self, observations: Nest) -> list[Tensor]:
+    def _inputs(self, observations: TensorNest) -> list[Tensor]:
         """The observation and the goal, before they are normalised."""
+        assert isinstance(observations, dict)
         seen, achieved, goal = (tf.reshape(observations[key], [-1, math.prod(self._shapes[key])]) for key in KEYS)
         goal, limit = goal - achieved if self.config.relative_goals else goal, self.config.clip_obs
         return [within(part, (-limit, limit)) for part in (seen, goal)]
 
     def _networks(self, side: str) -> ddpg.Networks:
-        def dense(scope: str, observations: Nest, more: list[Tensor], outputs: int) -> Tensor:
+        def dense(scope: str, observations: TensorNest, more: list[Tensor], outputs: int) -> Tensor:
             both = zip(self.statistics.values(), self._inputs(observations), strict=True)
             x = tf.concat(
                 [*(statistics.normalize(part, self.config.norm_clip) for statistics, part in both), *more], axis=1
@@ -236,16 +238,16 @@ class Model:
             f"{side}/Q",
         )
 
-    def _run(self, placeholders: Nest, observations: Nest, fetches: Sequence[Tensor]) -> list[np.ndarray]:
+    def _run(self, placeholders: Any, observations: Any, fetches: Sequence[Tensor]) -> list[np.ndarray]:
         return calls_of(self.session).run({placeholders[key]: observations[key] for key in KEYS}, fetches)
 
     def actions(self, observations: Nest) -> np.ndarray:
-        return self._run(self.graph.before, observations, [self.graph.policy])[0]
+        return self._run(self.losses.before, observations, [self.losses.policy])[0]
 
     def actions_and_values(self, observations: Nest, of_target: bool = False) -> list[np.ndarray]:
         if of_target:
-            return self._run(self.graph.after, observations, self._of_target)
-        return self._run(self.graph.before, observations, [self.graph.policy, self.graph.q_of_policy])
+            return self._run(self.losses.after, observations, self._of_target)
+        return self._run(self.losses.before, observations, [self.losses.policy, self.losses.q_of_policy])
 
     def for_task(self, actions: np.ndarray) -> np.ndarray:
         """A batch in the task's units and bounds."""
@@ -259,21 +261,21 @@ class Model:
 
     def count(self, observations: Nest) -> None:
         """Add a batch from each rank to the statistics."""
-        inputs = self._run(self.graph.before, observations, self._clipped)
+        inputs = self._run(self.losses.before, observations, self._clipped)
         for statistics, rows in zip(self.statistics.values(), inputs, strict=True):
-            statistics.add(rows, self.graph.ranks, self.session)
+            statistics.add(rows, self.losses.ranks, self.session)
 
     def describe_acting(self, noise: float) -> dict[str, Any]:
         """For a saved policy, whose stochastic actions have Gaussian `noise`."""
         with building(self.session):
             middle, reach = self._range
-            head = self.graph.policy * reach + middle
+            head = self.losses.policy * reach + middle
             logstd = 0.0 * head + np.log(np.maximum(reach * np.float32(noise), _NO_NOISE))
-        inputs = named_leaves(self.graph.before, "observations")
+        inputs = named_leaves(self.losses.before, "observations")
         return describe_graph(inputs, {"head": head, "logstd": logstd}, self.weights)
 
 
-def _row(observations: Nest, index: int | slice = slice(None)) -> dict[str, np.ndarray]:
+def _row(observations: Any, index: int | slice = slice(None)) -> dict[str, np.ndarray]:
     """A copy. Whole numbers stay so, for `compute_reward`."""
     parts = {key: np.asarray(observations[key])[index] for key in KEYS}
     return {key: np.array(part, np.float32 if part.dtype == float else None) for key, part in parts.items()}
@@ -288,11 +290,13 @@ class Agent(loop.Agent):
     """Its own actions are stored from -1 to 1. Their noise comes from NumPy's global generator, as in the original."""
 
     def __init__(self, config: Config, learner: Model, env: VecEnv) -> None:
-        self.config, self.learner, self.ranks = config, learner, learner.graph.ranks
+        self.config, self.learner, self.ranks = config, learner, learner.losses.ranks
         self.steps_per_update, self._env = config.horizon, env
-        hindsight = ("future", 0) if config.replay_strategy == "none" else (config.replay_strategy, config.replay_k)
+        strategy, replay_k = (
+            ("future", 0.0) if config.replay_strategy == "none" else (config.replay_strategy, config.replay_k)
+        )
         sizes = config.buffer_size, config.num_demo * config.horizon if config.bc_loss else 1
-        self.replay, self._demos = (HindsightBuffer(size, *hindsight, BatchedRewards(env)) for size in sizes)
+        self.replay, self._demos = (HindsightBuffer(size, strategy, replay_k, BatchedRewards(env)) for size in sizes)
         self._under_way: list[list[Step]] = [[] for _ in range(env.num_envs)]
         self._uncounted = 0  # steps that have been stored since the statistics last moved
         self.episodes = 0
@@ -345,9 +349,9 @@ class Agent(loop.Agent):
         config, learner = self.config, self.learner
         learner.count(self.replay.sample(self._uncounted, latest=self._uncounted)[0])
         self._uncounted = 0
-        feeds = (learner.graph.feed(self._batch()) for _ in range(config.n_batches))
-        losses = [learner.graph.train(learner.session, feed, config.pi_lr, config.Q_lr, tau=0.0) for feed in feeds]
-        learner.graph.move_targets(learner.session)
+        feeds = (learner.losses.feed(self._batch()) for _ in range(config.n_batches))
+        losses = [learner.losses.train(learner.session, feed, config.pi_lr, config.Q_lr, tau=0.0) for feed in feeds]
+        learner.losses.move_targets(learner.session)
         return means(losses)
 
     def _batch(self) -> tuple:

@@ -20,6 +20,7 @@ from baselines_repro.core.agents.off_policy import Memory
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import constant_variable
 from baselines_repro.core.overrides import Override
 from baselines_repro.core.runtime.step import TrainingStep
@@ -124,8 +125,8 @@ class Policy(Protocol):
 
     sess: tf.Session
     ac_space: Box
-    obs_ph: Tensor
-    processed_obs: Tensor
+    obs_ph: TensorNest
+    processed_obs: TensorNest
     generator: np.random.Generator
     act_mu: Tensor
     log_std: Tensor

@@ -37,7 +37,7 @@ from baselines_repro.stable_api.common.tensorboard import TensorboardWriter, Wri
 class ContinuousModel(OffPolicyRLModel):
     policy_tf: Any = None
     target_params: Any = None
-    deterministic_action: Tensor = None
+    deterministic_action: Any = None
     action_noise: ActionNoise | None
     buffer_size: int
     tensorboard_log: str | None

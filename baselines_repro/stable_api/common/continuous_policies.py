@@ -12,6 +12,7 @@ from tensorflow import Tensor
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks import layers as nn
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import Activation
 from baselines_repro.core.overrides import is_stock
 from baselines_repro.core.runtime.session import calls_of
@@ -23,7 +24,7 @@ from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn
 class BoxActions:
     """Its actions are from -1 to 1."""
 
-    policy: Tensor = None
+    policy: Any = None  # A tensor, once `make_actor` has run.
     ac_space: Space
     _algorithm: str
 
@@ -60,7 +61,7 @@ class FeedForward:
     """The settings of a FeedForwardPolicy. A file can build it again, unless a `_defining` method is overridden."""
 
     layers: list[int]
-    processed_obs: Nest
+    processed_obs: TensorNest
     _defining: tuple[str, ...] = ("make_actor", "make_critics", "step")
 
     def __init__(
@@ -84,7 +85,7 @@ class FeedForward:
         family.__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale=features.kind == "cnn")
         vars(self).update(features.attributes)
 
-    def _features_of(self, obs: Nest) -> Tensor:
+    def _features_of(self, obs: TensorNest | None) -> Tensor:
         return self._features(self.processed_obs if obs is None else obs)
 
     def _stock_description(self) -> dict[str, Any] | None:

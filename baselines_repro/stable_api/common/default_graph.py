@@ -12,6 +12,7 @@ from tensorflow import Variable
 
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.noise import ActionNoise, parse_noise
+from baselines_repro.core.agents.continuous import action_box
 from baselines_repro.core.agents.starting import begin_run, check_env
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.base import VecEnv
@@ -94,7 +95,7 @@ class InDefaultGraph(ContinuousModel):
             check.refuse_unknown(network_kwargs, known, owner, inspect.signature(learn).parameters)
         check_env(venv := as_vec_env(env), cls._algorithm)
         begin_run(venv, seed)
-        noise = _noise(action_noise, venv.action_space.low.size) if isinstance(action_noise, str) else action_noise
+        noise = _noise(action_noise, action_box(venv).low.size) if isinstance(action_noise, str) else action_noise
         return cls(
             cls._policy_for(network), venv, verbose=1, policy_kwargs=network_kwargs, action_noise=noise, **settings
         )

@@ -11,6 +11,7 @@ from tensorflow import Tensor
 
 from baselines_repro.core.algorithms import ddpg
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.stable_api.common.continuous_model import ContinuousModel
 from baselines_repro.stable_api.common.continuous_policies import FeedForward
 from baselines_repro.stable_api.common.off_policy_model import ModelMemory
@@ -18,16 +19,16 @@ from baselines_repro.stable_api.common.tensorboard import Writer
 
 
 def networks_of(
-    policy: Any, scope: str, inputs: Nest, critics: Callable[..., Tensor], critic_scope: str
+    policy: Any, scope: str, inputs: TensorNest, critics: Callable[..., Tensor], critic_scope: str
 ) -> ddpg.Networks:
     """A policy's `make_actor`, and its method that makes the `critics`, on these inputs and under this scope."""
     again: dict[str, bool] = {}
 
-    def make_actor(_: Nest) -> Tensor:
+    def make_actor(_: TensorNest) -> Tensor:
         with tf.variable_scope(scope):
             return policy.make_actor(inputs)
 
-    def make_critics(_: Nest, actions: Tensor) -> list[Tensor]:
+    def make_critics(_: TensorNest, actions: Tensor) -> list[Tensor]:
         with tf.variable_scope(scope, reuse=tf.AUTO_REUSE):
             values = critics(inputs, actions, **again)
         again["reuse"] = True

@@ -1,6 +1,7 @@
 """DDPG's policies: an actor, and a critic that takes the action after its first hidden layer."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -10,6 +11,7 @@ from tensorflow import Tensor
 
 from baselines_repro.core.algorithms.ddpg.model import output_layer
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.stable_api.common.continuous_policies import (
     Dense,
     Deterministic,
@@ -41,13 +43,15 @@ class DDPGPolicy(Deterministic, BasePolicy):
     ) -> None:
         super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale)
         self._action_ph = tf.placeholder(tf.float32, [n_batch, self._width], "action_ph")
-        self.qvalue_fn: Tensor = None
+        self.qvalue_fn: Any = None
 
     @abstractmethod
-    def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> Tensor: ...
+    def make_actor(self, obs: TensorNest | None = None, reuse: bool = False, scope: str = "pi") -> Tensor: ...
 
     @abstractmethod
-    def make_critic(self, obs: Nest = None, action: Tensor = None, reuse: bool = False, scope: str = "qf") -> Tensor:
+    def make_critic(
+        self, obs: TensorNest | None = None, action: Tensor | None = None, reuse: bool = False, scope: str = "qf"
+    ) -> Tensor:
         """Q, as a column."""
 
     def value(self, obs: Nest, action: ArrayLike, state: object = None, mask: object = None) -> np.ndarray:
@@ -60,13 +64,15 @@ class FeedForwardPolicy(FeedForward, DDPGPolicy):
 
     _defining = ("make_actor", "make_critic")
 
-    def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> Tensor:
+    def make_actor(self, obs: TensorNest | None = None, reuse: bool = False, scope: str = "pi") -> Tensor:
         with tf.variable_scope(scope, reuse=reuse):
             hidden = dense_layers(self, self._features_of(obs))
             self.policy = tf.tanh(output_layer(hidden, scope, self._width))
         return self.policy
 
-    def make_critic(self, obs: Nest = None, action: Tensor = None, reuse: bool = False, scope: str = "qf") -> Tensor:
+    def make_critic(
+        self, obs: TensorNest | None = None, action: Tensor | None = None, reuse: bool = False, scope: str = "qf"
+    ) -> Tensor:
         with tf.variable_scope(scope, reuse=reuse):
             first = dense_layers(self, self._features_of(obs), slice(1))
             joined = tf.concat([first, self.action_ph if action is None else action], axis=-1)

@@ -8,16 +8,14 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-import baselines_repro
-from baselines_repro.core import originals
-from baselines_repro.core import settings as check
+from baselines_repro.core import originals, registry
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive, write_archive
 from baselines_repro.core.checkpoints.reading import read_any
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.goals import GoalLayout
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import Nest
-from baselines_repro.core.registry import CLASSES
+from baselines_repro.core.settings import described_by
 from baselines_repro.core.spaces import describe_space, short_name, space_from_description
 from baselines_repro.core.training.attaching import attached
 from baselines_repro.core.training.hooks import SaveWith
@@ -30,7 +28,7 @@ from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.her.replay_buffer import (
     GoalSelectionStrategy,
     HindsightExperienceReplayWrapper,
-    _as_strategy,
+    _Config,
     _unwrapped,
 )
 from baselines_repro.stable_api.her.utils import HERGoalEnvWrapper
@@ -40,14 +38,12 @@ __all__ = ["HER"]
 _SETTINGS = ("n_sampled_goal", "goal_selection_strategy", "use_last_observation")
 
 
+@described_by(_Config)
 class HER:
     """Hindsight experience replay around DQN, SAC, DDPG or TD3. Any other attribute is that `model`'s, to read or set.
 
     env: a goal task, its id, or a batch of one.
     model_class: its constructor gets `policy`, `args` and `kwargs`.
-    n_sampled_goal: relabelled copies of each step.
-    goal_selection_strategy: "future", "final", "episode" or "random".
-    use_last_observation: let an episode's last observation be a goal, which Stable Baselines left out.
     """
 
     @originals.switches
@@ -64,19 +60,15 @@ class HER:
     ) -> None:
         if not (isinstance(model_class, type) and issubclass(model_class, OffPolicyRLModel)):
             raise UsageError(f"HER's model_class learns from replay: DQN, SAC, DDPG or TD3, not {model_class!r}.")
-        self._set_hindsight(n_sampled_goal, goal_selection_strategy, use_last_observation)
+        given = n_sampled_goal, goal_selection_strategy, use_last_observation
+        config = _Config.of(dict(zip(_SETTINGS, given, strict=True)))
         env = _wrapped(env, None)
-        self._adopt(model_class(policy, env, *args, **kwargs), None if env is None else env.layout)
+        self._adopt(config, model_class(policy, env, *args, **kwargs), None if env is None else env.layout)
 
-    def _set_hindsight(self, n_sampled_goal: int, goal_selection_strategy: object, use_last_observation: bool) -> None:
-        self.n_sampled_goal = check.count("n_sampled_goal", n_sampled_goal, least=0)
-        self.goal_selection_strategy = _as_strategy(goal_selection_strategy)
-        self.use_last_observation = check.switch("use_last_observation", use_last_observation)
-
-    def _adopt(self, model: OffPolicyRLModel, layout: GoalLayout | None) -> None:
-        self.model: Any = model  # A user's own class may have any attribute.
-        self.model_class, self._layout = type(model), layout
-        self.model._init_callback = self._init_callback
+    def _adopt(self, config: _Config, model: Any, layout: GoalLayout | None) -> None:
+        vars(self).update(vars(config))
+        self.model, self.model_class, self._layout = model, type(model), layout
+        model._init_callback = self._init_callback
 
     def _init_callback(self, callback: Callback) -> BaseCallback:
         """A callback's `model` is this one, so that it evaluates on goal observations and saves what `load` opens."""
@@ -89,7 +81,7 @@ class HER:
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return getattr(self.model, name)
 
-    def __setattr__(self, name: str, value: object) -> None:
+    def __setattr__(self, name: str, value: Any) -> None:
         if name == "env":
             self.set_env(value)
         elif name in vars(self) or hasattr(type(self), name) or not hasattr(vars(self).get("model"), name):
@@ -148,8 +140,8 @@ class HER:
         """The model's own file, with the goals' spaces and these settings added."""
         self.model.save(plain := io.BytesIO())
         assert self._layout is not None  # Or the model would have refused, being unbuilt.
-        settings = {name: getattr(self, name) for name in _SETTINGS}
-        settings["goal_selection_strategy"] = _as_strategy(self.goal_selection_strategy).name.lower()
+        config = _Config.of(vars(self))
+        settings = vars(config) | {"goal_selection_strategy": config.goal_selection_strategy.name.lower()}
         if isinstance(save_path, str | os.PathLike):
             save_path = self.model._file_name(Path(save_path), cloudpickle)
         added = {"goal_space": describe_space(self._layout.parts), "hindsight": settings}
@@ -166,12 +158,11 @@ class HER:
         with blaming(load_path):
             layout = GoalLayout(space_from_description(contents["goal_space"]))
             settings = {name: changes.pop(name, contents["hindsight"][name]) for name in _SETTINGS}
-            model_class = changes.pop("model_class", None) or getattr(baselines_repro, CLASSES[contents["algorithm"]])
-        her = cls.__new__(cls)
-        her._set_hindsight(**settings)
+            model_class = changes.pop("model_class", None) or registry.model_class(contents["algorithm"])
+        her, config = cls.__new__(cls), _Config.of(settings)
         if not isinstance(load_path, str | os.PathLike):
             load_path.seek(0)
-        her._adopt(model_class.load(load_path, _wrapped(env, layout), **changes), layout)
+        her._adopt(config, model_class.load(load_path, _wrapped(env, layout), **changes), layout)
         return her
 
 

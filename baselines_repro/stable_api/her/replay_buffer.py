@@ -1,5 +1,6 @@
 """Hindsight with Stable Baselines' names."""
 
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
@@ -7,6 +8,7 @@ from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.hindsight import HindsightCopies
+from baselines_repro.core.settings import BaseConfig, described_by, setting
 
 __all__ = ["KEY_TO_GOAL_STRATEGY", "GoalSelectionStrategy", "HindsightExperienceReplayWrapper"]
 
@@ -23,9 +25,20 @@ class GoalSelectionStrategy(Enum):
 KEY_TO_GOAL_STRATEGY = {strategy.name.lower(): strategy for strategy in GoalSelectionStrategy}
 
 
-def _as_strategy(strategy: object) -> GoalSelectionStrategy:
-    name = strategy.name if isinstance(strategy, GoalSelectionStrategy) else strategy
-    return KEY_TO_GOAL_STRATEGY[check.one_of("goal_selection_strategy", name, KEY_TO_GOAL_STRATEGY)]
+def _as_strategy(name: str, strategy: object) -> GoalSelectionStrategy:
+    key = strategy.name if isinstance(strategy, GoalSelectionStrategy) else strategy
+    return KEY_TO_GOAL_STRATEGY[check.one_of(name, key, KEY_TO_GOAL_STRATEGY)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Config(BaseConfig):
+    n_sampled_goal: int = setting(check.at_least(0), "Each step is stored with this many relabelled copies.")
+    goal_selection_strategy: GoalSelectionStrategy = setting(
+        _as_strategy, 'New goals are chosen by "future", "final", "episode" or "random".'
+    )
+    use_last_observation: bool = setting(
+        check.switch, "Let an episode's last observation be a goal, which Stable Baselines left out."
+    )
 
 
 def _unwrapped(buffer: Any) -> Any:
@@ -36,6 +49,7 @@ def _unwrapped(buffer: Any) -> Any:
     return buffer.replay_buffer
 
 
+@described_by(_Config)
 class HindsightExperienceReplayWrapper(HindsightCopies):
     """When an episode ends, stores each of its steps in `replay_buffer` with `n_sampled_goal` relabelled copies.
 
@@ -55,7 +69,10 @@ class HindsightExperienceReplayWrapper(HindsightCopies):
         if not hasattr(wrapped_env, "layout"):
             raise UsageError("wrapped_env must be a goal task in its wrapper: HERGoalEnvWrapper(env).")
         self.n_sampled_goal = check.count("n_sampled_goal", n_sampled_goal, least=0)
-        self.goal_selection_strategy, self.env = _as_strategy(goal_selection_strategy), wrapped_env
+        self.goal_selection_strategy, self.env = (
+            _as_strategy("goal_selection_strategy", goal_selection_strategy),
+            wrapped_env,
+        )
         super().__init__(
             _unwrapped(replay_buffer),
             self.goal_selection_strategy.name,
@@ -65,7 +82,7 @@ class HindsightExperienceReplayWrapper(HindsightCopies):
             use_last_observation,
         )
 
-    def sample(self, *args: object, **kwargs: object) -> tuple:
+    def sample(self, *args: Any, **kwargs: Any) -> tuple:
         return self.replay_buffer.sample(*args, **kwargs)
 
     def can_sample(self, n_samples: int) -> bool:

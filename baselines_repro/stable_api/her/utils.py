@@ -1,6 +1,5 @@
 """A goal task with vectors for observations, as Stable Baselines' off-policy models take it."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ class _Converting:
     def goal_dim(self) -> int:
         return self.layout.sizes[1]
 
-    def convert_dict_to_obs(self, obs_dict: Mapping[str, Any]) -> np.ndarray:
+    def convert_dict_to_obs(self, obs_dict: dict[str, np.ndarray]) -> np.ndarray:
         return self.layout.join(obs_dict)
 
     def convert_obs_to_dict(self, observations: np.ndarray) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -16,6 +16,7 @@ from baselines_repro.core.algorithms.sac import LOG_STD_RANGE, gaussian_entropy,
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks import layers as nn
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import Activation
 from baselines_repro.stable_api.common.continuous_policies import (
     BoxActions,
@@ -35,20 +36,20 @@ class SACPolicy(BoxActions, BasePolicy):
     """Its actions are from -1 to 1. `make_actor` also sets `policy`, `deterministic_policy` and `entropy`."""
 
     _algorithm = "SAC"
-    qf1 = qf2 = value_fn = deterministic_policy = None
-    act_mu: Tensor = None
-    std: Tensor = None
-    reg_loss: Tensor = None
+    qf1 = qf2 = value_fn = deterministic_policy = act_mu = std = cast(Tensor, None)  # until they are made
+    reg_loss: Tensor | None = None
 
     @abstractmethod
-    def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> tuple[Tensor, Tensor, Tensor]:
+    def make_actor(
+        self, obs: TensorNest | None = None, reuse: bool = False, scope: str = "pi"
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """The likeliest actions, drawn ones, and the logarithm of their density."""
 
     @abstractmethod
     def make_critics(
         self,
-        obs: Nest = None,
-        action: Tensor = None,
+        obs: TensorNest | None = None,
+        action: Tensor | None = None,
         reuse: bool = False,
         scope: str = "values_fn",
         create_vf: bool = True,
@@ -70,7 +71,7 @@ class FeedForwardPolicy(FeedForward, SACPolicy):
     `reg_weight` times half the mean squares of the actor's mean and log deviation is added to the actor's loss.
     """
 
-    noise: Tensor = None  # The standard normal draws behind `policy`, which can be fed.
+    noise: Tensor | None = None  # The standard normal draws behind `policy`, which can be fed.
 
     def __init__(
         self,
@@ -93,9 +94,11 @@ class FeedForwardPolicy(FeedForward, SACPolicy):
         super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, *settings, **kwargs)
         self.reg_weight = check.number("reg_weight", reg_weight, 0)
         self.generator = noise_generator(launched_rank())
-        self._drawn: Tensor = None
+        self._drawn: Tensor | None = None
 
-    def make_actor(self, obs: Nest = None, reuse: bool = False, scope: str = "pi") -> tuple[Tensor, Tensor, Tensor]:
+    def make_actor(
+        self, obs: TensorNest | None = None, reuse: bool = False, scope: str = "pi"
+    ) -> tuple[Tensor, Tensor, Tensor]:
         with tf.variable_scope(scope, reuse=reuse):
             hidden, width = dense_layers(self, self._features_of(obs)), self._width
             self.act_mu = nn.glorot_dense(hidden, "dense", width, nn.LAYERS_NAMES)
@@ -110,8 +113,8 @@ class FeedForwardPolicy(FeedForward, SACPolicy):
 
     def make_critics(
         self,
-        obs: Nest = None,
-        action: Tensor = None,
+        obs: TensorNest | None = None,
+        action: Tensor | None = None,
         reuse: bool = False,
         scope: str = "values_fn",
         create_vf: bool = True,

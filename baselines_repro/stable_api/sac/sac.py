@@ -150,7 +150,9 @@ class SAC(ContinuousModel):
             return {name: float(np.mean(value)) for name, value in zip(self.infos_names, stats or (), strict=False)}
 
         overrides = sac.Overrides(
-            Override(lambda observations: self._act(observations, False), lambda: is_replaced(self.policy_tf, "step")),
+            Override(
+                lambda obs: self.policy_tf.step(obs, deterministic=False), lambda: is_replaced(self.policy_tf, "step")
+            ),
             Override(train, lambda: self.step_ops != self._built_ops or is_replaced(self, "_train_step")),
             self._fed_settings,
         )

@@ -58,7 +58,7 @@ class Explorer:
     param_noise: Any = None  # an AdaptiveParamNoiseSpec
     perturbed: Sequence[PerturbedActor] = ()  # For parameter noise: one that acts, and one that measures the noise.
     observations: RunningMeanStd | None = None  # the statistics by which the networks normalise
-    counted: Tensor = None  # the input of those statistics, if it is not the observations as they are fed
+    counted: Tensor | None = None  # the input of those statistics, if it is not the observations as they are fed
     step: Callable[[Nest], np.ndarray] | None = None  # acts in place of the model's actor
 
     def evaluate(self, observations: Nest, *tensors: Tensor) -> list[np.ndarray]:
@@ -77,9 +77,8 @@ class Explorer:
     def count(self, observations: Nest) -> None:
         """Add observations to the statistics, if there are any. Every rank must call this."""
         if self.observations:
-            self.observations.update(
-                observations if self.counted is None else self.evaluate(observations, self.counted)
-            )
+            rows = observations if self.counted is None else self.evaluate(observations, self.counted)
+            self.observations.update(np.asarray(rows))
 
     def perturb(self) -> None:
         if self.perturbed:

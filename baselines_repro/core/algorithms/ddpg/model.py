@@ -22,6 +22,7 @@ from baselines_repro.core.algorithms.ddpg.return_scale import (
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import LAYERS_NAMES, glorot_dense
 from baselines_repro.core.runtime.optimizer import Adam, flat, unflat
 from baselines_repro.core.runtime.running_sums import RunningMeanStd
@@ -71,9 +72,11 @@ class ModelConfig(BaseConfig):
 class Networks(NamedTuple):
     """An actor and its critics. Each function is given `observations`, and makes its variables under its scope."""
 
-    observations: Nest  # placeholders
-    actor: Callable[[Nest], Tensor]  # -> [B, D], from -1 to 1
-    critics: Callable[[Nest, Tensor], Sequence[Tensor]]  # -> a [B, 1] for each. A second call reuses the variables.
+    observations: TensorNest  # placeholders
+    actor: Callable[[TensorNest], Tensor]  # -> [B, D], from -1 to 1
+    critics: Callable[
+        [TensorNest, Tensor], Sequence[Tensor]
+    ]  # -> a [B, 1] for each. A second call reuses the variables.
     actor_scope: str  # These two go on from the variable scope in which the graph is built.
     critic_scope: str
 
@@ -159,7 +162,7 @@ class Model:
     def _targets(self, target: Networks) -> Tensor:
         """The reward plus the least of the target critics' values. With noise, that is TD3's algorithm 1."""
         config, actions = self.config, target.actor(self.after)
-        self.noise: Tensor = None  # The standard normal draws, which are fed.
+        self.noise: Tensor | None = None  # The standard normal draws, which are fed.
         if config.target_policy_noise:
             self.noise = tf.placeholder_with_default(tf.random.normal(tf.shape(actions)), self.actions.shape, "noise")
             actions = smoothed_actions(actions, self.noise, config.target_policy_noise, config.target_noise_clip)
