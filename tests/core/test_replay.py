@@ -155,5 +155,7 @@ def test_stable_baselines_buffers():
     buffer.update_priorities([0, 1], [1.0, 3.0])
     np.random.seed(0)
     observations, _, rewards, _, _, weights, slots = buffer.sample(4000, beta=1.0, env=Doubling)
-    np.testing.assert_allclose(np.bincount(slots) / 4000, [0.25, 0.75], atol=0.03)
-    np.testing.assert_allclose([observations[:, 0], rewards, weights], [2 * slots + 2, 2 * slots + 2, 3.0**-slots])
+    np.testing.assert_allclose(np.bincount(slots) / 4000, [0.2, 0.6, 0.2], atol=0.03)
+    np.testing.assert_allclose(
+        [observations[:, 0], rewards, weights], [2 * slots + 2, 2 * slots + 2, 3.0 ** -(slots % 2)]
+    )

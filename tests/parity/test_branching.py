@@ -100,7 +100,9 @@ def test_the_loop_keeps_the_recorded_times_priorities_and_weights():
 
     q_func = deepq_branching.models.mlp_branching([8], [8], [8], num_action_branches=2)
     with attached(Watch()):
-        deepq_branching.learn_continuous_tasks(env, q_func, "toy", "bdq", ".", "now", **settings)
+        deepq_branching.learn_continuous_tasks(
+            env, q_func, "toy", "bdq", ".", "now", stop_at_max_timesteps=False, **settings
+        )
     assert_all_close(seen, {name: recording[name] for name in seen}, atol=1e-7)
 
 

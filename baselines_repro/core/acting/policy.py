@@ -13,6 +13,9 @@ from baselines_repro.core.masks import has_mask, playable
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.spaces import as_batch
 
+State = np.ndarray | None  # A recurrent state, or None for a fresh one.
+Starts = ArrayLike | None  # Which rows start an episode, or None if no row does.
+
 
 class Prediction(NamedTuple):
     head: np.ndarray  # [B, width]: the mean, or the logits
@@ -21,8 +24,7 @@ class Prediction(NamedTuple):
     state: np.ndarray | None = None  # [B, ...], for the next step
 
 
-# (observations, recurrent state or None for a fresh one, which rows start an episode or None) -> Prediction
-Forward = Callable[[Nest, Any, Any], Prediction]
+Forward = Callable[[Nest, Any, Any], Prediction]  # It takes observations, a State and Starts.
 
 
 class Policy:
@@ -43,11 +45,7 @@ class Policy:
         self.generator = generator
 
     def step(
-        self,
-        observations: Nest,
-        state: np.ndarray | None = None,
-        starts: ArrayLike | None = None,
-        deterministic: bool = False,
+        self, observations: Nest, state: State = None, starts: Starts = None, deterministic: bool = False
     ) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
         """Batches of unclipped actions, values, next states and negative log-probabilities."""
         return self.step_from(self.evaluate(observations, state, starts), deterministic)
@@ -59,25 +57,19 @@ class Policy:
         neglogp = self.sampler.neglogp(prediction.head, prediction.logstd, actions)
         return actions, prediction.values, prediction.state, neglogp
 
-    def evaluate(
-        self, observations: Nest, state: np.ndarray | None = None, starts: ArrayLike | None = None
-    ) -> Prediction:
+    def evaluate(self, observations: Nest, state: State = None, starts: Starts = None) -> Prediction:
         return self.forward(as_batch(self.observation_space, observations)[0], state, starts)
 
-    def value(self, observations: Nest, state: np.ndarray | None = None, starts: ArrayLike | None = None) -> np.ndarray:
+    def value(self, observations: Nest, state: State = None, starts: Starts = None) -> np.ndarray:
         return self.evaluate(observations, state, starts).values
 
-    def parameters(self, observations: Nest, state: np.ndarray | None = None, starts: ArrayLike | None = None) -> Any:
+    def parameters(self, observations: Nest, state: State = None, starts: Starts = None) -> Any:
         """Batches of probabilities, or of means and standard deviations."""
         head, logstd, *_ = self.evaluate(observations, state, starts)
         return self.sampler.parameters(head, logstd)
 
     def predict(
-        self,
-        observations: Nest,
-        state: np.ndarray | None = None,
-        starts: ArrayLike | None = None,
-        deterministic: bool = True,
+        self, observations: Nest, state: State = None, starts: Starts = None, deterministic: bool = True
     ) -> tuple[np.ndarray, Any]:
         """Actions within their bounds, one for one observation, and the next state."""
         batch, single = as_batch(self.observation_space, observations)
@@ -102,7 +94,7 @@ def for_env(actions: np.ndarray, space: spaces.Space, single: bool = False) -> n
 
 
 def recurrent_inputs(
-    rows: int, state: ArrayLike | None, starts: ArrayLike | None, initial_state: ArrayLike
+    rows: int, state: ArrayLike | None, starts: Starts, initial_state: ArrayLike
 ) -> tuple[np.ndarray, np.ndarray]:
     """A state and episode starts for this many rows, whatever number of environments the policy was trained on."""
     fresh = np.asarray(initial_state)[:1]

@@ -3,7 +3,7 @@
 import itertools
 import random
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -54,7 +54,7 @@ class ReplayBuffer:
     def __len__(self) -> int:
         return self._filled
 
-    def add(self, obs_t: Nest, action: Nest, reward: ArrayLike, obs_tp1: Nest, done: ArrayLike) -> None:
+    def add(self, obs_t: Nest, action: Nest, reward: SupportsFloat | ArrayLike, obs_tp1: Nest, done: ArrayLike) -> None:
         step = (_as_nest(obs_t), _as_nest(action), reward, _as_nest(obs_tp1), done)
         if self._columns is None:
             self._allocate(step)

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
-from numpy.typing import ArrayLike
 
 from baselines_repro.core.acting.dense import DenseStack
-from baselines_repro.core.acting.policy import Policy, Prediction, for_env, recurrent_inputs
+from baselines_repro.core.acting.policy import Policy, Prediction, Starts, State, for_env, recurrent_inputs
 from baselines_repro.core.hybrid.model import HybridModel
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_batch
@@ -56,9 +55,7 @@ class OptionPolicy(Policy):
         means = self.means(observations).reshape(len(options), *self.logstd.shape)
         return means[np.arange(len(options)), options], self.logstd[options]
 
-    def _forward(
-        self, observations: Any, state: np.ndarray | None, starts: ArrayLike | None, deterministic: bool = False
-    ) -> Prediction:
+    def _forward(self, observations: Any, state: State, starts: Starts, deterministic: bool = False) -> Prediction:
         state, starts = recurrent_inputs(len(observations), state, starts, [[NO_OPTION]])
         under_way, epsilon = np.where(starts, NO_OPTION, state[:, 0]).astype(int), 0 if deterministic else self.epsilon
         rows = zip(observations, under_way.tolist(), strict=True)
@@ -67,21 +64,13 @@ class OptionPolicy(Policy):
         return Prediction(*self.gaussians(observations, options), values, options[:, None])
 
     def step(
-        self,
-        observations: Nest,
-        state: np.ndarray | None = None,
-        starts: ArrayLike | None = None,
-        deterministic: bool = False,
+        self, observations: Nest, state: State = None, starts: Starts = None, deterministic: bool = False
     ) -> tuple:
         batch = as_batch(self.observation_space, observations)[0]
         return self.step_from(self._forward(batch, state, starts, deterministic), deterministic)
 
     def predict(
-        self,
-        observations: Nest,
-        state: np.ndarray | None = None,
-        starts: ArrayLike | None = None,
-        deterministic: bool = True,
+        self, observations: Nest, state: State = None, starts: Starts = None, deterministic: bool = True
     ) -> tuple[np.ndarray, Any]:
         batch, single = as_batch(self.observation_space, observations)
         prediction = self._forward(batch, state, starts, deterministic)

@@ -49,7 +49,7 @@ class OffPolicyRLModel(BaseRLModel):
         self,
         total_timesteps: float,
         callback: Callback = None,
-        log_interval: int = 100,
+        log_interval: int | None = 100,
         tb_log_name: str = "run",
         reset_num_timesteps: bool = True,
         replay_wrapper: Callable[[Any], Any] | None = None,

@@ -23,6 +23,7 @@ class _PolicyInput(PlaceholderTfInput):
 
     space: Any = None
     placeholder: Any
+    processed: Any
 
     def __init__(self, space: spaces.Space) -> None:
         self.space, self.placeholder, self.processed = space, None, None

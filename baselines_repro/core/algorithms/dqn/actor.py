@@ -148,11 +148,12 @@ class LiveQActor(QActor):
         self.input = make_input("observation")
         self._make_scalars()
         self.q, self.online = self.build_copy(self.input, scopes.online)
-        self.observation_space: Any = getattr(self.input, "space", None)
-        if has_mask(self.observation_space):
+        space: Any = getattr(self.input, "space", None)
+        self.observation_space = space
+        if has_mask(space):
             if not isinstance(chooser.space, spaces.Discrete):
-                refuse_mask(self.observation_space, "bdq")
-            check_mask_fits(self.observation_space, chooser.space)
+                refuse_mask(space, "bdq")
+            check_mask_fits(space, chooser.space)
             self.indices.masked = True
         self.head: Tensor = only_legal(getattr(self.q, "head", self.q), placeholder_of(self.input))
         self.generator = noise_generator(launched_rank())
