@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import psutil
+from gymnasium.spaces import Discrete
 
 from baselines_repro.common.atari_wrappers import make_atari, wrap_deepmind
 from baselines_repro.core.experience.replay import PrioritizedReplayBuffer, ReplayBuffer
@@ -15,10 +16,11 @@ ATARI_STEPS, BATCH = 100_000, 64
 def atari_megabytes() -> float:
     """Breakout, played at random, has short episodes and so shares fewer frames than most games."""
     env, buffer = wrap_deepmind(make_atari("BreakoutNoFrameskip-v4"), frame_stack=True), ReplayBuffer(ATARI_STEPS)
+    assert isinstance(env.action_space, Discrete)
     (observation, _), before = env.reset(seed=0), psutil.Process().memory_info().rss
     for action in np.random.default_rng(0).integers(env.action_space.n, size=ATARI_STEPS):
         following, reward, terminated, truncated, _ = env.step(action)
-        buffer.add(observation, action, reward, following, terminated)
+        buffer.add(observation, action, float(reward), following, terminated)
         observation = env.reset()[0] if terminated or truncated else following
     return (psutil.Process().memory_info().rss - before) / 1e6
 
