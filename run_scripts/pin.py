@@ -233,7 +233,10 @@ def by_conditional_gail() -> Arrays:
 
 def by_continuous_tasks(**settings: Any) -> Arrays:
     env = _make_env(REACHER)
-    shape = {"num_action_branches": env.action_space.shape[0], "independent": settings.get("independent", False)}
+    shape = {
+        "num_action_branches": int(np.prod(env.action_space.shape or ())),
+        "independent": settings.get("independent", False),
+    }
     q_func = deepq_branching.models.mlp_branching(**_BRANCHES, **shape)
     names = {"env_name": "task", "method_name": "bdq", "dir_path": ".", "time_stamp": "now"}
     deepq_branching.learn_continuous_tasks(env, q_func, total_num_episodes=8, seed=0, **names, **_BDQ, **settings)

@@ -27,8 +27,8 @@ def is_public(tree: ast.Module) -> bool:
 
 def lines() -> list[str]:
     """A name has its arguments at its shortest path. Its other paths point to that one."""
-    public = [importlib.import_module(name) for name, tree in modules() if is_public(tree)]
-    found = {f"{module.__name__}.{name}": getattr(module, name) for module in public for name in module.__all__}
+    public = {name: importlib.import_module(name) for name, tree in modules() if is_public(tree)}
+    found = {f"{path}.{name}": getattr(module, name) for path, module in public.items() for name in module.__all__}
     first: dict[int, str] = {}
     written = []
     for path in sorted(found, key=lambda path: (path.count("."), path)):

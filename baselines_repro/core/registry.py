@@ -56,6 +56,8 @@ ALGORITHMS = {
 }
 _OTHER_NAMES = {"dqn": "deepq", "ppo": "ppo2", "trpo": "trpo_mpi"}
 
+# Stable Baselines' names for imitation -> the modules that define them.
+IMITATION = {"GAIL": "gail.model", "ExpertDataset": "gail.expert", "generate_expert_traj": "gail.expert"}
 # Top-level export -> the module that defines it.
 EXPORTS = {
     "A2C": "baselines_repro.stable_api.a2c",
@@ -65,7 +67,7 @@ EXPORTS = {
     "HER": "baselines_repro.stable_api.her.her",
     "TD3": "baselines_repro.stable_api.td3.td3",
     "DQN": "baselines_repro.stable_api.deepq.dqn",
-    "GAIL": "gail.model",
+    "GAIL": IMITATION["GAIL"],
     "PPO1": "baselines_repro.stable_api.ppo1",
     "TRPO": "baselines_repro.stable_api.trpo_mpi",
     "PPO2": "baselines_repro.stable_api.ppo2",

@@ -95,7 +95,7 @@ class Model(PolicyModel):
         values: np.ndarray,
         neglogpacs: np.ndarray,
         states: np.ndarray | None = None,
-    ) -> list[float]:
+    ) -> list[np.ndarray]:
         """One step on a minibatch. Returns the statistics in `loss_names`, from before the step."""
         rows = dict(zip(leaves(self.train_model.X), leaves(obs), strict=True))
         rows |= {self.A: actions, self.R: returns, self.OLDVPRED: values, self.OLDNEGLOGPAC: neglogpacs}
@@ -105,4 +105,4 @@ class Model(PolicyModel):
         scalars = {self.LR: lr, self.CLIPRANGE: cliprange, **getattr(self, "_more_scalars", {})}
         if self._microbatch_size:
             return list(self._model.learner.train_in_parts(rows, scalars, len(returns) // self._microbatch_size))
-        return [stat[()] for stat in calls_of(self.sess).run(rows | scalars, self.stats_list, [self._train_op])]
+        return calls_of(self.sess).run(rows | scalars, self.stats_list, [self._train_op])

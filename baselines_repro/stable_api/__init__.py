@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from baselines_repro.stable_api.sac.sac import SAC
     from baselines_repro.stable_api.td3.td3 import TD3
     from baselines_repro.stable_api.trpo_mpi import TRPO
-    from gail.model import GAIL
 
 __all__ = ["A2C", "ACER", "ACKTR", "DDPG", "DQN", "GAIL", "HER", "PPO1", "PPO2", "SAC", "TD3", "TRPO"]
 

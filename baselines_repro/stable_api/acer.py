@@ -158,7 +158,8 @@ class ACER(SingleStepRLModel):
 
     def _make_agent(self, config: acer.Config, overrides: Overrides, writer: Writer) -> acer.Agent:
         def train(*batch: Any) -> dict[str, float]:
-            return dict(zip(*self._train_step(*[*batch, writer]), strict=True))
+            arguments: Any = (*batch, writer)
+            return dict(zip(*self._train_step(*arguments), strict=True))
 
         self._model.configure(config)
         overrides = overrides._replace(train=Override(train, lambda: is_replaced(self, "_train_step")))

@@ -1,6 +1,8 @@
 """Stable Baselines' path to imitation."""
 
-from gail.expert import ExpertDataset, generate_expert_traj
-from gail.model import GAIL
+from baselines_repro.core.lazy import lazy_exports
+from baselines_repro.core.registry import IMITATION
 
-__all__ = ["GAIL", "ExpertDataset", "generate_expert_traj"]
+__all__ = list(IMITATION)
+
+__getattr__ = lazy_exports(__name__, IMITATION)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs.vector.base import VecEnv, VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize

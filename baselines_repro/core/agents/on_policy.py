@@ -12,8 +12,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
 
-from baselines_repro import logger
-from baselines_repro.core import originals
+from baselines_repro.core import logger, originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.agents.actor_critic import ActorCritic

@@ -12,7 +12,7 @@ import tensorflow.compat.v1 as tf
 from gymnasium import Space
 from tensorflow import Tensor
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents import on_policy
 from baselines_repro.core.agents.actor_critic import PolicyGraph, diverge

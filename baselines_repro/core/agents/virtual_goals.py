@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core.agents.extras import Extras
 from baselines_repro.core.envs.goals import longest_episode
 from baselines_repro.core.envs.outputs import kept_info

@@ -10,7 +10,7 @@ import tensorflow.compat.v1 as tf
 from gymnasium.spaces import Discrete
 from tensorflow import Tensor
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents import single_step
 from baselines_repro.core.agents.actor_critic import ActorCritic, PolicyGraph

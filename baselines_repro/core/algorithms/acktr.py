@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents.single_step import Batch
 from baselines_repro.core.algorithms import a2c

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.agents.continuous import action_box, means

@@ -39,7 +39,7 @@ class RolloutBuffer(ReplayBuffer):
         return len(self) // (self._shape[0] * self._shape[1])
 
     def add_rollout(self, rollout: Trajectories) -> None:
-        def rows(nest: Nest, first: int = 0) -> Nest:
+        def rows(nest: Nest, first: int = 0) -> Any:
             return map_nest(lambda part: np.concatenate(part[:, first : first + self._shape[1]]), nest)
 
         acted = rows({name: getattr(rollout, name) for name in ("actions", "probabilities", "starts")})

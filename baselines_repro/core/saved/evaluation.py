@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from gymnasium import Env
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location, check_writable, read_archive, replacing
 from baselines_repro.core.envs import catalogue, replica, video

@@ -12,8 +12,7 @@ from gymnasium import Env, Space
 from gymnasium.spaces import Box, Dict
 from numpy.typing import ArrayLike
 
-from baselines_repro import logger
-from baselines_repro.core import run_context
+from baselines_repro.core import logger, run_context
 from baselines_repro.core.acting.bounded import bounded_sampler
 from baselines_repro.core.acting.choices import choice_from_description
 from baselines_repro.core.acting.dense import DenseNetwork

@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core.checkpoints import normalizers
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive
 from baselines_repro.core.checkpoints.reading import read_any

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core.training.loop import Hook, Loop
 
 

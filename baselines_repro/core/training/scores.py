@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core.checkpoints.archive import replacing
 
 LOG_FILE, BEST_POLICY = "evaluation.csv", "best_policy.zip"

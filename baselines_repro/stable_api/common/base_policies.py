@@ -12,7 +12,7 @@ from baselines_repro.core.masks import check_mask_fits
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.bounded import BoundedPd
 from baselines_repro.core.networks.distributions import DiagGaussianPd, MultiCategoricalPd
-from baselines_repro.core.networks.inputs import action_placeholder
+from baselines_repro.core.networks.inputs import TensorNest, action_placeholder
 from baselines_repro.core.networks.masking import masked
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.spaces import as_gymnasium
@@ -27,7 +27,7 @@ class _Placeholders(dict):
     __hash__ = object.__hash__  # type: ignore[assignment]
 
 
-def _inputs(space: Space, rows: int | None, scale: bool) -> tuple[Nest, Nest]:
+def _inputs(space: Space, rows: int | None, scale: bool) -> tuple[Any, Any]:
     placeholders, processed = observation_input(space, rows, scale=scale)
     return _Placeholders(placeholders) if isinstance(placeholders, dict) else placeholders, processed
 
@@ -49,7 +49,7 @@ class BasePolicy(ABC):
         n_batch: int | None,
         reuse: bool = False,
         scale: bool = False,
-        obs_phs: tuple[Nest, Nest] | None = None,
+        obs_phs: tuple[TensorNest, TensorNest] | None = None,
         add_action_ph: bool = False,
     ) -> None:
         self.sess, self.reuse = sess, reuse

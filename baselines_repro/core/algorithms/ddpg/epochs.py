@@ -10,7 +10,7 @@ from gymnasium import Env
 from gymnasium.spaces import Box
 from tensorflow import Tensor
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.choices import Squashed
 from baselines_repro.core.algorithms.ddpg.agent import Agent

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents import off_policy
 from baselines_repro.core.agents.off_policy import EveryEpisodes, Memory, ReplayAgent, announce

@@ -10,7 +10,7 @@ import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 from tensorflow import Tensor, Variable
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.acting.choices import Bins, EpsilonGreedy
 from baselines_repro.core.agents.off_policy import Memory

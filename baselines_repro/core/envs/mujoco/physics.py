@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro import logger
+from baselines_repro.core import logger
 from baselines_repro.core.envs.mujoco.tasks import TASKS, Outcome, effort, limited
 from baselines_repro.core.jit import compiled
 
