@@ -40,7 +40,8 @@ class Mujoco_Dset:
     """The steps of a file of demonstrations, as `obs` and `acs`. The first `train_fraction` are the split "train".
 
     ret_threshold: Leave out episodes whose return is below it.
-    traj_limitation: Keep the first so many of the other episodes. None, a negative number or infinity keeps all.
+    traj_limitation: Keep this many episodes, the first to pass `ret_threshold`. None, infinity or a negative
+        number keeps all.
     subsample: Keep one step in so many of each episode.
     """
 

@@ -100,8 +100,8 @@ def learn(
 ) -> Model:
     """Train with ACKTR in the default graph and session, and return the Model. Ranks share nothing.
 
-    is_async: Accepted either way: the eigendecompositions are computed in step, so that a run repeats.
-    nprocs: The most threads, for images. Other observations get one.
+    is_async: Eigendecompositions are synchronous with either value, so that a run is reproducible.
+    nprocs: The most threads to use on images. Other observations get one thread.
     save_interval: Updates between the files `checkpointNNNNN` in the log folder.
     The others are as in `a2c.learn`.
     """

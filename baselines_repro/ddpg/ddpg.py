@@ -105,7 +105,7 @@ def learn(
 
     network: This is "mlp", or a dense network of your own. `network_kwargs` are its settings.
     total_timesteps: Each rank takes this many steps, rounded down to whole epochs. With 0 the model is only built.
-    nb_epochs: This gives the length in epochs instead. With neither length, it is 500 epochs.
+    nb_epochs: The budget in epochs, in place of `total_timesteps`. With neither, it is 500 epochs.
     nb_epoch_cycles: An epoch, after which a row is logged, has this many rounds of training.
     nb_eval_steps: Any `eval_env` takes this many steps after each round of training.
     render: Show the episodes of training.
@@ -116,7 +116,7 @@ def learn(
     sample_newest: Let replay draw the newest two steps, which Baselines left out.
     noise_for_each_env: Draw action noise for each environment. Baselines gave them all the same.
     step_in_task_units: Have `model.step` give actions as the task takes them. Baselines' gave them from -1 to 1.
-    count_every_step: Count the steps of all environments towards `total_timesteps`. Baselines counted one's.
+    count_every_step: Count the steps of all environments towards `total_timesteps`. Baselines counted only one.
     """
     config = ddpg.Config(
         buffer_size=buffer_size,

@@ -87,7 +87,7 @@ def learn(
     load_path: Start from this file, which is one of ours or one of Baselines' checkpoints.
     num_cpu: If a session has to be made, it uses at most this many threads.
     checkpoint_freq: Every so many steps once 100 episodes have ended, and at the end, keep the weights if the mean
-        return of the latest 100 is the best so far. Those weights are returned, or with None the last ones.
+        return of the latest 100 is the best so far. `learn` returns the best weights, or with None the last.
     checkpoint_path: The best weights are also saved in this folder as `model`, from which a later run starts.
     q_func: This is a whole Q-function, which the earlier form of `learn` took in place of `network`.
     max_timesteps: This is the earlier name of `total_timesteps`.

@@ -65,7 +65,7 @@ def learn(
     eval_env: Each epoch's test is played in this environment, or by default in `env`.
     save_path: This folder, by default the log's, gets policy_latest.pkl, policy_best.pkl and policy_<epoch>.pkl.
     demo_file: This file has the demonstrations for `bc_loss=1`.
-    override_params: This dictionary has any of `her.defaults.DEFAULT_PARAMS`, as `kwargs` may, and has the last word.
+    override_params: Values for any of `her.defaults.DEFAULT_PARAMS`. They overrule keyword arguments.
     network_class: Only the default is taken.
     rollout_batch_size: This is always the number of environments, as in Baselines.
     """

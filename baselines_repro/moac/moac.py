@@ -145,7 +145,7 @@ def learn(
     num_hidden: Each hidden layer has this many units.
     record_interval: Keep the rollouts of the first iteration and of every so many, in the log folder's `rollouts/`.
     log_interval: The log gets a row every so many iterations.
-    load_path: Start from the weights, the optimiser and the hybrid model in this file.
+    load_path: Start from the weights, the optimiser, the modes and the options in this file.
     """
     check.refuse_unknown(unknown, inspect.signature(learn).parameters, "moac")
     _network_settings(network)

@@ -29,7 +29,7 @@ class Extras(BaseConfig):
     freeze_values_after: int | None = setting(
         check.optional(check.at_least(0)), "Steps of each rank after which the values' statistics stay fixed.", None
     )
-    update_period: int = setting(check.count, "Updates between refreshes of the weights that act.", 1)
+    update_period: int = setting(check.count, "Updates between refreshes of the lagging actor's weights.", 1)
     warm_up_steps: int = setting(check.at_least(0), "First steps of each rank that only the normalisers learn from.", 0)
     num_virtual_goals: int = setting(
         functools.partial(check.count, least=0, most=4096), "Goals that hindsight draws from each rollout.", 0
@@ -41,7 +41,7 @@ class Extras(BaseConfig):
     )
     min_segment_steps: int = setting(check.count, "The fewest steps on the way to a virtual goal.", 2)
     min_segment_speed: float = setting(
-        check.nonnegative, "How far the achieved goal must move in an average step on that way.", 0.0
+        check.nonnegative, "The least distance per step that the achieved goal must move in a segment.", 0.0
     )
     keep_log_probabilities: bool = setting(
         check.switch, "Take PPO's ratio for a virtual goal against the policy as it acted for the real goal.", False

@@ -43,7 +43,7 @@ class Config(BaseConfig):
         check.switch, "Value an episode that a time limit cuts short by its last observation, not at zero.", False
     )
     compile_updates: bool | None = setting(
-        check.optional(check.switch), "Compile the updates with XLA. None does so if the run repays it.", None
+        check.optional(check.switch), "Compile the updates with XLA. None compiles them if that saves time.", None
     )
     clip_actions: bool = False  # Even with the originals' values. The loss always sees the actions unclipped.
     extras: Extras = dataclasses.field(default_factory=Extras)

@@ -20,13 +20,13 @@ from baselines_repro.core.settings import setting
 
 @dataclass(frozen=True, kw_only=True)
 class Config(a2c.Config):
-    max_grad_norm: float | None = setting(check.limit, "The longest gradient in the plain steps that begin a run.")
+    max_grad_norm: float | None = setting(check.limit, "The longest gradient in the SGD steps that begin a run.")
     vf_fisher_coef: float = setting(check.nonnegative, "The value function's weight in the Fisher matrix.")
     kfac_clip: float = setting(
         functools.partial(check.number, least=1e-30), "The trust region: about twice the KL divergence of one step."
     )
     kfac_update: int = setting(check.count, "Updates between eigendecompositions, which are slow for wide layers.", 1)
-    clean_start: bool = setting(check.switch, "End the plain steps where the natural ones begin.", True)
+    clean_start: bool = setting(check.switch, "End the SGD steps where natural-gradient steps begin.", True)
 
     fed = ("ent_coef", "vf_coef", "vf_fisher_coef", "kfac_clip", "kfac_update", "clean_start")
 

@@ -41,9 +41,9 @@ class FitConfig(BaseConfig):
     max_options: int = setting(_count(1, 100), "With this many options, a new mode displaces the newest switch.", 9)
     mode_memory: int = setting(_count(svm.FOLDS, 1e6), "This many of each mode's latest states are kept.", 2500)
     svm_states: int = setting(_count(svm.FOLDS, 1e4), "The classifiers are fitted to this many states a mode.", 300)
-    search_values: int = setting(_count(2, 30), "A new mode tries this many penalties, and as many kernel widths.", 10)
+    search_values: int = setting(_count(2, 30), "The SVMs' grid search tries this many values of C and of gamma.", 10)
     least_force: float = setting(
-        functools.partial(check.number, least=1e-12), "In discovering modes, a much weaker force is no contact.", 0.01
+        functools.partial(check.number, least=1e-12), "Mode discovery ignores forces far below this.", 0.01
     )
 
     def check_observations(self, size: int) -> None:

@@ -50,7 +50,7 @@ class LossConfig(dqn.LossConfig):
         "mean absolute error. Version 3 takes each branch's loss in turn through one Adam, and 4 through an Adam each.",
     )
     independent: bool = setting(
-        check.switch, "Give each branch a trunk and a value of its own. This needs loss 4 and the `indep` target."
+        check.switch, "Give each branch its own trunk and value. Needs `losses_version=4` and the `indep` target."
     )
     dueling: bool = setting(check.switch, "The network adds a state value to each branch's advantages.")
 
