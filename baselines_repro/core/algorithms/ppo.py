@@ -89,6 +89,17 @@ def clipped_value_loss(
     return 0.5 * mean(tf.maximum(tf.square(values - returns), tf.square(clipped - returns)))
 
 
+def _checked_losses(losses: object) -> dict[str, Tensor]:
+    if not isinstance(losses, Mapping):
+        raise UsageError(f"auxiliary_losses must return a dictionary, such as {{'my_loss': loss}}, not {losses!r}.")
+    for name, loss in losses.items():
+        if name in (*STAT_NAMES, *on_policy.ROLLOUT_STATS):
+            raise UsageError(f"PPO logs {name} already. Give the auxiliary loss another name.")
+        if not tf.is_tensor(loss) or loss.shape.rank != 0:
+            raise UsageError(f"The auxiliary loss {name} must be a scalar tensor, as from tf.reduce_mean, not {loss}.")
+    return dict(losses)
+
+
 class Model:
     """The placeholders, loss and optimiser for a network. The interfaces' attributes point here.
 
@@ -127,9 +138,7 @@ class Model:
         value_loss = clipped_value_loss(network.values, self.old_values, self.returns, settings["cliprange_vf"], mean)
         entropy = mean(network.distribution.entropy())
         with model_scope("auxiliary") as added:
-            auxiliary = dict(auxiliary_losses(rows))
-        if wrong := [name for name, loss in auxiliary.items() if name in STAT_NAMES or loss.shape.rank != 0]:
-            raise UsageError(f"The auxiliary loss {wrong[0]} must be a scalar, and have a name that PPO does not use.")
+            auxiliary = _checked_losses(auxiliary_losses(rows))
         self.loss = sum(
             auxiliary.values(), policy_loss - settings["ent_coef"] * entropy + settings["vf_coef"] * value_loss
         )

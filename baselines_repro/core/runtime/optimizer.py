@@ -52,7 +52,8 @@ class Adam:
         self._groups = [weights, means, variances, powers]  # The variables behind each field of an AdamState.
         self.variables = {"beta1_power:0": powers[0], "beta2_power:0": powers[1]}
         for name, mean, variance in zip(variables, means, variances, strict=True):
-            self.variables |= {name.replace(":0", "/Adam:0"): mean, name.replace(":0", "/Adam_1:0"): variance}
+            stem = name.removesuffix(":0")
+            self.variables |= {f"{stem}/Adam:0": mean, f"{stem}/Adam_1:0": variance}
         return step
 
     def read(self) -> AdamState:
