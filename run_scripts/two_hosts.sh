@@ -50,6 +50,9 @@ for host in "${HOSTS[@]}"; do
   ip -n "$NAME-$host" address add "$host/30" dev wire
   for link in lo wire; do ip -n "$NAME-$host" link set "$link" up; done
 done
+for host in "${HOSTS[@]}"; do # The kernel takes up to a second to report the link, and MPICH skips one that is down.
+  until ip -n "$NAME-$host" link show wire | grep "state UP" > /dev/null; do sleep 0.05; done
+done
 echo "The hosts' disks and the runs' output are in $TWO_HOSTS"
 
 start() { # NAME FLAGS...

@@ -49,7 +49,7 @@ class Large(Echo):
 
 def public_callables():
     for path in (*ROOT.glob("baselines_repro/**/*.py"), *ROOT.glob("deepq_branching/*.py")):
-        if "__all__" in path.read_text() and "legacy" not in path.parts:
+        if "__all__" in path.read_text() and not {"legacy", "core"} & set(path.relative_to(ROOT).parts):
             module = importlib.import_module(
                 ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
             )

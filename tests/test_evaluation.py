@@ -215,11 +215,8 @@ def test_two_ranks_resume_with_shared_statistics_and_videos():
     assert [path.name[-7:] for path in sorted(Path("unbroken/videos").iterdir())] == ["064.mp4", "128.mp4", "192.mp4"]
     assert round(read_archive("unbroken/policy.zip")["normalizer"]["returns"]["count"]) == 192
 
-    Path("stop.py").write_text(
-        "import signal\nfrom baselines_repro import run\nfrom baselines_repro.core.training import loop\n"
-        "loop.Loop.report = lambda *_: signal.raise_signal(signal.SIGTERM)\nrun.run_command(run.main, uses_mpi=True)"
-    )
-    assert "Stopped after 64 steps" in warm_python("stop.py", *flags[2:], "--log_path=log", ranks=2).stdout
+    stopped = warm_python("-m", "tests.stopped_run", "2", *flags[1:], "--log_path=log", ranks=2)
+    assert "Stopped after 64 steps" in stopped.stdout
     assert warm_python(*flags, "--log_path=log", "--resume", ranks=2).returncode == 0
     assert result_of(Path("log")) == result_of(Path("unbroken"))
 

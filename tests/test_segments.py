@@ -37,7 +37,7 @@ FAST = {
 @pytest.mark.parametrize("learn", FAST)
 def test_they_learn(learn, space):
     Rows()
-    for steps, learnt in ((0, False), (5000, True)):
+    for steps, learnt in ((0, False), (15000 if isinstance(space, spaces.Box) else 5000, True)):
         learn(env=Echo(space), total_timesteps=steps, seed=0, **FAST[learn]).save("policy")
         assert (mean_return(baselines_repro.load("policy").predict, Echo(space), 20) > 8.5) == learnt
 

@@ -75,7 +75,7 @@ def make_parser() -> Parser:
     add(
         "--original_values",
         **SWITCH,
-        help="whether to repeat the slips in the original's maths, for its exact numbers (default: False)",
+        help="whether to repeat the original's mathematical errors, for its exact numbers (default: False)",
     )
     add("--config", help="run an earlier run's config.json again; other flags take precedence")
     add("--resume", action="store_true", help="go on from the last checkpoint in --log_path, or start if it has none")

@@ -1,4 +1,4 @@
-"""The slips in the originals' maths, and the value of the switch that brings each one back.
+"""The originals' mathematical errors, and the value of the switch that brings each one back.
 
 Our defaults are the right values. The launcher, the parity tests, the published suites and `run --original_values`
 apply this table instead, because there the original's numbers are the right answer.

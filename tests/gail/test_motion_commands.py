@@ -89,9 +89,13 @@ def test_two_ranks_resume_exactly_and_the_policy_is_filmed(generator):
     write_clips("clips", [1, 3], frames=40)
     command(*TRAIN, "--iterations=2", "--save_path=vae", ranks=2)
     imitate = ["imitate", "vae", f"--generator={generator}", "--count_every_step", "--resume", *IMITATE]
-    imitate += ["--schedule=constant"] * (generator == "ppo")
-    for name, steps in (("whole", 512), ("parts", 256), ("parts", 512)):
-        command(*imitate, f"--log_path={name}", f"--num_timesteps={steps}", ranks=2)
+    imitate.append("--num_timesteps=256")
+    stopped = warm_python(
+        "-m", "tests.stopped_run", "1", "gail.vae", *imitate, "--log_path=parts", "--mocap=clips", ranks=2
+    )
+    assert "Stopped after 128 steps" in stopped.stdout
+    for name in ("whole", "parts"):
+        command(*imitate, f"--log_path={name}", ranks=2)
     assert_all_equal(*(read_archive(f"{name}/policy.zip")["variables"] for name in ("whole", "parts")))
 
     command("play", "vae", "whole", "--episodes=1", "--video=walk.gif")

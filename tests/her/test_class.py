@@ -58,9 +58,9 @@ def test_each_class_learns_saves_and_loads(name):
 def test_episodes_end_at_a_time_limit_that_is_bootstrapped_and_between_calls():
     model = HER("MlpPolicy", limited_line(), baselines_repro.SAC, 1, "final", bootstrap_time_limits=True, **SMALL)
     model.n_sampled_goal, model.gamma = 2, 0.5
-    before, *_, dones = model.learn(7).learn(5).replay_buffer.read_all()
+    before, _, _, after, dones = model.learn(7).learn(5).replay_buffer.read_all()
     assert model.model.gamma == 0.5 and not dones.any()
-    places, goals = before[::3, 2], before[1::3, 3]
+    places, goals = after[::3, 2], before[1::3, 3]
     np.testing.assert_array_equal(goals, places[[4] * 5 + [6] * 2 + [11] * 5])
 
 

@@ -222,9 +222,11 @@ def test_the_graphs_statistics_and_the_ranks_adam(session):
         statistics.update(np.array(batch))
     assert session.run(tf.global_variables("returns")) == pytest.approx([3, 14 / 3, 3])
     x = tf.Variable([3.0, 4.0])
-    (gradient, _), *_ = MpiAdamOptimizer(None, grad_clip=10).compute_gradients(U.sum(tf.square(x)), [x])
     U.initialize()
-    np.testing.assert_allclose(gradient.eval(), [0.6, 0.8], rtol=1e-6)
+    for settings, expected in (({}, [3, 4]), ({"clip_as_given": False}, [0.6, 0.8])):
+        optimizer = MpiAdamOptimizer(None, grad_clip=5, **settings)
+        (gradient, _), *_ = optimizer.compute_gradients(U.sum(tf.square(x)), [x])
+        np.testing.assert_allclose(gradient.eval(), expected, rtol=1e-6)
 
 
 def test_gail_tfs_copy_saves_an_expert_and_records_it():
