@@ -9,5 +9,5 @@ from baselines_repro.logger import *  # noqa: F403
 __all__ = list(logger.__all__)
 
 
-def configure(folder: str | os.PathLike[str] | None = None, format_strs: Sequence[str] | None = None) -> None:  # type: ignore[no-redef]
+def configure(folder: str | os.PathLike[str] | None = None, format_strs: Sequence[str] | None = None) -> None:
     logger.configure(folder, format_strs)

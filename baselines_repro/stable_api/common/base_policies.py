@@ -58,7 +58,8 @@ class BasePolicy(ABC):
         self._initial_state: Any = None
         check_mask_fits(self.ob_space, self.ac_space)
         with tf.name_scope("input"):
-            self._obs_ph, self._processed_obs = obs_phs or _inputs(self.ob_space, n_batch, scale)
+            inputs: tuple[TensorNest, TensorNest] = obs_phs or _inputs(self.ob_space, n_batch, scale)
+            self._obs_ph, self._processed_obs = inputs
             self._action_ph = action_placeholder(self.ac_space)[0] if add_action_ph else None
 
     @property

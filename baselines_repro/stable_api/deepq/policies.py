@@ -13,6 +13,7 @@ from baselines_repro.core.acting.sampling import Categorical
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import has_mask, legal_actions, mask_of
 from baselines_repro.core.nests import Nest, leaves
+from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import Activation
 from baselines_repro.core.networks.q_values import dueling_sum, stream
 from baselines_repro.core.overrides import is_stock
@@ -56,7 +57,7 @@ class DQNPolicy(_ByQValues, BasePolicy):
         n_batch: int | None,
         reuse: bool = False,
         scale: bool = False,
-        obs_phs: tuple[Nest, Nest] | None = None,
+        obs_phs: tuple[TensorNest, TensorNest] | None = None,
         dueling: bool = True,
     ) -> None:
         super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, scale, obs_phs)
@@ -87,7 +88,7 @@ class FeedForwardPolicy(DQNPolicy):
         layers: Sequence[int] | None = None,
         cnn_extractor: Callable[..., Tensor] = nature_cnn,
         feature_extraction: str = "cnn",
-        obs_phs: tuple[Nest, Nest] | None = None,
+        obs_phs: tuple[TensorNest, TensorNest] | None = None,
         layer_norm: bool = False,
         dueling: bool = True,
         act_fun: Activation | str = tf.nn.relu,
