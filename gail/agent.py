@@ -78,7 +78,7 @@ class Agent(segments.Agent):
         seen = np.asarray(rollout.observations)
         rewards = self.discriminator.get_reward(seen, actions)[:, 0]
         stats = self.learn_from(dataclasses.replace(rollout, rewards=rewards + self.collector.added))
-        self.record(rollout, [rewards, self.collector.earned])
+        self.record(rollout, [rewards, self.collector.scores])
         self._updates += 1
         if self._updates % self.updates_per_iteration:
             return stats

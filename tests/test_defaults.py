@@ -203,3 +203,30 @@ def test_acer_replays_even_if_its_buffer_is_smaller_than_replay_start(monkeypatc
     monkeypatch.setattr(acer.Model, "train", lambda *arguments: calls.append(1) or train(*arguments))
     LEARN["acer"](network="mlp", env=batch_of(Echo), total_timesteps=40, buffer_size=16, replay_start=32, seed=0)
     assert len(calls) > 5
+
+
+@pytest.mark.parametrize(
+    ("learn", "key", "space"),
+    [
+        (LEARN["trpo"], "EpRewMean", spaces.Discrete(3)),
+        (LEARN["trpo"], "EpRewMean", spaces.Box(-1, 1, (1,))),  # This takes the fast rollout.
+        (functools.partial(LEARN["acer"], log_interval=1), "mean_episode_reward", spaces.Discrete(3)),
+        (
+            functools.partial(ddpg.learn, nb_epoch_cycles=1, nb_rollout_steps=16),
+            "rollout/return",
+            spaces.Box(-1, 1, (1,)),
+        ),
+    ],
+)
+def test_logged_returns_are_the_tasks_own_behind_a_normaliser(learn, key, space):
+    class Steady(Echo):
+        def step(self, action):
+            observation, _, *ending = super().step(action)
+            return observation, 300.0, *ending
+
+    for is_original in (False, True):
+        new_default_graph()
+        log, env = Rows(), VecNormalize(batch_of(lambda: Steady(space)), ob=isinstance(space, spaces.Box))
+        with originals.applied(is_original):
+            learn(network="mlp", env=env, total_timesteps=32, seed=0)
+        assert (log.rows[-1][key] <= 100) if is_original else (log.rows[-1][key] == 3000)

@@ -19,6 +19,7 @@ from baselines_repro.core.agents.actor_critic import ActorCritic
 from baselines_repro.core.agents.extras import Extras
 from baselines_repro.core.agents.virtual_goals import VirtualGoals
 from baselines_repro.core.envs.vector.base import VecEnv, VecStep, vec_layers
+from baselines_repro.core.envs.vector.normalize import Scores
 from baselines_repro.core.envs.vector.observers import VecObserver
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Collector, Rollout, StepCollector, explained_variance
@@ -116,6 +117,7 @@ class RolloutAgent(Agent):
             check_keeps_final_observations(env)
         self.config, self.env, self.collector, self.ranks = config, env, collector, ranks or Ranks()
         self.steps_per_update, self._action_space = config.nsteps, as_gymnasium(env.action_space)
+        self._scores = Scores(env)
 
     def prepare(self, updates: int, steps_before: int = 0) -> str:
         """Get ready for a run of so many updates, and say how they will be made. Every rank must call this."""
@@ -139,7 +141,7 @@ class RolloutAgent(Agent):
         return for_env(actions, self._action_space) if self.config.clip_actions else actions
 
     def observe(self, step: VecStep) -> None:
-        self.collector.observe(step)
+        self.collector.observe(step[1], self._scores(step[1]))
         if self.config.bootstrap_time_limits and self.env.truncated.any():
             finals = self.env.final_observations
             cut_short = {index: final for index, final in finals.items() if self.env.truncated[index]}

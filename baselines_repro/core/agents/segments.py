@@ -120,7 +120,8 @@ class Agent(RolloutAgent):
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         rollout = self.collector.finish(observations, starts)
         stats = self.learn_from(rollout)
-        self.record(rollout, [self.collector.earned])
+        self.record(rollout, [self.collector.scores])
+        self.outcomes["rew"] = self.collector.earned
         self.progress.iterations += 1
         return stats
 

@@ -237,7 +237,7 @@ class Agent(RolloutAgent):
 
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
         config, rollout = self.config, self._finish(observations, starts)
-        self.episodes.feed(self.collector.earned, rollout.dones)
+        self.episodes.feed(self.collector.scores, rollout.dones)
         stats = self._learn_from(rollout)
         if config.replay_ratio:
             self._buffer.add_rollout(rollout if config.true_states else rollout._replace(state=None))

@@ -90,7 +90,7 @@ class EpisodeLog:
 
 
 class EpisodeStats(EpisodeCounter):
-    """ACER's means of the last 40 episodes, by the rewards that it saw. They are 0 before any episode ends."""
+    """ACER's means of the last 40 episodes. They are 0 before any episode ends."""
 
     def __init__(self, nsteps: int, nenvs: int) -> None:
         super().__init__(nenvs)

@@ -117,7 +117,7 @@ class Collector(ABC):
     def begin(self, steps: int, num_envs: int) -> None:
         self._step, self._shape, self._initial_state = 0, (num_envs, steps), self.state
         self._starts = np.empty(self._shape, bool)
-        self._rewards, self._values, self._neglogp = np.empty((3, *self._shape), np.float32)
+        self._rewards, self._scores, self._values, self._neglogp = np.empty((4, *self._shape), np.float32)
         self._extra = np.zeros(self._shape, np.float32)
 
     @property
@@ -126,15 +126,20 @@ class Collector(ABC):
         return _rows(self._rewards)
 
     @property
+    def scores(self) -> np.ndarray:
+        """The rewards that a log adds up. They differ from those `earned` behind a normaliser."""
+        return _rows(self._scores)
+
+    @property
     def added(self) -> np.ndarray:
-        """What was added to those."""
+        """What was added to the rewards."""
         return _rows(self._extra)
 
     @abstractmethod
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray: ...
 
-    def observe(self, step: tuple) -> None:
-        self._rewards[:, self._step] = step[1]
+    def observe(self, rewards: np.ndarray, scores: np.ndarray) -> None:
+        self._rewards[:, self._step], self._scores[:, self._step] = rewards, scores
         self._step += 1
 
     def bootstrap(self, observations: Nest, cut_short: Mapping[int, Nest], gamma: float) -> None:
@@ -262,10 +267,11 @@ class SnapshotCollector(StepCollector):
         self.actions[:, step] = actions = self._sampler.choose(scores)
         return actions
 
-    def record(self, rewards: np.ndarray, starts: np.ndarray) -> None:
+    def record(self, rewards: np.ndarray, scores: np.ndarray, starts: np.ndarray) -> None:
         """`observe` for the first steps of one environment, whose observations and actions are in the tables."""
         self._step = len(rewards)
         self._rewards[0, : self._step], self._starts[0, : self._step] = rewards, starts
+        self._scores[0, : self._step] = scores
 
     def notice_overrides(self) -> None:
         if not self._gives_way and self._is_overridden():

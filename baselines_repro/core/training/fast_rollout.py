@@ -11,6 +11,7 @@ from typing import Any, TypeGuard, cast
 import numpy as np
 from gymnasium import spaces
 
+from baselines_repro.core import originals
 from baselines_repro.core.acting.dense import noisy_forward
 from baselines_repro.core.envs.adapter import Adapter, Step
 from baselines_repro.core.envs.mujoco.physics import simulate
@@ -70,9 +71,10 @@ def collect_fast(env_runner: EnvRunner, collector: Collector, steps: int, clip_a
     last_action = collector.actions[0, len(earned) - 1]
     finite.check_step(env_runner.steps + len(earned), seen, earned[-1] if is_rewarded else 0.0, last_action)
     env_runner.note_steps(earned, ends)
+    scores = earned
     if normalizer:
         seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
-    collector.record(earned, np.append(env_runner.starts, ends[:-1]))
+    collector.record(earned, earned if originals.in_force() else scores, np.append(env_runner.starts, ends[:-1]))
     env_runner.observations, env_runner.starts, env_runner.steps = seen, ends[-1:], env_runner.steps + steps
     return steps
 

@@ -18,6 +18,7 @@ from baselines_repro.core.algorithms.ddpg.explorer import Explorer
 from baselines_repro.core.envs.vector.base import VecEnv, VecStep
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.envs.vector.evaluation import EvaluationEnv
+from baselines_repro.core.envs.vector.normalize import Scores
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.episode_stats import RECENT_EPISODES, EpisodeCounter, mean_or_nan
 from baselines_repro.core.nests import Nest, map_nest
@@ -47,7 +48,7 @@ def reference_stats(explorer: Explorer, feed: Mapping[Tensor, np.ndarray]) -> di
 
 
 class _Episodes(EpisodeCounter):
-    """All the episodes of a run, by the rewards that the agent sees."""
+    """All the episodes of a run."""
 
     def __init__(self, num_envs: int) -> None:
         super().__init__(num_envs)
@@ -117,14 +118,14 @@ class Epochs(Hook):
             self._evaluation = _Evaluation(agent.explorer, EvaluationEnv(eval_env, env), steps, render_eval)
         elif render_eval:
             raise UsageError("render_eval shows the episodes of eval_env. Give one, or use render=True.")
-        self._episodes = _Episodes(env.num_envs)
+        self._episodes, self._scores = _Episodes(env.num_envs), Scores(env)
         self._steps: deque[tuple[Nest, np.ndarray]] = deque()  # since the last round
         self._sums = np.zeros(4)  # the steps, and their mean actions, squared actions and Q-values
         self._reference: list[np.ndarray] = []  # the first batch that was logged
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
         agent = self._agent
-        self._episodes.ended += self._episodes.add_step(step[1], step[2])
+        self._episodes.ended += self._episodes.add_step(self._scores(step[1]), step[2])
         self._steps.append((agent.seen, agent.actions))
         if self._render and agent.ranks.rank == 0:
             loop.env_runner.env.render()

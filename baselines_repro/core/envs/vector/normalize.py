@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs import part_stats
 from baselines_repro.core.envs.part_stats import PartStatistics
@@ -233,6 +234,20 @@ def saved_keys(description: dict[str, Any]) -> list[str] | None:
 
 def find_normalizer(venv: VecEnv) -> VecNormalize | None:
     return next((layer for layer in vec_layers(venv) if isinstance(layer, VecNormalize)), None)
+
+
+class Scores:
+    """Gives the latest step's rewards as a log should add them up: the task's own, from before any normaliser.
+
+    The originals logged what the learner saw, and so does this where their values are in force.
+    """
+
+    def __init__(self, venv: VecEnv) -> None:
+        normalizers = [layer for layer in vec_layers(venv) if isinstance(layer, VecNormalize)]
+        self._normalizer = normalizers[-1] if normalizers and not originals.in_force() else None
+
+    def __call__(self, rewards: np.ndarray) -> np.ndarray:
+        return getattr(self._normalizer, "old_rews", rewards)  # A subclass with its own step may keep none.
 
 
 def normalizers_in(env: object) -> Iterator[VecNormalize]:
