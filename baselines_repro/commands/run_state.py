@@ -79,7 +79,8 @@ def restore(path: Path, loop: Loop, evaluation: Hook, state: Mapping[str, Any]) 
 
 def put_back_deleted_logs(folder: Path, env: VecEnv, ranks: Ranks) -> None:
     """Every rank must call this. A deleted file can be read for as long as it is open."""
-    logs = deleted_files(getattr(output, "file", None) for output in logger.get_current().output_formats)
+    outputs = logger.get_current().output_formats  # The screen may be a deleted file too, but it is not ours.
+    logs = deleted_files(getattr(output, "file", None) for output in outputs if getattr(output, "own_file", False))
     for lost in ranks.gather([logs, *env.map_envs(_deleted_monitor_files)]):
         for name, contents in (log for own in lost for log in own.items() if ranks.rank == 0):
             with replacing(folder / name) as file:

@@ -1,7 +1,9 @@
 """What happens to a run's paths while it trains costs neither its training nor anyone else's files."""
 
+import contextlib
 import json
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -74,6 +76,12 @@ def test_a_run_whose_folder_was_deleted_can_be_resumed(train):
     train("--resume")
     assert "Resuming after 80 steps" in Path("log/log.txt").read_text()
     assert len(result_of(Path("log"))["progress.csv"]) == 8
+
+
+def test_a_screen_that_is_a_deleted_file_is_not_taken_for_a_log(train):
+    with tempfile.TemporaryFile("w+") as screen, contextlib.redirect_stdout(screen):
+        train()
+    assert [path.name for path in Path("log").glob("[!.]*") if not path.suffix] == []
 
 
 def test_files_that_appear_or_are_the_users_stay_even_after_a_resume(train):
