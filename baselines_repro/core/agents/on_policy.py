@@ -141,7 +141,7 @@ class RolloutAgent(Agent):
         return for_env(actions, self._action_space) if self.config.clip_actions else actions
 
     def observe(self, step: VecStep) -> None:
-        self.collector.observe(step[1], self._scores(step[1]))
+        self.collector.observe(step, self._scores(step[1]))
         if self.config.bootstrap_time_limits and self.env.truncated.any():
             finals = self.env.final_observations
             cut_short = {index: final for index, final in finals.items() if self.env.truncated[index]}

@@ -138,8 +138,9 @@ class Collector(ABC):
     @abstractmethod
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray: ...
 
-    def observe(self, rewards: np.ndarray, scores: np.ndarray) -> None:
-        self._rewards[:, self._step], self._scores[:, self._step] = rewards, scores
+    def observe(self, step: tuple, scores: np.ndarray | None = None) -> None:
+        self._rewards[:, self._step] = step[1]
+        self._scores[:, self._step] = step[1] if scores is None else scores
         self._step += 1
 
     def bootstrap(self, observations: Nest, cut_short: Mapping[int, Nest], gamma: float) -> None:
