@@ -216,7 +216,8 @@ def stop_by_signal(command, number, runs):
 
 @pytest.mark.parametrize(("module", "alg"), [(own[1], alg) for own in (LIGHT, REAL) for alg in SMALL])
 def test_signals_to_mpirun_reach_checkpoints_that_resume_exactly(module, alg):
-    flags = (*SMALL[alg], "--num_timesteps=4000") if module in REAL else (f"--alg={alg}", "--num_timesteps=1600")
+    steps = 16000 if alg == "sac" else 4000  # A rank of SAC must not finish while the other is still compiling.
+    flags = (*SMALL[alg], f"--num_timesteps={steps}") if module in REAL else (f"--alg={alg}", "--num_timesteps=1600")
     command = ("-m", module, *flags, "--env=Pendulum-v1", "--seed=0", "--log_path=log", "--resume")
     runs = [Path("log"), *[Path("log/rank001")] * (alg == "sac")]
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
