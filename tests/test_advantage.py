@@ -177,6 +177,7 @@ ORIGINAL_TESTS = {"a2c": {"nsteps": 32, "lr": 0.05}, "acer": {}, "acktr": {"nste
     ("alg", "least"),
     [("a2c", 100), ("reinforce", 150), ("acktr", 100), ("acer", 100)],
 )
+@pytest.mark.slow
 def test_cartpole(alg, least):
     Rows()
     settings = {"gamma": 1.0, "value_network": "copy", **ORIGINAL_TESTS[alg]}

@@ -79,7 +79,7 @@ def test_a_fault_on_one_rank_ends_the_job(alg, what, when):
     assert_fails(python(*LIGHT, *FAULTY, f"--alg={alg}", ranks=2, timeout=60, FAULT=f"{what} {when} 1"), CAUSES[what])
 
 
-@pytest.mark.parametrize(("alg", "what"), [("ppo2", "raise"), ("sac", "exit")])
+@pytest.mark.parametrize(("alg", "what"), [("ppo2", "raise"), pytest.param("sac", "exit", marks=pytest.mark.slow)])
 def test_a_real_run_resumes_after_a_fault_on_one_rank(alg, what):
     assert_fails(warm_python(*REAL, *FAULTY, *SMALL[alg], ranks=2, FAULT=f"{what} step 1"), CAUSES[what])
     assert warm_python(*REAL, *FAULTY, *SMALL[alg], ranks=2).returncode == 0
@@ -214,7 +214,10 @@ def stop_by_signal(command, number, runs):
     assert all(sizes("checkpoint.zip") > checkpoints)
 
 
-@pytest.mark.parametrize(("module", "alg"), [(own[1], alg) for own in (LIGHT, REAL) for alg in SMALL])
+@pytest.mark.parametrize(
+    ("module", "alg"),
+    [*((LIGHT[1], alg) for alg in SMALL), (REAL[1], "ppo2"), pytest.param(REAL[1], "sac", marks=pytest.mark.slow)],
+)
 def test_signals_to_mpirun_reach_checkpoints_that_resume_exactly(module, alg):
     steps = 16000 if alg == "sac" else 4000  # A rank of SAC must not finish while the other is still compiling.
     flags = (*SMALL[alg], f"--num_timesteps={steps}") if module in REAL else (f"--alg={alg}", "--num_timesteps=1600")

@@ -61,6 +61,7 @@ def test_a_fault_ends_an_open_mpi_job_which_then_resumes(fault, cause):
     assert (job.returncode, "Resuming after 64 steps" in job.stdout) == (0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ip") or os.geteuid() != 0, reason="network namespaces need root and iproute2")
 @pytest.mark.parametrize("library", ["mpich", pytest.param("openmpi", marks=needs_open_mpi)])
 def test_two_hosts(library):

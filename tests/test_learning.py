@@ -42,6 +42,7 @@ def test_only_an_lstm_remembers(network, solved):
     [spaces.Discrete(3, start=-1), spaces.MultiDiscrete([2, 3]), spaces.MultiBinary(3), spaces.Box(-1, 1, (1, 2))],
     ids=lambda space: type(space).__name__,
 )
+@pytest.mark.slow
 def test_every_kind_of_action(space):
     settings = {"network": "mlp", "nsteps": 32, "gamma": 0.0, "lr": 3e-3, "value_network": "copy"}
     assert score(lambda: Echo(space), 0, **settings) < 7.5
@@ -54,6 +55,7 @@ def test_dict_observations():
     assert score(TwoSensors, 5000, **settings) == 1
 
 
+@pytest.mark.slow
 def test_a_cnn_finds_the_square():
     settings = {"network": "cnn_small", "nsteps": 32, "gamma": 0.0, "lr": 1e-3}
     assert score(FindTheSquare, 0, **settings) < 4

@@ -35,6 +35,7 @@ FAST = {
     ids=str,
 )
 @pytest.mark.parametrize("learn", FAST)
+@pytest.mark.slow
 def test_they_learn(learn, space):
     Rows()
     for steps, learnt in ((0, False), (15000 if isinstance(space, spaces.Box) else 5000, True)):

@@ -80,6 +80,7 @@ def test_mistakes(words, message):
     assert not Path("vae").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("generator", ["trpo", "ppo"])
 def test_two_ranks_resume_exactly_and_the_policy_is_filmed(generator):
     def command(*words, ranks=None):

@@ -102,6 +102,7 @@ def test_the_wavenet_is_causal_and_its_mean_is_given_only_its_own_earlier_compon
 
 
 @pytest.mark.parametrize("decoder", ["mlp", "wavenet"])
+@pytest.mark.slow
 def test_it_learns_to_use_the_embedding(decoder):
     Rows()
     settings = {"state_decoder": decoder, "wavenet_params": WAVENET, "lr": 1e-2, "weight_decay": 0, **SMALL}
