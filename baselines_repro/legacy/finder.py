@@ -33,6 +33,7 @@ TABLES = {
     "gailtf": "baselines_repro.legacy.openai.paths",
     "stable_baselines": "baselines_repro.legacy.stable.paths",
     "gym": "baselines_repro.legacy.gym.paths",
+    "mujoco_py": "baselines_repro.legacy.mujoco_py.paths",
     "tensorflow": "baselines_repro.legacy.tensorflow1.paths",
 }
 

@@ -1,0 +1,1 @@
+"""mujoco-py, on the bindings that MuJoCo now has itself."""
