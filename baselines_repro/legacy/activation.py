@@ -12,12 +12,12 @@ from typing import Any
 
 from baselines_repro.core import originals
 from baselines_repro.core.launch import prepare_tensorflow
-from baselines_repro.legacy import finder, removed_names
-from baselines_repro.legacy.callers import caller, expects_tensorflow_1
+from baselines_repro.legacy import finder, project, removed_names, shadowing
+from baselines_repro.legacy.callers import caller, expects_tensorflow_1, is_users
 from baselines_repro.legacy.tensorflow1 import views
 
 _STARTUP = str(Path(__file__).with_name("startup"))
-_plain_import = builtins.__import__
+_plain_import, _plain_import_module = builtins.__import__, importlib.import_module
 
 
 def _end_job_on_error(mpi: Any) -> None:
@@ -41,7 +41,8 @@ def activate() -> None:
     for name in [name for name in sys.modules if finder.serves(name)]:
         del sys.modules[name]
     sys.meta_path[:0] = [finder.Finder(), _Patcher()]
-    builtins.__import__ = _import
+    sys.meta_path.append(project.Finder())
+    builtins.__import__, importlib.import_module = _import, _import_module
     for name, patch in _PATCHES.items():
         if name in sys.modules:
             patch(sys.modules[name])
@@ -55,11 +56,12 @@ class _Patcher:
     """Finds a module as the other finders would, and has it patched as soon as it has run."""
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+        spec: Any = shadowing.find_spec(fullname)
         if fullname not in _PATCHES:
-            return None
+            return spec
         specs = (other.find_spec(fullname, path) for other in sys.meta_path[sys.meta_path.index(self) + 1 :])
-        spec: Any = next(filter(None, specs), None)
-        if spec is None or spec.loader is None:
+        spec = spec or next(filter(None, specs), None)
+        if spec is None or spec.loader is None or is_users(spec.origin or ""):
             return spec
         execute = spec.loader.exec_module
 
@@ -80,10 +82,25 @@ def _import(
     level: int = 0,
 ) -> Any:
     __tracebackhide__ = True
-    if level == 0 and name.partition(".")[0] in views.PACKAGES and expects_tensorflow_1(caller()):
+    frame = caller()
+    by_user = is_users(frame.f_code.co_filename)
+    path = (globals or {}).get("__package__") or "" if level else name
+    top = path.partition(".")[0]
+    if not level and top in views.PACKAGES and expects_tensorflow_1(frame) and not shadowing.own_spec(top):
         module = views.imported(name, fromlist or ())
-    else:
+    elif top in finder.TABLES:
         module = _plain_import(name, globals, locals, fromlist, level)
+    else:
+        with shadowing.importing(path, by_user):
+            module = _plain_import(name, globals, locals, fromlist, level)
     if fromlist and isinstance(module, finder.OldModule):
         module._require(fromlist)
     return module
+
+
+def _import_module(name: str, package: str | None = None) -> ModuleType:
+    path = package or "" if name.startswith(".") else name
+    if path.partition(".")[0] in finder.TABLES:
+        return _plain_import_module(name, package)
+    with shadowing.importing(path, is_users(caller().f_code.co_filename)):
+        return _plain_import_module(name, package)

@@ -27,7 +27,8 @@ def _is_ours(file: str) -> bool:
 @functools.cache
 def is_users(file: str) -> bool:
     """Whether a file or folder is neither ours, Python's nor an installed library's."""
-    return not _is_ours(file) and not any(Path(file).is_relative_to(folder) for folder in _INSTALLED)
+    is_installed = file.startswith("<frozen ") or any(Path(file).is_relative_to(folder) for folder in _INSTALLED)
+    return not is_installed and not _is_ours(file)
 
 
 def expects_tensorflow_1(frame: FrameType) -> bool:

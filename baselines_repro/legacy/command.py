@@ -1,14 +1,15 @@
-"""usage: python -m baselines_repro.legacy (SCRIPT | -m MODULE | -c CODE) [ARGS ...]
-       python -m baselines_repro.legacy --check PATH [PATH ...]
+"""usage: python -m baselines_repro.legacy [--ours] (SCRIPT | -m MODULE | -c CODE) [ARGS ...]
+       python -m baselines_repro.legacy [--ours] --check PATH [PATH ...]
 
-Runs a program from 2017 to 2020 as `python` would, with baselines, stable_baselines, bdq, gailtf, the old gym and
-TensorFlow 1 there to import. So has every Python that it starts. In a notebook, begin with
-`import baselines_repro.legacy` instead.
+Runs a program from 2017 to 2020 as `python` would, with baselines, stable_baselines, bdq, gailtf, the old gym,
+mujoco_py and TensorFlow 1 there to import. So has every Python that it starts. In a notebook, begin with
+`import baselines_repro.legacy` instead. If the project has its own copy of one of those packages, the copy runs.
 
   SCRIPT        a file, or a folder with a __main__.py
   -m MODULE     a module, such as baselines.run or pytest
   -c CODE       a line of code
-  --check PATH  run nothing, but list what a script, notebook or folder uses that is not offered
+  --check PATH  run nothing, but list what a script, notebook or folder uses that is not there
+  --ours        use our packages even where the project has its own copy
 """
 
 import builtins
@@ -27,6 +28,7 @@ from typing import Any, NoReturn
 
 from baselines_repro.core.aborting import abort_for_exit
 from baselines_repro.core.launch import launched_size
+from baselines_repro.legacy import finder, project
 
 _HIDDEN_FILES = {"<frozen runpy>", runpy.__file__} | {
     str(Path(__file__).with_name(name)) for name in ("__main__.py", "command.py", "activation.py")
@@ -34,6 +36,9 @@ _HIDDEN_FILES = {"<frozen runpy>", runpy.__file__} | {
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["--ours"]:
+        os.environ[finder.USE_OURS] = "1"
+        del sys.argv[1]
     match sys.argv[1:]:
         case ["-h" | "--help", *_]:
             print(__doc__, end="")
@@ -95,6 +100,7 @@ def _run(argv: list[str], folder: str | None, execute: Callable[[dict[str, Any]]
     sys.argv[:] = argv
     if folder is not None:
         _set_first_folder(folder)
+    project.set_folder(Path(folder or ""))
     program = sys.modules["__main__"] = ModuleType("__main__")
     vars(program).update(__builtins__=builtins, __annotations__={})
     sys.excepthook = functools.partial(_report_and_end, sys.excepthook)

@@ -5,25 +5,31 @@ A table maps an old path to its sources, which are looked at in order, and impor
     "package.module"              every name of that module
     "package.module:one,two=own"  only `one`, and `own` under the name `two`
 
-A path that is the start of another is a package, and needs no entry of its own.
+A path that is the start of another is a package, and needs no entry of its own. Where the project has its own copy
+of a package, that runs instead.
 """
 
 import functools
 import importlib
 import importlib.abc
-import importlib.machinery
 import importlib.util
+import os
 import sys
 import textwrap
 from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from baselines_repro.core.errors import suggestion
+from baselines_repro.core.launch import rank_in_job
+from baselines_repro.legacy import project
 from baselines_repro.legacy.callers import PicklableModule, is_users
 
 _LONGEST_ADVICE = 400
+# Environment variables, so that child processes choose as their parent does, and do not say it again.
+USE_OURS, _ANNOUNCED = "BASELINES_REPRO_OURS", "BASELINES_REPRO_ANNOUNCED"
 
 # An old top-level package -> the module that has its table as PATHS. Its LACKING, if it has one, maps the paths and
 # dotted names that are left out on purpose to the reason.
@@ -68,8 +74,70 @@ def is_listed(path: str) -> bool:
     return path in _tables(path).PATHS or bool(_children(path))
 
 
-def _is_users_file(file: Path) -> bool:
-    return is_users(str(file.absolute())) and file.is_file()
+def _has_listed_module(spec: ModuleSpec) -> bool:
+    """Tells a copy from a folder that only has its name."""
+    folders = [Path(folder) for folder in spec.submodule_search_locations or ()]
+    files = [Path(*path.split(".")[1:]) for path in _tables(spec.name).PATHS if path.startswith(f"{spec.name}.")]
+    return any((folder / f"{file}.py").is_file() for folder in folders for file in files)
+
+
+def _is_installed_fork(package: str) -> bool:
+    """pip records the folder or repository that a package came from, unless it is a release from an index."""
+    distributions = importlib.import_module("importlib.metadata").distributions(name=package)
+    return any(found.read_text("direct_url.json") for found in distributions)
+
+
+def find_copy(package: str, folder: Path | None = None) -> ModuleSpec | None:
+    """The project's own copy of an old package: on `sys.path`, elsewhere in the project, or installed from its fork."""
+    if package == "mujoco_py":  # No copy of it builds.
+        return None
+    on_path = PathFinder.find_spec(package, project.users_entries())
+    if on_path and (on_path.origin or _has_listed_module(on_path)):
+        return on_path
+    in_project = (PathFinder.find_spec(package, [str(home)]) for home in project.homes_of(package, folder))
+    if copy := next((spec for spec in in_project if spec and _has_listed_module(spec)), None):
+        return copy
+    installed = (other.find_spec(package, None) for other in sys.meta_path if not _is_launchers(other))
+    spec = next((spec for spec in installed if spec and spec.origin), None)
+    return spec if spec and (is_users(str(spec.origin)) or _is_installed_fork(package)) else None
+
+
+def _is_launchers(finder: object) -> bool:
+    return type(finder).__module__.startswith(__name__.rpartition(".")[0])
+
+
+def _choose(package: str) -> ModuleSpec | None:
+    """Decides whose package is used, and says so. None stands for ours."""
+    if not (copy := find_copy(package)):
+        return None
+    if copy.submodule_search_locations is None:
+        return copy  # Not the old package at all, but a module that happens to have its name.
+    folder = Path(next(iter(copy.submodule_search_locations))).absolute()
+    if os.getenv(USE_OURS):
+        _announce(package, f"Running baselines-repro's {package}, and not the project's own in {folder}.")
+        return None
+    _announce(package, f"Running the project's own {package} in {folder}. For baselines-repro's, give --ours.")
+    if folder.parent.resolve() not in (Path(entry).resolve() for entry in sys.path):
+        project.install(folder.parent)
+    return copy
+
+
+def _announce(path: str, line: str) -> None:
+    said = os.getenv(_ANNOUNCED, "").split()
+    if path not in said and rank_in_job() == 0:
+        os.environ[_ANNOUNCED] = " ".join([*said, path])
+        print(line, file=sys.stderr)
+
+
+def runs_copy(path: str) -> bool:
+    """Whether the package of this path has been imported from the project's copy."""
+    package = sys.modules.get(path.partition(".")[0])
+    return package is not None and not isinstance(package, OldModule)
+
+
+def _source(path: str) -> ModuleType:
+    """A source may be an old path, which means ours even while the project's copy runs."""
+    return OldModule(path) if serves(path) and runs_copy(path) else importlib.import_module(path)
 
 
 def _users_folders(path: str) -> list[str]:
@@ -103,17 +171,17 @@ class OldModule(PicklableModule):
     def _home_of(self, name: str) -> tuple[ModuleType, str] | None:
         for source, names in _sources(self.__name__):
             if names and name in names:
-                return importlib.import_module(source), names[name]
+                return _source(source), names[name]
         if name not in _children(self.__name__):
             for source, names in _sources(self.__name__):
-                if names is None and hasattr(module := importlib.import_module(source), name):
+                if names is None and hasattr(module := _source(source), name):
                     return module, name
         return None
 
     def _public_names(self) -> list[str]:
         found: list[str] = []
         for source, names in _sources(self.__name__):
-            found += names or _exports(importlib.import_module(source))
+            found += names or _exports(_source(source))
         return list(dict.fromkeys(found))
 
     def __getattr__(self, name: str) -> Any:
@@ -156,22 +224,27 @@ class OldModule(PicklableModule):
 
 
 class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if not serves(fullname):
             return None
-        if "." not in fullname and any(_is_users_file(Path(entry, f"{fullname}.py")) for entry in sys.path):
-            return None  # Not the old package at all, but a module that happens to have its name.
-        if is_listed(fullname):
-            return importlib.util.spec_from_loader(fullname, self, is_package=self.is_package(fullname))
         parent, _, name = fullname.rpartition(".")
-        if spec := importlib.machinery.PathFinder.find_spec(fullname, _users_folders(parent)):
+        if not parent and (copy := _choose(fullname)):
+            return copy
+        is_in_copy = bool(parent) and not isinstance(sys.modules[parent], OldModule)
+        if is_in_copy and (own := PathFinder.find_spec(fullname, path)):
+            return own
+        if is_listed(fullname):
+            if is_in_copy:
+                _announce(fullname, f"The project's {parent} has no {name}, so baselines-repro's is used.")
+            return importlib.util.spec_from_loader(fullname, self, is_package=self.is_package(fullname))
+        if (spec := PathFinder.find_spec(fullname, _users_folders(parent))) or is_in_copy:
             return spec
         raise ModuleNotFoundError(not_offered(sys.modules[parent], name), name=fullname)
 
     def is_package(self, fullname: str) -> bool:
         return bool(_children(fullname) or _users_folders(fullname))
 
-    def create_module(self, spec: importlib.machinery.ModuleSpec) -> ModuleType:
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
         return OldModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:

@@ -1,0 +1,80 @@
+"""The project that the program belongs to, and the packages that its README would have had installed.
+
+Its `setup.py` asks for libraries that no longer install, so `pip install -e .` cannot be counted on.
+"""
+
+import functools
+import os
+import sys
+from collections.abc import Iterator
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+
+from baselines_repro.legacy.callers import is_users
+
+_SIGNS = (".git", "setup.py", "requirements.txt", "README*", "[Rr]eadme*")
+# Below a project's folder, where the folder with a package's setup.py may be.
+_SETUPS = ("setup.py", "*/setup.py", "*/*/setup.py")
+
+_folder: Path | None = None
+
+
+def set_folder(folder: Path) -> None:
+    global _folder
+    _folder = folder.resolve()
+
+
+def program_folder() -> Path:
+    """The script's folder, or the working folder for a module or a notebook."""
+    if _folder is None:
+        script = Path(sys.argv[0] if sys.argv else "")
+        set_folder(script.parent if script.is_file() and is_users(str(script.resolve())) else Path.cwd())
+    return _folder or Path.cwd()
+
+
+def _enclosing(folder: Path) -> Iterator[Path]:
+    """The folder and its parents, up to the top of the repository. The home folder holds more than one project."""
+    for each in (folder, *folder.parents):
+        if each in (Path.home(), each.parent):
+            return
+        yield each
+        if (each / ".git").exists():
+            return
+
+
+@functools.cache
+def _homes(folder: Path) -> list[Path]:
+    """The folders that may hold the project's packages, nearest first."""
+    homes = []
+    for each in _enclosing(folder):
+        if (each / "__init__.py").exists() and not (each.parent / "__init__.py").exists():
+            homes.append(each.parent)
+        if any(any(each.glob(sign)) for sign in _SIGNS):
+            setups = (setup.parent for pattern in _SETUPS for setup in sorted(each.glob(pattern)))
+            homes += [each, *(home for setup in setups for home in (setup, setup / "src"))]
+    return [home for home in dict.fromkeys(homes) if is_users(str(home))]
+
+
+def homes_of(package: str, folder: Path | None = None) -> list[Path]:
+    """The project's folders that hold a package of this name, nearest first."""
+    return [home for home in _homes(folder or program_folder()) if (home / package / "__init__.py").is_file()]
+
+
+def install(home: Path) -> None:
+    """Do for this process and its children what `pip install -e` would."""
+    sys.path.append(str(home))
+    os.environ["PYTHONPATH"] = os.pathsep.join([*filter(None, [os.getenv("PYTHONPATH")]), str(home)])
+
+
+def users_entries() -> list[str]:
+    return [entry for entry in sys.path if is_users(str(Path(entry).absolute()))]
+
+
+class Finder:
+    """Comes last among the finders, for a package of the project's that nobody has installed."""
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if "." in fullname or not (homes := homes_of(fullname)):
+            return None
+        install(homes[0])
+        return PathFinder.find_spec(fullname, [str(homes[0])])
