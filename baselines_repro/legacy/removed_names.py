@@ -141,6 +141,19 @@ def _styles(style: Any) -> None:
     style.library.update({name.replace("-v0_8", ""): own for name, own in style.library.items()})  # Seaborn's.
 
 
+def _pytest(pytest: Any) -> None:
+    """`pytest.warns(None)` recorded whatever warnings there were, and asked for none."""
+    warns = pytest.warns
+
+    @functools.wraps(warns)
+    def old_warns(expected_warning: Any = Warning, *args: Any, **kwargs: Any) -> Any:
+        if expected_warning is None and not (args or kwargs):
+            return pytest.WarningsRecorder(_ispytest=True)
+        return warns(expected_warning, *args, **kwargs)
+
+    pytest.warns = old_warns
+
+
 def _pkg_resources(resources: Any) -> None:
     """The zoo asks it which release is installed."""
     version = importlib.import_module("stable_baselines").__version__
@@ -155,6 +168,7 @@ PATCHES: dict[str, Callable[[Any], None]] = {
     "numpy": _numpy,
     "pandas": _pandas,
     "pkg_resources": _pkg_resources,
+    "pytest": _pytest,
     "random": _random,
     "time": lambda module: _supply(module, clock=module.process_time),
     "yaml": _yaml,

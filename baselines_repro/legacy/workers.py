@@ -1,7 +1,10 @@
 """Workers were forked until 2019, and scripts count on what came of that."""
 
+import ast
 import functools
+import math
 import sys
+import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -15,8 +18,31 @@ _Maker = Callable[[], Any]
 def start_method(asked: str) -> str:
     """A script with no guard gets forked workers, since a spawned one would run it again."""
     script = Path(getattr(sys.modules["__main__"], "__file__", None) or "")
-    is_unguarded = script.suffix == ".py" and script.is_file() and b"__main__" not in script.read_bytes()
-    return "fork" if asked == "spawn" and is_unguarded and script.stem != "__main__" else asked
+    is_script = script.suffix == ".py" and script.stem != "__main__" and script.is_file()
+    return "fork" if asked == "spawn" and is_script and not _is_guarded(script) else asked
+
+
+def _is_guarded(script: Path) -> bool:
+    """Whether it has tested its own name by the line that is running. A guard further down protects nothing here."""
+    names = vars(sys.modules["__main__"])
+    running = (line for frame, line in traceback.walk_stack(sys._getframe()) if frame.f_globals is names)
+    *_, outermost = math.inf, *running
+    return any(_is_guard(node) and node.lineno <= outermost for node in _expressions(script))
+
+
+def _expressions(script: Path) -> list[ast.expr]:
+    try:
+        return [node for node in ast.walk(ast.parse(script.read_bytes())) if isinstance(node, ast.expr)]
+    except SyntaxError:  # It is being edited while it runs.
+        return []
+
+
+def _is_guard(node: ast.expr) -> bool:
+    """A comparison of `__name__` in any order or form, or a call such as `__name__.endswith(...)`."""
+    parts = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        parts = [node.func.value]
+    return any(isinstance(part, ast.Name) and part.id == "__name__" for part in parts) and "main" in ast.unparse(node)
 
 
 def inheriting(env_fns: Iterable[_Maker]) -> list[_Maker]:

@@ -114,7 +114,8 @@ def test_hindsight_is_shown_normalised_goals():
 
     env = VecNormalize(HERGoalEnvWrapper(DummyVecEnv([task])))
     model, seen = HER("MlpPolicy", env, SAC).learn(12), []
-    evaluate_policy(model, task(), 1, callback=lambda local, _: seen.append((local["obs"], local["env"].old_obs)))
+    fresh = DummyVecEnv([task])
+    evaluate_policy(model, fresh, 1, callback=lambda local, _: seen.append((local["obs"], local["env"].old_obs)))
     np.testing.assert_allclose(seen[0][0], env.normalize_obs(seen[0][1]))
 
 

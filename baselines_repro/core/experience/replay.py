@@ -199,8 +199,11 @@ class PrioritizedReplayBuffer(ReplayBuffer):
         self.refuse_if_empty()
         if not beta >= 0:
             raise UsageError(f"beta must be a number of at least 0, not {beta!r}.")
-        slots = self._tree.find(self._shares(batch_size), max(1, self._filled - (not self._sample_last_slot)))
+        slots = self._draw(batch_size)
         return *self.read(slots), (self._tree[slots] / self._tree.smallest) ** -beta, slots
+
+    def _draw(self, batch_size: int) -> np.ndarray:
+        return self._tree.find(self._shares(batch_size), max(1, self._filled - (not self._sample_last_slot)))
 
     def _shares(self, batch_size: int) -> np.ndarray:
         """Where in the total mass to look: once in each of equal parts."""

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from baselines_repro.core.experience import replay
+from baselines_repro.core.experience.priorities import PriorityTree
 from baselines_repro.core.nests import map_nest
+from baselines_repro.legacy.openai.segment_tree import MinSegmentTree, SegmentTree, SumSegmentTree
 
 __all__ = ["PrioritizedReplayBuffer", "ReplayBuffer"]
 
@@ -37,4 +39,17 @@ class ReplayBuffer(replay.ReplayBuffer):
 
 
 class PrioritizedReplayBuffer(replay.PrioritizedReplayBuffer, ReplayBuffer):
-    pass
+    def __getattr__(self, name: str) -> SegmentTree:
+        """Subclasses read and write `_it_sum` and `_it_min`, so those share the memory of the buffer's own tree."""
+        if name not in ("_it_sum", "_it_min"):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        own = self._tree = self._tree or PriorityTree(self._capacity)
+        tree, nodes = (SumSegmentTree(1), own._sums) if name == "_it_sum" else (MinSegmentTree(1), own._minima)
+        tree._capacity, tree._value = own._leaves, nodes
+        return tree
+
+    def _sample_proportional(self, batch_size: int) -> list[int]:
+        return super()._draw(batch_size).tolist()
+
+    def _draw(self, batch_size: int) -> np.ndarray:
+        return np.asarray(self._sample_proportional(batch_size))

@@ -20,7 +20,7 @@ class SegmentTree:
         if capacity <= 0 or capacity & (capacity - 1):
             raise AssertionError(f"A segment tree's capacity must be a power of 2, not {capacity}.")
         self._capacity, self._operation, self.neutral_element = capacity, operation, neutral_element
-        self._value = [neutral_element] * (2 * capacity)
+        self._value: Any = [neutral_element] * (2 * capacity)
 
     def reduce(self, start: int = 0, end: int | None = None) -> Any:
         """The operation over `self[start:end]`, in order."""
@@ -64,7 +64,7 @@ class SumSegmentTree(SegmentTree):
 
     def find_prefixsum_idx(self, prefixsum: Any) -> Any:
         """The highest index before which the sum is at most `prefixsum`."""
-        if isinstance(prefixsum, np.ndarray):
+        if isinstance(prefixsum, np.ndarray | list | tuple):
             return np.vectorize(self.find_prefixsum_idx, otypes=[int])(prefixsum)
         if not 0 <= prefixsum <= self._value[1] + 1e-5:
             raise AssertionError(f"{prefixsum} is outside the tree's sum, from 0 to {self._value[1]}.")

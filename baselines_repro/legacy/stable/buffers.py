@@ -14,5 +14,5 @@ class ReplayBuffer(replay_buffer.ReplayBuffer, buffers.ReplayBuffer):
         return buffers._normalized(super()._encode_sample(idxes), env)
 
 
-class PrioritizedReplayBuffer(buffers.PrioritizedReplayBuffer, ReplayBuffer):
+class PrioritizedReplayBuffer(buffers.PrioritizedReplayBuffer, replay_buffer.PrioritizedReplayBuffer, ReplayBuffer):
     pass

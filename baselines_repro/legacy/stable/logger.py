@@ -1,5 +1,6 @@
 """The logger, and the readers of monitors, under Stable Baselines' names. The state is Baselines' logger's."""
 
+import tempfile
 from collections.abc import Sequence
 from typing import Any
 
@@ -67,3 +68,12 @@ def valid_float_value(value: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def _demo() -> None:
+    """Show a line of text and a table in each of the default formats, in a folder that is then removed."""
+    with tempfile.TemporaryDirectory() as folder, ScopedConfigure(folder):
+        logger.info("The score is the mean of 1 and 2.")
+        for score in (1, 2):
+            logger.logkv_mean("score", score)
+        logger.dumpkvs()

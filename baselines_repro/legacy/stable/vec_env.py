@@ -1,10 +1,13 @@
 """Vector environments as old scripts count on them."""
 
+import warnings
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from baselines_repro.core.envs.vector.base import Actions
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.legacy import workers
@@ -20,11 +23,30 @@ class DummyVecEnv(shared.DummyVecEnv, vec_env.DummyVecEnv):
         """Those that models and `make_vec_env` make count too."""
         return (cls is DummyVecEnv and vec_env.DummyVecEnv in other.__mro__) or NotImplemented
 
+    def step_async(self, actions: Actions) -> None:
+        """To play a recurrent policy, scripts pad its observation to the training batch and pass on every action."""
+        if getattr(actions, "ndim", 0) == len(self._action_shape) + 1 and len(actions) > self.num_envs:
+            warnings.warn(
+                f"Of {len(actions)} actions, only the first {self.num_envs} have an environment.", stacklevel=3
+            )
+            actions = actions[: self.num_envs]
+        super().step_async(actions)
+
+    def _batch(self, observations: list[Nest]) -> Nest:
+        return _ordered(super()._batch(observations))
+
 
 class SubprocVecEnv(vec_env.SubprocVecEnv):
     def __init__(self, env_fns: Sequence[Callable[[], Any]], start_method: str | None = None) -> None:
         needs_fork = start_method is None and workers.start_method("spawn") == "fork"
         super().__init__(workers.inheriting(env_fns), "fork" if needs_fork else start_method)
+
+    def _join(self, observations: Sequence[Nest]) -> Nest:
+        return _ordered(super()._join(observations))
+
+
+def _ordered(batch: Nest) -> Nest:
+    return OrderedDict(batch) if isinstance(batch, dict) else batch
 
 
 def _flatten_obs(obs: Sequence[Nest], space: Any) -> Nest:

@@ -64,6 +64,13 @@ class _ParameterError(UsageError, RuntimeError, KeyError):
     __str__ = UsageError.__str__
 
 
+def _monitored(env_id: str) -> Env:
+    """The user did not ask for this monitor, so it refuses nothing that the task allows."""
+    env = make_vec_env(env_id).envs[0]  # type: ignore[attr-defined]
+    env.allow_late_steps = True
+    return env
+
+
 class BaseRLModel(ForOwnModels, ABC):
     """Settings are attributes. One that is assigned between two calls of `learn` takes effect in the second."""
 
@@ -172,7 +179,7 @@ class BaseRLModel(ForOwnModels, ABC):
         if env is None:
             raise UsageError("set_env needs an environment.")
         if isinstance(env, str | _UnvecWrapper):
-            env = make_vec_env(env).envs[0] if isinstance(env, str) else env.venv  # type: ignore[attr-defined]
+            env = _monitored(env) if isinstance(env, str) else env.venv
         given, env = env, as_vec_env(env, DummyVecEnv)
         if self._algorithm:
             check_env(env, self._algorithm)

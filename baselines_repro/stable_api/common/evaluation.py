@@ -14,10 +14,11 @@ from baselines_repro.core import settings as check
 from baselines_repro.core.envs import wrapper_statistics
 from baselines_repro.core.envs.goals import VecJoinGoals
 from baselines_repro.core.envs.vector.base import VecEnv
-from baselines_repro.core.envs.vector.dummy import as_vec_env
+from baselines_repro.core.envs.vector.dummy import DummyVecEnv, as_vec_env
 from baselines_repro.core.envs.vector.normalize import evaluating, frozen_normalizer, normalizers_in
 from baselines_repro.core.envs.wrapper_statistics import Statistics
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.saved.policy import SavedPolicy
 from baselines_repro.core.spaces import as_gymnasium
 
@@ -37,23 +38,25 @@ def evaluate_policy(
     """The mean and standard deviation of the episodes' returns, or with `return_episode_rewards` returns and lengths.
 
     A normaliser in `env` learns nothing and scales no reward. Where there is none, or it has no statistics yet,
-    those that the model was trained with are applied. `callback` gets the local and global variables after each step.
-    A mean that is not above `reward_threshold` is an AssertionError.
+    those that the model was trained with are applied. `callback` gets the local and global variables after each step,
+    which have a batch axis only if `env` is a batch. A mean that is not above `reward_threshold` is an AssertionError.
     """
-    env = as_vec_env(env)
+    given, env = env, as_vec_env(env, _LeftAsItEnds)
+    is_plain = env is not given
     if env.num_envs != 1:
         raise UsageError(f"evaluate_policy takes one environment, not a batch of {env.num_envs}. Make one for it.")
     episode_rewards, episode_lengths = [], []
     with _as_in_training(model, env) as env:
-        obs = env.reset()
-        for _ in range(check.count("n_eval_episodes", n_eval_episodes)):
-            state, done, episode_reward, episode_length = None, False, 0.0, 0
-            while not done:
+        for i in range(check.count("n_eval_episodes", n_eval_episodes)):
+            if is_plain or i == 0:
+                obs = env.reset()
+            state, done, episode_reward, episode_length = None, np.zeros(1, bool), 0.0, 0
+            while not done[0]:
                 action, state = model.predict(obs, state=state, deterministic=deterministic)
-                obs, (reward,), (done,), _info = env.step(action)
-                episode_reward += float(reward)
+                new_obs, reward, done, _info = env.step(action)
+                obs, episode_reward = new_obs, episode_reward + float(reward[0])
                 if callback is not None:
-                    callback(locals(), globals())
+                    callback(_unbatched(locals(), given) if is_plain else locals(), globals())
                 episode_length += 1
                 if render:
                     env.render()
@@ -63,6 +66,23 @@ def evaluate_policy(
     if reward_threshold is not None and not mean_reward > reward_threshold:
         raise AssertionError(f"The mean return, {mean_reward:.2f}, is not above the threshold {reward_threshold:.2f}.")
     return (episode_rewards, episode_lengths) if return_episode_rewards else (mean_reward, np.std(episode_rewards))
+
+
+class _LeftAsItEnds(DummyVecEnv):
+    """A single environment that waits for `reset`, since callbacks and scripts read its last state."""
+
+    def _restart(self, index: int) -> Nest:
+        return self.final_observations[index]
+
+    def _check(self, observations: list[Nest], source: str) -> None:
+        if source == "reset" or not self.final_observations:  # A last observation has had its own, milder check.
+            super()._check(observations, source)
+
+
+def _unbatched(variables: dict[str, Any], env: Env | VecEnv) -> dict[str, Any]:
+    """The variables as they would be if the single environment had been stepped by itself."""
+    batches = {name: variables[name] for name in ("action", "obs", "new_obs", "reward", "done", "_info")}
+    return variables | map_nest(lambda rows: rows[0], batches) | {"env": env}
 
 
 @contextlib.contextmanager

@@ -157,6 +157,9 @@ class DDPG(DeterministicModel):
             self.obs_rms = RunningMeanStd(shape=seen.shape[1:]) if config.normalize_observations else None
         with tf.variable_scope("input/ret_rms"):
             self.ret_rms = RunningMeanStd() if config.normalize_returns else None
+        self.obs_rms_params, self.ret_rms_params = (
+            own.variables if own else [] for own in (self.obs_rms, self.ret_rms)
+        )
         self._counted = tf.identity(seen) if config.normalize_observations else None
         before, after = (
             map_nest(lambda part: within(normalize(part, self.obs_rms), config.observation_range), inputs)

@@ -82,11 +82,15 @@ class DummyVecEnv(VecEnv):
                 self.final_observations[index] = map_nest(_copy_as, self._parts, observation)
                 if self._final_observation_key:
                     info[self._final_observation_key] = self.final_observations[index]
-                observation = env.reset()[0]
-                self._check([observation], "reset")
+                observation = self._restart(index)
             observations.append(observation)
             infos.append(info)
         return self._batch(observations), rewards, dones, infos
+
+    def _restart(self, index: int) -> Nest:
+        observation = self._adapted[index].reset()[0]
+        self._check([observation], "reset")
+        return observation
 
     def _batch(self, observations: list[Nest]) -> Nest:
         try:

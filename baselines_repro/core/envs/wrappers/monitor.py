@@ -95,6 +95,7 @@ class Monitor(Wrapper):
 
     EXT = _SUFFIX
     paused = False  # While it is, episodes pass unrecorded.
+    allow_late_steps = False  # Whether steps outside an episode pass, unrecorded.
     saved_attributes = (
         *("rewards", "needs_reset", "total_steps"),
         *("episode_rewards", "episode_lengths", "episode_times", "episode_successes"),
@@ -141,6 +142,8 @@ class Monitor(Wrapper):
 
     def _step(self, action: ArrayLike) -> Step:
         if self.needs_reset:
+            if self.allow_late_steps:
+                return super()._step(action)
             raise RuntimeError("The episode has ended or not begun. Call reset before step.")
         observation, reward, terminated, truncated, info = result = super()._step(action)
         self.update(observation, reward, terminated or truncated, info)
