@@ -26,7 +26,7 @@ def _end_job_on_error(mpi: Any) -> None:
 
 
 # What is done to a module once somebody has imported it.
-_PATCHES: dict[str, Callable[[Any], None]] = {
+_PATCHES: dict[str, Callable[[Any], object]] = {
     **removed_names.PATCHES,
     "tensorflow": lambda module: importlib.import_module("baselines_repro.legacy.tensorflow1.mode").enter(module),
     "mpi4py.MPI": _end_job_on_error,

@@ -45,6 +45,12 @@ class PicklableModule(ModuleType):
         return importlib.import_module, (self.__name__,)
 
 
+def supply(module: ModuleType, **names: object) -> None:
+    """Give a module the names that it lacks."""
+    for name, value in names.items():
+        vars(module).setdefault(name, value)
+
+
 def caller() -> FrameType:
     """The frame that called the function that calls this."""
     return sys._getframe(2)

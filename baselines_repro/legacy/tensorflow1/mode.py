@@ -7,17 +7,18 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 from tensorflow.python import keras
+from tensorflow.python.framework.ops import SymbolicTensor
 from tensorflow.python.keras.utils.generic_utils import get_custom_objects
-from tensorflow.python.ops.resource_variable_ops import BaseResourceVariable
 from tensorflow.python.util import deprecation
 
 from baselines_repro.legacy.callers import PicklableModule, caller, expects_tensorflow_1
-from baselines_repro.legacy.tensorflow1 import normalization
+from baselines_repro.legacy.tensorflow1 import normalization, variables
 from baselines_repro.legacy.tensorflow1.paths import PATHS
 from baselines_repro.legacy.tensorflow1.views import view
 
 VERSION = "1.15.5"
 v1 = view("tensorflow")
+disable_v2_behavior = tf.disable_v2_behavior
 
 
 class _TwoFaced(PicklableModule):
@@ -45,19 +46,6 @@ class _TwoFaced(PicklableModule):
         return dir(view("tensorflow")) if expects_tensorflow_1(caller()) else list(vars(self))
 
 
-def disable_v2_behavior() -> None:
-    """Graph mode and the old control flow. Variables stay resources, since nothing else can be compiled."""
-    tf.disable_v2_behavior()
-    tf.enable_resource_variables()
-
-
-def _initialized_value(variable: Any) -> Any:
-    """What starts a target network equal to its source. TensorFlow 2 left it to reference variables alone."""
-    with tf.init_scope():
-        is_set = tf.is_variable_initialized(variable)
-        return tf.cond(is_set, variable.read_value, lambda: variable.initial_value)
-
-
 def _complete_keras() -> None:
     """It cannot save a model without a version, nor load one whose layers it does not know."""
     keras.__version__ = "2.2.4-tf"
@@ -69,10 +57,11 @@ def enter(tensorflow: ModuleType) -> None:
     # Whoever uses the launcher knows that the names are old.
     deprecation._PRINT_DEPRECATION_WARNINGS = False
     warnings.filterwarnings("ignore", ".* is deprecated and will be removed", module="tensorflow")
-    disable_v2_behavior()
+    tf.disable_v2_behavior()
     # Indexing a shape gives old code a Dimension, with its `value`, and the rest a number.
     tf.TensorShape._v2_behavior = property(lambda _: not expects_tensorflow_1(sys._getframe(2)))
-    BaseResourceVariable.initialized_value = _initialized_value
+    variables.restore()
+    vars(v1)["Tensor"] = SymbolicTensor  # For `type(x) is tf.Tensor`. Today's is only a base of the graph's tensors.
     _complete_keras()
     tensorflow.__class__ = _TwoFaced
     # For importlib.import_module, which goes round the import hook.

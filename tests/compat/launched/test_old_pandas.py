@@ -1,0 +1,83 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def prices():
+    columns = {"close": [1.0, np.nan, 3.0], "held": [0, 0, 0], "name": [*"abc"]}
+    return pd.DataFrame(columns, pd.date_range("2018-03-04", periods=3, freq="12H"))
+
+
+def test_one_row_is_a_number(prices):
+    assert (float(prices.close[2:]), int(prices.held[:1])) == (3, 0)
+    with pytest.raises(TypeError, match="3 items"):
+        float(prices.close)
+
+
+def test_rows_added_to_an_empty_frame_keep_their_types():
+    empty, rows = pd.DataFrame(columns=["price", "count"]), pd.DataFrame({"price": [1.5], "count": [2]})
+    for joined in (empty.append(rows), pd.concat([empty, rows]), empty.append({"price": 1.5, "count": 2}, True)):
+        assert joined.price.dtype == np.float64 and joined["count"].tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("texts", "form"),
+    [
+        (["2018-03-04 05:00"], "%Y-%m-%d %H"),
+        (["2018-03-04T05:00:00"], "%Y-%m-%d"),
+        (["2018-03-04 05:00", "5 March 2018"], None),
+        (["04.03.2018 5"], "%d.%m.%Y %H"),
+    ],
+)
+def test_dates_are_read_leniently(texts, form):
+    assert pd.to_datetime(pd.Series(texts), format=form, infer_datetime_format=True)[0] == pd.Timestamp(2018, 3, 4, 5)
+
+
+def test_what_is_no_date_is_still_refused():
+    for form in (None, "%Y-%m-%d", "%d.%m.%Y"):
+        with pytest.raises(ValueError):
+            pd.to_datetime(["soon"], format=form)
+
+
+def test_whole_numbers_are_positions_unless_they_are_labels(prices):
+    assert prices.close[-1] == prices.iloc[2][0] == prices.ix[2, "close"] == prices.ix["2018-03-05 00:00", 0] == 3
+    assert prices.ix[1:, ["held", "name"]].shape == (2, 2)
+    assert pd.Series([5, 6], [1, 0]).ix[0] == 6
+    with pytest.raises(KeyError):
+        pd.Series([5, 6])[-1]
+
+
+def test_writing_in_a_column_changes_the_frame_and_no_copy(prices):
+    copy = prices.rename(columns=str.upper)
+    prices["close"].fillna(2, inplace=True)
+    prices["close"][0] = 7
+    column = prices.held
+    column.iloc[1] = 0.5
+    column[2] = 4
+    assert prices[["close", "held"]].to_numpy().tolist() == [[7, 0], [2, 0.5], [3, 4]]
+    assert copy.CLOSE[0] == 1 and not copy.HELD.any()
+    prices["held"] = 9
+    column[0] = 1
+    assert prices.held.tolist() == [9] * 3
+
+
+def test_a_column_widens_for_a_value_that_it_cannot_hold(prices):
+    prices.loc[prices.index[0], "held"] = 0.5
+    prices.iat[1, 1] = 1.5
+    assert prices.held.tolist() == [0.5, 1.5, 0] and prices.held.dtype == prices.close.dtype == np.float64
+
+
+def test_values_can_be_written_without_changing_the_frame_that_they_came_from(prices):
+    values = prices.drop(["held", "name"], 1).values
+    values -= 1
+    assert (values[0, 0], prices.close[0]) == (0, 1)
+
+
+def test_old_arguments_are_taken(prices):
+    assert prices.mean().to_dict() == {"close": 2, "held": 0}
+    assert prices.close.resample("1M").max().tolist() == [3]
+    assert pd.concat([prices.close, prices.held], 1).fillna(method="pad").dropna(0).shape == (3, 2)
+    assert pd.read_csv(io.StringIO("a\n1\n"), squeeze=True, delim_whitespace=True).tolist() == [1]
