@@ -10,6 +10,7 @@ EXTRAS = {
     "atari": ["ale-py>=0.12,<0.13", "opencv-python-headless>=5"],
     "box2d": ["gymnasium[box2d]"],
     "dm_control": ["dm-control>=1.0.54", "shimmy>=2.1,<3"],
+    "robotics": ["gymnasium-robotics>=1.4.2,<1.5"],
     "video": ["imageio>=2.39", "imageio-ffmpeg>=0.8", "pygame-ce>=2.5"],
     "tensorboard": ["tensorboard>=2.22"],
     "moac": ["scikit-learn>=1.9"],

@@ -27,7 +27,7 @@ from baselines_repro.core.nests import is_nested
 from baselines_repro.core.seeding import RANK_STRIDE, set_global_seeds
 from baselines_repro.core.spaces import space_nest
 
-_ENV_TYPES = ("atari", "mujoco", "dm_control", "classic_control", "box2d", "toy_text", "custom")
+_ENV_TYPES = ("atari", "mujoco", "dm_control", "robotics", "classic_control", "box2d", "toy_text", "custom")
 _ATARI_FRAMES = 4
 _MOST_ENVS = 4096
 # Arguments of `learn` that flags supply, or that only Python can.

@@ -18,11 +18,15 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from baselines_repro.core import registry
 from baselines_repro.core import settings as check
 from baselines_repro.core.envs.adapter import Adapter, import_shimmy
+from baselines_repro.core.envs.robotics import import_robotics
 from baselines_repro.core.errors import UsageError, import_extra, suggestion
 
 _VERSIONED = re.compile(r"(?P<name>.+)-v(?P<version>\d+)")
 _ATARI = re.compile(r"ALE/.+|.+(NoFrameskip|Deterministic)-v\d")
-_FAMILIES = {"ale_py": "atari", "shimmy": "dm_control"} | {name: kind for name, (_, kind) in registry.TASKS.items()}
+_ROBOTS = re.compile(r"(Fetch(Reach|Push|Slide|PickAndPlace)|Hand(Reach|Manipulate))\w*-v\d")
+_FAMILIES = {"ale_py": "atari", "shimmy": "dm_control", "gymnasium_robotics": "robotics"}
+_FAMILIES |= {name: kind for name, (_, kind) in registry.TASKS.items()}
+_NEEDS_MUJOCO_PY = re.compile(r"gymnasium_robotics\.envs\.(mujoco\.|.*:MujocoPy)")
 _NEVER_LOADS = {"Pusher-v4"}  # Its model needs MuJoCo 2.
 
 
@@ -76,7 +80,9 @@ def _loads(env_id: str) -> bool:
     spec = gymnasium.registry.get(env_id)
     # Gymnasium keeps retired MuJoCo ids registered, with a function of its own that only raises.
     is_tombstone = getattr(getattr(spec, "entry_point", None), "__module__", None) == "gymnasium.envs"
-    return spec is not None and not is_tombstone and env_id not in _NEVER_LOADS
+    if spec is None or is_tombstone or env_id in _NEVER_LOADS:
+        return False
+    return not _NEEDS_MUJOCO_PY.match(str(spec.entry_point))
 
 
 def _successor(env_id: str) -> str | None:
@@ -93,6 +99,8 @@ def _register_family(env_id: str) -> None:
         return
     if own := next((package for package, (ids, _) in registry.TASKS.items() if re.fullmatch(ids, env_id)), None):
         importlib.import_module(own)
+    elif _ROBOTS.fullmatch(env_id):
+        import_robotics()
     elif env_id.startswith("dm_control/"):
         import_shimmy(env_id)
     elif _ATARI.fullmatch(env_id) or (_successor(env_id) is None and importlib.util.find_spec("ale_py")):
@@ -201,7 +209,9 @@ def prepare_family(spec: Any) -> None:
     family = family_of(spec)
     if family == "box2d":
         import_extra("Box2D", "box2d", spec.id)
-    elif family == "mujoco":
+    elif family == "robotics":
+        import_robotics()
+    if family in ("mujoco", "robotics"):
         quieten_mujoco()
 
 

@@ -35,7 +35,7 @@ def prepare_to_render() -> None:
 
 
 def check_can_render(family: str | None) -> None:
-    if family in ("mujoco", "dm_control") and not has_screen() and "MUJOCO_GL" not in os.environ:
+    if family in ("mujoco", "dm_control", "robotics") and not has_screen() and "MUJOCO_GL" not in os.environ:
         raise UsageError("Drawing MuJoCo without a screen needs OSMesa or EGL. On Debian: apt install libosmesa6")
 
 

@@ -36,6 +36,24 @@ MUJOCO_TASKS = {
     "swimmer": "Swimmer",
     "walker2d": "Walker2d",
 }
+# A module of `gym.envs.robotics` -> its classes, and the module of gymnasium-robotics with its other names.
+_ROBOTS = {
+    "robot_env": ("RobotEnv", "robot_env"),
+    "fetch_env": ("FetchEnv", "fetch.fetch_env"),
+    **{
+        f"fetch.{module}": (f"Fetch{module.title().replace('_', '')}Env", f"fetch.{module}")
+        for module in ("reach", "push", "slide", "pick_and_place")
+    },
+    "hand_env": ("HandEnv", "shadow_dexterous_hand.hand_env"),
+    "hand.reach": ("HandReachEnv", "shadow_dexterous_hand.reach"),
+    **{
+        f"hand.{module}": (
+            ",".join(f"{name}{kind}Env" for name in ("Manipulate", "HandBlock", "HandEgg", "HandPen")),
+            f"shadow_dexterous_hand.{module}",
+        )
+        for module, kind in (("manipulate", ""), ("manipulate_touch_sensors", "TouchSensors"))
+    },
+}
 _SPACES = ("box", "dict", "dict_space", "discrete", "multi_binary", "multi_discrete", "space", "tuple", "tuple_space")
 _WRAPPERS = (
     *("clip_action", "dict", "filter_observation", "flatten_observation", "frame_skipping", "frame_stack"),
@@ -73,12 +91,19 @@ PATHS = {
     "gym.envs.atari": [f"{_OWN}.atari"],
     "gym.envs.atari.atari_env": [f"{_OWN}.atari"],
     "gym.envs.mujoco": [f"{_OWN}.mujoco:MujocoEnv,{','.join(f'{name}Env' for name in MUJOCO_TASKS.values())}"],
-    "gym.envs.mujoco.mujoco_env": [f"{_OWN}.mujoco:MujocoEnv,convert_observation_to_space"],
+    "gym.envs.mujoco.mujoco_env": [f"{_OWN}.mujoco:MujocoEnv,convert_observation_to_space,DEFAULT_SIZE"],
     **{
         f"gym.envs.mujoco.{module}{version}": [f"{_OWN}.mujoco:{name}Env"]
         for module, name in MUJOCO_TASKS.items()
         for version in ("", "_v3")
     },
+    "gym.envs.robotics": [f"{_OWN}.robotics:{classes}" for classes, _ in _ROBOTS.values()],
+    **{
+        f"gym.envs.robotics.{module}": [f"{_OWN}.robotics:{classes}", f"gymnasium_robotics.envs.{todays}"]
+        for module, (classes, todays) in _ROBOTS.items()
+    },
+    "gym.envs.robotics.rotations": ["gymnasium_robotics.utils.rotations"],
+    "gym.envs.robotics.utils": ["gymnasium_robotics.utils.mujoco_py_utils"],
     "gym.envs.classic_control.rendering": [f"{_OWN}.rendering"],
     "gym.wrappers": [f"{_OWN}.wrappers", f"{_OWN}.monitor:Monitor"],
     **{f"gym.wrappers.{module}": [f"{_OWN}.wrappers"] for module in _WRAPPERS},
@@ -89,7 +114,6 @@ PATHS = {
 _SCOREBOARD = "OpenAI's scoreboard closed in 2017. Remove the call."
 LACKING = {
     **dict.fromkeys(["gym.upload", "gym.scoreboard", "gym.benchmarks", "gym.benchmark_spec"], _SCOREBOARD),
-    "gym.envs.robotics": "The Fetch and Hand tasks are in gymnasium-robotics. Import that, and gym.make finds its ids.",
     **dict.fromkeys(["gym.envs.algorithmic", "gym.envs.board_game"], "Gymnasium dropped these tasks."),
     "gym.vector": "Use DummyVecEnv or SubprocVecEnv from baselines.common.vec_env.",
     "gym.utils.play": "Use gymnasium.utils.play.",

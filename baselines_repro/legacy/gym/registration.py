@@ -85,12 +85,14 @@ class EnvSpec:
 
 
 def _stock_spec(stock: Stock) -> EnvSpec:
-    modern = gymnasium.registry[stock.todays_id]
-    kwargs = modern.kwargs | stock.changes
+    if stock.settings is None:
+        modern = gymnasium.registry[stock.todays_id]
+        kwargs, threshold = modern.kwargs | stock.changes, THRESHOLDS.get(stock.id, modern.reward_threshold)
+    else:
+        kwargs, threshold = stock.settings, None
     if "game" in kwargs:
         kwargs.setdefault("obs_type", "image")
         del kwargs["max_num_frames_per_episode"]  # The old games had only their limit in steps.
-    threshold = THRESHOLDS.get(stock.id, modern.reward_threshold)
     made = EnvSpec(stock.id, stock.entry_point, threshold, kwargs, max_episode_steps=stock.max_episode_steps)
     made._stock = stock
     return made

@@ -17,6 +17,7 @@ class Stock(NamedTuple):
     changes: dict[str, Any]  # The arguments that make today's task more like the old one.
     max_episode_steps: int | None
     is_retired: bool
+    settings: dict[str, Any] | None = None  # Its arguments, if Gymnasium does not list today's task by itself.
 
 
 # family:Class -> the names of its ids.
@@ -39,6 +40,11 @@ _CHANGES: dict[str, dict[str, Any]] = {
     **{f"Ant-v{version}": {"use_contact_forces": True} for version in range(4)},  # It observed 111 numbers.
     "Blackjack-v0": {"sab": False},
 }
+# What the hand holds -> how each task's name ends, with the rotations that its goals have.
+_HAND_TASKS = {
+    "Block": {"RotateZ": "z", "RotateParallel": "parallel", "RotateXYZ": "xyz", "Full": "xyz", "": "xyz"},
+    **{held: {"Rotate": "xyz", "Full": "xyz", "": "xyz"} for held in ("Egg", "Pen")},
+}
 # The scores that counted as solving a task, where Gymnasium has lowered them.
 THRESHOLDS = {"FrozenLake-v0": 0.78, "FrozenLake8x8-v0": 0.99}
 
@@ -47,6 +53,10 @@ def stock_tasks() -> Iterator[Stock]:
     for entry_point, names in _NAMES.items():
         for name in names:
             yield from _versions(name, f"gym.envs.{entry_point}")
+    for reward_type, suffix in (("sparse", ""), ("dense", "Dense")):
+        for env_id, name, todays_id, settings, limit in _robots(suffix):
+            entry_point = f"gym.envs.robotics:{name}Env"
+            yield Stock(env_id, entry_point, todays_id, {}, limit, False, settings | {"reward_type": reward_type})
     if importlib.util.find_spec("ale_py"):
         import_extra("ale_py", "atari", "An Atari game")
         for todays_id in [known for known in gymnasium.registry if known.endswith("NoFrameskip-v4")]:
@@ -63,6 +73,23 @@ def _versions(name: str, entry_point: str) -> Iterator[Stock]:
         env_id, todays_id = f"{name}-v{version}", f"{name}-v{version if version in current else current[0]}"
         limit = gymnasium.registry[todays_id].max_episode_steps
         yield Stock(env_id, entry_point, todays_id, _CHANGES.get(env_id, {}), limit, env_id != todays_id)
+
+
+def _robots(suffix: str) -> Iterator[tuple[str, str, str, dict[str, Any], int]]:
+    """Each old id, with its class, today's id, its arguments and its time limit."""
+    for name in ("FetchReach", "FetchPush", "FetchSlide", "FetchPickAndPlace"):
+        for version in (0, 1):
+            yield f"{name}{suffix}-v{version}", name, f"{name}{suffix}-v4", {}, 50
+    yield f"HandReach{suffix}-v0", "HandReach", f"HandReach{suffix}-v3", {}, 50
+    for held, tasks in _HAND_TASKS.items():
+        for ending, rotation in tasks.items():
+            name = f"HandManipulate{held}{ending}"
+            goals = {"target_position": "ignore" if "Rotate" in ending else "random", "target_rotation": rotation}
+            yield f"{name}{suffix}-v0", f"Hand{held}", f"{name}{suffix}-v1", goals, 100
+            for version, (touch, kind) in enumerate([("boolean", "Boolean"), ("sensordata", "Continuous")]):
+                ids = f"{name}TouchSensors{suffix}-v{version}", f"{name}_{kind}TouchSensors{suffix}-v1"
+                if ending != "Full":
+                    yield ids[0], f"Hand{held}TouchSensors", ids[1], goals | {"touch_get_obs": touch}, 100
 
 
 def _game_variants(name: str) -> Iterator[Stock]:

@@ -22,6 +22,10 @@ class Task:
     metadata: dict[str, Any]
     _np_random: Any
 
+    def _construct(self, constructor: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        """Give Gymnasium's constructor the old class's arguments."""
+        constructor(self, *args, **kwargs)
+
     def _finish_making(self) -> None:
         """Add what the old class had and Gymnasium's constructor does not give."""
 
@@ -109,7 +113,7 @@ def old_class(module: str, name: str, kind: type, entry_point: str) -> type:
 
     @functools.wraps(modern.__init__)
     def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
-        modern.__init__(self, *args, **kwargs)
+        self._construct(modern.__init__, *args, **kwargs)
         if isinstance(self, EzPickle):  # Gymnasium's records every argument, which a user's subclass would not take.
             EzPickle.__init__(self, *args, **kwargs)
         self._finish_making()
