@@ -62,6 +62,18 @@ def get_variables(
     return tf.get_collection(collection, pattern)
 
 
+def get_variables_by_name(given_name: str, scope: Any = None) -> list[Any]:
+    return get_variables(scope, f"/{given_name}:|^{given_name}:")
+
+
+def get_variables_by_suffix(suffix: str, scope: Any = None) -> list[Any]:
+    return get_variables(scope, suffix)
+
+
+def get_local_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    return get_variables(scope, suffix, tf.GraphKeys.LOCAL_VARIABLES)
+
+
 def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
     return get_variables(scope, suffix, tf.GraphKeys.TRAINABLE_VARIABLES)
 

@@ -11,19 +11,20 @@ from tensorflow.python.layers import layers as tf_layers  # type: ignore[attr-de
 from tensorflow.python.layers.utils import deconv_output_length, normalize_tuple
 
 from baselines_repro.core.networks.layers import CONTRIB_NAMES, Activation
-from baselines_repro.legacy.tensorflow1.contrib_framework import add_arg_scope
+from baselines_repro.legacy.tensorflow1.contrib_framework import add_arg_scope, model_variable
 from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
 from baselines_repro.legacy.tensorflow1.contrib_weights import xavier_initializer
 
 Sizes = int | Sequence[int]
+Shape = Sequence[int | None]
 
 _XAVIER, _ZEROS = xavier_initializer(), tf.zeros_initializer()
 
 
 def _weighted(
-    multiply: Callable[[Tensor, Tensor], Tensor],
+    multiply: Callable[..., Tensor],
     inputs: Tensor,
-    shape: Sequence[int | None],
+    shape: Shape | Mapping[str, Shape],
     default_scope: str,
     channels_first: bool,
     /,
@@ -43,8 +44,9 @@ def _weighted(
     """What dense and convolutional layers share, their last arguments included. A normaliser replaces the bias."""
     variable = functools.partial(layer_variable, like=inputs, collections=variables_collections, trainable=trainable)
     with tf.variable_scope(scope, default_scope, [inputs], reuse=reuse):
-        weights = variable(CONTRIB_NAMES[0], shape, initializer=weights_initializer, regularizer=weights_regularizer)
-        outputs = multiply(inputs, weights)
+        shapes = shape if isinstance(shape, Mapping) else {CONTRIB_NAMES[0]: shape}
+        weights = functools.partial(variable, initializer=weights_initializer, regularizer=weights_regularizer)
+        outputs = multiply(inputs, *(weights(name, sizes) for name, sizes in shapes.items()))
         if normalizer_fn:
             outputs = normalizer_fn(outputs, **(normalizer_params or {}))
         elif biases_initializer is not None:
@@ -116,6 +118,87 @@ def conv2d_transpose(
     inputs, axis = tf.convert_to_tensor(inputs), channel_axis(data_format)
     shape = [*window, num_outputs, inputs.shape[axis]]
     return _weighted(multiply, inputs, shape, "Conv2d_transpose", axis == 1, *args, **options)
+
+
+@add_arg_scope
+def separable_conv2d(
+    inputs: Tensor,
+    num_outputs: int | None,
+    kernel_size: Sizes,
+    depth_multiplier: int = 1,
+    stride: Sizes = 1,
+    padding: str = "SAME",
+    data_format: str = "NHWC",
+    rate: Sizes = 1,
+    **options: Any,
+) -> Tensor:
+    """Without `num_outputs`, the channels are not mixed."""
+    inputs, axis = tf.convert_to_tensor(inputs), channel_axis(data_format)
+    window, strides, rates = (normalize_tuple(sizes, 2, "sizes") for sizes in (kernel_size, stride, rate))
+    shapes = {"depthwise_weights": [*window, inputs.shape[axis], depth_multiplier]}
+    if num_outputs is not None:
+        shapes["pointwise_weights"] = [1, 1, inputs.shape[axis] * depth_multiplier, num_outputs]
+
+    def multiply(images: Tensor, *weights: Tensor) -> Tensor:
+        convolve = tf.nn.depthwise_conv2d if num_outputs is None else tf.nn.separable_conv2d
+        steps = [1, 1, *strides] if axis == 1 else [1, *strides, 1]
+        return convolve(images, *weights, steps, padding.upper(), rates, data_format=data_format)
+
+    return _weighted(multiply, inputs, shapes, "SeparableConv2d", axis == 1, **options)
+
+
+@add_arg_scope
+def bias_add(
+    inputs: Tensor,
+    activation_fn: Activation | None = None,
+    initializer: Any = _ZEROS,
+    regularizer: Any = None,
+    *,
+    data_format: str = "NHWC",
+    **options: Any,
+) -> Tensor:
+    options |= {"activation_fn": activation_fn, "biases_initializer": initializer, "biases_regularizer": regularizer}
+    return _weighted(tf.identity, tf.convert_to_tensor(inputs), {}, "BiasAdd", data_format == "NCHW", **options)
+
+
+def embed_sequence(
+    ids: Tensor,
+    vocab_size: int | None = None,
+    embed_dim: int | None = None,
+    unique: bool = False,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    reuse: Any = None,
+) -> Tensor:
+    """`unique` only spared traffic between machines."""
+    shape = None if vocab_size is None or embed_dim is None else [vocab_size, embed_dim]
+    with tf.variable_scope(scope, "EmbedSequence", reuse=reuse):
+        table = model_variable(
+            "embeddings", shape, initializer=initializer, regularizer=regularizer, trainable=trainable
+        )
+        return tf.nn.embedding_lookup(table, ids)
+
+
+@add_arg_scope
+def spatial_softmax(
+    features: Tensor,
+    temperature: float | None = None,
+    name: str | None = None,
+    variables_collections: Any = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+) -> Tensor:
+    """Where each channel's activity is expected to be: its row and then its column, each from -1 to 1."""
+    maps = tf.transpose(features, [data_format.index(axis) for axis in "NCHW"])
+    start = tf.constant_initializer(1.0 if temperature is None else temperature)
+    with tf.variable_scope(name, "spatial_softmax"):
+        scale = layer_variable("temperature", [], maps, variables_collections, initializer=start, trainable=trainable)
+        axes = (tf.linspace(-1.0, 1.0, tf.shape(maps)[axis]) for axis in (2, 3))
+        places = tf.reshape(tf.stack(tf.meshgrid(*axes, indexing="ij"), -1), [-1, 2])
+        attention = tf.nn.softmax(tf.reshape(maps, [-1, tf.shape(places)[0]]) / scale)
+        return tf.reshape(attention @ places, [-1, 2 * maps.shape[1]])
 
 
 def _pooling(pool: Callable[..., Tensor], default_scope: str) -> Callable[..., Tensor]:
@@ -200,3 +283,4 @@ def stack(inputs: Tensor, layer: Callable[..., Tensor], stack_args: Sequence[Any
 
 linear = functools.partial(fully_connected, activation_fn=None)
 relu = functools.partial(fully_connected, activation_fn=tf.nn.relu)
+relu6 = functools.partial(fully_connected, activation_fn=tf.nn.relu6)

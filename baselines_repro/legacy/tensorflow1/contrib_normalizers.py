@@ -1,4 +1,4 @@
-"""tf.contrib.layers' layer_norm and batch_norm."""
+"""tf.contrib.layers' layer_norm, instance_norm and batch_norm."""
 
 import functools
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from tensorflow import Tensor
 from baselines_repro.core.networks.layers import Activation
 from baselines_repro.legacy.tensorflow1.contrib_framework import add_arg_scope
 from baselines_repro.legacy.tensorflow1.contrib_parts import channel_axis, finish, layer_variable
-from baselines_repro.legacy.tensorflow1.normalization import normalize_batch, normalize_layer
+from baselines_repro.legacy.tensorflow1.normalization import along, normalize_batch, normalize_layer
 
 _ZEROS, _ONES = tf.zeros_initializer(), tf.ones_initializer()
 
@@ -36,6 +36,34 @@ def layer_norm(
         beta = variable("beta", shape, initializer=_ZEROS) if center else None
         gamma = variable("gamma", shape, initializer=_ONES) if scale else None
         return finish(normalize_layer(inputs, axes, gamma, beta, 1e-12), activation_fn, outputs_collections)
+
+
+@add_arg_scope
+def instance_norm(
+    inputs: Tensor,
+    center: bool = True,
+    scale: bool = True,
+    epsilon: float = 1e-6,
+    activation_fn: Activation | None = None,
+    param_initializers: Mapping[str, Any] | None = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Tensor:
+    inputs, axis = tf.convert_to_tensor(inputs), channel_axis(data_format)
+    axes = [other for other in range(1, inputs.shape.rank) if other != axis % inputs.shape.rank]
+
+    def variable(name: str, start: Any) -> Any:
+        options = {"initializer": (param_initializers or {}).get(name, start), "trainable": trainable}
+        return layer_variable(name, [inputs.shape[axis]], inputs, variables_collections, **options)
+
+    with tf.variable_scope(scope, "InstanceNorm", [inputs], reuse=reuse):
+        beta = variable("beta", _ZEROS) if center else None
+        gamma, beta = along(inputs, axis, variable("gamma", _ONES) if scale else None, beta)
+        return finish(normalize_layer(inputs, axes, gamma, beta, epsilon), activation_fn, outputs_collections)
 
 
 @add_arg_scope

@@ -12,13 +12,12 @@ from tensorflow.python.keras.utils.generic_utils import get_custom_objects
 from tensorflow.python.util import deprecation
 
 from baselines_repro.legacy.callers import PicklableModule, caller, expects_tensorflow_1
-from baselines_repro.legacy.tensorflow1 import normalization, variables
+from baselines_repro.legacy.tensorflow1 import keras_layers, normalization, variables
 from baselines_repro.legacy.tensorflow1.paths import PATHS
 from baselines_repro.legacy.tensorflow1.views import view
 
 VERSION = "1.15.5"
 v1 = view("tensorflow")
-disable_v2_behavior = tf.disable_v2_behavior
 
 
 class _TwoFaced(PicklableModule):
@@ -49,7 +48,7 @@ class _TwoFaced(PicklableModule):
 def _complete_keras() -> None:
     """It cannot save a model without a version, nor load one whose layers it does not know."""
     keras.__version__ = "2.2.4-tf"
-    layers = normalization.BatchNormalization, normalization.LayerNormalization
+    layers = normalization.BatchNormalization, normalization.LayerNormalization, *keras_layers.LAYERS
     get_custom_objects().update({layer.__name__: layer for layer in layers})
 
 

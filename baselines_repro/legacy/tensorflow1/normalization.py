@@ -12,7 +12,7 @@ from tensorflow.python.keras.engine.base_layer import Layer
 Tensor = Any
 
 
-def _along(x: Tensor, axis: int, *vectors: Any) -> list[Any]:
+def along(x: Tensor, axis: int, *vectors: Any) -> list[Any]:
     """Vectors, or Nones, shaped to broadcast along one axis of `x`."""
     shape = [-1 if other == axis % x.shape.rank else 1 for other in range(x.shape.rank)]
     return [None if vector is None else tf.reshape(vector, shape) for vector in vectors]
@@ -37,7 +37,7 @@ def normalize_batch(
     mean, variance, target = smart_cond(training, of_batch, lambda: [tf.identity(moving[i]) for i in (0, 1, 1)])
     pairs = [] if training is False else zip(moving, (mean, target), strict=True)
     updates = [tf.assign_sub(old, (old - new) * (1 - momentum)) for old, new in pairs]
-    return tf.nn.batch_normalization(x, *_along(x, axis, mean, variance, beta, gamma), epsilon), updates
+    return tf.nn.batch_normalization(x, *along(x, axis, mean, variance, beta, gamma), epsilon), updates
 
 
 def normalize_layer(x: Tensor, axes: Sequence[int], gamma: Any, beta: Any, epsilon: float) -> Tensor:
@@ -76,7 +76,7 @@ class LayerNormalization(_Normalization):
         super().__init__(axis, epsilon, center, scale, **options)
 
     def call(self, inputs: Tensor) -> Tensor:
-        gamma, beta = _along(inputs, self.axis, self.gamma, self.beta)
+        gamma, beta = along(inputs, self.axis, self.gamma, self.beta)
         return normalize_layer(inputs, [self.axis], gamma, beta, self.epsilon)
 
 

@@ -8,10 +8,11 @@ from typing import Any
 
 from baselines_repro.legacy import finder
 
-# Keras on its own had the names of the copy in TensorFlow.
 PACKAGES = frozenset({"tensorflow", "keras"})
 # Imported from TensorFlow 2 as they are, but for what the table adds.
 _INTERNALS = ("python", "core", "tools", "compiler", "lite", "security", "_api")
+# They take effect by being imported, which only a program that imports stand-alone Keras needs.
+_STAND_ALONE_KERAS = ("keras_alone", "keras_optimizers")
 
 
 class View(finder.OldModule):
@@ -34,17 +35,19 @@ def imported(path: str, fromlist: Sequence[str]) -> Any:
     """What `__import__` gives old code."""
     top, *parts = path.split(".")
     if top == "keras":
-        found = _walk(["keras", *parts])
-        return found if fromlist else view("tensorflow.keras")
-    found = _internal(path, fromlist) if parts and parts[0] in _INTERNALS else _walk(parts)
+        for module in _STAND_ALONE_KERAS:
+            importlib.import_module(f"{__package__}.{module}")
+        found = _walk(top, parts)
+        return found if fromlist else view(top)
+    found = _internal(path, fromlist) if parts and parts[0] in _INTERNALS else _walk(top, parts)
     return found if fromlist else importlib.import_module("tensorflow")
 
 
-def _walk(parts: Sequence[str]) -> Any:
+def _walk(top: str, parts: Sequence[str]) -> Any:
     try:
-        return functools.reduce(getattr, parts, view("tensorflow"))
+        return functools.reduce(getattr, parts, view(top))
     except AttributeError as error:
-        raise ModuleNotFoundError(str(error), name=".".join(["tensorflow", *parts])) from None
+        raise ModuleNotFoundError(str(error), name=".".join([top, *parts])) from None
 
 
 def _internal(path: str, fromlist: Sequence[str]) -> Any:
