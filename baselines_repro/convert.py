@@ -59,9 +59,11 @@ def _convert(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
     left_behind.append(
         "the optimiser's state and any replay buffer, which Stable Baselines did not save."
         if old["old"] == "stable"
+        else "the settings that it was trained with, other than the network's."
+        if old["old"] == "her"
         else "the settings that it was trained with, which the file does not record."
     )
-    if args.env is None:
+    if args.env is None and not contents["task"]:
         left_behind.append("the task, which the file does not record. Name it with --env, here or to evaluate.")
     return contents, left_behind
 

@@ -99,7 +99,7 @@ def _network_in(source: Location) -> dict[str, Any]:
 
 def saved_network(contents: Mapping[str, Any], source: Location) -> dict[str, Any]:
     """`{"name": ..., "settings": ...}` as far as a file tells, or else nothing."""
-    if "acting" not in contents:
+    if "acting" not in contents and "network" not in contents:
         return {}
     with blaming(source):
         if stock := "stable_api" in contents and contents["stable_api"]["policy"]["stock"]:

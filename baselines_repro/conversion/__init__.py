@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow.compat.v1 as tf
 
 from baselines_repro import logger, stable_api
-from baselines_repro.conversion import act_functions, checkpoints, tasks
+from baselines_repro.conversion import act_functions, checkpoints, her_policies, tasks
 from baselines_repro.core import registry
 from baselines_repro.core.checkpoints.archive import Location, blaming, read_archive
 from baselines_repro.core.errors import UsageError
@@ -25,7 +25,8 @@ def converted(source: Location, old: Mapping[str, Any], given: Given) -> dict[st
     """`old` is from `read_any`."""
     if old["old"] == "normalizer":
         raise UsageError(f"{source} holds VecNormalize's statistics, but no policy. Give the model's own file.")
-    convert = {"stable": _stable_model, "act": act_functions.converted, "variables": checkpoints.converted}[old["old"]]
+    modules = {"act": act_functions, "variables": checkpoints, "her": her_policies}
+    convert = _stable_model if old["old"] == "stable" else modules[old["old"]].converted
     with _apart(), blaming(source):
         return convert(source, old, given)
 

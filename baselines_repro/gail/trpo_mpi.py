@@ -8,12 +8,14 @@ from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
-from gail import ppo_mpi, trpo_mpi
+from gail import imitation, trpo_mpi
 from gail.adversary import TransitionClassifier
 from gail.dataset import Mujoco_Dset
 from gail.imitation import PolicyFn
 
 __all__ = ["learn"]
+
+_play = imitation.play  # For the launcher, which reaches the package gail only through here.
 
 
 def learn(
@@ -36,8 +38,3 @@ def learn(
     settings |= {"cg_damping": cg_damping, "vf_stepsize": vf_stepsize, "vf_iters": vf_iters}
     start: dict[str, Any] = {"pretrained": pretrained, "pretrained_weight": pretrained_weight}
     return trpo_mpi.learn(env, policy_func, reward_giver, expert_dataset, **start, **settings)
-
-
-def _sample(env: Env | VecEnv, policy_func: PolicyFn, **settings: Any) -> Any:
-    """Record demonstrations, as `gail.ppo_mpi.learn` does for this task."""
-    return ppo_mpi.learn(env, policy_func, None, None, task="sample_trajectory", **settings)  # type: ignore[arg-type]

@@ -15,6 +15,7 @@ from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.agents.continuous import action_box, means
 from baselines_repro.core.algorithms import ddpg
 from baselines_repro.core.algorithms.ddpg.return_scale import within
+from baselines_repro.core.checkpoints.her_pickles import ACTION_RANGE
 from baselines_repro.core.envs.goals import KEYS, BatchedRewards
 from baselines_repro.core.envs.outputs import kept_info
 from baselines_repro.core.envs.vector.base import VecEnv, VecStep
@@ -31,7 +32,6 @@ from baselines_repro.core.settings import BaseConfig, setting
 from baselines_repro.core.training import loop
 
 _NO_NOISE = 1e-30  # A deviation that still has a logarithm.
-_RANGE = "action_range"  # It is saved among the variables.
 
 
 def _positive(name: str, value: object) -> float:
@@ -195,7 +195,7 @@ class Model:
         return np.array([(high + low) / 2, (high - low) / 2], np.float32)
 
     def saved_variables(self) -> dict[str, np.ndarray]:
-        return self.weights.get() | {_RANGE: self._range}
+        return self.weights.get() | {ACTION_RANGE: self._range}
 
     def take_range(self, variables: dict[str, np.ndarray], source: object) -> None:
         """Act over the range that saved variables were trained for, and take it out of them.
@@ -203,7 +203,7 @@ class Model:
         Those that do not record one were trained for `max_u`, which was 1 unless it was given.
         """
         max_u = self.config.max_u or 1.0
-        saved = variables.pop(_RANGE, self._range_between(-max_u, max_u))
+        saved = variables.pop(ACTION_RANGE, self._range_between(-max_u, max_u))
         span = f"from {saved[0] - saved[1]} to {saved[0] + saved[1]}"
         if saved.shape != self._range.shape or (self.config.max_u and not np.array_equal(saved, self._range)):
             raise UsageError(
@@ -281,6 +281,13 @@ def _row(observations: Any, index: int | slice = slice(None)) -> dict[str, np.nd
     return {key: np.array(part, np.float32 if part.dtype == float else None) for key, part in parts.items()}
 
 
+def explored(actions: np.ndarray, noise_eps: float, random_eps: float) -> np.ndarray:
+    """A batch of actions from -1 to 1, each with Gaussian noise, or with the chance `random_eps` uniformly random."""
+    actions = np.clip(actions + noise_eps * np.random.randn(*actions.shape), -1, 1)
+    explores = np.random.random((len(actions), 1)) < random_eps
+    return np.where(explores, np.random.uniform(-1, 1, actions.shape), actions).astype(np.float32)
+
+
 def was_success(info: Mapping[str, Any]) -> float:
     """Of an episode, by its last info. NaN if the task does not say."""
     return float(np.all(info["is_success"])) if "is_success" in info else np.nan
@@ -314,10 +321,7 @@ class Agent(loop.Agent):
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         config, self._before = self.config, _row(observations)
-        actions = self.learner.actions(self._before)
-        actions = np.clip(actions + config.noise_eps * np.random.randn(*actions.shape), -1, 1)
-        explores = np.random.random((len(actions), 1)) < config.random_eps
-        self._actions = np.where(explores, np.random.uniform(-1, 1, actions.shape), actions).astype(np.float32)
+        self._actions = explored(self.learner.actions(self._before), config.noise_eps, config.random_eps)
         return self.learner.for_task(self._actions)
 
     def observe(self, step: VecStep) -> None:

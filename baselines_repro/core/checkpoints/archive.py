@@ -16,6 +16,7 @@ from typing import IO, Any
 import numpy as np
 
 from baselines_repro.core import destinations
+from baselines_repro.core.checkpoints.compression import expanded, is_compressed
 from baselines_repro.core.checkpoints.pickles import as_bytes, read_pickle
 from baselines_repro.core.checkpoints.zips import (
     JSON_MEMBERS,
@@ -131,13 +132,15 @@ def was_not_saved(value: object) -> bool:
 
 
 def read_bytes(source: Location, way_out: str = "Give a saved model, such as a run's policy.zip.") -> bytes:
-    """A zip or a pickle; for a pickled act function, the archive inside it. Any other file gets `way_out`."""
+    """A zip or a pickle, expanded if need be; for a pickled act function, the archive inside. Others get `way_out`."""
     if isinstance(source, str | os.PathLike):
         with _existing(source).open("rb") as file:
             _refuse_foreign(source, file, way_out)
         data = read_file(source)
     else:
         data = source.read()
+    with blaming(source):
+        data = expanded(source, data)
     if b"ActWrapper" in data[:_PICKLE_HEAD] and not is_zip(data):
         with blaming(source):
             return as_bytes(read_pickle(data).state)
@@ -153,7 +156,7 @@ def _refuse_foreign(source: Location, file: IO[bytes], way_out: str) -> None:
             names = open_zip(source, file, MOST_BYTES).namelist()
         if not any(name in JSON_MEMBERS or (name.endswith(".npy") and "/" not in name) for name in names):
             raise UsageError(f"{source} is a zip of something else. If it holds the file, unpack it first. {way_out}")
-    elif not head.startswith(_PICKLE_STARTS):
+    elif not (head.startswith(_PICKLE_STARTS) or is_compressed(head)):
         raise UsageError(f"{source} is damaged or holds something else: it is neither a zip nor a pickle. {way_out}")
 
 

@@ -5,6 +5,7 @@ The contents have the keys of our own files, as far as the file records them. Th
     stable       a model of Stable Baselines. Its "variables" may be a list without names.
     act          a pickled act function, whose arguments are under "act" as `read_pickle` gave them
     variables    a checkpoint of joblib or of Saver, which has nothing else. They too may be a list.
+    her          a pickled policy of HER
     normalizer   Stable Baselines' VecNormalize
 """
 
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.checkpoints import normalizers, saver, stable_files
+from baselines_repro.core.checkpoints import her_pickles, normalizers, saver, stable_files
 from baselines_repro.core.checkpoints.archive import Location, blaming, is_zip, read_archive, read_bytes
 from baselines_repro.core.checkpoints.pickles import StandIn, as_array, as_bytes, read_pickle
 from baselines_repro.core.checkpoints.shipped import located
@@ -50,6 +51,8 @@ def _from_bytes(source: Location, data: bytes) -> dict[str, Any]:
             return stable_files.from_pickle(settings, weights)
         case (packed, {"q_func": _} as arguments):
             return _variables(_inside_act(source, as_bytes(packed))) | {"old": "act", "act": arguments}
+        case StandIn(state={"tf": list(), "input_dims": _} as state):
+            return her_pickles.from_state(source, state)
         case StandIn(name="VecNormalize"):
             return {"old": "normalizer", "normalizer": normalizers.from_stand_in(stored)}
     return _variables(_arrays(stored))

@@ -33,21 +33,26 @@ def open_zip(source: object, data: bytes | IO[bytes], most_bytes: int | None = N
     file.seek(max(0, size - _DIRECTORY_BYTES))
     # Counted before Python makes an object of each.
     if file.read().count(_DIRECTORY_ENTRY) > MOST_MEMBERS or len((archive := _Zip(file)).filelist) > MOST_MEMBERS:
-        raise _past_a_limit(source, f"it has over {MOST_MEMBERS:,} members")
+        raise past_a_limit(source, f"it has over {MOST_MEMBERS:,} members")
     members = archive.infolist()
     if members and all(member.header_offset for member in members):
         raise zipfile.BadZipFile("only a zip inside it is whole")
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
         raise zipfile.BadZipFile("it is compressed by another method than deflate")
-    most_bytes = most_bytes or min(MOST_BYTES, _MOST_SWELLING * size + MOST_JSON_BYTES)
+    most_bytes = most_bytes or most_unpacked(size)
     if (total := sum(member.file_size for member in members)) > most_bytes:
-        raise _past_a_limit(source, f"it unpacks to {total / 2**20:,.0f} MB, and may to {most_bytes / 2**20:,.0f} MB")
+        raise past_a_limit(source, f"it unpacks to {total / 2**20:,.0f} MB, and may to {most_bytes / 2**20:,.0f} MB")
     if any(member.filename in JSON_MEMBERS and member.file_size > MOST_JSON_BYTES for member in members):
-        raise _past_a_limit(source, f"it has over {MOST_JSON_BYTES // 2**20} MB of JSON")
+        raise past_a_limit(source, f"it has over {MOST_JSON_BYTES // 2**20} MB of JSON")
     return archive
 
 
-def _past_a_limit(source: object, cause: str) -> UsageError:
+def most_unpacked(size: int) -> int:
+    """The most that a file of weights of so many bytes may come to."""
+    return min(MOST_BYTES, _MOST_SWELLING * size + MOST_JSON_BYTES)
+
+
+def past_a_limit(source: object, cause: str) -> UsageError:
     return UsageError(f"{source} is past a limit: {cause}. Check that it is the right file, or save it again.")
 
 

@@ -21,18 +21,33 @@ def fisher_factors(log_likelihood: Tensor, variables: Mapping[str, Variable]) ->
 
     `log_likelihood` is a mean over the batch. A variable that is used in any other way has no factors.
     """
+    return {name: moments(own) if own else [] for name, own in layer_samples(log_likelihood, variables).items()}
+
+
+def layer_samples(log_likelihood: Tensor, variables: Mapping[str, Variable]) -> dict[str, list[Tensor]]:
+    """What each of `fisher_factors` is the second moment of, as [batch, places in an image, width]."""
     involved = set(operations_behind([log_likelihood]))
     uses = {name: list(_uses(variable.op.outputs[0], involved)) for name, variable in variables.items()}
     outputs = list(dict.fromkeys(operation.outputs[0] for own in uses.values() for operation, _ in own))
     slopes = dict(zip(outputs, tf.gradients(log_likelihood, outputs), strict=True))
-    factors = {}
+    found = {}
     for name, own in uses.items():
         # A recurrent layer is used once for each step, and each use adds its rows to the batch.
         live = [(operation, read) for operation, read in own if slopes[operation.outputs[0]] is not None]
         samples = [_samples(operation, read, slopes[operation.outputs[0]]) for operation, read in live]
         is_known = all(samples) and len(set(map(len, samples))) == 1
-        factors[name] = _moments([tf.concat(rows, 0) for rows in zip(*samples, strict=True)]) if is_known else []
-    return factors
+        found[name] = [tf.concat(rows, 0) for rows in zip(*samples, strict=True)] if is_known else []
+    return found
+
+
+def biases_of(log_likelihood: Tensor, variables: Mapping[str, Variable]) -> dict[str, str]:
+    """By a kernel's name, that of the variable that `bias_add` adds to each of its outputs, and to nothing else."""
+    involved = set(operations_behind([log_likelihood]))
+    uses = {name: [use for use, _ in _uses(own.op.outputs[0], involved)] for name, own in variables.items()}
+    kernels = {frozenset(own): name for name, own in uses.items() if own}
+    biases = (name for name, own in uses.items() if all(use.type == "BiasAdd" for use in own))
+    before = {frozenset(use.inputs[0].op for use in uses[name]): name for name in biases}
+    return {kernels[layer]: name for layer, name in before.items() if layer in kernels}
 
 
 def _uses(tensor: Tensor, involved: set[Operation]) -> Iterator[tuple[Operation, Tensor]]:
@@ -45,7 +60,6 @@ def _uses(tensor: Tensor, involved: set[Operation]) -> Iterator[tuple[Operation,
 
 
 def _samples(operation: Operation, read: Tensor, slope: Tensor) -> list[Tensor]:
-    """What each factor is the second moment of, as [batch, places in an image, width]."""
     if len(operation.inputs) != 2 or not read.shape.is_fully_defined():
         return []
     is_second, slope = read is operation.inputs[1], tf.convert_to_tensor(slope)
@@ -67,7 +81,7 @@ def _by_place(tensor: Tensor, width: int) -> Tensor:
     return tf.reshape(tensor, [tf.shape(tensor)[0], -1, width])
 
 
-def _moments(samples: list[Tensor]) -> list[Tensor]:
+def moments(samples: list[Tensor]) -> list[Tensor]:
     """The last is of slopes, which the mean over the batch has divided by its size, and which add up over places."""
     batch, places = (tf.cast(tf.shape(samples[0])[axis], tf.float32) for axis in (0, 1))
     rows = [tf.reshape(each, [-1, each.shape[-1]]) for each in samples]

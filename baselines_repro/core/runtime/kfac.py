@@ -4,7 +4,8 @@ The step is taken in NumPy, because LAPACK's eigendecomposition is many times fa
 """
 
 import math
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ _MOMENTUM, _DAMPING, _FACTOR_DECAY, _LEAST_EIGENVALUE = 0.9, 0.01, 0.99, 1e-6
 _FIRST_NATURAL_STEP = 10
 # Plain steps are taken until then. In the originals they go on to this one, so that two updates take both kinds.
 _LAST_PLAIN_STEP = 11
+_ONE = np.ones(1, np.float32)
+
+Basis = tuple[np.ndarray, np.ndarray]  # A factor's eigenvalues and eigenvectors.
 
 
 class Block(NamedTuple):
@@ -44,13 +48,18 @@ def kfac(
         return Block(variables[name], slots.add(f"{prefix}/velocities", tf.zeros([2, *variables[name].shape])), own)
 
     state = (slots.add("KFAC/steps", tf.zeros([])), list(map(block, gradients)))
-    inputs = (*state, list(gradients.values()), [factors[name] for name in gradients], dict(settings))
-    changing = tf.nest.flatten(state)
-    results = tf.numpy_function(
-        lambda *arrays: tf.nest.flatten(_step(*tf.nest.pack_sequence_as(inputs, arrays))),
-        tf.nest.flatten(inputs),
-        [tf.float32] * len(changing),
-    )
+    return in_numpy(_step, state, list(gradients.values()), [factors[name] for name in gradients], dict(settings))
+
+
+def in_numpy(step: Callable[..., Any], state: tuple, *others: Any) -> Assignments:
+    """`step(*state, *others)` is given arrays, and returns the next values of the variables that `state` holds."""
+    inputs, changing = (*state, *others), tf.nest.flatten(state)
+
+    def flat_step(*arrays: np.ndarray) -> list[np.ndarray]:
+        results = tf.nest.flatten(step(*tf.nest.pack_sequence_as(inputs, arrays)))
+        return [np.asarray(result, np.float32) for result in results]
+
+    results = tf.numpy_function(flat_step, tf.nest.flatten(inputs), [tf.float32] * len(changing))
     return list(zip(changing, results, strict=True))
 
 
@@ -65,16 +74,38 @@ def _step(
         [_tracked(old, new, number, refresh) for old, new in zip(block.factors, own, strict=True)]
         for block, own in zip(blocks, of_batch, strict=True)
     ]
-    natural = list(map(_preconditioned, gradients, factors))
-    trust = _shrinking(rate * math.sqrt(abs(sum(map(np.vdot, natural, gradients)))), math.sqrt(settings["kfac_clip"]))
-    clip = _shrinking(math.sqrt(sum(map(np.vdot, gradients, gradients))), settings["max_grad_norm"])
+    bases = [[(factor[-1], factor[factor.shape[1] : -1]) for factor in own] for own in factors]
+    natural = list(map(preconditioned, gradients, bases))
+    shares = clipping(gradients, settings["max_grad_norm"]), trust(natural, gradients, rate, settings["kfac_clip"])
 
     stepped = []
-    for block, plain_step, natural_step, own in zip(blocks, gradients, natural, factors, strict=True):
-        velocities = _MOMENTUM * block.velocities + np.array([clip * plain_step, trust * natural_step], np.float32)
-        velocities[[not is_plain, not is_natural]] = 0
+    for block, *steps, own in zip(blocks, gradients, natural, factors, strict=True):
+        velocities = accelerated(block.velocities, steps, shares, (is_plain, is_natural))
         stepped.append(Block(block.weight - rate * (velocities[0] + (1 - _MOMENTUM) * velocities[1]), velocities, own))
     return number, stepped
+
+
+def accelerated(
+    velocities: np.ndarray,
+    steps: Sequence[np.ndarray],
+    shares: Sequence[float],
+    are_taken: Sequence[bool],
+    momentum: float = _MOMENTUM,
+) -> np.ndarray:
+    """The next velocities. Each argument but the last is a pair: of the plain step, and of the natural one."""
+    velocities = momentum * velocities + np.array(list(map(operator.mul, shares, steps)), np.float32)
+    velocities[np.logical_not(are_taken)] = 0
+    return velocities
+
+
+def clipping(gradients: Sequence[np.ndarray], longest: float) -> float:
+    """The share of a plain step that is taken."""
+    return _shrinking(math.sqrt(sum(map(np.vdot, gradients, gradients))), longest)
+
+
+def trust(natural: Sequence[np.ndarray], gradients: Sequence[np.ndarray], rate: float, region: float) -> float:
+    """The share of a natural step that is within the trust region."""
+    return _shrinking(rate * math.sqrt(abs(sum(map(np.vdot, natural, gradients)))), math.sqrt(region))
 
 
 def _shrinking(length: float, limit: float) -> float:
@@ -83,21 +114,42 @@ def _shrinking(length: float, limit: float) -> float:
 
 def _tracked(factor: np.ndarray, of_batch: np.ndarray, number: float, refresh: bool) -> np.ndarray:
     factor, size = factor.copy(), len(of_batch)
-    mean = factor[:size]
-    mean += of_batch / _FIRST_NATURAL_STEP if number <= _FIRST_NATURAL_STEP else (1 - _FACTOR_DECAY) * (of_batch - mean)
-    if refresh and np.isfinite(mean).all():  # A NaN is left for the loss to report.
-        values, factor[size:-1] = np.linalg.eigh(mean)
-        factor[-1] = np.where(values > _LEAST_EIGENVALUE, values, 0)
+    factor[:size] = running_mean(factor[:size], of_batch, number)
+    if refresh and np.isfinite(factor[:size]).all():  # A NaN is left for the loss to report.
+        factor[-1], factor[size:-1] = basis_of(factor[:size])
     return factor
 
 
-def _preconditioned(gradient: np.ndarray, factors: list[np.ndarray]) -> np.ndarray:
-    """The gradient divided by the damped Kronecker product of its factors. A bias has only that of the outputs."""
-    if not factors:
+def running_mean(
+    mean: np.ndarray,
+    of_batch: np.ndarray,
+    number: float,
+    first: int = _FIRST_NATURAL_STEP,
+    decay: float = _FACTOR_DECAY,
+) -> np.ndarray:
+    """A factor after the batch of this `number`. It starts at 0, and the `first` batches count alike."""
+    return mean + (of_batch / first if number <= first else (1 - decay) * (of_batch - mean))
+
+
+def basis_of(factor: np.ndarray) -> Basis:
+    values, vectors = np.linalg.eigh(factor)
+    return np.where(values > _LEAST_EIGENVALUE, values, 0), vectors
+
+
+def preconditioned(
+    gradient: np.ndarray, bases: Sequence[Basis], damping: float = _DAMPING, damps_each: bool = False
+) -> np.ndarray:
+    """The gradient divided by the damped Kronecker product of its factors. A bias has only that of the outputs.
+
+    `damps_each` shares the damping between two factors by their traces (Martens and Grosse 2015, section 6.3).
+    """
+    if not bases:
         return gradient
-    bases = [(factor[-1], factor[factor.shape[1] : -1]) for factor in (np.ones((3, 1), np.float32), *factors)]
-    (in_values, in_vectors), (out_values, out_vectors) = bases[-2:]
+    (in_values, in_vectors), (out_values, out_vectors) = [(_ONE, _ONE[None]), *bases][-2:]
+    if damps_each and len(bases) == 2 and in_values.any() and out_values.any():
+        root, balance = math.sqrt(damping), math.sqrt(in_values.mean() / out_values.mean())
+        in_values, out_values, damping = in_values + root * balance, out_values + root / balance, 0.0
     rotated = in_vectors.T @ gradient.reshape(len(in_values), -1) @ out_vectors
-    return (in_vectors @ (rotated / (np.outer(in_values, out_values) + _DAMPING)) @ out_vectors.T).reshape(
+    return (in_vectors @ (rotated / (np.outer(in_values, out_values) + damping)) @ out_vectors.T).reshape(
         gradient.shape
     )

@@ -14,6 +14,17 @@ from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks import layers
 from baselines_repro.core.runtime.optimizer import flat
 
+# The settings that `prepare_params` puts aside for the class DDPG.
+OF_DDPG = (
+    *("buffer_size", "hidden", "layers", "network_class", "polyak", "batch_size", "Q_lr", "pi_lr", "norm_eps"),
+    *("norm_clip", "max_u", "action_l2", "clip_obs", "scope", "relative_goals"),
+)
+
+
+def prefixed(prefix: str, values: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """The pairs of a `logs` method."""
+    return [(f"{prefix.removesuffix('/')}/{key}" if prefix else key, value) for key, value in values.items()]
+
 
 def store_args(method: Callable[..., Any]) -> Callable[..., Any]:
     """A decorator that makes a method's arguments attributes of its object."""

@@ -1,27 +1,22 @@
 """What Baselines had that is left out, and why."""
 
 _BY_REASON = {
-    "It was a script for one experiment. Use python -m baselines.run, with --alg ppo1 or --alg gail if need be.": (
-        *(f"{name}.run_{task}" for name in ("ppo1", "ppo2", "trpo_mpi", "acktr") for task in ("mujoco", "atari")),
-        *("a2c.run_atari", "acer.run_atari", "ppo1.run_humanoid", "ppo1.run_robotics", "ddpg.main", "gail.run_mujoco"),
-        *("deepq.experiments", "her.experiment.play", "her.experiment.plot", "her.experiment.train"),
-        *(f"gail.behavior_clone.{name}" for name in ("argsparser", "get_task_name", "main")),
+    "It was for trying out its own module. Call that module's classes.": (
         *("gail.dataset.mujoco_dset.test", "common.running_mean_std.profile_tf_runningmeanstd"),
+    ),
+    "It needed gym-retro, or models on a server that has closed. Use deepq.experiments.run_atari.": (
+        *(f"deepq.experiments.{name}" for name in ("run_retro", "enjoy_retro", "atari.download_model")),
     ),
     "It was inside ACER's loop. Use acer.acer.learn, or its Model.": (
         *("acer.buffer", "acer.runner", "acer.acer.Acer", "acer.acer.strip", "acer.acer.q_retrace"),
     ),
-    "K-FAC is part of acktr.acktr.learn here, and not an optimiser for other graphs.": (
-        *("acktr.kfac", "acktr.kfac_utils"),
+    "It was a part of the optimiser's step. Use compute_and_apply_stats and apply_gradients, or minimize.": (
+        *(f"acktr.kfac.KfacOptimizer.{name}" for name in ("getFactors", "getStats", "getKfacPrecondUpdates")),
+        *("acktr.kfac.KFAC_OPS", "acktr.kfac.KFAC_DEBUG"),
+        *(f"acktr.kfac.KfacOptimizer.{verb}StatsEigen" for verb in ("get", "compute", "apply")),
+        "acktr.kfac.KfacOptimizer.apply_gradients_kfac",
     ),
-    "Baselines replaced this algorithm for continuous actions with acktr.acktr.learn, which takes them too.": (
-        *("acktr.acktr_cont", "acktr.value_functions", "acktr.policies.GaussianMlpPolicy"),
-    ),
-    "It was inside HER's loop. Use her.her.learn, which takes any of DEFAULT_PARAMS.": (
-        *("her.actor_critic", "her.ddpg", "her.rollout", "her.her.train"),
-        *(f"her.experiment.config.{name}" for name in ("cached_make_env", "prepare_params", "log_params")),
-        *(f"her.experiment.config.configure_{name}" for name in ("her", "ddpg", "dims")),
-        "her.experiment.config.simple_goal_subtract",
+    "It was a step of recompute_stats, which does all of that.": (
         *(f"her.normalizer.{name}.synchronize" for name in ("Normalizer", "IdentityNormalizer")),
     ),
     "It was a step of the constructor, which does all of that.": (

@@ -115,5 +115,7 @@ def fork_with(n: int, extra_mpi_args: Sequence[str] = ()) -> str:
     if n <= 1 or "IN_MPI" in os.environ:
         return "child"
     settings = os.environ | dict.fromkeys(("MKL_NUM_THREADS", "OMP_NUM_THREADS", "IN_MPI"), "1")
-    subprocess.check_call(["mpirun", "-np", str(n), *extra_mpi_args, sys.executable, *sys.argv], env=settings)
+    module = getattr(sys.modules["__main__"], "__spec__", None)
+    program = ["-m", module.name, *sys.argv[1:]] if module and not Path(sys.argv[0]).exists() else sys.argv
+    subprocess.check_call(["mpirun", "-np", str(n), *extra_mpi_args, sys.executable, *program], env=settings)
     return "parent"

@@ -1,5 +1,6 @@
 """Where each old path is served from. `finder` explains the notation."""
 
+from baselines_repro.legacy.examples.paths import OF_BASELINES, OF_GAILTF
 from baselines_repro.legacy.openai.lacking import LACKING as LACKING
 
 _API, _CORE = "baselines_repro", "baselines_repro.core"
@@ -30,7 +31,7 @@ _SAME = (
     *("common.cg", "common.input", "common.mpi_adam", "common.mpi_running_mean_std"),
     *("common.runners", "common.schedules", "common.tile_images", "common.wrappers", "acer.defaults"),
     *("acktr.defaults", "ddpg.ddpg_learner", "ddpg.memory", "ddpg.noise", "deepq.models"),
-    *("gail.adversary", "gail.behavior_clone", "gail.dataset.mujoco_dset", "gail.mlp_policy", "ppo1.cnn_policy"),
+    *("gail.adversary", "gail.dataset.mujoco_dset", "gail.mlp_policy", "ppo1.cnn_policy"),
     *("ppo1.mlp_policy", "ppo2.microbatched_model", "ppo2.runner", "trpo_mpi.defaults"),
 )
 
@@ -95,7 +96,7 @@ _ALGORITHMS = {
         f"{_CORE}.schedules:Scheduler,schedules=SHAPES",
         f"{_CORE}.schedules:constant,linear,middle_drop,double_linear_con,double_middle_drop",
     ],
-    **{f"{algorithm}.policies": _POLICIES for algorithm in ("a2c", "acktr", "ppo2")},
+    **{f"{algorithm}.policies": _POLICIES for algorithm in ("a2c", "ppo2")},
     **{
         f"{name}.defaults": [f"{_API}.{name}.defaults", f"{_API}.{name}.defaults:retro=atari"]
         for name in ("deepq", "ppo2")
@@ -105,6 +106,11 @@ _ALGORITHMS = {
     "acer.policies": [f"{_OWN}.policies:AcerCnnPolicy,AcerLstmPolicy"],
     "acktr.acktr": [f"{_ON_POLICY}:learn=acktr_learn,Model=AcktrModel,Runner=A2cRunner"],
     "acktr.acktr_disc": [f"{_ON_POLICY}:learn=acktr_disc_learn,Model=AcktrModel,Runner=A2cRunner"],
+    "acktr.acktr_cont": [f"{_OWN}.acktr_cont:learn,rollout,pathlength"],
+    "acktr.kfac": [f"{_OWN}.kfac", f"{_OWN}.kfac_utils"],
+    "acktr.kfac_utils": [f"{_OWN}.kfac_utils"],
+    "acktr.policies": [*_POLICIES, f"{_OWN}.acktr_cont:GaussianMlpPolicy"],
+    "acktr.value_functions": [f"{_OWN}.acktr_cont:NeuralNetValueFunction,pathlength"],
     "acktr.filters": [f"{_OWN}.filters"],
     "acktr.running_stat": [f"{_OWN}.filters:RunningStat"],
     "acktr.utils": [f"{_OWN}.a2c_utils:dense,kl_div"],
@@ -121,8 +127,11 @@ _ALGORITHMS = {
         f"{_OWN}.segments:traj_segment_generator=gail_segment_generator",
         *_SEGMENTS,
     ],
-    "her.her": [f"{_API}.her.her", f"{_OWN}.mpi_util:mpi_average"],
-    "her.experiment.config": [f"{_API}.her.defaults"],
+    "her.actor_critic": [f"{_OWN}.her_ddpg:ActorCritic"],
+    "her.ddpg": [f"{_OWN}.her_ddpg"],
+    "her.her": [f"{_API}.her.her", f"{_OWN}.mpi_util:mpi_average", f"{_OWN}.her_rollout:train"],
+    "her.experiment.config": [f"{_OWN}.her_config"],
+    "her.rollout": [f"{_OWN}.her_rollout:RolloutWorker"],
     "her.her_sampler": [f"{_OWN}.her_replay:make_sample_her_transitions"],
     "her.normalizer": [f"{_OWN}.her_normalizer"],
     "her.replay_buffer": [f"{_OWN}.her_replay:ReplayBuffer"],
@@ -138,7 +147,7 @@ _ALGORITHMS = {
     ],
 }
 
-_BASELINES = {path: [f"{_API}.{path}"] for path in _SAME} | _UTILITIES | _FOR_TESTS | _ALGORITHMS
+_BASELINES = {path: [f"{_API}.{path}"] for path in _SAME} | _UTILITIES | _FOR_TESTS | _ALGORITHMS | OF_BASELINES
 # What these had imported, which scripts took from them, often by `import *`.
 _LIBRARIES = "baselines_repro.legacy.libraries"
 _IMPORTED = {
@@ -168,7 +177,8 @@ _BASELINES |= {path: [*_BASELINES[path], *sources] for path, sources in _IMPORTE
 _BASELINES |= {path.replace("ppo1", "pposgd"): own for path, own in _BASELINES.items() if path.startswith("ppo1.")}
 
 # The branching agents and gail-tf each held a copy of Baselines, with changes.
-_BDQ = {path: own for path, own in _BASELINES.items() if path.startswith(("common", "logger", "bench", "deepq"))} | {
+_IN_BDQ = ("common", "logger", "bench", "deepq")
+_BDQ = {path: own for path, own in _BASELINES.items() if path.startswith(_IN_BDQ) and path not in OF_BASELINES} | {
     "common.tf_util": [
         f"{_OWN}.tf_util:minimize_and_clip=minimize_branches,make_session=session_with",
         *_BASELINES["common.tf_util"],
@@ -179,6 +189,7 @@ _BDQ = {path: own for path, own in _BASELINES.items() if path.startswith(("commo
     "deepq.procedure_continuous_tasks": ["deepq_branching:learn_continuous_tasks,ActWrapper,load"],
 }
 _GAILTF = {f"baselines.{path}": own for path, own in _BASELINES.items()} | {
+    **OF_GAILTF,
     "baselines.ppo1.mlp_policy": [f"{_API}.gail.mlp_policy"],
     "baselines.ppo1.pposgd_simple": [f"{_OWN}.segments:learn=gailtf_ppo1_learn", *_SEGMENTS],
     "baselines.trpo_mpi.trpo_mpi": [f"{_OWN}.segments:learn=gailtf_trpo_learn", *_SEGMENTS],
@@ -187,7 +198,7 @@ _GAILTF = {f"baselines.{path}": own for path, own in _BASELINES.items()} | {
     "algo.trpo_mpi": ["gail.trpo_mpi", *_BASELINES["gail.trpo_mpi"][1:]],
     "common.statistics": _BASELINES["gail.statistics"],
     "common.tf_util": [*_BASELINES["common.tf_util"], f"{_OWN}.summaries:FileWriter=file_writer"],
-    "dataset.mujoco": ["gail.dataset:Mujoco_Dset"],
+    "dataset.mujoco": [f"{_OWN}.gailtf:Mujoco_Dset"],
     "network.adversary": ["gail.adversary"],
 }
 

@@ -53,11 +53,10 @@ def _for_experts(learn: Any) -> Any:
         **settings: Any,
     ) -> Any:
         if check.one_of("task", task, ("train", "sample_trajectory")) != "train":
-            from baselines_repro.gail.trpo_mpi import _sample
+            from baselines_repro.legacy.openai.gailtf import sample_trajectories
 
-            how: dict[str, Any] = {"number_trajs": max_sample_traj, "sample_stochastic": sample_stochastic}
-            how |= {"timesteps_per_batch": settings["timesteps_per_batch"], "task_name": task_name}
-            return _sample(env, policy_func, load_model_path=load_model_path, **how)
+            how = settings["timesteps_per_batch"], max_sample_traj, sample_stochastic, task_name
+            return sample_trajectories(env, policy_func, load_model_path, *how)
 
         def save(names: dict[str, Any], others: dict[str, Any]) -> None:
             if callback:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from baselines_repro.legacy.examples.paths import OF_STABLE_BASELINES
+
 _API, _COMMON = "baselines_repro.stable_api", "baselines_repro.stable_api.common"
 _OWN, _OPENAI = "baselines_repro.legacy.stable", "baselines_repro.legacy.openai"
 
@@ -85,6 +87,12 @@ _MORE = {
         f"{_OPENAI}.a2c_utils:find_trainable_variables",
     ],
     "acer.acer_simple": _OF_ACER,
+    "acktr.acktr_cont": [f"{_OPENAI}.acktr_cont:learn,rollout"],
+    "acktr.kfac": [f"{_OWN}.kfac"],
+    "acktr.kfac_utils": [f"{_OWN}.kfac:gmatmul,clipout_neg,detect_min_val,factor_reshape"],
+    "acktr.policies": [f"{_OPENAI}.acktr_cont:GaussianMlpPolicy"],
+    "acktr.utils": [f"{_OPENAI}.a2c_utils:dense,kl_div"],
+    "acktr.value_functions": [f"{_OPENAI}.acktr_cont:NeuralNetValueFunction"],
     "bench": _MONITOR_FILES,
     "bench.benchmarks": [f"{_OPENAI}.benchmarks"],
     "bench.monitor": _MONITOR_FILES,
@@ -153,7 +161,7 @@ _MORE = {
     "trpo_mpi.utils": [f"{_OWN}.segments", f"{_OPENAI}.misc_util:flatten_lists"],
 }
 
-_MORE |= {path: [*_MORE.get(path, ()), *_OF_ALGORITHMS] for path in _ALGORITHMS}
+_MORE |= {path: [*_MORE.get(path, ()), *_OF_ALGORITHMS] for path in _ALGORITHMS} | OF_STABLE_BASELINES
 
 _OURS = {path: [f"{_API}.{own}"] for path, own in (dict(zip(_SAME, _SAME, strict=True)) | _MOVED).items()}
 PATHS = {
@@ -162,16 +170,11 @@ PATHS = {
 }
 
 _VEC_ENV_WRAPPERS = ("VecEnvWrapper", "VecCheckNan", "VecFrameStack", "VecNormalize", "VecVideoRecorder")
-_EXAMPLE = "It was an example script. Use python -m baselines_repro.run."
 _REASONS: dict[str, Sequence[str]] = {
-    _EXAMPLE: (
-        *("a2c.run_atari", "acer.run_atari", "acktr.run_atari", "acktr.run_mujoco", "ddpg.main", "deepq.experiments"),
-        *("ppo1.experiments", "ppo1.run_atari", "ppo1.run_humanoid", "ppo1.run_mujoco", "ppo1.run_robotics"),
-        *("ppo2.run_atari", "ppo2.run_mujoco", "trpo_mpi.run_atari", "trpo_mpi.run_mujoco"),
-    ),
-    "It was a part of ACKTR's optimiser. Use the class ACKTR, which also takes continuous actions.": (
-        *("acktr.kfac", "acktr.kfac_utils", "acktr.acktr_cont", "acktr.policies", "acktr.value_functions"),
-        "acktr.utils",
+    "It was a part of the optimiser's step. Use compute_and_apply_stats and apply_gradients, or minimize.": (
+        *(f"acktr.kfac.KfacOptimizer.get_{name}" for name in ("factors", "stats", "kfac_precond_updates")),
+        *(f"acktr.kfac.KfacOptimizer.{verb}_stats_eigen" for verb in ("get", "compute", "apply")),
+        "acktr.kfac.KfacOptimizer.apply_gradients_kfac",
     ),
     "It was a part of ACER's loop. Use the class ACER.": (
         *("acer.buffer", "acer.acer_simple._Runner", "acer.acer_simple.q_retrace", "acer.acer_simple.strip"),

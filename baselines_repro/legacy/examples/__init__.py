@@ -1,0 +1,1 @@
+"""The originals' example scripts, with their flags, settings and outputs. `paths` says which is which."""
