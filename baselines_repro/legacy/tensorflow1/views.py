@@ -25,7 +25,12 @@ class View(finder.OldModule):
 
 @functools.cache
 def view(path: str) -> View:
-    importlib.import_module("tensorflow")
+    importlib.import_module("tensorflow")  # The first import asks for views itself, and adds names to them.
+    return _only_view(path)
+
+
+@functools.cache
+def _only_view(path: str) -> View:
     module = View(path)
     module.__path__ = []
     return module

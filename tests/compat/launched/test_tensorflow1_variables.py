@@ -1,8 +1,11 @@
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tensorflow as tf
+
+from baselines_repro.legacy.tensorflow1 import views
 
 
 @pytest.fixture(autouse=True)
@@ -14,6 +17,15 @@ def graph():
 def test_a_graphs_tensor_has_the_exact_type():
     given = tf.placeholder(tf.float32, [2])
     assert type(given) is type(given + tf.Variable(1.0)) is tf.Tensor
+
+
+def test_the_import_that_loads_tensorflow_gets_the_view_that_loading_it_completed(monkeypatch):
+    def load(name):
+        monkeypatch.undo()
+        vars(views.view("tensorflow.just_loaded"))["added"] = True
+
+    monkeypatch.setattr(views, "importlib", SimpleNamespace(import_module=load))
+    assert vars(views.view("tensorflow.just_loaded"))["added"]
 
 
 @pytest.mark.parametrize("use_resource", [False, True])
