@@ -31,7 +31,7 @@ def as_gymnasium(space: Any) -> Space:
         return space
     kinds = {kind.__name__ for kind in type(space).__mro__}
     if "Box" in kinds:
-        return spaces.Box(space.low, space.high, dtype=space.dtype)
+        return spaces.Box(space.low, space.high, dtype=getattr(space, "dtype", None) or np.float32)
     if "Discrete" in kinds:
         return spaces.Discrete(space.n, start=getattr(space, "start", 0))
     if "MultiDiscrete" in kinds:

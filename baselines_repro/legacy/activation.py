@@ -12,7 +12,7 @@ from typing import Any
 
 from baselines_repro.core import originals
 from baselines_repro.core.launch import prepare_tensorflow
-from baselines_repro.legacy import finder, project, removed_names, shadowing
+from baselines_repro.legacy import finder, own_loads, project, removed_names, shadowing
 from baselines_repro.legacy.callers import caller, expects_tensorflow_1, is_users
 from baselines_repro.legacy.tensorflow1 import views
 
@@ -28,6 +28,7 @@ def _end_job_on_error(mpi: Any) -> None:
 # What is done to a module once somebody has imported it.
 _PATCHES: dict[str, Callable[[Any], object]] = {
     **removed_names.PATCHES,
+    **own_loads.PATCHES,
     "tensorflow": lambda module: importlib.import_module("baselines_repro.legacy.tensorflow1.mode").enter(module),
     "mpi4py.MPI": _end_job_on_error,
 }
@@ -88,7 +89,7 @@ def _import(
     top = path.partition(".")[0]
     if not level and top in views.PACKAGES and expects_tensorflow_1(frame) and not shadowing.own_spec(top):
         module = views.imported(name, fromlist or ())
-    elif top in finder.TABLES:
+    elif finder.serves(top):
         module = _plain_import(name, globals, locals, fromlist, level)
     else:
         with shadowing.importing(path, by_user):
@@ -100,7 +101,7 @@ def _import(
 
 def _import_module(name: str, package: str | None = None) -> ModuleType:
     path = package or "" if name.startswith(".") else name
-    if path.partition(".")[0] in finder.TABLES:
+    if finder.serves(path):
         return _plain_import_module(name, package)
     with shadowing.importing(path, is_users(caller().f_code.co_filename)):
         return _plain_import_module(name, package)

@@ -1,5 +1,5 @@
 """usage: python -m baselines_repro.legacy [--ours] (SCRIPT | -m MODULE | -c CODE) [ARGS ...]
-       python -m baselines_repro.legacy [--ours] --check PATH [PATH ...]
+       python -m baselines_repro.legacy [--ours] --check (PATH [PATH ...] | -m MODULE)
 
 Runs a program from 2017 to 2020 as `python` would, with baselines, stable_baselines, bdq, gailtf, the old gym,
 mujoco_py and TensorFlow 1 there to import. So has every Python that it starts. In a notebook, begin with
@@ -8,7 +8,7 @@ mujoco_py and TensorFlow 1 there to import. So has every Python that it starts. 
   SCRIPT        a file, or a folder with a __main__.py
   -m MODULE     a module, such as baselines.run or pytest
   -c CODE       a line of code
-  --check PATH  run nothing, but list what a script, notebook or folder uses that is not there
+  --check PATH  run nothing, but list the modules, names and task ids that a script, notebook or folder would miss
   --ours        use our packages even where the project has its own copy
 """
 
@@ -28,7 +28,8 @@ from typing import Any, NoReturn
 
 from baselines_repro.core.aborting import abort_for_exit
 from baselines_repro.core.launch import launched_size
-from baselines_repro.legacy import finder, project
+from baselines_repro.legacy import advice, finder, project
+from baselines_repro.legacy.callers import OUR_HOME
 
 _HIDDEN_FILES = {"<frozen runpy>", runpy.__file__} | {
     str(Path(__file__).with_name(name)) for name in ("__main__.py", "command.py", "activation.py")
@@ -46,6 +47,8 @@ def main() -> None:
             _refuse("name a script to run.")
         case ["-m" | "-c" | "--check" as option]:
             _refuse(f"{option} needs something after it.")
+        case ["--check", "-m", module]:
+            sys.exit(_checker().report_on_module(module))
         case ["--check", *paths]:
             _check([Path(path) for path in paths])
         case ["-m", module, *arguments]:
@@ -67,8 +70,16 @@ def _refuse(reason: str) -> NoReturn:
 def _check(paths: list[Path]) -> None:
     if absent := [str(path) for path in paths if not path.exists()]:
         _refuse(f"there is no {', '.join(absent)}.")
-    _set_first_folder(str(Path(__file__).parents[2]))  # No module of the user's may pass for a library.
-    sys.exit(importlib.import_module("baselines_repro.legacy.check").report(paths))
+    sys.exit(_checker().report(paths))
+
+
+def _checker() -> ModuleType:
+    """From here on nothing of the project's can be imported, even by a library, so that none of it runs."""
+    checker = importlib.import_module("baselines_repro.legacy.check")
+    _set_first_folder(str(OUR_HOME))
+    project.set_folder(Path(Path.cwd().anchor))
+    finder.Finder.uses_copies = False
+    return checker
 
 
 def _run_path(path: Path, argv: list[str]) -> None:
@@ -114,6 +125,8 @@ def _run(argv: list[str], folder: str | None, execute: Callable[[dict[str, Any]]
 
 def _report_and_end(report: Any, kind: type, error: BaseException, trace: TracebackType | None) -> None:
     trace = _trimmed(trace)
+    if type(error) is ModuleNotFoundError and error.name and "." not in error.name:
+        error.add_note(advice.for_module(error.name))
     report(kind, error.with_traceback(trace), trace)
     # A rank that has not started MPI cannot abort, and MPICH ends the others only if it dies of a signal.
     if int(os.getenv("PMI_SIZE", "1")) > 1 and "mpi4py.MPI" not in sys.modules:

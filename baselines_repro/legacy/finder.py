@@ -41,12 +41,13 @@ TABLES = {
     "gym": "baselines_repro.legacy.gym.paths",
     "mujoco_py": "baselines_repro.legacy.mujoco_py.paths",
     "tensorflow": "baselines_repro.legacy.tensorflow1.paths",
+    "keras": "baselines_repro.legacy.tensorflow1.paths",
 }
 
 
 def serves(path: str) -> bool:
-    """TensorFlow's table is served by `tensorflow1.views` instead, to old code alone."""
-    return path.partition(".")[0] in TABLES.keys() - {"tensorflow"}
+    """TensorFlow's and Keras' table is served by `tensorflow1.views` instead, to old code alone."""
+    return path.partition(".")[0] in TABLES.keys() - {"tensorflow", "keras"}
 
 
 def _tables(path: str) -> Any:
@@ -87,11 +88,11 @@ def _is_installed_fork(package: str) -> bool:
     return any(found.read_text("direct_url.json") for found in distributions)
 
 
-def find_copy(package: str, folder: Path | None = None) -> ModuleSpec | None:
+def find_copy(package: str, folder: Path | None = None, path: list[str] | None = None) -> ModuleSpec | None:
     """The project's own copy of an old package: on `sys.path`, elsewhere in the project, or installed from its fork."""
     if package == "mujoco_py":  # No copy of it builds.
         return None
-    on_path = PathFinder.find_spec(package, project.users_entries())
+    on_path = PathFinder.find_spec(package, project.users_entries(path))
     if on_path and (on_path.origin or _has_listed_module(on_path)):
         return on_path
     in_project = (PathFinder.find_spec(package, [str(home)]) for home in project.homes_of(package, folder))
@@ -224,11 +225,13 @@ class OldModule(PicklableModule):
 
 
 class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
+    uses_copies = True  # `--check` runs none of the project's code.
+
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if not serves(fullname):
             return None
         parent, _, name = fullname.rpartition(".")
-        if not parent and (copy := _choose(fullname)):
+        if not parent and self.uses_copies and (copy := _choose(fullname)):
             return copy
         is_in_copy = bool(parent) and not isinstance(sys.modules[parent], OldModule)
         if is_in_copy and (own := PathFinder.find_spec(fullname, path)):
@@ -256,6 +259,8 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
             module.__path__ = _users_folders(module.__name__)
 
     def get_source(self, fullname: str) -> str:
-        """What `python -m` runs: the first source, as a command."""
-        first = _tables(fullname).PATHS[fullname][0].partition(":")[0]
+        """What `python -m` runs: the `main` that the first source names, or else that source as a command."""
+        first, names = _sources(fullname)[0]
+        if main := (names or {}).get("main"):
+            return f"import sys, {first}\nif __name__ == '__main__': sys.argv[0] = {fullname!r}; {first}.{main}()"
         return f"import runpy; runpy.run_module({first!r}, run_name=__name__, alter_sys=True)"

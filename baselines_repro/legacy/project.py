@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
-from baselines_repro.legacy.callers import is_users
+from baselines_repro.legacy.callers import OUR_HOME, is_users
 
 _SIGNS = (".git", "setup.py", "requirements.txt", "README*", "[Rr]eadme*")
 # Below a project's folder, where the folder with a package's setup.py may be.
@@ -42,6 +42,14 @@ def _enclosing(folder: Path) -> Iterator[Path]:
             return
 
 
+def _is_project(folder: Path) -> bool:
+    return any(any(folder.glob(sign)) for sign in _SIGNS)
+
+
+def top_folder(folder: Path) -> Path:
+    return [folder, *(each for each in _enclosing(folder) if _is_project(each) or (each / "__init__.py").exists())][-1]
+
+
 @functools.cache
 def _homes(folder: Path) -> list[Path]:
     """The folders that may hold the project's packages, nearest first."""
@@ -49,7 +57,7 @@ def _homes(folder: Path) -> list[Path]:
     for each in _enclosing(folder):
         if (each / "__init__.py").exists() and not (each.parent / "__init__.py").exists():
             homes.append(each.parent)
-        if any(any(each.glob(sign)) for sign in _SIGNS):
+        if _is_project(each):
             setups = (setup.parent for pattern in _SETUPS for setup in sorted(each.glob(pattern)))
             homes += [each, *(home for setup in setups for home in (setup, setup / "src"))]
     return [home for home in dict.fromkeys(homes) if is_users(str(home))]
@@ -66,8 +74,10 @@ def install(home: Path) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join([*filter(None, [os.getenv("PYTHONPATH")]), str(home)])
 
 
-def users_entries() -> list[str]:
-    return [entry for entry in sys.path if is_users(str(Path(entry).absolute()))]
+def users_entries(path: list[str] | None = None) -> list[str]:
+    """Without the folder that we are installed in, which may be a checkout."""
+    folders = {entry: Path(entry).absolute() for entry in path or sys.path}
+    return [entry for entry, folder in folders.items() if is_users(str(folder)) and folder != OUR_HOME]
 
 
 class Finder:

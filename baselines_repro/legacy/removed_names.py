@@ -67,6 +67,7 @@ PATCHES: dict[str, Callable[[Any], object]] = {
     "inspect": _inspect,
     "matplotlib.style": _styles,
     "numpy": lambda _: importlib.import_module("baselines_repro.legacy.old_numpy"),
+    "optuna": lambda module: importlib.import_module("baselines_repro.legacy.old_optuna").restore(module),
     "pandas": lambda _: importlib.import_module("baselines_repro.legacy.old_pandas"),
     "pkg_resources": _pkg_resources,
     "pytest": _pytest,

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 
 from baselines_repro.legacy import project
-from baselines_repro.legacy.callers import is_users
+from baselines_repro.legacy.callers import OUR_HOME, is_users
 
 # Nobody had these installed, so a project's module was found even at the end of sys.path.
 _NEW = frozenset({"deepq_branching", "gail", "gymnasium", "mujoco"})
@@ -83,16 +83,18 @@ def find_spec(name: str) -> ModuleSpec | None:
     return _clashes[name].current.spec if name in _clashes else None
 
 
-def own_spec(name: str) -> ModuleSpec | None:
-    """The project's module of this name, if the project's code would have got it."""
+def own_spec(name: str, folder: Path | None = None) -> ModuleSpec | None:
+    """The project's module of this name, if the project's code, or a script in `folder`, would have got it."""
     if name in sys.builtin_module_names or importlib.machinery.FrozenImporter.find_spec(name):
         return None
-    if name in sys.stdlib_module_names:  # It may have been loaded before the project added other folders.
+    if folder:
+        entries = [str(folder)]
+    elif name in sys.stdlib_module_names:  # It may have been loaded before the project added other folders.
         entries = [entry for entry in sys.path if Path(entry).resolve() == project.program_folder()]
     else:
         entries = project.users_entries()
     spec = PathFinder.find_spec(name, entries)
-    if spec and name not in _NEW and name not in sys.stdlib_module_names:
+    if spec and not folder and name not in _NEW and name not in sys.stdlib_module_names:
         spec = PathFinder.find_spec(name)
     return spec if spec and _is_code(spec) else None
 
@@ -108,8 +110,9 @@ def _is_code(spec: ModuleSpec) -> bool:
 def _look_for_clash(name: str) -> None:
     if not (own := own_spec(name)):
         return
-    libraries = [entry for entry in sys.path if entry not in project.users_entries()]
-    library = PathFinder.find_spec(name, [*libraries, str(Path(__file__).parents[2])] if name in _NEW else libraries)
+    users = project.users_entries()
+    libraries = [entry for entry in sys.path if entry not in users and Path(entry).absolute() != OUR_HOME]
+    library = PathFinder.find_spec(name, [*libraries, str(OUR_HOME)] if name in _NEW else libraries)
     if library and library.origin:
         sides = _Side(own), _Side(library)
         is_own_loaded = getattr(sys.modules.get(name), "__file__", library.origin) == own.origin

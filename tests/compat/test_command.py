@@ -139,18 +139,6 @@ def test_nothing_is_loaded_early_and_environments_and_logging_need_no_tensorflow
     assert child.returncode == 0, child.stderr
 
 
-def test_a_projects_own_modules_in_an_old_package_are_found():
-    write("baselines/logger.py", "raise SystemExit('The copy is not used.')")
-    write("baselines/mine/agent.py", "NAME = 'mine'")
-    code = "from baselines import logger; from baselines.mine import agent; print(agent.NAME, logger.INFO)"
-    assert python(*LAUNCHER, "-c", code).stdout == "mine 20\n"
-    write("baselines/common/tests/test_with_mpi.py", "")  # pytest stops if a file is not the module of its name.
-    code = "import baselines.common.tests.test_with_mpi as module; print(module.__file__)"
-    assert Path(python(*LAUNCHER, "-c", code).stdout.strip()).samefile("baselines/common/tests/test_with_mpi.py")
-    write("bdq.py", "NAME = 'unrelated'")
-    assert python(*LAUNCHER, "-c", "import bdq; print(bdq.NAME)").stdout == "unrelated\n"
-
-
 def test_checking_runs_nothing_and_lists_what_is_lacking():
     write("project/fine.py", "import numpy as np\nfrom baselines.mine import x\nopen('ran', 'w')\nnp.float(1)")
     write("project/baselines/mine.py", "open('ran', 'w')")

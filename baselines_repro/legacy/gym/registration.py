@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import importlib
 import re
 from collections.abc import ValuesView
 from typing import Any
@@ -12,6 +13,7 @@ from baselines_repro.core.envs import catalogue
 from baselines_repro.core.envs.adapter import Adapter
 from baselines_repro.core.envs.video import has_screen
 from baselines_repro.core.errors import UsageError
+from baselines_repro.legacy import finder
 from baselines_repro.legacy.gym import error, logger
 from baselines_repro.legacy.gym.core import OldStep, Wrapper
 from baselines_repro.legacy.gym.stock import THRESHOLDS, Stock, stock_tasks
@@ -84,6 +86,23 @@ class EnvSpec:
         return f"EnvSpec({self.id})"
 
 
+class _SpecInCopy(EnvSpec):
+    """A task of the project's own copy of gym, for our algorithms to make from its id."""
+
+    def _make_limited(self, kwargs: dict[str, Any], max_episode_steps: int | None = None) -> Any:
+        env = importlib.import_module("gym").make(self.id, **kwargs)
+        return env if max_episode_steps in (None, -1) else TimeLimit(env, max_episode_steps)
+
+
+def _spec_in_copy(gym: Any, id: str) -> EnvSpec | None:
+    try:
+        own = gym.spec(id)
+    except gym.error.Error:
+        return None
+    entry_point = getattr(own, "entry_point", None) or own._entry_point
+    return _SpecInCopy(id, entry_point, max_episode_steps=getattr(own, "max_episode_steps", None))
+
+
 def _stock_spec(stock: Stock) -> EnvSpec:
     if stock.settings is None:
         modern = gymnasium.registry[stock.todays_id]
@@ -118,6 +137,8 @@ class EnvRegistry:
 
     def get(self, id: str) -> EnvSpec | None:
         """The entry, if there is one. It says once which task stands in for a retired one."""
+        if not isinstance(gym := importlib.import_module("gym"), finder.OldModule):
+            return _spec_in_copy(gym, id)
         found = self.env_specs.get(id)
         if found and found._stock and found._stock.is_retired:
             logger._say_once(f"{id} is retired, so this is its nearest successor, {found._stock.todays_id}.")

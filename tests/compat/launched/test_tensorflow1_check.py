@@ -5,7 +5,7 @@ from tests.support import ROOT
 
 SCRIPT = """\
 import tensorflow as tf, gym
-from tensorflow.contrib.layers import fully_connected, optimize_loss
+from tensorflow.contrib import layers, eager
 from tensorflow.python.client import device_lib
 from tensorflow.python.tools import inspect_checkpoint
 slim = tf.contrib.slim
@@ -25,7 +25,7 @@ def test_names_are_followed_through_aliases(capsys):
     Path("old.py").write_text(SCRIPT)
     assert report([Path("old.py")]) == 1
     assert capsys.readouterr().out.replace("baselines-repro does not offer ", "").splitlines() == [
-        "old.py:2: tensorflow.contrib.layers.optimize_loss. Use the minimize method of an optimiser in tf.train.",
+        "old.py:2: tensorflow.contrib.eager. Old scripts run in graph mode.",
         "old.py:11: tensorflow.contrib.slim.conv_2d. Did you mean conv2d?",
         "old.py:11: tensorflow.train.AdamOptimiser. Did you mean AdamOptimizer?",
         "old.py:12: gym.spaces.Boxx. Did you mean Box?",

@@ -1,0 +1,73 @@
+"""What to install for a module or a task id that is not there."""
+
+import re
+import sys
+
+from baselines_repro.core.errors import missing_extra
+
+# Modules that one of our extras brings.
+_EXTRAS = {
+    **dict.fromkeys(("ale_py", "cv2"), "atari"),
+    **dict.fromkeys(("imageio", "pygame"), "video"),
+    **{"Box2D": "box2d", "dm_control": "dm_control", "gymnasium_robotics": "robotics", "optuna": "optuna"},
+    "tensorboard": "tensorboard",
+}
+# What pip calls a module, where that is not its own name.
+_PACKAGES = {
+    **dict.fromkeys(("pybullet_data", "pybullet_envs", "pybullet_utils"), "pybullet"),
+    **{"attr": "attrs", "bs4": "beautifulsoup4", "cocos": "cocos2d", "dateutil": "python-dateutil"},
+    **{
+        "git": "GitPython",
+        "IPython": "ipython",
+        "OpenGL": "PyOpenGL",
+        "PIL": "pillow",
+        "pkg_resources": '"setuptools<81"',
+    },
+    **{
+        "progressbar": "progressbar2",
+        "psycopg2": "psycopg2-binary",
+        "pyfly": "pyfly-fixed-wing",
+        "retro": "stable-retro",
+    },
+    **{"ruamel": "ruamel.yaml", "serial": "pyserial", "skimage": "scikit-image", "sklearn": "scikit-learn"},
+    **{"skopt": "scikit-optimize", "skvideo": "scikit-video", "talib": "TA-Lib", "tree": "dm-tree", "zmq": "pyzmq"},
+    **{"azure": '"azure-storage==0.36.0"', "demjson": '"setuptools<58" demjson', "pyglet": '"pyglet<2"'},
+}
+_GONE = {"roboschool": "It no longer builds. pybullet has its tasks, with ids such as HopperBulletEnv-v0."}
+# A name that a library has removed -> a release that has it, and still installs.
+_OLDER = {
+    "seaborn.tsplot": "seaborn==0.9.0",
+    "pyglet": "pyglet<2",
+    "moviepy.editor": "moviepy<2",
+    "networkx": "networkx<2.4",
+}
+# The ids that a package registers when it is imported.
+_REGISTERED_BY = {
+    r".*Bullet\w*-v\d+": "pybullet_envs",
+    r"MiniGrid-.*": "gym_minigrid",
+    r"Roboschool.*": "roboschool",
+    r"procgen-.*": "procgen",
+    r"(forex|stocks)-v0": "gym_anytrading",
+}
+
+
+def for_module(module: str) -> str:
+    top = module.partition(".")[0]
+    if top in _GONE:
+        return _GONE[top]
+    if top in _EXTRAS:
+        return str(missing_extra(_EXTRAS[top], "It"))
+    if top in _PACKAGES:
+        return f"Install it: pip install {_PACKAGES[top]}"
+    if top in sys.stdlib_module_names:
+        return "It is a part of Python that this installation lacks."
+    return f"If it is a library, install it: pip install {top}. If it is the project's, fetch its submodules."
+
+
+def for_name(path: str) -> str | None:
+    releases = (release for name, release in _OLDER.items() if f"{path}.".startswith(f"{name}."))
+    return next((f'An older release has it: pip install "{release}"' for release in releases), None)
+
+
+def package_for_id(env_id: str) -> str | None:
+    return next((package for ids, package in _REGISTERED_BY.items() if re.fullmatch(ids, env_id)), None)
