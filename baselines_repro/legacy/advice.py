@@ -14,6 +14,7 @@ _EXTRAS = {
 }
 # What pip calls a module, where that is not its own name.
 _PACKAGES = {
+    "demjson": '"setuptools<58" wheel && pip install --no-build-isolation demjson',
     **dict.fromkeys(("pybullet_data", "pybullet_envs", "pybullet_utils"), "pybullet"),
     **{"attr": "attrs", "bs4": "beautifulsoup4", "cocos": "cocos2d", "dateutil": "python-dateutil"},
     **{
@@ -31,7 +32,7 @@ _PACKAGES = {
     },
     **{"ruamel": "ruamel.yaml", "serial": "pyserial", "skimage": "scikit-image", "sklearn": "scikit-learn"},
     **{"skopt": "scikit-optimize", "skvideo": "scikit-video", "talib": "TA-Lib", "tree": "dm-tree", "zmq": "pyzmq"},
-    **{"azure": '"azure-storage==0.36.0"', "demjson": '"setuptools<58" demjson', "pyglet": '"pyglet<2"'},
+    **{"azure": "azure-storage==0.20.3", "cleverhans": "cleverhans==3.0.1", "pyglet": '"pyglet<2"'},
 }
 _GONE = {"roboschool": "It no longer builds. pybullet has its tasks, with ids such as HopperBulletEnv-v0."}
 # A name that a library has removed -> a release that has it, and still installs.

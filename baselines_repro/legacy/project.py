@@ -84,7 +84,10 @@ class Finder:
     """Comes last among the finders, for a package of the project's that nobody has installed."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if "." in fullname or not (homes := homes_of(fullname)):
+        if "." in fullname:
+            return None
+        installable = (home for home in _homes(program_folder()) if (home / "setup.py").is_file())
+        if not (homes := homes_of(fullname) or [home for home in installable if (home / f"{fullname}.py").is_file()]):
             return None
         install(homes[0])
         return PathFinder.find_spec(fullname, [str(homes[0])])

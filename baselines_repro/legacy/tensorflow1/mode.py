@@ -1,5 +1,6 @@
 """Which of TensorFlow's global switches are thrown, as soon as anybody has imported it."""
 
+import functools
 import sys
 import warnings
 from types import ModuleType
@@ -7,7 +8,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 from tensorflow.python import keras
-from tensorflow.python.framework.ops import SymbolicTensor
+from tensorflow.python.client.session import BaseSession
 from tensorflow.python.keras.utils.generic_utils import get_custom_objects
 from tensorflow.python.util import deprecation
 
@@ -45,6 +46,19 @@ class _TwoFaced(PicklableModule):
         return dir(view("tensorflow")) if expects_tensorflow_1(caller()) else list(vars(self))
 
 
+def _placing_softly(make: Any) -> Any:
+    """Scripts name the GPU that their author had. What asks for a device that is not there runs on one that is."""
+
+    @functools.wraps(make)
+    def __init__(session: Any, target: str = "", graph: Any = None, config: Any = None) -> None:
+        soft = tf.ConfigProto(allow_soft_placement=True)
+        if config is not None:
+            soft.MergeFrom(config)
+        make(session, target, graph, soft)
+
+    return __init__
+
+
 def _complete_keras() -> None:
     """It cannot save a model without a version, nor load one whose layers it does not know."""
     keras.__version__ = "2.2.4-tf"
@@ -60,8 +74,8 @@ def enter(tensorflow: ModuleType) -> None:
     # Indexing a shape gives old code a Dimension, with its `value`, and the rest a number.
     tf.TensorShape._v2_behavior = property(lambda _: not expects_tensorflow_1(sys._getframe(2)))
     variables.restore()
-    vars(v1)["Tensor"] = SymbolicTensor  # For `type(x) is tf.Tensor`. Today's is only a base of the graph's tensors.
     _complete_keras()
+    BaseSession.__init__ = _placing_softly(BaseSession.__init__)
     tensorflow.__class__ = _TwoFaced
     # For importlib.import_module, which goes round the import hook.
     sys.modules.update({path: view(path) for path in PATHS if path.startswith("tensorflow.contrib")})

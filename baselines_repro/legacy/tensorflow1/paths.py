@@ -42,9 +42,12 @@ _CONTRIB_LAYERS = [
 _LOSSES = f"{_V1}.losses:add_loss,get_losses,get_regularization_losses,get_total_loss"
 _GRADIENTS = f"{_OWN}.contrib_training:clip_gradient_norms,multiply_gradients"
 
+# For `type(x) is tf.Tensor`. Today's class of that name is only a base of a graph's tensors.
+_TENSOR = f"{_PYTHON}.framework.ops:Tensor=SymbolicTensor"
+
 # Internals are TensorFlow 2's own, with the names that it has since moved.
 _MOVED = {
-    "framework.ops": [f"{_V1}:Tensor,IndexedSlices"],
+    "framework.ops": [_TENSOR, f"{_V1}:IndexedSlices"],
     "ops.array_ops": [f"{_V1}:stack,unstack"],
     "ops.control_flow_ops": [f"{_V1}:Assert,case,cond,switch_case,while_loop"],
     "ops.nn": [f"{_V1}.nn:dynamic_rnn,static_rnn,raw_rnn,bidirectional_dynamic_rnn"],
@@ -59,7 +62,7 @@ _MOVED = {
 }
 
 PATHS = {
-    "tensorflow": [_V1, f"{_OWN}.mode:__version__=VERSION,VERSION"],
+    "tensorflow": [_V1, _TENSOR, f"{_OWN}.mode:__version__=VERSION,VERSION"],
     "tensorflow.version": [f"{_V1}.version", f"{_OWN}.mode:VERSION"],
     "tensorflow.compat": [f"{_V1}.compat", f"{_OWN}.mode:v1"],
     "tensorflow.layers": [f"{_PYTHON}.layers.layers", f"{_PYTHON}.layers.base:InputSpec", _BATCH_NORM],

@@ -49,3 +49,12 @@ def test_without_our_algorithms_a_variable_is_a_reference_and_can_change_shape(m
         session.run(tf.assign(rows, [1.0, 2.0], validate_shape=False))
         np.testing.assert_array_equal(session.run(rows), [1, 2])
     assert rows.op.type == "VariableV2"
+
+
+@pytest.mark.parametrize("config", [None, tf.ConfigProto(intra_op_parallelism_threads=1)])
+def test_a_graph_that_names_an_absent_gpu_runs(config):
+    with tf.device("/gpu:7"):
+        rate = tf.Variable(2.0)
+    with tf.Session(config=config) as session:
+        session.run(rate.initializer)
+        assert session.run(rate) == 2
