@@ -39,6 +39,7 @@ TABLES = {
     "gailtf": "baselines_repro.legacy.openai.paths",
     "stable_baselines": "baselines_repro.legacy.stable.paths",
     "gym": "baselines_repro.legacy.gym.paths",
+    "atari_py": "baselines_repro.legacy.gym.paths",
     "mujoco_py": "baselines_repro.legacy.mujoco_py.paths",
     "tensorflow": "baselines_repro.legacy.tensorflow1.paths",
     "keras": "baselines_repro.legacy.tensorflow1.paths",
@@ -90,7 +91,7 @@ def _is_installed_fork(package: str) -> bool:
 
 def find_copy(package: str, folder: Path | None = None, path: list[str] | None = None) -> ModuleSpec | None:
     """The project's own copy of an old package: on `sys.path`, elsewhere in the project, or installed from its fork."""
-    if package == "mujoco_py":  # No copy of it builds.
+    if package in ("atari_py", "mujoco_py"):  # A copy is only the source of a compiled library.
         return None
     on_path = PathFinder.find_spec(package, project.users_entries(path))
     if on_path and (on_path.origin or _has_listed_module(on_path)):

@@ -7,14 +7,19 @@ import numpy as np
 
 from baselines_repro.core.errors import missing_extra
 from baselines_repro.legacy.gym import seeding
+from baselines_repro.legacy.gym.atari_py import ALEInterface, get_game_path
 from baselines_repro.legacy.gym.core import Env, OldStep
 from baselines_repro.legacy.gym.task import Task, old_metadata
 from baselines_repro.stable_api.common.aliases import alias
 
-__all__ = ["ACTION_MEANING", "AtariEnv"]
+__all__ = ["ACTION_MEANING", "AtariEnv", "to_ram"]
 
 _DIRECTIONS = ("UP", "RIGHT", "LEFT", "DOWN", "UPRIGHT", "UPLEFT", "DOWNRIGHT", "DOWNLEFT")
 ACTION_MEANING = dict(enumerate(["NOOP", "FIRE", *_DIRECTIONS, *(f"{way}FIRE" for way in _DIRECTIONS)]))
+
+
+def to_ram(ale: ALEInterface) -> np.ndarray:
+    return ale.getRAM()
 
 
 class _NoEmulator:
@@ -46,13 +51,14 @@ class AtariEnv(Task, _Game, Env):
         **kwargs: Any,
     ) -> None:
         if _Game is not _NoEmulator:
-            ale = importlib.import_module("ale_py")
-            ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+            ALEInterface.setLoggerMode("error")
         seen_as = "rgb" if obs_type == "image" else obs_type
         super().__init__(
             game, mode, difficulty, seen_as, frameskip, repeat_action_probability, full_action_space, **kwargs
         )
         self.game, self._n_actions, self._np_random = game, len(self._action_set), None
+        self.ale: ALEInterface = ALEInterface(self.ale)
+        self.game_path = get_game_path(game)
 
     def seed(self, seed: int | None = None) -> list:
         (seed,) = super().seed(seed)
@@ -65,6 +71,10 @@ class AtariEnv(Task, _Game, Env):
         # Scripts pass an array or a tensor of one number.
         return super().step(action.item() if hasattr(action, "item") and not self.continuous else action)
 
+    def _get_obs(self) -> Any:
+        """Only the old interface gives a grey picture an axis for its channel."""
+        return super()._get_obs()[..., 0] if self._obs_type == "grayscale" else super()._get_obs()
+
     def _get_info(self) -> dict[str, Any]:
         info = super()._get_info()
         info["ale.lives"] = info["lives"]
@@ -76,8 +86,14 @@ class AtariEnv(Task, _Game, Env):
     def _get_ram(self) -> np.ndarray:
         return self.ale.getRAM()
 
-    def clone_full_state(self) -> Any:
+    def clone_state(self, include_rng: bool = False) -> np.ndarray:
+        return self.ale.encodeState(super().clone_state(include_rng))
+
+    def restore_state(self, state: np.ndarray) -> None:
+        super().restore_state(self.ale.decodeState(state))
+
+    def clone_full_state(self) -> np.ndarray:
         return self.clone_state(include_rng=True)
 
-    def restore_full_state(self, state: Any) -> None:
+    def restore_full_state(self, state: np.ndarray) -> None:
         self.restore_state(state)

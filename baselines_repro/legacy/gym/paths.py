@@ -67,6 +67,7 @@ PATHS = {
         *(_CORE, f"{_OWN}.core:__version__", f"{_OWN}.spaces:Space"),
         *(f"{_OWN}.registration:make,spec,register", f"{_OWN}.logger:undo_logger_setup"),
     ],
+    **{path: [f"{_OWN}.atari_py"] for path in ("atari_py", "atari_py.ale_python_interface", "atari_py.games")},
     "gym.version": [f"{_OWN}.core:VERSION=__version__"],
     "gym.core": [_CORE, f"{_OWN}.spaces:Space"],
     "gym.configuration": [f"{_OWN}.logger:undo_logger_setup"],
