@@ -1,13 +1,14 @@
-"""Where stand-alone Keras 2.2 differed from tf.keras: it still took the arguments of Keras 1.
+"""Where stand-alone Keras 2.2 differed from tf.keras, chiefly in that it still took the arguments of Keras 1.
 
-Importing this teaches them to tf.keras' classes, which refused them, so that both packages keep the same classes.
+Both packages have the same classes here, so importing this changes those of tf.keras too.
 """
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tensorflow import Tensor
+import numpy as np
+from tensorflow import Operation, Tensor
 from tensorflow.python.keras import backend, layers, models  # type: ignore[attr-defined]
 from tensorflow.python.keras.layers import recurrent  # type: ignore[attr-defined]
 from tensorflow.python.ops.op_selector import get_backward_walk_ops
@@ -68,11 +69,18 @@ class Conv2D(layers.Conv2D):
 
 
 def function(inputs: Any, outputs: Any, updates: Any = None, **options: Any) -> Callable[[Any], Any]:
-    """It may have updates alone, where that of tf.keras needs an output."""
-    if not isinstance(outputs, list | tuple) or outputs:
+    """Unlike that of tf.keras, it needs no output, gives None for an operation, and takes a list as one array."""
+    if not isinstance(inputs, list | tuple) or not isinstance(outputs, list | tuple):
         return backend.function(inputs, outputs, updates, **options)
-    update = backend.function(inputs, [backend.constant(0)], updates, **options)
-    return lambda values: update(values)[:0]
+    operations = [output for output in outputs if isinstance(output, Operation)]
+    tensors = [output for output in outputs if not isinstance(output, Operation)] or [backend.constant(0)]
+    compute = backend.function(inputs, tensors, [*(updates or ()), *operations], **options)
+
+    def call(values: Sequence[Any]) -> list[Any]:
+        results = iter(compute([np.asarray(value) if isinstance(value, list | tuple) else value for value in values]))
+        return [None if isinstance(output, Operation) else next(results) for output in outputs]
+
+    return call
 
 
 def image_dim_ordering() -> str:
@@ -98,9 +106,16 @@ def _uses_learning_phase(model: Any) -> bool:
     return getattr(backend.learning_phase(), "op", None) in get_backward_walk_ops(model.outputs)
 
 
+def _all_variables(graph: Any, of_keras: Callable[[Any], Any] = backend._get_variables) -> set[Any]:
+    """Its session initialises also the variables that Keras did not make, such as those of tf.train's optimisers."""
+    return {*of_keras(graph), *graph.get_collection("variables")}
+
+
 for layer, names in _RENAMED.items():
     layer.__init__ = _renaming(layer.__init__, names)
 models.Model.__new__ = _renaming(models.Model.__new__, _MODELS)
 models.Model.uses_learning_phase = property(_uses_learning_phase)
 Tensor._keras_shape = property(backend.int_shape)  # type: ignore[attr-defined]
 Tensor.__len__ = property(_length_method)  # type: ignore[attr-defined]
+models.Model.save_weights = functools.partialmethod(models.Model.save_weights, save_format="h5")  # Whatever the suffix.
+backend._get_variables = _all_variables

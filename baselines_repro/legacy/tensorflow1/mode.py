@@ -7,13 +7,11 @@ from types import ModuleType
 from typing import Any
 
 import tensorflow.compat.v1 as tf
-from tensorflow.python import keras
 from tensorflow.python.client.session import BaseSession
-from tensorflow.python.keras.utils.generic_utils import get_custom_objects
 from tensorflow.python.util import deprecation
 
 from baselines_repro.legacy.callers import PicklableModule, caller, expects_tensorflow_1
-from baselines_repro.legacy.tensorflow1 import keras_layers, normalization, variables
+from baselines_repro.legacy.tensorflow1 import keras_kept, variables
 from baselines_repro.legacy.tensorflow1.paths import PATHS
 from baselines_repro.legacy.tensorflow1.views import view
 
@@ -59,13 +57,6 @@ def _placing_softly(make: Any) -> Any:
     return __init__
 
 
-def _complete_keras() -> None:
-    """It cannot save a model without a version, nor load one whose layers it does not know."""
-    keras.__version__ = "2.2.4-tf"
-    layers = normalization.BatchNormalization, normalization.LayerNormalization, *keras_layers.LAYERS
-    get_custom_objects().update({layer.__name__: layer for layer in layers})
-
-
 def enter(tensorflow: ModuleType) -> None:
     # Whoever uses the launcher knows that the names are old.
     deprecation._PRINT_DEPRECATION_WARNINGS = False
@@ -74,7 +65,7 @@ def enter(tensorflow: ModuleType) -> None:
     # Indexing a shape gives old code a Dimension, with its `value`, and the rest a number.
     tf.TensorShape._v2_behavior = property(lambda _: not expects_tensorflow_1(sys._getframe(2)))
     variables.restore()
-    _complete_keras()
+    keras_kept.complete()
     BaseSession.__init__ = _placing_softly(BaseSession.__init__)
     tensorflow.__class__ = _TwoFaced
     # For importlib.import_module, which goes round the import hook.

@@ -39,6 +39,23 @@ def test_stand_alone_optimisers_clip_all_gradients_together():
     assert K.get_value(keras.optimizers.get("adadelta").lr) == 1
 
 
+def test_a_function_takes_lists_as_arrays_and_runs_operations():
+    rows, total = K.placeholder((None, 2)), tf.Variable(0.0)
+    operation, sums = K.function([rows], [total.assign(K.sum(rows)).op, K.sum(rows, 1)])([[[1, 2], [3, 4]]])
+    assert (operation, sums.tolist(), get_session().run(total)) == (None, [3, 7], 10)
+
+
+def test_weights_are_saved_without_a_default_session(tmp_path):
+    model = keras.Sequential([Dense(1, input_dim=1, kernel_initializer="ones")])
+    model.save_weights("weights.h5f")
+    model.save_weights("./checkpoint_prefix", save_format="tf")
+    assert (tmp_path / "weights.h5f").read_bytes().startswith(b"\x89HDF")
+    for file in ("weights.h5f", "./checkpoint_prefix"):
+        model.set_weights([np.zeros((1, 1)), np.zeros(1)])
+        model.load_weights(file)
+        assert model.get_weights()[0] == 1
+
+
 def test_layers_over_time_and_noise_train_and_are_saved():
     model = keras.Sequential([TimeDistributed(Dense(2), input_shape=(None, 3)), GaussianNoise(1.0)])
     model.compile(keras.optimizers.Adam(lr=0.1), "mse")
