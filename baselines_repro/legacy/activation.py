@@ -12,7 +12,7 @@ from typing import Any
 
 from baselines_repro.core import originals
 from baselines_repro.core.launch import prepare_tensorflow
-from baselines_repro.legacy import finder, own_loads, project, removed_names, shadowing
+from baselines_repro.legacy import finder, moved_modules, own_loads, project, removed_names, shadowing
 from baselines_repro.legacy.callers import caller, expects_tensorflow_1, is_users
 from baselines_repro.legacy.tensorflow1 import views
 
@@ -42,7 +42,7 @@ def activate() -> None:
     for name in [name for name in sys.modules if finder.serves(name)]:
         del sys.modules[name]
     sys.meta_path[:0] = [finder.Finder(), _Patcher()]
-    sys.meta_path.append(project.Finder())
+    sys.meta_path += [project.Finder(), moved_modules.Finder()]
     builtins.__import__, importlib.import_module = _import, _import_module
     for name, patch in _PATCHES.items():
         if name in sys.modules:

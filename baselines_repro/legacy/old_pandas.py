@@ -87,6 +87,49 @@ def _add_removed_names() -> None:
     pd.Series.ravel = lambda series: series.to_numpy()
 
 
+def _read_with_dates(
+    read: _Function,
+    *args: Any,
+    parse_dates: Any = True,
+    date_parser: _Function | None = None,
+    keep_date_col: bool = False,
+    index_col: Any = None,
+    **kwargs: Any,
+) -> pd.DataFrame:
+    """`parse_dates=[["Date", "Time"]]` joined those columns into a first one, Date_Time, which could be the index."""
+    source = args[0] if args else kwargs["filepath_or_buffer"]
+    start = source.tell() if hasattr(source, "tell") else None
+    columns = read(*args, **kwargs | {"nrows": 1}).columns
+    if start is not None:
+        source.seek(start)
+
+    def named(keys: Any, among: pd.Index) -> list[Any]:
+        return [among[key] if type(key) is int and key not in among else key for key in _listed(keys)]
+
+    def parsed(parts: list[Any]) -> Any:
+        texts = frame[parts]
+        if date_parser is None:
+            return pd.to_datetime(texts.agg(" ".join, axis=1), dayfirst=kwargs.get("dayfirst", False))
+        return [date_parser(*row) for row in texts.itertuples(index=False)]
+
+    if not isinstance(parse_dates, dict):
+        groups = [named(keys, columns) for keys in _listed(index_col if parse_dates is True else parse_dates)]
+        parse_dates = {parts[0] if len(parts) == 1 else "_".join(map(str, parts)): parts for parts in groups}
+    dates = {name: named(keys, columns) for name, keys in parse_dates.items()}
+    used = {part for parts in dates.values() for part in parts}
+    frame = read(*args, **kwargs | {"converters": dict.fromkeys(used, str) | (kwargs.get("converters") or {})})
+    for name, values in reversed({name: parsed(parts) for name, parts in dates.items()}.items()):
+        if name not in frame:
+            frame.insert(0, name, None)
+        frame[name] = values
+    frame = frame if keep_date_col else frame.drop(columns=list(used - dates.keys()))
+    return frame.set_index(named(index_col, frame.columns)) if _listed(index_col) else frame
+
+
+def _listed(keys: Any) -> list[Any]:
+    return [] if keys is None or keys is False else keys if isinstance(keys, list) else [keys]
+
+
 def _take_old_arguments() -> None:
     @_replaces(_TABLES, "fillna")
     def _fill(fillna: _Function, table: Any, value: Any = None, method: str | None = None, **kwargs: Any) -> Any:
@@ -99,6 +142,10 @@ def _take_old_arguments() -> None:
             kwargs["sep"] = r"\s+"
         if not kwargs.pop("error_bad_lines", True):
             kwargs["on_bad_lines"] = "warn" if kwargs.pop("warn_bad_lines", True) else "skip"
+        dates = kwargs.get("parse_dates")
+        is_joined = isinstance(dates, dict) or (isinstance(dates, list) and any(type(one) is list for one in dates))
+        if is_joined or "date_parser" in kwargs:
+            read = functools.partial(_read_with_dates, read)
         squeeze = kwargs.pop("squeeze", False)
         return read(*args, **kwargs).squeeze("columns") if squeeze else read(*args, **kwargs)
 

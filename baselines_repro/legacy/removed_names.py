@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from baselines_repro.legacy import old_pillow
 from baselines_repro.legacy.callers import supply
 
 _ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
@@ -62,6 +63,14 @@ def _pkg_resources(resources: Any) -> None:
 
 
 PATCHES: dict[str, Callable[[Any], object]] = {
+    **old_pillow.PATCHES,
+    **dict.fromkeys(
+        (
+            "scipy",
+            *(f"scipy.{part}" for part in ("integrate", "linalg", "misc", "ndimage", "signal", "spatial.transform")),
+        ),
+        lambda module: importlib.import_module("baselines_repro.legacy.old_scipy").restore(module),
+    ),
     "collections": lambda module: supply(module, **{name: getattr(module.abc, name) for name in module.abc.__all__}),
     "fractions": lambda module: supply(module, gcd=math.gcd),
     "inspect": _inspect,
@@ -73,5 +82,6 @@ PATCHES: dict[str, Callable[[Any], object]] = {
     "pytest": _pytest,
     "random": _random,
     "time": lambda module: supply(module, clock=module.process_time),
+    "torch": lambda _: importlib.import_module("baselines_repro.legacy.old_torch"),
     "yaml": _yaml,
 }

@@ -49,7 +49,9 @@ def import_module(name: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if error.name == "gym":
             import_extra("gym", "gym", f"The module {name}")
-        raise UsageError(f"Cannot import {name}: {error}. Run from its folder, or add that to PYTHONPATH.") from error
+        is_itself = f"{name}.".startswith(f"{error.name}.")
+        way_out = "Run from its folder, or add that to PYTHONPATH." if is_itself else "It needs that, so install it."
+        raise UsageError(f"Cannot import {name}: {error}. {way_out}") from error
     except (ValueError, TypeError) as error:
         if name and not name.startswith("."):
             raise

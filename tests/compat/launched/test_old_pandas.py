@@ -81,3 +81,14 @@ def test_old_arguments_are_taken(prices):
     assert prices.close.resample("1M").max().tolist() == [3]
     assert pd.concat([prices.close, prices.held], 1).fillna(method="pad").dropna(0).shape == (3, 2)
     assert pd.read_csv(io.StringIO("a\n1\n"), squeeze=True, delim_whitespace=True).tolist() == [1]
+
+
+def test_a_date_is_joined_from_columns_or_read_by_a_function():
+    def read(**options):
+        return pd.read_csv(io.StringIO("day,hour,close\n2018.03.04,0930,1.5"), **options)
+
+    moment = pd.Timestamp("2018-03-04 09:30")
+    assert read(parse_dates=[[0, 1]]).to_dict("list") == {"day_hour": [moment], "close": [1.5]}
+    assert read(parse_dates={"at": ["day", "hour"]}, index_col=0).close.to_dict() == {moment: 1.5}
+    swapped = read(parse_dates=True, index_col="day", date_parser=lambda day: pd.to_datetime(day, format="%Y.%d.%m"))
+    assert swapped.hour.to_dict() == {pd.Timestamp("2018-04-03"): 930}

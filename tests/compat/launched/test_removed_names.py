@@ -55,3 +55,10 @@ def test_the_release_is_installed_for_those_who_ask():
 def test_seaborns_styles_have_their_old_names():
     with matplotlib.style.context("seaborn-darkgrid"):
         assert matplotlib.rcParams["axes.grid"]
+
+
+def test_a_module_that_left_its_library_is_found_there():
+    import joblib
+    from sklearn.externals import joblib as bundled
+
+    assert bundled is joblib and joblib.__name__ == joblib.__spec__.name == "joblib"

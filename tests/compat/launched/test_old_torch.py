@@ -1,0 +1,41 @@
+import io
+import pickle
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+
+
+def test_the_linear_algebra_has_its_first_names():
+    matrix, right = torch.tensor([[2.0, 1.0], [1.0, 2.0]]), torch.tensor([[3.0], [0.0]])
+    values, vectors = torch.symeig(matrix.triu(), eigenvectors=True)
+    torch.testing.assert_close(vectors @ values.diag() @ vectors.T, matrix)
+    torch.testing.assert_close(torch.solve(right, matrix)[0], torch.tensor([[2.0], [-1.0]]))
+    torch.testing.assert_close(matrix.potrf().T @ matrix.potrf(), matrix)
+
+
+def test_masks_are_bytes_and_sampling_is_lenient():
+    values = torch.tensor([0.0, 2.0])
+    assert values.masked_fill(1 - (values > 0), 5).tolist() == [5, 2]
+    assert values.multinomial().tolist() == [1]
+    assert torch.tensor([values[0], values[1]]).tolist() == np.array([values[0], values[1]]).tolist() == [0, 2]
+    assert torch.distributions.Normal(1.0, 0.0).sample() == 1
+
+
+def test_gradients_are_zeroed_and_not_dropped():
+    layer = torch.nn.Linear(1, 1)
+    layer(torch.ones(1)).backward()
+    layer.zero_grad()
+    assert layer.bias.grad.tolist() == [0]
+
+
+def test_a_whole_network_loads_with_a_warning_unless_that_is_forbidden(monkeypatch):
+    torch.save([layer := torch.nn.Linear(1, 1), np.ones(2)], file := io.BytesIO())
+    with pytest.warns(UserWarning, match="may run code"):
+        assert torch.load(io.BytesIO(file.getvalue()))[0].bias == layer.bias
+    with pytest.raises(pickle.UnpicklingError):
+        torch.load(io.BytesIO(file.getvalue()), weights_only=True)
+    monkeypatch.setenv("TORCH_FORCE_WEIGHTS_ONLY_LOAD", "1")
+    with pytest.warns(UserWarning), pytest.raises(pickle.UnpicklingError):
+        torch.load(io.BytesIO(file.getvalue()))
