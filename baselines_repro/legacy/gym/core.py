@@ -1,5 +1,6 @@
 """`gym.core`: the classes that users' environments and wrappers derive from."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -97,6 +98,11 @@ class GoalEnv(Env):
         raise NotImplementedError(f"{type(self).__name__} has no compute_reward method.")
 
 
+def _by_position(compute_reward: Callable[..., Any], achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
+    """A wrapper took these names, whatever its task called them. Fetch's second is `goal`."""
+    return compute_reward(achieved_goal, desired_goal, info)
+
+
 class _Inner:
     """An attribute that is the wrapped environment's until it is assigned, and that `Env` would otherwise answer."""
 
@@ -126,7 +132,8 @@ class Wrapper(Env):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name == "env":
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
-        return getattr(self.env, name)
+        found = getattr(self.env, name)
+        return functools.partial(_by_position, found) if name == "compute_reward" else found
 
     @classmethod
     def class_name(cls) -> str:

@@ -35,8 +35,8 @@ class Slider(gym.GoalEnv):
         reward = self.compute_reward(self.place, self.goal, {})
         return seen, reward, False, {"is_success": reward == 0}
 
-    def compute_reward(self, achieved_goal, desired_goal, info):
-        return -np.float32(np.abs(achieved_goal - desired_goal).max(-1) > 0.2)
+    def compute_reward(self, achieved_goal, goal, info):
+        return -np.float32(np.abs(achieved_goal - goal).max(-1) > 0.2)
 
 
 gym.register("Slider-v0", entry_point=Slider, max_episode_steps=4)
@@ -111,3 +111,7 @@ def test_a_pickle_that_names_its_own_network_is_refused_without_importing_it():
     Path("policy.pkl").write_bytes(pickle.dumps(policy))
     with pytest.raises(ValueError, match="never run"):
         baselines_repro.load("policy.pkl")
+
+
+def test_a_wrapper_takes_the_usual_names_for_a_rewards_arguments():
+    assert gym.make("Slider-v0").compute_reward(achieved_goal=np.zeros(1), desired_goal=np.ones(1), info={}) == -1
