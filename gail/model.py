@@ -1,9 +1,11 @@
 """Stable Baselines' GAIL: its TRPO, with a discriminator."""
 
+import sys
 from typing import Any
 
 from gymnasium import Env
 
+from baselines_repro.core import registry
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.settings import described_by
@@ -12,18 +14,20 @@ from baselines_repro.stable_api.trpo_mpi import TRPO
 from gail.adversary import TransitionClassifier
 from gail.agent import D_STEPSIZE, Agent, Config
 from gail.dataset import Mujoco_Dset
+from gail.expert import ExpertDataset
 
 __all__ = ["GAIL"]
 
 
 @described_by(Config)
 class GAIL(TRPO):
-    """`expert_dataset` is an ExpertDataset, which is not saved. `kwargs` are the settings of TRPO."""
+    """`expert_dataset` is an ExpertDataset, saved only under the launcher. `kwargs` are the settings of TRPO."""
 
     _algorithm = "gail"
     _saved_settings = (
         *TRPO._saved_settings,
         *("hidden_size_adversary", "adversary_entcoeff", "g_step", "d_step", "d_stepsize", "state_only"),
+        "expert_dataset",
     )
 
     def __init__(
@@ -47,7 +51,19 @@ class GAIL(TRPO):
         self.g_step, self.d_step, self.d_stepsize = g_step, d_step, d_stepsize
         super().__init__(policy, env, verbose=verbose, _init_setup_model=_init_setup_model, **kwargs)
 
+    def _setting(self, name: str) -> Any:
+        """Stable Baselines' file held the demonstrations, so old scripts go on training without giving them again."""
+        value = super()._setting(name)
+        if name != "expert_dataset":
+            return value
+        if not (registry.LAUNCHER in sys.modules and isinstance(value, Mujoco_Dset)):
+            return None
+        table = {"obs": value.obs, "actions": value.acs, "episode_starts": value.episode_starts}
+        return table | {"episode_returns": value.rets}
+
     def _setup_more(self) -> None:
+        if isinstance(self.expert_dataset, dict):  # It comes from a file.
+            self.expert_dataset = ExpertDataset(traj_data=self.expert_dataset, verbose=0)
         size, entcoeff = self.hidden_size_adversary, self.adversary_entcoeff
         self.reward_giver = TransitionClassifier(self, size, entcoeff, state_only=self.state_only)
 

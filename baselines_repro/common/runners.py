@@ -74,11 +74,14 @@ class AbstractEnvRunner(ABC):
         self.nsteps = nsteps
         self.nenv = self.env.num_envs
         self.batch_ob_shape = (self.nenv * nsteps, *(self.env.observation_space.shape or ()))
-        self._env_runner = EnvRunner(self.env)
+        self._env_runner = self._start()
         self.obs = map_nest(np.array, self._env_runner.observations)
         self.dones = self._env_runner.starts
         self.states = model.initial_state
         self._uncounted: Nest | None = None
+
+    def _start(self) -> EnvRunner:
+        return EnvRunner(self.env)
 
     @abstractmethod
     def run(self) -> Any: ...

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from baselines_repro.legacy import old_pillow
+from baselines_repro.legacy import old_pillow, open_mpi
 from baselines_repro.legacy.callers import supply
 
 _ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
@@ -81,6 +81,7 @@ PATCHES: dict[str, Callable[[Any], object]] = {
     "pkg_resources": _pkg_resources,
     "pytest": _pytest,
     "random": _random,
+    "subprocess": open_mpi.accept_options,
     "time": lambda module: supply(module, clock=module.process_time),
     "torch": lambda _: importlib.import_module("baselines_repro.legacy.old_torch"),
     "yaml": _yaml,

@@ -40,6 +40,7 @@ class ActorCriticRLModel(BaseRLModel):
     value: Callable[..., Any]
     _core: Any = None
     _runner: Any = None
+    _recurrent_state: Any = None
     _built_calls: tuple = ()
     _policy_base, _stock_policies = ActorCriticPolicy, (FeedForwardPolicy, LstmPolicy)
 
@@ -115,7 +116,13 @@ class ActorCriticRLModel(BaseRLModel):
     def runner(self) -> Any:
         """It is kept from one `learn` to the next, until the environment changes."""
         if self._runner is None:
-            self._runner = self._make_runner()
+            self._handed_to_runner = self._env_runner
+            try:
+                self._runner = self._make_runner()
+            finally:
+                self._handed_to_runner = None
+            if self._env_runner is not None and self._recurrent_state is not None:
+                self._runner.states = self._recurrent_state
         return self._runner
 
     @runner.setter

@@ -36,7 +36,6 @@ class RolloutRLModel(ActorCriticRLModel):
     compile_updates: bool | None = None
     n_steps: int
     _updates_between_summaries = 100
-    _recurrent_state: Any = None
     _built_for: tuple | None = None
 
     @abstractmethod
@@ -137,7 +136,9 @@ class RolloutRLModel(ActorCriticRLModel):
             own_callback = self._init_callback(callback)
             agent = self._make_agent(config, self._overrides()._replace(runner=by_runner(self, own_callback)), writer)
             logger.info(f"Updates are {agent.prepare(updates, self.num_timesteps)}.")
-            if env_runner is previous and self._recurrent_state is not None:
+            if env_runner is not previous:
+                self._recurrent_state = None
+            if self._recurrent_state is not None:
                 agent.collector.state = self._recurrent_state
             hooks = [CountSteps(self), *([self._log_hook(agent, log_interval)] if self.verbose >= 1 else [])]
             if writer is not None:

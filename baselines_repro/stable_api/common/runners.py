@@ -1,5 +1,6 @@
 """One rollout at a time, for users' own `learn`, and for their own runners under ours."""
 
+import copy
 from typing import Any
 
 from baselines_repro.common import runners
@@ -8,7 +9,7 @@ from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.rollout import Rollout, StepCollector
 from baselines_repro.core.overrides import Override, is_replaced
-from baselines_repro.core.training.loop import Loop
+from baselines_repro.core.training.loop import EnvRunner, Loop
 from baselines_repro.stable_api.common.callbacks import BaseCallback, _goes_on
 
 __all__ = ["A2CRunner", "AbstractEnvRunner", "Runner"]
@@ -24,6 +25,15 @@ class AbstractEnvRunner(runners.AbstractEnvRunner):
         self.n_steps, self.n_envs = n_steps, self.nenv
         self.callback: Any = None
         self.continue_training = True
+
+    def _start(self) -> EnvRunner:
+        """A model's `runner` goes on from where its `learn` left the environments."""
+        latest = getattr(self.model, "_handed_to_runner", None)
+        if latest is None or latest.env is not self.env:
+            return super()._start()
+        own = copy.copy(latest)
+        own.episodes = copy.copy(latest.episodes)  # The model's loop is told of new ones with each rollout.
+        return own
 
     def run(self, callback: BaseCallback | None = None) -> Any:
         self.callback, self.continue_training = callback, True

@@ -1,19 +1,24 @@
 """What old scripts and their tests count on, beyond the documented arguments."""
 
+import os
+import subprocess
 import sys
 import types
 import warnings
 from collections import OrderedDict
+from pathlib import Path
 
 import gym
 import numpy as np
 import pytest
 from baselines.deepq import replay_buffer
-from stable_baselines import DDPG, DQN, logger
+from stable_baselines import A2C, DDPG, DQN, GAIL, logger
 from stable_baselines.common import buffers
 from stable_baselines.common.evaluation import evaluate_policy
+from stable_baselines.common.identity_env import IdentityEnv
 from stable_baselines.common.segment_tree import SumSegmentTree
-from stable_baselines.common.vec_env import DummyVecEnv, SubprocVecEnv
+from stable_baselines.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNormalize
+from stable_baselines.gail import ExpertDataset
 
 from baselines_repro.legacy.workers import start_method
 
@@ -129,6 +134,35 @@ def test_ddpg_names_the_variables_of_its_statistics():
     model = DDPG("MlpPolicy", "Pendulum-v0", normalize_observations=True)
     assert [np.shape(value) for value in model.sess.run(model.obs_rms_params)] == [(3,), (3,), ()]
     assert model.ret_rms_params == []
+
+
+def test_the_runner_goes_on_from_where_learn_left_off():
+    env = IdentityEnv(50, ep_length=1000)
+    model = A2C("MlpPolicy", DummyVecEnv([lambda: env])).learn(5)
+    assert model.runner.obs.tolist() == [env.state]
+    model.learn(5)
+    assert (env.num_resets, env.current_step) == (1, 10)
+
+
+def test_gail_goes_on_training_from_its_file(tmp_path):
+    table = {"obs": np.arange(16.0).reshape(4, 4), "actions": np.arange(4) % 2, "episode_starts": np.arange(4) == 0}
+    model = GAIL("MlpPolicy", "CartPole-v1", ExpertDataset(traj_data=table), timesteps_per_batch=4, g_step=1)
+    model.save(tmp_path / "gail")
+    loaded = GAIL.load(tmp_path / "gail", "CartPole-v1").learn(4)
+    np.testing.assert_array_equal(loaded.expert_dataset.observations, table["obs"])
+    assert loaded.num_timesteps == 4
+
+
+def test_normalised_rewards_stay_float32():
+    env = VecNormalize(DummyVecEnv([lambda: gym.make("CartPole-v1")]))
+    env.reset()
+    assert env.step([0])[1].dtype == np.float32
+
+
+def test_mpirun_takes_open_mpis_options(monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "2", "echo", "rank"]
+    assert subprocess.check_output(command, text=True).count("rank") == 2
 
 
 def test_the_logger_shows_itself(capsys):

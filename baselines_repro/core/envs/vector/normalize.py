@@ -151,7 +151,13 @@ class VecNormalize(VecEnvWrapper):
         if not self.norm_reward or self.ret_rms is None:
             return reward
         mean = 0.0 if self.reward_mode == "scale" else self.ret_rms.mean
-        return standardize(np.asarray(reward, float), mean, self.ret_rms.var, self.epsilon, self.cliprew)
+        scaled = standardize(np.asarray(reward, float), mean, self.ret_rms.var, self.epsilon, self.cliprew)
+        is_kept = self._keeps_float32_rewards and getattr(reward, "dtype", None) == np.float32
+        return scaled.astype(np.float32) if is_kept else scaled
+
+    @property
+    def _keeps_float32_rewards(self) -> bool:
+        return False
 
     @property
     def final_observations(self) -> dict[int, Nest]:

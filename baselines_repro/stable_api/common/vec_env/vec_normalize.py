@@ -76,6 +76,11 @@ class VecNormalize(normalize.VecNormalize):
             self.ret_rms.update(self.ret)
         return self.normalize_obs(self.old_obs)
 
+    @property
+    def _keeps_float32_rewards(self) -> bool:
+        """As they were under NumPy 1, which did not widen an array for the sake of a single number."""
+        return originals.in_force()
+
     def __getstate__(self) -> dict[str, Any]:
         """As in the original, a pickle leaves the environments out, for `set_venv` to put back."""
         return vars(self) | {"venv": None}
