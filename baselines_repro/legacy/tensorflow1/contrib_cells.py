@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
-from tensorflow.python.keras.layers.legacy_rnn import rnn_cell_impl as cells  # type: ignore[attr-defined]
+from tensorflow.python.keras.layers.legacy_rnn import rnn_cell_impl as cells
 
 from baselines_repro.core.networks.layers import Activation
 from baselines_repro.legacy.tensorflow1.normalization import normalize_layer

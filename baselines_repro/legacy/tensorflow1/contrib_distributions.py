@@ -10,11 +10,10 @@ import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
 from tensorflow.python.ops.distributions.util import get_logits_and_probs
 
-_Distribution = tf.distributions.Distribution
 _TINY = 1.2e-38  # Near the smallest normal float32.
 
 
-class Independent(_Distribution):
+class Independent(tf.distributions.Distribution):
     """The last axes of a batch of distributions, taken together as one event."""
 
     def __init__(
@@ -27,7 +26,8 @@ class Independent(_Distribution):
         axes = reinterpreted_batch_ndims
         axes = max(distribution.batch_shape.rank - 1, 0) if axes is None else axes
         self.distribution, self.reinterpreted_batch_ndims = distribution, axes
-        self._kept, self._taken = (slice(-axes), slice(-axes, None)) if axes else (slice(None), slice(0))
+        self._kept: slice = slice(-axes or None)
+        self._taken: slice = slice(-axes, None) if axes else slice(0)
         kind, name = distribution.reparameterization_type, name or f"Independent{distribution.name}"
         super().__init__(distribution.dtype, kind, validate_args, distribution.allow_nan_stats, name=name)
 
@@ -100,7 +100,7 @@ class MultivariateNormalDiag(Independent):
         return tf.matrix_diag(self.variance())
 
 
-class _OfVectors(_Distribution):
+class _OfVectors(tf.distributions.Distribution):
     """Its batch and its event have the shape of one parameter."""
 
     def __init__(self, like: Tensor, dtype: Any, kind: Any, name: str, **options: bool) -> None:
@@ -227,7 +227,7 @@ class RelaxedOneHotCategorical(_OfVectors):
         return tf.lgamma(size) + (size - 1) * tf.log(self._temperature) + tf.reduce_sum(terms, -1)
 
 
-class MixtureSameFamily(_Distribution):
+class MixtureSameFamily(tf.distributions.Distribution):
     """The last axis of the components' batch is the one that `mixture_distribution` chooses along."""
 
     def __init__(
@@ -243,7 +243,7 @@ class MixtureSameFamily(_Distribution):
         kind = tf.distributions.NOT_REPARAMETERIZED
         super().__init__(components_distribution.dtype, kind, validate_args, allow_nan_stats, name=name)
 
-    def _weigh(self, weights: Tensor, values: Tensor) -> Tensor:
+    def _weigh(self, weights: Any, values: Tensor) -> Tensor:
         return tf.reduce_sum(weights[(..., *[None] * (-1 - self._axis))] * values, self._axis)
 
     def _batch_shape(self) -> Any:

@@ -135,9 +135,10 @@ def separable_conv2d(
     """Without `num_outputs`, the channels are not mixed."""
     inputs, axis = tf.convert_to_tensor(inputs), channel_axis(data_format)
     window, strides, rates = (normalize_tuple(sizes, 2, "sizes") for sizes in (kernel_size, stride, rate))
-    shapes = {"depthwise_weights": [*window, inputs.shape[axis], depth_multiplier]}
+    channels: Any = inputs.shape[axis]
+    shapes = {"depthwise_weights": [*window, channels, depth_multiplier]}
     if num_outputs is not None:
-        shapes["pointwise_weights"] = [1, 1, inputs.shape[axis] * depth_multiplier, num_outputs]
+        shapes["pointwise_weights"] = [1, 1, channels * depth_multiplier, num_outputs]
 
     def multiply(images: Tensor, *weights: Tensor) -> Tensor:
         convolve = tf.nn.depthwise_conv2d if num_outputs is None else tf.nn.separable_conv2d

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from tensorflow import Operation, Tensor
-from tensorflow.python.keras import backend, layers, models  # type: ignore[attr-defined]
-from tensorflow.python.keras.layers import recurrent  # type: ignore[attr-defined]
+from tensorflow.python.keras import backend, layers, models
+from tensorflow.python.keras.layers import recurrent
 from tensorflow.python.ops.op_selector import get_backward_walk_ops
 
 from baselines_repro.core.errors import UsageError
@@ -95,7 +95,7 @@ class _NoLength(AttributeError, TypeError):
     """To `hasattr`, the method is missing, and to `len`, the type is wrong."""
 
 
-def _length_method(tensor: Any, method: Any = Tensor.__len__) -> Any:  # type: ignore[attr-defined]
+def _length_method(tensor: Any, method: Any = Tensor.__len__) -> Any:
     """Programs told one output from a list of them by whether it has `__len__`, which tensors gained in 1.15."""
     if hasattr(tensor, "_keras_history"):
         raise _NoLength("A layer's output has no length. Use its shape.")
@@ -116,6 +116,6 @@ for layer, names in _RENAMED.items():
 models.Model.__new__ = _renaming(models.Model.__new__, _MODELS)
 models.Model.uses_learning_phase = property(_uses_learning_phase)
 Tensor._keras_shape = property(backend.int_shape)  # type: ignore[attr-defined]
-Tensor.__len__ = property(_length_method)  # type: ignore[attr-defined]
+Tensor.__len__ = property(_length_method)  # type: ignore[method-assign, assignment]
 models.Model.save_weights = functools.partialmethod(models.Model.save_weights, save_format="h5")  # Whatever the suffix.
-backend._get_variables = _all_variables
+backend._get_variables = _all_variables  # type: ignore[assignment]

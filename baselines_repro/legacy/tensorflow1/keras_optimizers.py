@@ -5,13 +5,15 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
-from tensorflow.python.keras import optimizer_v1  # type: ignore[attr-defined]
+from tensorflow.python.keras import optimizer_v1
 from tensorflow.python.keras.utils.generic_utils import get_custom_objects
 
 from baselines_repro.legacy.tensorflow1.views import view
 
 
 class _StandAlone(optimizer_v1.Optimizer):
+    lr: Any
+
     def __init__(self, *args: Any, **options: Any) -> None:
         if "learning_rate" in options:  # Its name from Keras 2.3 on.
             options["lr"] = options.pop("learning_rate")

@@ -101,6 +101,7 @@ PATHS = {
         f"{_OWN}.contrib_optimizers:AdamWOptimizer,MomentumWOptimizer,NadamOptimizer,ScipyOptimizerInterface,"
         "DecoupledWeightDecayExtension,extend_with_decoupled_weight_decay"
     ],
+    "tensorflow.contrib.predictor": [f"{_OWN}.contrib_predictor:from_saved_model=SavedModelPredictor"],
     "tensorflow.contrib.rnn": [
         _CELLS,
         f"{_V1}.nn:static_rnn,static_bidirectional_rnn",

@@ -136,6 +136,15 @@ def test_hyperparameters_keep_their_types():
             settings.parse(text)
 
 
+def test_a_saved_model_predicts():
+    x, weight = tf.placeholder(tf.float32), tf.Variable(3.0)
+    after(lambda session: tf.saved_model.simple_save(session, "saved", {"x": x}, {"y": weight * x}), [])
+    predict = tf.contrib.predictor.from_saved_model("saved")
+    assert predict({"x": 2}) == {"y": 6}
+    with pytest.raises(ValueError, match="no input 'z'"):
+        predict({"z": 2})
+
+
 def test_contrib_summaries_are_written_at_the_global_step(tmp_path):
     tf.train.get_or_create_global_step()
     summary = tf.contrib.summary
