@@ -160,7 +160,8 @@ class _StockTask(MujocoEnv):
     def _finish_making(self) -> None:
         if self._is_subclass or self._xml_file:
             self._learn_observations()
-        self.obs_dim = getattr(self, "obs_dim", None) or np.prod(self.observation_space.shape or ())
+        else:
+            (self.obs_dim,) = self.observation_space.shape or ()
 
     def _initialize_simulation(self) -> tuple[Any, Any]:
         """A file that still loads is not translated, so that a saved policy plays alike without the launcher."""

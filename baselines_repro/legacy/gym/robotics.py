@@ -39,7 +39,7 @@ class RobotEnv(Simulated, _robot.MujocoPyRobotEnv, GoalEnv):  # type: ignore[nam
         self.goal = self._sample_goal()
         observation = self._get_obs()
         like = {"observation": "observation", "achieved_goal": "achieved_goal", "desired_goal": "achieved_goal"}
-        boxes = {key: spaces.Box(-np.inf, np.inf, np.shape(observation[own])) for key, own in like.items()}
+        boxes: Any = {key: spaces.Box(-np.inf, np.inf, np.shape(observation[own])) for key, own in like.items()}
         self.observation_space, self.action_space = spaces.Dict(boxes), spaces.Box(-1.0, 1.0, (n_actions,))
 
     def _place_camera(self) -> None:
@@ -70,7 +70,8 @@ class FetchEnv(_fetch.MujocoPyFetchEnv, RobotEnv):  # type: ignore[name-defined]
         initial_qpos: dict[str, Any],
         reward_type: str,
     ) -> None:
-        super().__init__(
+        _fetch.MujocoPyFetchEnv.__init__(
+            self,
             *(gripper_extra_height, block_gripper, has_object, target_in_the_air, target_offset),
             *(obj_range, target_range, distance_threshold, reward_type),
             model_path=model_path,
@@ -81,17 +82,19 @@ class FetchEnv(_fetch.MujocoPyFetchEnv, RobotEnv):  # type: ignore[name-defined]
 
 class HandEnv(_hand.MujocoPyHandEnv, RobotEnv):  # type: ignore[name-defined]
     def __init__(self, model_path: str, n_substeps: int, initial_qpos: Any, relative_control: bool) -> None:
-        super().__init__(relative_control, model_path=model_path, n_substeps=n_substeps, initial_qpos=initial_qpos)
+        _hand.MujocoPyHandEnv.__init__(
+            self, relative_control, model_path=model_path, n_substeps=n_substeps, initial_qpos=initial_qpos
+        )
 
 
 class ManipulateEnv(_hand.MujocoPyManipulateEnv, HandEnv):  # type: ignore[name-defined]
     def __init__(self, model_path: str, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, model_path=model_path, **kwargs)
+        _hand.MujocoPyManipulateEnv.__init__(self, *args, model_path=model_path, **kwargs)
 
 
 class ManipulateTouchSensorsEnv(_hand.MujocoPyManipulateTouchSensorsEnv, ManipulateEnv):  # type: ignore[name-defined]
     def __init__(self, model_path: str, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, model_path=model_path, **kwargs)
+        _hand.MujocoPyManipulateTouchSensorsEnv.__init__(self, *args, model_path=model_path, **kwargs)
 
 
 _HAND, _OBJECTS = "shadow_dexterous_hand", ("Block", "Egg", "Pen")

@@ -6,6 +6,7 @@ Those of mujoco-py 0.5 also took bytes, and pointers from `array.ctypes.data_as`
 import functools
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import mujoco
@@ -41,6 +42,12 @@ def mju_rotVecMat(res: np.ndarray, vec: np.ndarray, mat: np.ndarray) -> None:
 
 def mju_rotVecMatT(res: np.ndarray, vec: np.ndarray, mat: np.ndarray) -> None:
     res[:] = vec @ np.reshape(mat, (3, 3))
+
+
+def mj_saveLastXML(filename: str, m: PyMjModel, error: object = None, error_sz: int = 0) -> int:
+    """An error is raised, and not written to `error`."""
+    Path(_unwrapped(filename)).write_text(_unwrapped(m).get_xml())
+    return 1
 
 
 def mj_activate(filename: str) -> int:

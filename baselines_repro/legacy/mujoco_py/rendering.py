@@ -90,6 +90,7 @@ class MjRenderContext:
         if new_sim is not getattr(self, "sim", None):
             self.finish()
             self.sim, self.scn = new_sim, mujoco.MjvScene(new_sim.model, _MOST_GEOMS)
+            self.model, self.data = new_sim.model, new_sim.data
             new_sim.add_render_context(self)
 
     def finish(self) -> None:
@@ -178,7 +179,7 @@ def _add_marker(scene: mujoco.MjvScene, marker: dict[str, Any]) -> None:
     geom.category, geom.segid = mujoco.mjtCatBit.mjCAT_DECOR, -1
     for name, value in marker.items():
         if isinstance(field := getattr(geom, name), np.ndarray):
-            field.flat = value
+            field.flat[:] = np.ravel(value)
         else:
             setattr(geom, name, value)
     scene.ngeom += 1
@@ -269,7 +270,6 @@ class MjViewer(MjRenderContext):
         """The window opens at the first `render`."""
 
     def set_model(self, model: Any) -> None:
-        self.model, self.data = model, model.data
         self._attach(model._sim)
 
     def get_dimensions(self) -> tuple[int, int]:

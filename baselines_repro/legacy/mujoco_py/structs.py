@@ -6,6 +6,7 @@ import os
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Self
 from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
@@ -40,7 +41,6 @@ _RENAMED_IN_DATA = {
 _WIDTHS = {"qpos": {0: 7, 1: 4}, "qvel": {0: 6, 1: 3}}
 # A weld's seven numbers now follow an anchor, and a later one says that MuJoCo may compute them again.
 _EQUALITY_WIDTH, _WELD_START, _WELD_IS_COMPUTED = 7, 3, 11
-_MODEL, _DATA = mujoco.MjModel, mujoco.MjData
 
 
 class Names(tuple):
@@ -57,7 +57,7 @@ class Names(tuple):
         return (name.decode() if isinstance(name, bytes) else name) in self.ids
 
 
-class PyMjModel(_MODEL):
+class PyMjModel(mujoco.MjModel):
     userdata_names: tuple[str, ...] = ()
     _source: Callable[[], mujoco.MjSpec] | None = None  # What it was compiled from.
     _data: Callable[[], Any] = staticmethod(lambda: None)  # A weak reference to its latest data.
@@ -67,13 +67,13 @@ class PyMjModel(_MODEL):
     @classmethod
     def of(cls, model: mujoco.MjModel, source: Callable[[], mujoco.MjSpec] | None = None) -> Self:
         made = cls.__new__(cls)
-        _MODEL.__setstate__(made, _MODEL.__getstate__(model))
+        mujoco.MjModel.__setstate__(made, mujoco.MjModel.__getstate__(model))
         made._source = source
         return made
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._apply_changes()
-        return PyMjModel.of, (_MODEL.__copy__(self), self._source)
+        return PyMjModel.of, (mujoco.MjModel.__copy__(self), self._source)
 
     def __deepcopy__(self, memo: object = None) -> "PyMjModel":
         self._apply_changes()
@@ -172,7 +172,7 @@ class PyMjModel(_MODEL):
             raise ValueError("This model was loaded from an MJB file, so it has no XML. Use get_mjb.")
         self._apply_changes()
         fresh = compiled(spec := self._source())
-        for field in vars(_MODEL).values():
+        for field in vars(mujoco.MjModel).values():
             if isinstance(field, property) and getattr(array := field.__get__(fresh), "dtype", None) in ("d", "f"):
                 array[:] = field.__get__(self)
         for name in ("timestep", "gravity", "wind", "density", "viscosity"):
@@ -208,7 +208,7 @@ class Contacts:
         return self._active[index] if isinstance(index, slice) or index < len(self) else mujoco.MjContact()
 
 
-class PyMjData(_DATA):
+class PyMjData(mujoco.MjData):
     def __init__(self, model: PyMjModel) -> None:
         super().__init__(model)
         self._model, self._ctrl, model._data = model, super().ctrl if model.nu else None, weakref.ref(self)
@@ -219,7 +219,7 @@ class PyMjData(_DATA):
         return made
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PyMjData.of, (self._model, _DATA.__copy__(self))
+        return PyMjData.of, (self._model, mujoco.MjData.__copy__(self))
 
     def __copy__(self) -> "PyMjData":
         return PyMjData.of(self._model, self)
@@ -317,7 +317,7 @@ class Columns:
     """A model or its data as mujoco-py 0.5 showed it: an array is read as a copy with two axes, and assigned whole."""
 
     def __init__(self, struct: Any) -> None:
-        vars(self).update(ptr=struct, obj=struct)
+        vars(self).update(ptr=struct, obj=struct, _wrapped=SimpleNamespace(contents=struct))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -445,7 +445,7 @@ def load_model_from_xml(xml_str: str) -> PyMjModel:
 def load_model_from_mjb(mjb_bytes: bytes) -> PyMjModel:
     quieten_mujoco()
     try:
-        return PyMjModel.of(_MODEL.from_binary_path("model.mjb", {"model.mjb": mjb_bytes}))
+        return PyMjModel.of(mujoco.MjModel.from_binary_path("model.mjb", {"model.mjb": mjb_bytes}))
     except ValueError as error:
         raise ValueError("An MJB file opens only in the release of MuJoCo that wrote it. Load its XML.") from error
 
@@ -453,7 +453,7 @@ def load_model_from_mjb(mjb_bytes: bytes) -> PyMjModel:
 def load_todays_model(file: str | os.PathLike) -> PyMjModel:
     """As Gymnasium would, with nothing translated."""
     quieten_mujoco()
-    return PyMjModel.of(_MODEL.from_xml_path(str(file)), functools.partial(_read_spec, str(file)))
+    return PyMjModel.of(mujoco.MjModel.from_xml_path(str(file)), functools.partial(_read_spec, str(file)))
 
 
 def _read_spec(file: str) -> mujoco.MjSpec:
