@@ -12,7 +12,7 @@ from typing import Any
 
 from baselines_repro.core import originals
 from baselines_repro.core.launch import prepare_tensorflow
-from baselines_repro.legacy import finder, moved_modules, own_loads, project, removed_names, shadowing
+from baselines_repro.legacy import finder, moved_modules, own_loads, project, removed_names, shadowing, terminals
 from baselines_repro.legacy.callers import caller, expects_tensorflow_1, is_users
 from baselines_repro.legacy.tensorflow1 import views
 
@@ -30,6 +30,7 @@ _PATCHES: dict[str, Callable[[Any], object]] = {
     **removed_names.PATCHES,
     **own_loads.PATCHES,
     "tensorflow": lambda module: importlib.import_module("baselines_repro.legacy.tensorflow1.mode").enter(module),
+    "termios": terminals.restore,
     "mpi4py.MPI": _end_job_on_error,
 }
 

@@ -63,10 +63,10 @@ def problem_with_id(env_id: str) -> str | None:
     registration = importlib.import_module("baselines_repro.legacy.gym.registration")
     try:
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            registration.catalogue.prepare_family(registration.spec(env_id))
+            registration.catalogue.prepare_family(spec := registration.spec(env_id))
     except (UsageError, registration.error.Error) as error:
         if package := advice.package_for_id(env_id):
             way_out = f"Import {package} first." if importlib.util.find_spec(package) else advice.for_module(package)
             return f"The task {env_id} is registered by {package}. {way_out}"
         return str(error)
-    return None
+    return problem_with_name(spec.entry_point.replace(":", ".")) if isinstance(spec.entry_point, str) else None

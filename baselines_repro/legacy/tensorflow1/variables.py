@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 from tensorflow.python.client import session as sessions
-from tensorflow.python.ops import resource_variables_toggle
+from tensorflow.python.ops import resource_variables_toggle  # type: ignore[attr-defined]
 from tensorflow.python.ops.resource_variable_ops import BaseResourceVariable
 
 from baselines_repro.legacy.callers import caller, is_users
