@@ -3,7 +3,6 @@
 import contextlib
 import datetime
 import functools
-import inspect
 import re
 import warnings
 import weakref
@@ -13,25 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from baselines_repro.legacy import old_pandas_dates, old_pandas_results  # noqa: F401
 from baselines_repro.legacy.callers import caller, is_users, supply
+from baselines_repro.legacy.replacing import Function, by_position, by_user, renaming, replaces
 
-_Function = Callable[..., Any]
 _TABLES = (pd.DataFrame, pd.Series)
-_FREQUENCIES = {"H": "h", "T": "min", "S": "s", "L": "ms", "M": "ME", "Q": "QE", "A": "YE", "Y": "YE"}
-
-
-def _replaces(owners: Any, *names: str) -> Callable[[_Function], None]:
-    """Put a function in the place of these. Its first argument is the one that it replaces."""
-
-    def bound(function: _Function, original: _Function) -> _Function:
-        return functools.wraps(original)(lambda *args, **kwargs: function(original, *args, **kwargs))
-
-    def replace(function: _Function) -> None:
-        for owner in owners if isinstance(owners, tuple) else (owners,):
-            for name in names:
-                setattr(owner, name, bound(function, getattr(owner, name)))
-
-    return replace
 
 
 def _append(table: Any, other: Any, ignore_index: bool = False, **options: Any) -> Any:
@@ -74,6 +59,12 @@ def _only_item(series: pd.Series) -> Any:
     return series.iloc[0]
 
 
+def _rolling(name: str, arg: Any, window: int, min_periods: int | None = None, center: bool = False) -> Any:
+    if isinstance(arg, _TABLES):
+        return getattr(arg.rolling(window, min_periods, center), name)()
+    return np.array(_rolling(name, pd.DataFrame(arg), window, min_periods, center)).reshape(np.shape(arg))
+
+
 def _add_removed_names() -> None:
     supply(pd, np=np, datetime=datetime.datetime)
     for kind in _TABLES:
@@ -85,72 +76,36 @@ def _add_removed_names() -> None:
     pd.Series.__float__ = lambda series: float(_only_item(series))
     pd.Series.__int__ = lambda series: int(_only_item(series))
     pd.Series.ravel = lambda series: series.to_numpy()
-
-
-def _read_with_dates(
-    read: _Function,
-    *args: Any,
-    parse_dates: Any = True,
-    date_parser: _Function | None = None,
-    keep_date_col: bool = False,
-    index_col: Any = None,
-    **kwargs: Any,
-) -> pd.DataFrame:
-    """`parse_dates=[["Date", "Time"]]` joined those columns into a first one, Date_Time, which could be the index."""
-    source = args[0] if args else kwargs["filepath_or_buffer"]
-    start = source.tell() if hasattr(source, "tell") else None
-    columns = read(*args, **kwargs | {"nrows": 1}).columns
-    if start is not None:
-        source.seek(start)
-
-    def named(keys: Any, among: pd.Index) -> list[Any]:
-        return [among[key] if type(key) is int and key not in among else key for key in _listed(keys)]
-
-    def parsed(parts: list[Any]) -> Any:
-        texts = frame[parts]
-        if date_parser is None:
-            return pd.to_datetime(texts.agg(" ".join, axis=1), dayfirst=kwargs.get("dayfirst", False))
-        return [date_parser(*row) for row in texts.itertuples(index=False)]
-
-    if not isinstance(parse_dates, dict):
-        groups = [named(keys, columns) for keys in _listed(index_col if parse_dates is True else parse_dates)]
-        parse_dates = {parts[0] if len(parts) == 1 else "_".join(map(str, parts)): parts for parts in groups}
-    dates = {name: named(keys, columns) for name, keys in parse_dates.items()}
-    used = {part for parts in dates.values() for part in parts}
-    frame = read(*args, **kwargs | {"converters": dict.fromkeys(used, str) | (kwargs.get("converters") or {})})
-    for name, values in reversed({name: parsed(parts) for name, parts in dates.items()}.items()):
-        if name not in frame:
-            frame.insert(0, name, None)
-        frame[name] = values
-    frame = frame if keep_date_col else frame.drop(columns=list(used - dates.keys()))
-    return frame.set_index(named(index_col, frame.columns)) if _listed(index_col) else frame
-
-
-def _listed(keys: Any) -> list[Any]:
-    return [] if keys is None or keys is False else keys if isinstance(keys, list) else [keys]
+    pd.Series.nonzero = lambda series: series.to_numpy().nonzero()
+    for kind in (*_TABLES, pd.Index):
+        kind.get_values = lambda table: np.array(table)
+    pd.Series.is_monotonic = pd.Index.is_monotonic = property(lambda values: values.is_monotonic_increasing)
+    supply(pd, value_counts=lambda values, **options: pd.Series(values).value_counts(**options))
+    supply(pd, ewma=lambda arg, *args, **kwargs: arg.ewm(*args, **kwargs).mean())
+    supply(
+        pd, **{f"rolling_{name}": functools.partial(_rolling, name) for name in ("max", "mean", "min", "std", "sum")}
+    )
+    supply(pd.io.json, json_normalize=pd.json_normalize)
+    for module in (pd.errors, pd.core.common):  # Scripts import it to silence it.
+        supply(module, SettingWithCopyWarning=pd.errors.ChainedAssignmentError)
 
 
 def _take_old_arguments() -> None:
-    @_replaces(_TABLES, "fillna")
-    def _fill(fillna: _Function, table: Any, value: Any = None, method: str | None = None, **kwargs: Any) -> Any:
+    @replaces(_TABLES, "fillna")
+    def _fill(fillna: Function, table: Any, value: Any = None, method: str | None = None, **kwargs: Any) -> Any:
         return fillna(table, value, **kwargs) if method is None else getattr(table, method)(**kwargs)
 
-    @_replaces(pd, "read_csv")
-    def _read(read: _Function, *args: Any, **kwargs: Any) -> Any:
-        kwargs.pop("infer_datetime_format", None)  # It was only a hint for speed.
+    @replaces(pd, "read_csv")
+    def _read(read: Function, *args: Any, **kwargs: Any) -> Any:
         if kwargs.pop("delim_whitespace", False):
             kwargs["sep"] = r"\s+"
         if not kwargs.pop("error_bad_lines", True):
             kwargs["on_bad_lines"] = "warn" if kwargs.pop("warn_bad_lines", True) else "skip"
-        dates = kwargs.get("parse_dates")
-        is_joined = isinstance(dates, dict) or (isinstance(dates, list) and any(type(one) is list for one in dates))
-        if is_joined or "date_parser" in kwargs:
-            read = functools.partial(_read_with_dates, read)
         squeeze = kwargs.pop("squeeze", False)
         return read(*args, **kwargs).squeeze("columns") if squeeze else read(*args, **kwargs)
 
-    @_replaces(pd, "concat")
-    def _concat(concat: _Function, objs: Any, **kwargs: Any) -> Any:
+    @replaces(pd, "concat")
+    def _concat(concat: Function, objs: Any, **kwargs: Any) -> Any:
         """A table with no rows had no say in the types."""
         parts = objs if hasattr(objs, "keys") else list(objs)
         joined = concat(parts, **kwargs)
@@ -159,58 +114,31 @@ def _take_old_arguments() -> None:
             return joined.infer_objects()
         return joined
 
-    def by_position(function: _Function, *args: Any, **kwargs: Any) -> Any:
-        """As in `drop("price", 1)`. The arguments that must now be named have kept their order."""
-        parameters = _parameters(function)
-        unnamed = sum(parameter.kind is not parameter.KEYWORD_ONLY for parameter in parameters)
-        named = {parameter.name: value for parameter, value in zip(parameters[unnamed:], args[unnamed:], strict=False)}
-        return function(*args[:unnamed], **named, **kwargs)
+    replaces(_TABLES, "drop", "dropna", "sort_values", "sort_index", "reset_index", "any", "all")(by_position)
+    replaces(pd.DataFrame, "set_index", "drop_duplicates", "pivot")(by_position)
+    replaces(pd, "concat", "read_csv")(by_position)
+    replaces(_TABLES, "to_csv")(by_position)
+    replaces(_TABLES, "to_csv")(renaming(line_terminator="lineterminator"))
+    replaces(pd.Series.str, "split", "rsplit")(by_position)
 
-    _replaces(_TABLES, "drop", "dropna", "sort_values", "sort_index", "reset_index", "any", "all")(by_position)
-    _replaces(pd.DataFrame, "set_index", "drop_duplicates", "pivot")(by_position)
-    _replaces(pd, "concat")(by_position)
+    @replaces(pd, "to_numeric")
+    def _to_numeric(convert: Function, arg: Any, errors: str = "raise", *args: Any, **kwargs: Any) -> Any:
+        if errors != "ignore":
+            return convert(arg, errors, *args, **kwargs)
+        with contextlib.suppress(TypeError, ValueError):
+            return convert(arg, "raise", *args, **kwargs)
+        return arg
 
-    @_replaces(pd.DataFrame, "mean", "median", "std", "var", "corr", "cov")
-    def _of_numbers(reduce: _Function, frame: pd.DataFrame, *args: Any, **kwargs: Any) -> Any:
-        """Columns of text were left out."""
-        try:
-            return reduce(frame, *args, **kwargs)
-        except (TypeError, ValueError):
-            return reduce(frame, *args, **{"numeric_only": True} | kwargs)
+    @replaces(pd.api.typing.DataFrameGroupBy, "__getitem__")
+    def _of_groups(select: Function, groups: Any, key: Any) -> Any:
+        return select(groups, list(key) if isinstance(key, tuple) and key not in groups.obj else key)
 
-
-@functools.cache
-def _parameters(function: _Function) -> list[inspect.Parameter]:
-    return [each for each in inspect.signature(function).parameters.values() if each.kind is not each.VAR_KEYWORD]
-
-
-def _todays_frequency(rule: Any) -> Any:
-    return re.sub(r"(?<![-A-Za-z])[HTSLMQAY]\b", lambda old: _FREQUENCIES[old[0]], rule) if type(rule) is str else rule
-
-
-def _read_dates_leniently() -> None:
-    @_replaces(pd, "to_datetime")
-    def _to_datetime(parse: _Function, arg: Any, *args: Any, **kwargs: Any) -> Any:
-        """Without a format each date was read by itself, and any format that began ISO's read all of ISO's."""
-        kwargs.pop("infer_datetime_format", None)
-        form = kwargs.get("format")
-        is_iso = form and len(form) > 2 and "%Y-%m-%d %H:%M:%S.%f".startswith(form.replace("T", " ").replace("/", "-"))
-        try:
-            return parse(arg, *args, **kwargs | ({"format": "ISO8601"} if is_iso else {}))
-        except ValueError:
-            if form and not is_iso:
-                raise
-            return parse(arg, *args, **kwargs | {"format": form or "mixed"})
-
-    @_replaces(_TABLES, "resample", "asfreq")
-    def _resample(resample: _Function, table: Any, *args: Any, **kwargs: Any) -> Any:
-        is_of_periods = isinstance(table.index, pd.PeriodIndex)  # Those have kept their letters.
-        rule = args[:1] if is_of_periods else map(_todays_frequency, args[:1])
-        return resample(table, *rule, *args[1:], **kwargs)
-
-    @_replaces(pd, "date_range")
-    def _date_range(make: _Function, *args: Any, freq: Any = None, **kwargs: Any) -> Any:
-        return make(*args, **kwargs, **({"freq": _todays_frequency(freq)} if freq else {}))
+    @replaces(pd, "set_option")
+    def _set_option(assign: Function, *pairs: Any) -> None:
+        """These names were unambiguous, and a width of -1 was no limit."""
+        for name, value in zip(pairs[::2], pairs[1::2], strict=True) if len(pairs) > 1 else dict(*pairs).items():
+            is_short = name in ("max_columns", "max_rows", "precision")
+            assign(f"display.{name}" if is_short else name, None if "colwidth" in name and value == -1 else value)
 
 
 @contextlib.contextmanager
@@ -248,7 +176,12 @@ def _write_in_place() -> None:
     select = pd.DataFrame.__getitem__
 
     def column(frame: pd.DataFrame, key: Any) -> Any:
-        found = select(frame, key)
+        try:
+            found = select(frame, key)
+        except KeyError:
+            if isinstance(frame.index, pd.DatetimeIndex) and isinstance(key, str) and re.match(r"\d{4}\b", key):
+                return frame.loc[key]  # The rows of a year or a month.
+            raise
         if isinstance(found, pd.Series):
             vars(found)["_column_of"] = weakref.ref(frame), key
         return found
@@ -259,15 +192,14 @@ def _write_in_place() -> None:
         """Whole numbers were positions where the labels are text or dates."""
         return isinstance(key, int | np.integer) and series.index.dtype.kind in "OMT" and key not in series.index
 
-    @_replaces(pd.Series, "__getitem__")
-    def _get(get: _Function, series: pd.Series, key: Any) -> Any:
+    @replaces(pd.Series, "__getitem__")
+    def _get(get: Function, series: pd.Series, key: Any) -> Any:
+        if type(key) is tuple and any(part is None for part in key) and series.index.nlevels == 1:
+            return series.to_numpy()[key]  # As in `prices[:, None]`.
         return series.iloc[key] if is_position(series, key) and len(series) else get(series, key)
 
-    def by_user() -> bool:
-        return is_users(inspect.currentframe().f_back.f_back.f_back.f_code.co_filename)  # type: ignore[union-attr]
-
-    @_replaces(pd.Series, "__setitem__")
-    def _set(assign: _Function, series: pd.Series, key: Any, value: Any) -> None:
+    @replaces(pd.Series, "__setitem__")
+    def _set(assign: Function, series: pd.Series, key: Any, value: Any) -> None:
         if not by_user():
             return assign(series, key, value)
         if is_position(series, key) and -len(series) <= key < len(series):
@@ -277,15 +209,15 @@ def _write_in_place() -> None:
 
     indexers = tuple(type(getattr(pd.Series(), name)) for name in ("loc", "iloc", "at", "iat"))
 
-    @_replaces(indexers, "__setitem__")
-    def _set_by_indexer(assign: _Function, indexer: Any, key: Any, value: Any) -> None:
+    @replaces(indexers, "__setitem__")
+    def _set_by_indexer(assign: Function, indexer: Any, key: Any, value: Any) -> None:
         if not by_user():
             return assign(indexer, key, value)
         with _writing_through(indexer.obj):
             return _widened(indexer.obj, lambda table: assign(getattr(table, indexer.name), key, value))
 
-    @_replaces(pd.Series, "fillna", "ffill", "bfill", "replace", "clip", "interpolate", "where", "mask")
-    def _in_place(method: _Function, series: pd.Series, *args: Any, **kwargs: Any) -> Any:
+    @replaces(pd.Series, "fillna", "ffill", "bfill", "replace", "clip", "interpolate", "where", "mask")
+    def _in_place(method: Function, series: pd.Series, /, *args: Any, **kwargs: Any) -> Any:
         with _writing_through(series) if kwargs.get("inplace") and by_user() else contextlib.nullcontext():
             return method(series, *args, **kwargs)
 
@@ -309,6 +241,5 @@ def _writeable(values: Any) -> property:
 
 _add_removed_names()
 _take_old_arguments()
-_read_dates_leniently()
 _write_in_place()
 warnings.filterwarnings("ignore", category=pd.errors.ChainedAssignmentError)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from baselines_repro.legacy import old_pillow, open_mpi
+from baselines_repro.legacy import old_matplotlib, old_pillow, old_sklearn, open_mpi
 from baselines_repro.legacy.callers import supply
 
 _ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
@@ -39,10 +39,6 @@ def _yaml(yaml: Any) -> None:
     yaml.FullLoader.add_constructor("tag:yaml.org,2002:python/object/apply:collections.OrderedDict", ordered_dict)
 
 
-def _styles(style: Any) -> None:
-    style.library.update({name.replace("-v0_8", ""): own for name, own in style.library.items()})  # Seaborn's.
-
-
 def _pytest(pytest: Any) -> None:
     """`pytest.warns(None)` recorded whatever warnings there were, and asked for none."""
     warns = pytest.warns
@@ -63,7 +59,9 @@ def _pkg_resources(resources: Any) -> None:
 
 
 PATCHES: dict[str, Callable[[Any], object]] = {
+    **old_matplotlib.PATCHES,
     **old_pillow.PATCHES,
+    **old_sklearn.PATCHES,
     **dict.fromkeys(
         (
             "scipy",
@@ -74,7 +72,6 @@ PATCHES: dict[str, Callable[[Any], object]] = {
     "collections": lambda module: supply(module, **{name: getattr(module.abc, name) for name in module.abc.__all__}),
     "fractions": lambda module: supply(module, gcd=math.gcd),
     "inspect": _inspect,
-    "matplotlib.style": _styles,
     "numpy": lambda _: importlib.import_module("baselines_repro.legacy.old_numpy"),
     "optuna": lambda module: importlib.import_module("baselines_repro.legacy.old_optuna").restore(module),
     "pandas": lambda _: importlib.import_module("baselines_repro.legacy.old_pandas"),

@@ -92,3 +92,42 @@ def test_a_date_is_joined_from_columns_or_read_by_a_function():
     assert read(parse_dates={"at": ["day", "hour"]}, index_col=0).close.to_dict() == {moment: 1.5}
     swapped = read(parse_dates=True, index_col="day", date_parser=lambda day: pd.to_datetime(day, format="%Y.%d.%m"))
     assert swapped.hour.to_dict() == {pd.Timestamp("2018-04-03"): 930}
+
+
+def test_dates_count_nanoseconds():
+    read = pd.read_csv(io.StringIO("a,b\n1970-01-02,1970-01-02"), parse_dates=["a", "b"], index_col="a")
+    for dates in (pd.to_datetime(["1970-01-02"]), pd.date_range("1970-01-02", periods=1), read.index, read.b):
+        assert dates.values.astype(np.int64) // 10**9 == [86400]
+
+
+def test_frequencies_have_their_old_letters_everywhere(prices):
+    assert prices.groupby(pd.Grouper(freq="A")).size().tolist() == [3]
+    assert prices.close.rolling("24H").count().tolist() == [1, 1, 1]
+    assert prices.index.floor("1440T").day.tolist() == [4, 4, 5]
+    assert prices.resample("MS").size().index.day.tolist() == [1]
+    assert len(prices["2018-03-04"]) == 2 and prices.index.weekofyear.tolist() == [9, 9, 10]
+    with pytest.raises(KeyError):
+        prices["open"]
+
+
+def test_calls_give_their_old_results(prices):
+    assert prices.close.pct_change().tolist()[1:] == [0, 2]
+    assert pd.Series(["$1,000.5"]).str.replace("[$,]", "").str.replace(".", ",").tolist() == ["1000,5"]
+    assert pd.get_dummies(prices).values.dtype == np.float64
+    assert prices.name.dtype == object and prices.name.replace({"a": 1, "b": 2, "c": 3}).dtype == np.int64
+
+
+def test_groups_and_windows_leave_text_out(prices):
+    assert prices.groupby("held").mean().to_dict("list") == {"close": [2]}
+    assert prices.groupby("name")["close", "held"].sum().shape == (3, 2)
+    assert list(prices.rolling(2).mean()) == list(prices.resample("D").mean()) == ["close", "held"]
+
+
+def test_a_series_takes_a_method_and_a_new_axis(prices):
+    assert prices.close.fillna(method="ffill").tolist() == [1, 1, 3]
+    assert prices.close.interpolate(method="linear")[:, None].tolist() == [[1], [2], [3]]
+    assert pd.rolling_mean(np.array([1, 3, 5]), 2)[1:].tolist() == [2, 4]
+    assert pd.to_numeric(prices.name, errors="ignore").tolist() == [*"abc"]
+    with pd.option_context("display.precision", 6):
+        pd.set_option("precision", 2)
+        assert pd.options.display.precision == 2
