@@ -177,6 +177,8 @@ class TensorBoardOutputFormat(KVWriter):
         with tf.Graph().as_default():  # The writer refuses to be made in eager mode.
             # Its file is named by the second, so without a suffix it could replace one that has just been closed.
             self.writer = tf.compat.v1.summary.FileWriter(os.fspath(dir), filename_suffix=f".{time.time_ns()}")
+        # The originals' writer had these names, by which scripts add pictures and layouts to the log.
+        self.writer.WriteEvent, self.writer.Flush = self.writer.add_event, self.writer.flush
 
     def writekvs(self, kvs: Mapping[str, Any]) -> None:
         self.step = int(kvs.get("misc/total_timesteps", kvs.get("total_timesteps", self.step + 1)))

@@ -86,7 +86,7 @@ class Adapter(Env):
             terminated = terminated and not truncated
         else:
             observation, reward, terminated, truncated, info = result
-        reward = reward if type(reward) in PLAIN_REWARDS else as_reward(reward)
+        reward = reward if type(reward) in PLAIN_REWARDS else as_reward(reward, self.action_space)
         return observation, reward, as_ending(terminated), as_ending(truncated), {} if info is None else copy.copy(info)
 
     def reset(self, *, seed: int | None = None, **kwargs: Any) -> Reset:

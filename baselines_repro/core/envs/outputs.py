@@ -1,6 +1,7 @@
 """Saying what is wrong with an environment's output. Hot paths call this only when a cheap test has failed."""
 
 import reprlib
+import warnings
 from collections.abc import Container, Mapping
 from numbers import Number
 from typing import Any
@@ -8,11 +9,13 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from baselines_repro.core import originals
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.spaces import short_name, space_nest
 
 PLAIN_REWARDS = frozenset({float, int, np.float64, np.float32, np.int64})
+_WARNED_OF: set[str] = set()
 
 
 def check_step_result(result: object) -> None:
@@ -37,11 +40,16 @@ def as_ending(ending: object) -> bool:
         ) from None
 
 
-def as_reward(reward: object) -> Any:
-    """NumPy 1 took an array of one number for that number, so old tasks often give their reward as one."""
+def as_reward(reward: object, action_space: Space) -> Any:
+    """NumPy 1 took an array of one number for that number, so old tasks often give their reward as one.
+
+    A task for several agents, whose actions are a Tuple, may give a reward for each.
+    """
     if isinstance(reward, Number):
         return reward
     array = _numbers(reward)
+    if array is not None and isinstance(action_space, spaces.Tuple) and array.shape == (len(action_space),):
+        return array
     if array is None or array.size != 1:
         raise UsageError(f"The environment's step gave the reward {reprlib.repr(reward)}. Return one number.")
     return array.item()
@@ -60,7 +68,10 @@ def check_observation(space: Space, observation: object, source: str, *, is_last
 
 
 def check_whole(space: Space, observations: object) -> None:
-    """Refuse an observation, or a batch, that would change on being stored as its space's integers."""
+    """Refuse an observation, or a batch, that would change on being stored as its space's integers.
+
+    The originals stored it all the same, and published results rest on that. With their values, this only warns.
+    """
     map_nest(_check_whole, space_nest(space), observations)
 
 
@@ -71,11 +82,18 @@ def _check_whole(part: Space, values: object) -> None:
         return
     with np.errstate(invalid="ignore"):
         changed = array[array.astype(part.dtype) != array]
-    if changed.size:
-        raise UsageError(
-            f"The environment gave an observation with the value {changed[0]}, which the {part.dtype} of its "
-            f"observation_space, {short_name(part)}, cannot hold. Give the space a dtype that can, such as float32, "
-            "in the task or in the wrapper that changes its observations."
+    if not changed.size:
+        return
+    fault = f"the {part.dtype} of its observation_space, {short_name(part)}, cannot hold"
+    advice = "Give the space a dtype that can, such as float32, in the task or the wrapper that changes observations."
+    if not (originals.in_force() and isinstance(part, spaces.Box) and np.isfinite(changed).all()):
+        raise UsageError(f"The environment gave an observation with the value {changed[0]}, which {fault}. {advice}")
+    if fault not in _WARNED_OF:
+        _WARNED_OF.add(fault)
+        warnings.warn(
+            f"The environment gives values such as {changed[0]}, which {fault}. As in the originals, they are cast to "
+            f"{part.dtype}, so the policy does not see what is lost. {advice}",
+            stacklevel=2,
         )
 
 

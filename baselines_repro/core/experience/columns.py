@@ -1,5 +1,9 @@
 """The arrays behind a replay buffer: one column for each part of a step, with a row for each slot."""
 
+import math
+import mmap
+import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,14 +12,29 @@ from numpy.typing import ArrayLike
 
 from baselines_repro.core.errors import UsageError
 
+_NO_RESERVE = 0x4000  # Linux's MAP_NORESERVE, which Python names only from 3.13.
 
-def check_memory(needed: int, what: str) -> None:
+
+def check_memory(needed: int, what: str, *, only_warn: bool = False) -> None:
     """Refuse an allocation now, since the system would grant it and later kill the process as it filled."""
-    if needed > (available := psutil.virtual_memory().available):
-        raise UsageError(
-            f"{what} needs {needed / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB of memory is available. "
-            "Lower buffer_size, or make the observations smaller: uint8 images take a quarter of what floats do."
-        )
+    if needed <= (available := psutil.virtual_memory().available):
+        return
+    fault = f"{what} needs {needed / 1e9:,.1f} GB, but {available / 1e9:,.1f} GB of memory is available."
+    advice = "Lower buffer_size, or make the observations smaller: uint8 images take a quarter of what floats do."
+    if not only_warn:
+        raise UsageError(f"{fault} {advice}")
+    warnings.warn(f"{fault} It takes that as it fills, so a long run will be killed. {advice}", stacklevel=2)
+
+
+def zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An array that takes memory only where it is written, and so may be larger than the machine's."""
+    try:
+        return np.zeros(shape, dtype)
+    except MemoryError:
+        if sys.platform != "linux" or dtype.hasobject:
+            raise
+    memory = mmap.mmap(-1, math.prod(shape) * dtype.itemsize, mmap.MAP_PRIVATE | _NO_RESERVE)
+    return np.frombuffer(memory, dtype).reshape(shape)
 
 
 class Column:
@@ -27,7 +46,7 @@ class Column:
         self.nbytes = capacity * example.nbytes
 
     def allocate(self) -> None:
-        self._rows = np.zeros((self._capacity, *self._rows.shape[1:]), self._rows.dtype)
+        self._rows = zeros((self._capacity, *self._rows.shape[1:]), self._rows.dtype)
 
     def checked(self, value: ArrayLike) -> np.ndarray:
         """The value as an array that `write` will take."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.experience.columns import Column, check_memory
+from baselines_repro.core.experience.columns import Column, check_memory, zeros
 
 # Smaller frames save no more than their indices take, and deeper arrays are features rather than images.
 _FEWEST_PIXELS, _MOST_FRAMES = 256, 32
@@ -56,7 +56,7 @@ class FramePool:
 
     def allocate(self) -> None:
         if not len(self._frames):
-            self._frames = np.zeros((self._planned, *self._frames.shape[1:]), self.dtype)
+            self._frames = zeros((self._planned, *self._frames.shape[1:]), self.dtype)
             self._users = np.zeros(self._planned, np.int32)
 
     def make_room(self, frames: int) -> None:

@@ -82,7 +82,8 @@ class ReplayBuffer:
         actions, rewards, dones = map_nest(lambda part: Column(part, self._capacity), (action, reward, done))
         columns = map_nest(lambda pair: pair[0], pairs), actions, rewards, map_nest(lambda pair: pair[1], pairs), dones
         needed = sum(column.nbytes for column in leaves(columns)) + self._more_bytes_per_step * self._capacity
-        check_memory(needed, f"A replay buffer of {self._capacity:,} steps")
+        # The originals' buffer was a list, so their scripts often name a size that the run never reaches.
+        check_memory(needed, f"A replay buffer of {self._capacity:,} steps", only_warn=originals.in_force())
         map_nest(lambda column: column.allocate(), columns)
         self._columns, self._leaves = columns, leaves(columns)
         self._is_nested = not all(isinstance(column, Column) for column in columns)

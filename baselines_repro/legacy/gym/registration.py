@@ -15,13 +15,23 @@ from baselines_repro.core.envs.video import has_screen
 from baselines_repro.core.errors import UsageError
 from baselines_repro.legacy import finder
 from baselines_repro.legacy.gym import error, logger
-from baselines_repro.legacy.gym.core import OldStep, Wrapper
+from baselines_repro.legacy.gym.core import Env, OldStep, Wrapper
 from baselines_repro.legacy.gym.stock import THRESHOLDS, Stock, stock_tasks
 from baselines_repro.legacy.gym.task import old_metadata
 from baselines_repro.legacy.gym.time_limit import TimeLimit
 from baselines_repro.stable_api.common.aliases import alias
 
-__all__ = ["EnvRegistry", "EnvSpec", "env_id_re", "load", "make", "register", "registry", "spec"]
+__all__ = [
+    "EnvRegistry",
+    "EnvSpec",
+    "env_id_re",
+    "load",
+    "make",
+    "patch_deprecated_methods",
+    "register",
+    "registry",
+    "spec",
+]
 
 env_id_re = re.compile(r"^(?:[\w:-]+\/)?([\w:.-]+)-v(\d+)$")
 load = catalogue.import_named
@@ -115,6 +125,16 @@ def _stock_spec(stock: Stock) -> EnvSpec:
     made = EnvSpec(stock.id, stock.entry_point, threshold, kwargs, max_episode_steps=stock.max_episode_steps)
     made._stock = stock
     return made
+
+
+def patch_deprecated_methods(env: Any) -> None:
+    """Gives a task its methods of 2017 under today's names. A subclass of `Env` has them already."""
+    if not isinstance(env, Env):
+        for name in ("reset", "step", "seed"):
+            if hasattr(env, f"_{name}"):
+                setattr(env, name, getattr(env, f"_{name}"))
+        env.render = lambda mode="human": env._render(mode, close=False)
+        env.close = lambda: env._render("human", close=True)
 
 
 class EnvRegistry:

@@ -1,6 +1,7 @@
 """The logger, and the readers of monitors, under Stable Baselines' names. The state is Baselines' logger's."""
 
 import tempfile
+from abc import ABC
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,8 +39,13 @@ class Logger(logger.Logger, metaclass=_SharesLoggers):
     __init__ = renamed(logger.Logger.__init__, "self folder")
 
 
-class TensorBoardOutputFormat(logger.TensorBoardOutputFormat):
+class TensorBoardOutputFormat(logger.TensorBoardOutputFormat, ABC):
     __init__ = renamed(logger.TensorBoardOutputFormat.__init__, "self folder")
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> Any:
+        """Scripts pick out by its class the one that `configure` made."""
+        return (cls is TensorBoardOutputFormat and logger.TensorBoardOutputFormat in other.__mro__) or NotImplemented
 
 
 class ScopedConfigure:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.core.envs.vector.base import Actions
+from baselines_repro.core.envs.vector.base import Actions, Indices
 from baselines_repro.core.nests import Nest, map_nest
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.legacy import workers
@@ -31,6 +31,9 @@ class DummyVecEnv(shared.DummyVecEnv, vec_env.DummyVecEnv):
             )
             actions = actions[: self.num_envs]
         super().step_async(actions)
+
+    def _get_target_envs(self, indices: Indices) -> list[Any]:
+        return [self.envs[index] for index in self._indices(indices)]
 
     def _batch(self, observations: list[Nest]) -> Nest:
         return _ordered(super()._batch(observations))

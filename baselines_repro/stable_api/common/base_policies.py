@@ -1,6 +1,7 @@
 """Internal: the classes that users' own policies derive from. `policies` is their public path."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import tensorflow.compat.v1 as tf
 from gymnasium import Space, spaces
 from numpy.typing import ArrayLike
 
+from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.masks import check_mask_fits
 from baselines_repro.core.nests import Nest
 from baselines_repro.core.networks.bounded import BoundedPd
@@ -65,6 +67,15 @@ class BasePolicy(ABC):
     @property
     def is_discrete(self) -> bool:
         return isinstance(self.ac_space, spaces.Discrete)
+
+    def _kwargs_check(self, feature_extraction: str, kwargs: Mapping[str, Any]) -> None:
+        if feature_extraction not in ("cnn", "mlp"):
+            raise UsageError(f"feature_extraction must be 'cnn' or 'mlp', not {feature_extraction!r}.")
+        if feature_extraction == "mlp" and (unknown := kwargs.keys() - {"encoders"}):
+            name = min(unknown)
+            known = ["net_arch", "layers", "act_fun", "encoders", "distribution"]
+            known += ["n_lstm", "layer_norm"] if self.recurrent else []
+            raise UsageError(f"{name} is not a setting of this policy. {suggestion(name, known)}")
 
     @abstractmethod
     def step(self, obs: Nest, state: np.ndarray | None = None, mask: ArrayLike | None = None) -> Any: ...

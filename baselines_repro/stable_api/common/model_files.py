@@ -1,5 +1,6 @@
 """Internal: a model into its file, and out of one of ours or one that Stable Baselines saved."""
 
+import contextlib
 import io
 from collections.abc import Mapping
 from typing import Any
@@ -34,9 +35,12 @@ def from_contents(cls: Any, contents: Mapping[str, Any], source: Location, env: 
         own = CLASSES.get(contents["algorithm"]) if "stable_api" in contents else None
         way_out = f"Use {own}.load." if own else "To act with it, use baselines_repro.load."
         raise UsageError(f"{source} was not saved by {cls.__name__}. {way_out}")
-    is_given_again = bool(changes.keys() & {"policy", "policy_kwargs"})
+    given, is_given_again = dict(changes), bool(changes.keys() & {"policy", "policy_kwargs"})
     with blaming(source):
         policy, policy_kwargs = _policy(cls, contents, source, changes)
+    if policy is None and (model := _with_defined_policy(cls, contents, source, env, given)):
+        return model
+    with blaming(source):
         settings = contents["stable_api"]["settings"]
         stored = {name: settings[name] for name in cls._saved_settings if name in settings and name not in changes}
         missing = {name: saving.missing_setting(name, own) for name, own in stored.items() if was_not_saved(own)}
@@ -64,6 +68,18 @@ def from_contents(cls: Any, contents: Mapping[str, Any], source: Location, env: 
             save(model, file := io.BytesIO())
             refuse_another_policy(contents, read_archive(source, file.getvalue()), source)
     return model
+
+
+def _with_defined_policy(
+    cls: Any, contents: Mapping[str, Any], source: Location, env: Any, given: dict[str, Any]
+) -> Any:
+    """Old scripts read `sess` and `policy_pi` after `load`. None unless the script's class is the file's."""
+    with blaming(source):
+        defined = saving.defined_policy(contents["stable_api"]["policy"].get("class"), cls._policy_base)
+    if defined:
+        with contextlib.suppress(UsageError):
+            return from_contents(cls, contents, source, env, given | {"policy": defined})
+    return None
 
 
 def _policy(cls: Any, contents: Mapping[str, Any], source: Location, changes: dict[str, Any]) -> tuple:

@@ -85,15 +85,6 @@ class _StockPolicy(ActorCriticPolicy):
 
     snew: Tensor | None = None
 
-    def _check_features(self, feature_extraction: str, kwargs: Mapping[str, Any]) -> None:
-        if feature_extraction not in ("cnn", "mlp"):
-            raise UsageError(f"feature_extraction must be 'cnn' or 'mlp', not {feature_extraction!r}.")
-        if feature_extraction == "mlp" and (unknown := kwargs.keys() - {"encoders"}):
-            name = min(unknown)
-            known = ["net_arch", "layers", "act_fun", "encoders", "distribution"]
-            known += ["n_lstm", "layer_norm"] if self.recurrent else []
-            raise UsageError(f"{name} is not a setting of this policy. {suggestion(name, known)}")
-
     def _add_heads(self, pi_latent: Tensor, vf_latent: Tensor, init_scale: float) -> None:
         self.latent, self._value_fn = pi_latent, fc(vf_latent, "vf", 1)
         heads = self.pdtype.proba_distribution_from_latent(pi_latent, vf_latent, init_scale=init_scale)
@@ -167,7 +158,7 @@ class FeedForwardPolicy(_StockPolicy):
     ) -> None:
         is_cnn = feature_extraction == "cnn"
         super().__init__(sess, ob_space, ac_space, n_env, n_steps, n_batch, reuse, is_cnn, distribution=distribution)
-        self._check_features(feature_extraction, kwargs)
+        self._kwargs_check(feature_extraction, kwargs)
         act_fun = as_activation(act_fun)
         if is_cnn and (layers is not None or net_arch is not None):
             warnings.warn("With feature_extraction='cnn', net_arch and layers have no effect.", stacklevel=2)
@@ -223,7 +214,7 @@ class LstmPolicy(_StockPolicy, RecurrentActorCriticPolicy):
             is_cnn,
             distribution=distribution,
         )
-        self._check_features(feature_extraction, kwargs)
+        self._kwargs_check(feature_extraction, kwargs)
         act_fun = as_activation(act_fun)
         widths = () if is_cnn else _DEFAULT_LAYERS if layers is None else layers
         shared, separate = _split([*widths, "lstm"] if net_arch is None else net_arch)

@@ -69,12 +69,11 @@ class DummyVecEnv(VecEnv):
         self.actions = actions
 
     def step_wait(self) -> VecStep:
-        observations, infos = [], []
-        rewards = self._rewards_type(self.num_envs, np.float32)
+        observations, rewards, infos = [], [], []
         dones = np.zeros(self.num_envs, bool)
         self.truncated, self.final_observations = dones.copy(), {}
         for index, env in enumerate(self._adapted):
-            observation, rewards[index : index + 1], terminated, truncated, info = env.step(self.actions[index])
+            observation, reward, terminated, truncated, info = env.step(self.actions[index])
             if terminated or truncated:
                 dones[index] = True
                 self.truncated[index] = not terminated
@@ -84,8 +83,9 @@ class DummyVecEnv(VecEnv):
                     info[self._final_observation_key] = self.final_observations[index]
                 observation = self._restart(index)
             observations.append(observation)
+            rewards.append(reward)
             infos.append(info)
-        return self._batch(observations), rewards, dones, infos
+        return self._batch(observations), np.array(rewards, np.float32).view(self._rewards_type), dones, infos
 
     def _restart(self, index: int) -> Nest:
         observation = self._adapted[index].reset()[0]

@@ -1,0 +1,40 @@
+"""Projects' own policy classes, saved and loaded."""
+
+import pytest
+import tensorflow as tf
+from stable_baselines import PPO1
+from stable_baselines.common.policies import ActorCriticPolicy
+
+
+def own_policy(activation):
+    class OneLayer(ActorCriticPolicy):
+        def __init__(self, *args, reuse=False, **kwargs):
+            super().__init__(*args, reuse=reuse)
+            self._kwargs_check("mlp", kwargs)
+            with tf.variable_scope("model", reuse=reuse):
+                latent = tf.layers.dense(self.processed_obs, 2, activation)
+                self._value_fn = latent[:, :1]
+                self._proba_distribution = self.pdtype.proba_distribution_from_flat(latent)
+            self._setup_init()
+
+        def step(self, obs, state=None, mask=None, deterministic=False):
+            action, value, neglogp = self.sess.run([self.action, self.value_flat, self.neglogp], {self.obs_ph: obs})
+            return action, value, None, neglogp
+
+        def proba_step(self, obs, state=None, mask=None):
+            return self.sess.run(self.policy_proba, {self.obs_ph: obs})
+
+        def value(self, obs, state=None, mask=None):
+            return self.sess.run(self.value_flat, {self.obs_ph: obs})
+
+    return OneLayer
+
+
+def test_load_builds_the_scripts_class_unless_it_has_changed(tmp_path):
+    model, observations = PPO1(own_policy(tf.tanh), "CartPole-v1"), [[1.0, 2, 3, 4]]
+    model.save(path := tmp_path / "model.zip")
+    values = pytest.approx(model.policy_pi.value(observations), abs=1e-6)
+    assert PPO1.load(path).policy_pi.value(observations) == values
+    changed = own_policy(tf.sigmoid)
+    loaded = PPO1.load(path)
+    assert loaded.policy is not changed and loaded.value(observations) == values
