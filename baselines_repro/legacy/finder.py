@@ -265,5 +265,6 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
         """What `python -m` runs: the `main` that the first source names, or else that source as a command."""
         first, names = _sources(fullname)[0]
         if main := (names or {}).get("main"):
-            return f"import sys, {first}\nif __name__ == '__main__': sys.argv[0] = {fullname!r}; {first}.{main}()"
+            call = f"import sys; sys.argv[0] = {fullname!r}; import {first}; {first}.{main}()"
+            return f"if __name__ == '__main__': {call}"  # A spawned worker runs this too, and needs none of it.
         return f"import runpy; runpy.run_module({first!r}, run_name=__name__, alter_sys=True)"

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
+from baselines_repro.core.errors import UsageError
+
 _HEAD_BYTES = 43  # A zip's first header, and the name of its first member.
 _OF_AN_OPTIMIZER = re.compile(r"/(Adam|RMSProp)|^KFAC|beta\d_power|observation_statistics/")
 
@@ -28,6 +30,8 @@ def _contents(file: IO[bytes]) -> dict[str, Any]:
 
 def _variables(contents: dict[str, Any]) -> Any:
     """By name. A model with a policy class, whose variables are under `model/`, saved a list of its weights."""
+    if "variables" not in contents or "stable_api" in contents:
+        raise UsageError("This file is not one of Baselines' checkpoints. Open it with its class's load.")
     variables = {name: value for name, value in contents["variables"].items() if name.endswith(":0")}
     weights = {name: value for name, value in variables.items() if not _OF_AN_OPTIMIZER.search(name)}
     if "algorithm" in contents and any(name.startswith("model/") for name in weights):

@@ -69,7 +69,7 @@ def make_env(game_name: str) -> tuple[Any, SimpleMonitor]:
     return wrap_dqn(monitor), monitor
 
 
-def _graph(env: Any, **network: bool) -> tuple[Any, Any, int]:
+def _graph(env: Any, **network: Any) -> tuple[Any, Any, int]:
     """The first arguments of `build_act` and `build_train`."""
     frames = functools.partial(tf_util.Uint8Input, env.observation_space.shape)
     return frames, functools.partial(model, **network), env.action_space.n

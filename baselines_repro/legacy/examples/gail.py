@@ -20,6 +20,10 @@ from baselines_repro.legacy.examples import flags, shared
 from baselines_repro.legacy.openai import forms, segments
 
 _EPISODES, _LONGEST = 10, 1024
+_PASSED_ON = (
+    *("algo", "g_step", "d_step", "policy_entcoeff", "num_timesteps", "save_per_iter", "pretrained", "BC_max_iter"),
+    *("max_kl", "load_model_path"),
+)
 _SAVING = {
     "load_model_path": (str, "a saved policy"),
     "save_per_iter": (100, "the iterations between saves"),
@@ -91,12 +95,12 @@ def main(args: Namespace | None = None) -> None:
             return
         dataset = Mujoco_Dset(args.expert_path, traj_limitation=args.traj_limitation)
         discriminator = TransitionClassifier(env, args.adversary_hidden_size, args.adversary_entcoeff)
+        given: shared.Settings = {key: getattr(args, key) for key in _PASSED_ON} | {
+            "task_name": name,
+            "log_dir": args.log_dir,
+        }
         train(
-            *(env, args.seed, policy_fn, discriminator, dataset, args.algo, args.g_step, args.d_step),
-            *(args.policy_entcoeff, args.num_timesteps, args.save_per_iter),
-            *(Path(args.checkpoint_dir, name), Path(args.log_dir), args.pretrained, args.BC_max_iter, name),
-            max_kl=args.max_kl,
-            load_model_path=args.load_model_path,
+            env, args.seed, policy_fn, discriminator, dataset, checkpoint_dir=Path(args.checkpoint_dir, name), **given
         )
 
 
@@ -122,7 +126,7 @@ def train(
     check.one_of("algo", algo, ("trpo",))
     clone = behavior_clone.learn(env, policy_fn, dataset, max_iters=BC_max_iter) if pretrained and BC_max_iter else None
     env.seed(shared.own_seed(seed))
-    settings = shared.TRPO_MUJOCO | {"gamma": 0.995, "lam": 0.97, "entcoeff": policy_entcoeff} | more
+    settings: shared.Settings = shared.TRPO_MUJOCO | {"gamma": 0.995, "lam": 0.97, "entcoeff": policy_entcoeff} | more
     settings |= {"g_step": g_step, "d_step": d_step, "max_timesteps": num_timesteps, "save_per_iter": save_per_iter}
     settings |= {"ckpt_dir": checkpoint_dir, "log_dir": log_dir, "task_name": task_name}
     trpo_mpi.learn(env, policy_fn, reward_giver, dataset, launched_rank(), bool(clone), clone, **settings)
@@ -146,7 +150,7 @@ def runner(
     )
     lengths, returns = [len(own.observations) for own in episodes], [own.score for own in episodes]
     if save:
-        columns = {"obs": [own.observations for own in episodes], "acs": [own.actions for own in episodes]}
+        columns: Any = {"obs": [own.observations for own in episodes], "acs": [own.actions for own in episodes]}
         table: Any = {
             name: rows if min(lengths) == max(lengths) else np.fromiter(rows, object) for name, rows in columns.items()
         }
@@ -188,7 +192,7 @@ def _expert(algorithm: str, learn: Any, width: int, settings: shared.Settings, a
     own = {
         "env_id": ("Hopper-v1", "the task's id"),
         "task": (("train", "sample_trajectory"), "what to do"),
-        "sample_stochastic": ("False", "True to record sampled actions"),
+        "sample_stochastic": (str, "record sampled actions; as in gail-tf, any value says yes, even False"),
         "num_cpu": (1, "TensorFlow's threads"),
         "entcoeff": (0.0, "the weight of the policy's entropy"),
         "num_timesteps": flags.MUJOCO["num_timesteps"],
@@ -196,7 +200,7 @@ def _expert(algorithm: str, learn: Any, width: int, settings: shared.Settings, a
     args = args or flags.parse(_COMMON | _SAVING | own)
     name = f"{algorithm}.{_game(args)}.{args.entcoeff:.2f}"
     given = {key: getattr(args, key) for key in ("task", "entcoeff", *_SAVING)} | {"task_name": name}
-    given["sample_stochastic"] = str(args.sample_stochastic).lower() not in ("false", "0", "")
+    given["sample_stochastic"] = bool(args.sample_stochastic)
     given |= {"max_timesteps": args.num_timesteps, "ckpt_dir": Path(args.checkpoint_dir, name)}
     with make_session(num_cpu=args.num_cpu), _env(args) as env:
         learn(env, _policy_fn(width), **settings | given)

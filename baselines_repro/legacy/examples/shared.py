@@ -15,9 +15,19 @@ from baselines_repro.legacy.gym import registration
 Settings = dict[str, Any]
 
 _PPO1: Settings = {"clip_param": 0.2, "gamma": 0.99, "lam": 0.95, "schedule": "linear", "optim_batchsize": 64}
-PPO1_ATARI = _PPO1 | {"timesteps_per_actorbatch": 256, "entcoeff": 0.01, "optim_epochs": 4, "optim_stepsize": 1e-3}
-PPO1_MUJOCO = _PPO1 | {"timesteps_per_actorbatch": 2048, "entcoeff": 0.0, "optim_epochs": 10, "optim_stepsize": 3e-4}
-PPO1_ROBOTICS = PPO1_MUJOCO | {"optim_epochs": 5, "optim_batchsize": 256}
+PPO1_ATARI: Settings = _PPO1 | {
+    "timesteps_per_actorbatch": 256,
+    "entcoeff": 0.01,
+    "optim_epochs": 4,
+    "optim_stepsize": 1e-3,
+}
+PPO1_MUJOCO: Settings = _PPO1 | {
+    "timesteps_per_actorbatch": 2048,
+    "entcoeff": 0.0,
+    "optim_epochs": 10,
+    "optim_stepsize": 3e-4,
+}
+PPO1_ROBOTICS: Settings = PPO1_MUJOCO | {"optim_epochs": 5, "optim_batchsize": 256}
 PPO2_ATARI: Settings = {
     "lam": 0.95,
     "gamma": 0.99,
@@ -25,7 +35,7 @@ PPO2_ATARI: Settings = {
     "ent_coef": 0.01,
     "cliprange": lambda left: 0.1 * left,
 }
-PPO2_MUJOCO = PPO2_ATARI | {"nminibatches": 32, "noptepochs": 10, "ent_coef": 0.0, "cliprange": 0.2}
+PPO2_MUJOCO: Settings = PPO2_ATARI | {"nminibatches": 32, "noptepochs": 10, "ent_coef": 0.0, "cliprange": 0.2}
 TRPO_ATARI: Settings = {
     **{"timesteps_per_batch": 512, "max_kl": 0.001, "cg_iters": 10, "cg_damping": 1e-3},
     **{"gamma": 0.98, "lam": 1.0, "vf_iters": 3, "vf_stepsize": 1e-4},
@@ -39,7 +49,7 @@ DQN_ATARI: Settings = {
     **{"train_freq": 4, "learning_starts": 10_000, "target_network_update_freq": 1000},
 }
 DQN_CARTPOLE: Settings = {"buffer_size": 50_000, "exploration_fraction": 0.1, "exploration_final_eps": 0.02}
-DQN_MOUNTAINCAR = DQN_CARTPOLE | {"exploration_final_eps": 0.1, "param_noise": True}
+DQN_MOUNTAINCAR: Settings = DQN_CARTPOLE | {"exploration_final_eps": 0.1, "param_noise": True}
 
 DQN_FLAGS = flags.ATARI | {
     "prioritized": (1, "1 for prioritised replay"),

@@ -66,7 +66,12 @@ def ppo1_cartpole() -> None:
 def ppo2_atari(
     env_id: str, num_timesteps: int, seed: int, policy: str, n_envs: int = 8, nminibatches: int = 4, n_steps: int = 128
 ) -> None:
-    own = {"n_steps": n_steps, "nminibatches": nminibatches, "learning_rate": lambda left: 2.5e-4 * left, "verbose": 1}
+    own: shared.Settings = {
+        "n_steps": n_steps,
+        "nminibatches": nminibatches,
+        "learning_rate": lambda left: 2.5e-4 * left,
+        "verbose": 1,
+    }
     with _games(env_id, n_envs, seed) as env:
         PPO2(_policy(policy), env, **shared.PPO2_ATARI | own).learn(num_timesteps)
 
@@ -89,7 +94,10 @@ def trpo_mpi_mujoco(env_id: str, num_timesteps: int, seed: int) -> None:
 
 def run_atari() -> None:
     args = flags.parse(shared.DQN_FLAGS)
-    own = {"prioritized_replay": bool(args.prioritized), "prioritized_replay_alpha": args.prioritized_replay_alpha}
+    own: shared.Settings = {
+        "prioritized_replay": bool(args.prioritized),
+        "prioritized_replay_alpha": args.prioritized_replay_alpha,
+    }
     own |= {"policy_kwargs": {"dueling": bool(args.dueling)}, "learning_rate": 1e-4}
     with closing(shared.one_game(args.env, args.seed, "", frame_stack=True)) as env:
         DQN("CnnPolicy", env, **own, **shared.DQN_ATARI).learn(args.num_timesteps)
@@ -115,7 +123,7 @@ def train_cartpole(args: Namespace | None = None) -> None:
 
 
 def train_mountaincar(args: Namespace | None = None) -> None:
-    own = shared.DQN_MOUNTAINCAR | {"learning_rate": 1e-3, "policy_kwargs": {"layers": [64]}}
+    own: shared.Settings = shared.DQN_MOUNTAINCAR | {"learning_rate": 1e-3, "policy_kwargs": {"layers": [64]}}
     _train("mountaincar", DQN("LnMlpPolicy", make("MountainCar-v0"), **own), args)
 
 

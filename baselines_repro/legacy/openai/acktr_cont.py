@@ -91,10 +91,10 @@ def pathlength(path: _Path) -> int:
     return len(path["reward"])
 
 
-def rollout(env: Any, policy: Any, max_pathlength: int, animate: bool = False, obfilter: Any = None) -> _Path:
+def rollout(env: Any, policy: Any, max_pathlength: float, animate: bool = False, obfilter: Any = None) -> _Path:
     """One episode. Its actions are from -1 to 1, and are stretched over the task's bounds."""
     filtered, low, high = obfilter or np.array, env.action_space.low, env.action_space.high
-    observation, steps, done = filtered(env.reset()), [], False
+    observation, steps, done = filtered(env.reset()), list[tuple](), False
     previous = np.zeros_like(observation)
     while not done and len(steps) < max_pathlength:
         if animate:

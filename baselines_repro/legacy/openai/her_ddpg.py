@@ -76,10 +76,8 @@ class ActorCritic:
             self.Q_tf = her_util.nn(self._input_Q, [*widths, 1], reuse=True)
 
 
-class DDPG:
+class DDPG(her_util.WithStoredArgs):
     """Each argument becomes an attribute. It pickles as the original did: for acting, without its replay buffer."""
-
-    __getattr__: Callable[[str], Any]
 
     @her_util.store_args
     def __init__(

@@ -2,7 +2,6 @@
 
 import pickle
 from collections import deque
-from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +19,11 @@ _MOST_TRIES = 100
 _SEEDS_BETWEEN_ENVS = 1000
 
 
-class RolloutWorker:
+class RolloutWorker(her_util.WithStoredArgs):
     """`venv` is a vector environment, or as before December 2018 a function that makes one environment.
 
     A vector environment resets by itself, so the last step of its episodes is left out, as in the original.
     """
-
-    __getattr__: Callable[[str], Any]
 
     @her_util.store_args
     def __init__(
@@ -93,7 +90,7 @@ class RolloutWorker:
     def _play(self) -> dict[str, np.ndarray]:
         seen, achieved = [np.array(self.initial_o, np.float32)], [np.array(self.initial_ag, np.float32)]
         noise = {name: 0.0 if self.exploit else getattr(self, name) for name in ("noise_eps", "random_eps")}
-        taken, infos, values = [], [], []
+        taken, infos, values = list[Any](), list[Any](), []
         for _ in range(self.T):
             chosen = self.policy.get_actions(
                 seen[-1], achieved[-1], self.g, compute_Q=self.compute_Q, use_target_net=self.use_target_net, **noise
@@ -159,7 +156,7 @@ def train(
     policy_save_interval: int,
     save_path: str | None,
     demo_file: Any,
-    **kwargs: Mapping[str, Any],
+    **kwargs: Any,
 ) -> Any:
     """After each epoch it tests, logs, and pickles the policy in the folder `save_path`."""
     if getattr(policy, "bc_loss", 0):

@@ -4,7 +4,7 @@ import functools
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -24,6 +24,14 @@ OF_DDPG = (
 def prefixed(prefix: str, values: Mapping[str, Any]) -> list[tuple[str, Any]]:
     """The pairs of a `logs` method."""
     return [(f"{prefix.removesuffix('/')}/{key}" if prefix else key, value) for key, value in values.items()]
+
+
+class WithStoredArgs:
+    """Tells a type checker that `store_args` gives a class more attributes than it can see."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
 
 def store_args(method: Callable[..., Any]) -> Callable[..., Any]:

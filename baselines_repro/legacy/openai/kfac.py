@@ -92,7 +92,7 @@ class KfacOptimizer:
         samples = layer_samples(loss_sampled, variables)
         biases = {} if self._blockdiag_bias else biases_of(loss_sampled, variables)
         biases = {kernel: bias for kernel, bias in biases.items() if len(samples[kernel]) == 2}
-        kernels, updates = {bias: kernel for kernel, bias in biases.items()}, {}
+        kernels, updates = {bias: kernel for kernel, bias in biases.items()}, dict[Variable, Tensor]()
         for name, variable in variables.items():
             own = [] if name in kernels else samples[name] or _of_a_log_deviation(loss_sampled, variable)
             if len(own) == 2 and self._approx_t2:

@@ -99,7 +99,7 @@ def fault_of(path, recorded):
 @pytest.mark.parametrize(
     ("package", "names", "least"),
     [
-        ("baselines", baselines_names, 0.87),
+        ("baselines", baselines_names, 0.94),
         ("bdq", lambda: listed_names("branching", "bdq"), 1.0),
         ("stable_baselines", lambda: listed_names("stable_baselines", "stable_baselines"), 0.8),
     ],
