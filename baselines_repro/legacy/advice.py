@@ -15,6 +15,7 @@ _EXTRAS = {
 # What pip calls a module, where that is not its own name.
 _PACKAGES = {
     "tensorflow_probability": "tensorflow-probability tf-keras",
+    "tfdeterminism": "tensorflow-determinism==0.3.0",
     "demjson": '"setuptools<58" wheel && pip install --no-build-isolation demjson',
     **dict.fromkeys(("pybullet_data", "pybullet_envs", "pybullet_utils"), "pybullet"),
     **{"attr": "attrs", "bs4": "beautifulsoup4", "cocos": "cocos2d", "dateutil": "python-dateutil"},

@@ -5,11 +5,13 @@ import collections.abc
 import functools
 import importlib
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from baselines_repro.legacy import old_matplotlib, old_pillow, old_sklearn, open_mpi
 from baselines_repro.legacy.callers import supply
+from baselines_repro.legacy.stable import release
 
 _ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
 
@@ -53,8 +55,8 @@ def _pytest(pytest: Any) -> None:
 
 
 def _pkg_resources(resources: Any) -> None:
-    """The zoo asks it which release is installed."""
-    version = importlib.import_module("stable_baselines").__version__
+    """The zoo asks it which release is installed. Importing a project's copy from here could close a cycle."""
+    version = getattr(sys.modules.get("stable_baselines"), "__version__", release.__version__)
     resources.working_set.add(resources.Distribution(__file__, project_name="stable_baselines", version=version))
 
 

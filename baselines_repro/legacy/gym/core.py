@@ -15,7 +15,8 @@ __version__ = "0.15.7"  # The last that Baselines accepted.
 OldStep = tuple[Any, Any, bool, dict[str, Any]]
 
 # Until 0.9.5, a subclass wrote these with an underscore in front.
-_ONCE_PRIVATE = ("step", "reset", "render", "close", "seed", "observation", "reward", "action", "reverse_action")
+_OF_EVERY_ENV = ("step", "reset", "render", "close", "seed")
+_ONCE_PRIVATE = (*_OF_EVERY_ENV, "observation", "reward", "action", "reverse_action")
 
 
 class Env:
@@ -32,7 +33,9 @@ class Env:
         super().__init_subclass__(**kwargs)
         for name in _ONCE_PRIVATE:
             earlier = getattr(cls, f"_{name}", None)
-            if _is_ours(getattr(cls, name, None)) and inspect.isfunction(earlier) and _is_users(earlier):
+            if _is_ours(cls) and name in _OF_EVERY_ENV and (earlier is None or _is_ours(earlier)):
+                setattr(cls, f"_{name}", getattr(cls, name))  # Scripts called them too, as in `env._seed(0)`.
+            elif _is_ours(getattr(cls, name, None)) and inspect.isfunction(earlier) and _is_users(earlier):
                 ours = next(base for base in cls.__mro__ if _is_ours(base) and name in vars(base))
                 setattr(ours, f"_{name}", vars(ours)[name])  # For `super()._step(action)`.
                 setattr(cls, name, _calling(name, earlier))

@@ -169,6 +169,13 @@ def test_methods_with_an_underscore_are_the_public_ones():
     assert env.count == 1 and env.action_space.n == 2 and env.render() == ("human", False)
 
 
+def test_a_stock_task_and_its_wrappers_answer_to_the_underscore():
+    env, other = gym.make("CartPole-v0"), gym.make("CartPole-v0").unwrapped
+    env._max_episode_steps = 1
+    assert env._seed(3) == other._seed(3) == [3] and np.array_equal(env._reset(), other._reset())
+    assert env._step(0)[2] and not other._step(0)[2]
+
+
 def test_a_private_helper_is_left_alone():
     class Own(CartPoleEnv):
         _seed = None
