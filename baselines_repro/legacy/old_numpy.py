@@ -27,6 +27,7 @@ _RENAMED = {
 }
 # Editors wrote imports from these private modules by themselves.
 _MODULES = ("arraypad", "arraysetops", "function_base", "histograms", "index_tricks", "shape_base", "type_check")
+_OPERATORS = ("add", "sub", "mul", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor")
 _IMMUTABLE, _PLACE_OF_FLAGS = 1 << 8, 21  # Py_TPFLAGS_IMMUTABLETYPE, and the word of a type that is its tp_flags.
 
 _Function = Callable[..., Any]
@@ -100,18 +101,36 @@ def _of_one_element(convert: _Function) -> _Function:
     return lambda array: convert(np.asarray(array).reshape(()) if array.ndim and array.size == 1 else array)
 
 
+def _widening(name: str) -> _Function:
+    """A byte and a Python integer gave a wide integer, so that `ram[3] * 100` or a pixel plus 200 did not wrap."""
+    narrow = getattr(np.uint8, name)
+
+    def operate(byte: np.uint8, other: Any, *modulus: Any) -> Any:
+        if type(other) is int and is_users(caller().f_code.co_filename):
+            return getattr(np.int64(byte), name)(other, *modulus)
+        return narrow(byte, other, *modulus)
+
+    return operate
+
+
+def _set_methods(kind: type, methods: dict[str, _Function]) -> None:
+    flags = ctypes.c_ulong.from_address(id(kind) + _PLACE_OF_FLAGS * ctypes.sizeof(ctypes.c_void_p))
+    if flags.value != kind.__flags__:  # This Python lays out its types in another way.
+        return
+    flags.value &= ~_IMMUTABLE
+    for name, method in methods.items():
+        setattr(kind, name, method)
+    flags.value |= _IMMUTABLE
+
+
 def _restore_methods() -> None:
     """`float(x)`, `math.cos(x)` and `row[0] = x` all end in the array's own `__float__`, so only that reaches all."""
-    flags = ctypes.c_ulong.from_address(id(np.ndarray) + _PLACE_OF_FLAGS * ctypes.sizeof(ctypes.c_void_p))
-    if flags.value != np.ndarray.__flags__:  # This Python lays out its types in another way.
-        return
     methods = {name: _of_one_element(getattr(np.ndarray, name)) for name in ("__float__", "__int__")}
     methods["tostring"] = np.ndarray.tobytes
     methods["ptp"] = lambda array, *args, **kwargs: np.ptp(np.asarray(array), *args, **kwargs)
-    flags.value &= ~_IMMUTABLE
-    for name, method in methods.items():
-        setattr(np.ndarray, name, method)
-    flags.value |= _IMMUTABLE
+    _set_methods(np.ndarray, methods)
+    operators = [f"__{side}{name}__" for name in _OPERATORS for side in ("", "r")]
+    _set_methods(np.uint8, {name: _widening(name) for name in operators})
 
 
 def _restore_names() -> None:

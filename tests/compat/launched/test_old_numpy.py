@@ -57,3 +57,11 @@ def test_loading_objects_runs_no_code(tmp_path):
     with pytest.raises(UsageError, match="mkdir"):
         np.load("objects.npy")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_byte_of_memory_widens_beside_a_python_integer():
+    ram = np.array([200, 3], np.uint8)
+    assert (320 - ram[0], ram[0] + 100, ram[1] - 5, ram[1] << 8, (ram[0] & 15) * 100) == (120, 300, -2, 768, 800)
+    assert (ram[1] ** 6, ram[1] * 0.5, [0] * ram[1], ram[1] * [0]) == (729, 1.5, [0, 0, 0], [0, 0, 0])
+    assert (ram[0] - ram[1]).dtype == (ram + 1).dtype == (ram[1] + ram).dtype == np.uint8
+    assert np.int8(1) - ram[1] == -2 and ram[1] - np.float32(1) == 2
