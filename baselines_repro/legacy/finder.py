@@ -32,7 +32,7 @@ _LONGEST_ADVICE = 400
 USE_OURS, _ANNOUNCED = "BASELINES_REPRO_OURS", "BASELINES_REPRO_ANNOUNCED"
 
 # An old top-level package -> the module that has its table as PATHS. Its LACKING, if it has one, maps the paths and
-# dotted names that are left out on purpose to the reason.
+# dotted names that are left out on purpose to the reason. Its FILES gives some paths an installed `__file__`.
 TABLES = {
     "baselines": "baselines_repro.legacy.openai.paths",
     "bdq": "baselines_repro.legacy.openai.paths",
@@ -167,6 +167,12 @@ def _exports(module: ModuleType) -> list[str]:
     return getattr(module, "__all__", None) or [name for name in dir(module) if name[0] != "_"]
 
 
+def _file_of(path: str) -> Path:
+    package, _, file = getattr(_tables(path), "FILES", {}).get(path, "").partition("/")
+    spec = importlib.util.find_spec(package) if package else None
+    return Path(spec.origin).parent / file if spec and spec.origin else Path(_tables(path).__file__)
+
+
 class OldModule(PicklableModule):
     """Looks each name up in its sources every time, and assigns there too, so that patching one takes effect."""
 
@@ -257,7 +263,7 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.InspectLoader):
         """It passes for the project's copy, if there is one: pytest checks that a file is the module of its name."""
         parent, _, name = module.__name__.rpartition(".")
         copies = (Path(folder, f"{name}.py") for folder in (_users_folders(parent) if parent else ()))
-        module.__file__ = str(next(filter(Path.is_file, copies), _tables(module.__name__).__file__))
+        module.__file__ = str(next(filter(Path.is_file, copies), _file_of(module.__name__)))
         if hasattr(module, "__path__"):
             module.__path__ = _users_folders(module.__name__)
 

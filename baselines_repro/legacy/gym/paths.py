@@ -112,6 +112,12 @@ PATHS = {
     **{f"gym.{home}.video_recorder": [f"{_OWN}.video_recorder"] for home in ("wrappers.monitoring", "monitoring")},
 }
 
+# Scripts look for the stock models in the `assets` beside these modules.
+FILES = {
+    **dict.fromkeys(["gym.envs.mujoco", "gym.envs.mujoco.mujoco_env"], "gymnasium/envs/mujoco/mujoco_env.py"),
+    **dict.fromkeys(["gym.envs.robotics", "gym.envs.robotics.robot_env"], "gymnasium_robotics/envs/robot_env.py"),
+}
+
 _SCOREBOARD = "OpenAI's scoreboard closed in 2017. Remove the call."
 LACKING = {
     **dict.fromkeys(["gym.upload", "gym.scoreboard", "gym.benchmarks", "gym.benchmark_spec"], _SCOREBOARD),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from gym.envs.mujoco import AntEnv, HalfCheetahEnv, MujocoEnv
 
-ASSETS = Path(gymnasium.__file__).parent / "envs/mujoco/assets"
+ASSETS = Path(gym.envs.mujoco.__file__).with_name("assets")
 SLED = """
 <mujoco>
   <compiler coordinate="global"/><option collision="predefined" timestep="0.01"/>
