@@ -9,7 +9,8 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
-_OURS = [Path(__file__).parents[2] / package for package in ("baselines_repro", "deepq_branching", "gail")]
+OUR_HOME = Path(__file__).parents[2]
+_OURS = [OUR_HOME / package for package in ("baselines_repro", "deepq_branching", "gail")]
 _INSTALLED = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
 _NEED_TENSORFLOW_2 = frozenset(
     {"tensorflow", "keras", "tf_keras", "tensorboard", "tensorflow_probability", "tensorflow_datasets", "torch", "jax"}
@@ -52,5 +53,6 @@ def supply(module: ModuleType, **names: object) -> None:
 
 
 def caller() -> FrameType:
-    """The frame that called the function that calls this."""
-    return sys._getframe(2)
+    """The frame that called the function that calls this; or that function's own, if Python itself called it."""
+    frame = sys._getframe(1)
+    return frame.f_back or frame

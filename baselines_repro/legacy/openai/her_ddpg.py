@@ -268,7 +268,7 @@ class DDPG(her_util.WithStoredArgs):
 
     def stage_batch(self, batch: Sequence[np.ndarray] | None = None) -> None:
         feed = dict(zip(self.buffer_ph_tf, self.sample_batch() if batch is None else batch, strict=True))
-        self.sess.run(self.stage_op, feed)
+        calls_of(self.sess).run(feed, [], [self.stage_op])
 
     def train(self, stage: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """One step. Returns the critic's loss, and its values of the actor's actions."""

@@ -2,6 +2,7 @@
 
 import pickle
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -74,3 +75,7 @@ def test_joblib_gives_saved_variables_by_name_and_an_earlier_models_as_a_list():
     np.testing.assert_equal(joblib.load("variables"), by_name)
     joblib.dump([1], "own")
     assert joblib.load("own") == [1]
+
+
+def test_a_child_python_can_run_a_module():
+    assert subprocess.check_output([sys.executable, "-m", "json.tool"], input=b"1").strip() == b"1"
