@@ -63,7 +63,10 @@ def _loading_objects(load: _Function) -> _Function:
     """Projects save whole networks and their normalisers, and open them as they would with `pickle.load`."""
 
     def old_load(f: Any, *args: Any, **kwargs: Any) -> Any:
-        if "weights_only" in kwargs or not is_users(caller().f_code.co_filename):
+        by_user = is_users(caller().f_code.co_filename)
+        if by_user and not args and kwargs.get("map_location") is None and not torch.cuda.is_available():
+            kwargs["map_location"] = "cpu"  # The agents that projects ship were saved from a GPU.
+        if "weights_only" in kwargs or not by_user:
             return load(f, *args, **kwargs)
         start = f.tell() if hasattr(f, "tell") else None
         try:

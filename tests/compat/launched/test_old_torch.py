@@ -30,6 +30,15 @@ def test_gradients_are_zeroed_and_not_dropped():
     assert layer.bias.grad.tolist() == [0]
 
 
+def test_weights_from_a_gpu_load_where_there_is_none(monkeypatch):
+    monkeypatch.setattr(torch.serialization, "location_tag", lambda storage: "cuda:0")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    torch.save(torch.ones(2), file := io.BytesIO())
+    assert torch.load(io.BytesIO(file.getvalue())).tolist() == [1, 1]
+    with pytest.raises(RuntimeError, match="CUDA"):
+        torch.load(io.BytesIO(file.getvalue()), map_location="cuda:0")
+
+
 def test_a_whole_network_loads_with_a_warning_unless_that_is_forbidden(monkeypatch):
     torch.save([layer := torch.nn.Linear(1, 1), np.ones(2)], file := io.BytesIO())
     with pytest.warns(UserWarning, match="may run code"):
