@@ -14,6 +14,7 @@ _EXTRAS = {
 }
 # What pip calls a module, where that is not its own name.
 _PACKAGES = {
+    "moviepy": '"moviepy<2"',
     "tensorflow_probability": "tensorflow-probability tf-keras",
     "tfdeterminism": "tensorflow-determinism==0.3.0",
     "demjson": '"setuptools<58" wheel && pip install --no-build-isolation demjson',

@@ -55,10 +55,21 @@ class _Check:
     def read(self, path: Path) -> None:
         self._project = Project(path if path.is_dir() else path.parent)
         self._waiting = [file for file in sources_in(path) if not _is_replaced(file)] if path.is_dir() else [path]
+        self._optional: list[Path] = []  # The program can do without these, so only the ids that they register count.
+        self.problems += self._read_waiting()
+        ids = list(self._ids)
+        while self._optional:
+            self._waiting, self._optional = self._optional, []
+            self._read_waiting()
+        self._ids = ids
+
+    def _read_waiting(self) -> list[str]:
+        problems: list[str] = []
         while self._waiting:
             if (file := self._waiting.pop(0)).resolve() not in self.files:
                 self.files.add(file.resolve())
-                self.problems += self._findings(file)
+                problems += self._findings(file)
+        return problems
 
     def missing_ids(self) -> Iterator[str]:
         for place, env_id in dict.fromkeys(self._ids):
@@ -96,8 +107,8 @@ class _Check:
             return lookups.problem_with_name(path)
         names = path.split(".") if path else []
         files, depth = files_along(home, names)
-        if not use.optional or depth == len(names):
-            self._waiting += [Path(os.path.relpath(own)) for own in files if not _is_replaced(own)]
+        to_read = self._optional if use.optional else self._waiting
+        to_read += [Path(os.path.relpath(own)) for own in files if not _is_replaced(own)]
         is_in_package = not files or files[-1].name == "__init__.py"
         if use.is_module and depth < len(names) and is_in_package:
             return (

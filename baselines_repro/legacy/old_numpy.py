@@ -101,6 +101,21 @@ def _of_one_element(convert: _Function) -> _Function:
     return lambda array: convert(np.asarray(array).reshape(()) if array.ndim and array.size == 1 else array)
 
 
+def _comparing(name: str, if_unlike: bool) -> _Function:
+    """Arrays whose shapes did not fit were simply unequal, so scripts ask `if state == []`."""
+    compare = getattr(np.ndarray, name)
+
+    def old_compare(array: np.ndarray, other: object) -> Any:
+        try:
+            return compare(array, other)
+        except ValueError:
+            if is_users(caller().f_code.co_filename):
+                return if_unlike
+            raise
+
+    return old_compare
+
+
 def _widening(name: str) -> _Function:
     """A byte and a Python integer gave a wide integer, so that `ram[3] * 100` or a pixel plus 200 did not wrap."""
     narrow = getattr(np.uint8, name)
@@ -126,6 +141,9 @@ def _set_methods(kind: type, methods: dict[str, _Function]) -> None:
 def _restore_methods() -> None:
     """`float(x)`, `math.cos(x)` and `row[0] = x` all end in the array's own `__float__`, so only that reaches all."""
     methods = {name: _of_one_element(getattr(np.ndarray, name)) for name in ("__float__", "__int__")}
+    is_true = np.ndarray.__bool__
+    methods["__bool__"] = lambda array: array.size > 0 and is_true(array)
+    methods |= {"__eq__": _comparing("__eq__", if_unlike=False), "__ne__": _comparing("__ne__", if_unlike=True)}
     methods["tostring"] = np.ndarray.tobytes
     methods["ptp"] = lambda array, *args, **kwargs: np.ptp(np.asarray(array), *args, **kwargs)
     _set_methods(np.ndarray, methods)

@@ -112,7 +112,8 @@ class Reader(ast.NodeVisitor):
         if function == "register" and first and ("entry_point" in named or len(node.args) == 2):
             self.registered.add(_id_pattern(first))
             if isinstance(entry := getattr(named.get("entry_point"), "value", None), str):
-                self._uses.append(Use(node.lineno, entry.partition(":")[0], optional=True))
+                is_stock = entry.startswith("gym.")  # A copy of gym registers many tasks that its project never makes.
+                self._uses.append(Use(node.lineno, entry.partition(":")[0], self._optional or is_stock))
         elif function == "import_module" and text[:1].isalpha():
             self._use_module(node, text)
         else:

@@ -45,11 +45,11 @@ def test_what_a_program_copes_with_or_adds_to_its_path_is_no_problem(problems):
         except:
             import pickle
         if sys.version_info[0] == 2:
-            import Queue
+            import Queue, two
         statistics.stats
         """
     write(scripts__train=script, tools__helper="", scripts__gail__init="", scripts__gail__expert="")
-    write(scripts__statistics="")
+    write(scripts__statistics="", scripts__two="print 'two'")
     assert problems("scripts/train.py") == []
 
 

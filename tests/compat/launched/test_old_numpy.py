@@ -22,6 +22,13 @@ def test_an_array_of_several_numbers_is_not_one():
     assert np.array([np.zeros(1), 1]).dtype == np.array([1, np.zeros(2)]).dtype == object
 
 
+def test_a_number_or_an_array_can_be_compared_with_an_empty_list():
+    assert not any([np.mean([1.0]) == [], np.ones(3) == [], np.ones(0)]) and np.ones(3) != []
+    assert (np.arange(2) == [0, 2]).tolist() == [True, False]
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(np.ones(2))
+
+
 def test_arrays_and_functions_take_what_they_took():
     from numpy.lib.function_base import append
 
