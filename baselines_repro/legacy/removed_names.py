@@ -41,6 +41,12 @@ def _yaml(yaml: Any) -> None:
     yaml.FullLoader.add_constructor("tag:yaml.org,2002:python/object/apply:collections.OrderedDict", ordered_dict)
 
 
+def _tensorboard(summary: Any) -> None:
+    """Such as `custom_scalar_pb` and `pr_curve`, which are now only in `summary.v1`."""
+    if v1 := getattr(summary, "v1", None):
+        supply(summary, **{name: own for name, own in vars(v1).items() if name[0] != "_"})
+
+
 def _pytest(pytest: Any) -> None:
     """`pytest.warns(None)` recorded whatever warnings there were, and asked for none."""
     warns = pytest.warns
@@ -81,6 +87,7 @@ PATCHES: dict[str, Callable[[Any], object]] = {
     "pytest": _pytest,
     "random": _random,
     "subprocess": open_mpi.accept_options,
+    "tensorboard.summary": _tensorboard,
     "time": lambda module: supply(module, clock=module.process_time),
     "torch": lambda _: importlib.import_module("baselines_repro.legacy.old_torch"),
     "yaml": _yaml,

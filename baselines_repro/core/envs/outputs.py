@@ -86,7 +86,7 @@ def _check_whole(part: Space, values: object) -> None:
         return
     fault = f"the {part.dtype} of its observation_space, {short_name(part)}, cannot hold"
     advice = "Give the space a dtype that can, such as float32, in the task or the wrapper that changes observations."
-    if not (originals.in_force() and isinstance(part, spaces.Box) and np.isfinite(changed).all()):
+    if not (originals.in_force() and isinstance(part, spaces.Box)):
         raise UsageError(f"The environment gave an observation with the value {changed[0]}, which {fault}. {advice}")
     if fault not in _WARNED_OF:
         _WARNED_OF.add(fault)

@@ -85,4 +85,5 @@ def batch_to_seq(h: Tensor, nbatch: int, nsteps: int, flat: bool = False) -> lis
 
 def seq_to_batch(h: Sequence[Tensor], flat: bool = False) -> Tensor:
     """The inverse of `batch_to_seq`."""
-    return tf.reshape(tf.stack(h, axis=1), [-1] if flat else [-1, h[0].shape[-1]])
+    steps = h if tf.is_tensor(h) else tf.stack(h, axis=1)  # As in the originals, one tensor keeps its order.
+    return tf.reshape(steps, [-1] if flat else [-1, h[0].shape[-1]])

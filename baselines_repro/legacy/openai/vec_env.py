@@ -1,5 +1,6 @@
 """Vector environments as old scripts count on them, and Baselines' helpers for dictionaries of observations."""
 
+import copy
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from baselines_repro.core.envs.outputs import without_ones
 from baselines_repro.core.envs.vector import dummy, workers
+from baselines_repro.core.nests import Nest
 from baselines_repro.core.spaces import as_gymnasium, space_nest
 from baselines_repro.legacy.gym.spaces import Box
 from baselines_repro.legacy.openai.arrays import LenientArray
@@ -17,13 +19,21 @@ _Makers = Sequence[Callable[[], Any]]
 
 
 class DummyVecEnv(dummy.DummyVecEnv):
-    """Scripts take the rewards of one environment for a number. The buffers are for subclasses' own `step_wait`."""
+    """Scripts take the rewards of one environment for a number. They and subclasses use the buffers."""
 
     def __init__(self, env_fns: _Makers) -> None:
         super().__init__(list(env_fns))
         self._rewards_type = LenientArray if self.num_envs == 1 else np.ndarray
         self.keys, shapes, dtypes = obs_space_info(self.observation_space)
         self.buf_obs = {key: np.zeros((self.num_envs, *(shapes[key] or ())), dtypes[key]) for key in self.keys}
+
+    def _batch(self, observations: list[Nest]) -> Nest:
+        batch = super()._batch(observations)
+        if isinstance(batch, np.ndarray):
+            self.buf_obs = {None: batch.copy()}
+        else:
+            self.buf_obs = {key: copy.copy(batch[key]) for key in self.keys}
+        return batch
 
     def _save_obs(self, e: int, obs: Any) -> None:
         for key, batch in self.buf_obs.items():

@@ -23,14 +23,12 @@ class DummyVecEnv(shared.DummyVecEnv, vec_env.DummyVecEnv):
         """Those that models and `make_vec_env` make count too."""
         return (cls is DummyVecEnv and vec_env.DummyVecEnv in other.__mro__) or NotImplemented
 
-    def step_async(self, actions: Actions) -> None:
+    def _one_for_each(self, actions: Actions) -> Actions:
         """To play a recurrent policy, scripts pad its observation to the training batch and pass on every action."""
-        if getattr(actions, "ndim", 0) == len(self._action_shape) + 1 and len(actions) > self.num_envs:
-            warnings.warn(
-                f"Of {len(actions)} actions, only the first {self.num_envs} have an environment.", stacklevel=3
-            )
-            actions = actions[: self.num_envs]
-        super().step_async(actions)
+        if len(actions) < self.num_envs or np.shape(actions[0]) != self._action_shape:
+            return super()._one_for_each(actions)
+        warnings.warn(f"Of {len(actions)} actions, only the first {self.num_envs} have an environment.", stacklevel=4)
+        return actions[: self.num_envs]
 
     def _get_target_envs(self, indices: Indices) -> list[Any]:
         return [self.envs[index] for index in self._indices(indices)]

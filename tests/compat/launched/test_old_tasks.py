@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 from stable_baselines import logger
 from stable_baselines.common.buffers import ReplayBuffer
-from stable_baselines.common.vec_env import DummyVecEnv, SubprocVecEnv
+from stable_baselines.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv
 
 from baselines_repro.legacy import libraries
 
@@ -78,3 +78,32 @@ def test_a_task_of_no_base_class_gets_todays_methods():
     task = types.SimpleNamespace(_reset=lambda: 3, _step=abs, _render=lambda mode, close: (mode, close))
     gym.envs.registration.patch_deprecated_methods(task)
     assert (task.reset(), task.step(-1), task.render("ansi")) == (3, 1, ("ansi", False))
+
+
+def test_the_buffers_of_a_batch_hold_its_last_step():
+    envs = DummyVecEnv([lambda: gym.wrappers.TimeLimit(gym.make("CartPole-v1"), 1)])
+    envs.reset()
+    observations, *_ = envs.step([0])
+    assert (envs.buf_rews[0], envs.buf_dones[0], envs.buf_infos[0]["TimeLimit.truncated"]) == (1, True, True)
+    assert (envs.buf_obs[None] == observations).all() and envs.buf_obs[None] is not observations
+
+
+def test_tensorboard_lays_out_charts():
+    from tensorboard import summary
+    from tensorboard.plugins.custom_scalar.layout_pb2 import Layout
+
+    assert summary.custom_scalar_pb(Layout()).value[0].tag == "custom_scalars__config__"
+
+
+def test_a_batch_has_a_mixin_that_takes_other_arguments():
+    class OfAgents(VecEnv):
+        def __init__(self, agents):
+            self.agents = agents
+
+    class Both(DummyVecEnv, OfAgents):
+        def __init__(self, makers):
+            DummyVecEnv.__init__(self, makers)
+            OfAgents.__init__(self, 2)
+
+    envs = Both([Pennies])
+    assert (envs.num_envs, envs.agents) == (1, 2)

@@ -57,6 +57,7 @@ class VecEnv(ABC):
             cls.step_wait = lambda self: self.step(vars(self).pop("_pending_actions"))  # type: ignore[method-assign]
 
     def __init__(self, num_envs: int, observation_space: Space, action_space: Space) -> None:
+        """Our subclasses call it by name, as the originals' did, since a user's mixin may take other arguments."""
         self.num_envs = num_envs
         self.observation_space = as_gymnasium(observation_space)
         self.action_space = as_gymnasium(action_space)
@@ -144,7 +145,8 @@ class VecEnvWrapper(VecEnv):
     def __init__(self, venv: VecEnv, observation_space: Space | None = None, action_space: Space | None = None) -> None:
         refuse_gymnasiums_batch(venv)
         self.venv = venv
-        super().__init__(
+        VecEnv.__init__(
+            self,
             venv.num_envs,
             venv.observation_space if observation_space is None else observation_space,
             venv.action_space if action_space is None else action_space,

@@ -31,7 +31,7 @@ class DummyVecEnv(VecEnv):
         self.envs: list[Any] = [make() for make in env_fns]
         self._adapted = [adapted(env) for env in self.envs]
         first = self._adapted[0]
-        super().__init__(len(self.envs), first.observation_space, first.action_space)
+        VecEnv.__init__(self, len(self.envs), first.observation_space, first.action_space)
         self.spec = first.spec
         self.actions: Any = None
         self.truncated = np.zeros(self.num_envs, bool)
@@ -39,7 +39,7 @@ class DummyVecEnv(VecEnv):
         self._parts = space_nest(self.observation_space)
         self._action_shape = self.action_space.shape or ()
         self._takes_integers = isinstance(self.action_space, spaces.Discrete)
-        # These, `_save_obs` and `_obs_from_buf` are for users' subclasses that step `envs` themselves.
+        # Scripts read the last step from these. Subclasses that step `envs` themselves write them, and use `_save_obs`.
         self.buf_rews, self.buf_dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, bool)
         self.buf_infos: list[dict[str, Any]] = [{} for _ in self.envs]
         self._saved: dict[int, Nest] = {}
@@ -64,9 +64,11 @@ class DummyVecEnv(VecEnv):
             actions = np.ravel(actions).tolist()  # Tasks that look an action up in a table refuse arrays.
         elif self.num_envs == 1 and getattr(actions, "shape", None) == self._action_shape:
             actions = [actions]
-        if len(actions) != self.num_envs:
-            raise UsageError(f"{self.num_envs} environments need as many actions, but got {len(actions)}.")
-        self.actions = actions
+        self.actions = actions if len(actions) == self.num_envs else self._one_for_each(actions)
+
+    def _one_for_each(self, actions: Actions) -> Actions:
+        """Called when there are more actions than environments, or fewer."""
+        raise UsageError(f"{self.num_envs} environments need as many actions, but got {len(actions)}.")
 
     def step_wait(self) -> VecStep:
         observations, rewards, infos = [], [], []
@@ -85,7 +87,8 @@ class DummyVecEnv(VecEnv):
             observations.append(observation)
             rewards.append(reward)
             infos.append(info)
-        return self._batch(observations), np.array(rewards, np.float32).view(self._rewards_type), dones, infos
+        self.buf_rews, self.buf_dones, self.buf_infos = np.array(rewards, np.float32), dones, infos
+        return self._batch(observations), self.buf_rews.copy().view(self._rewards_type), dones.copy(), infos.copy()
 
     def _restart(self, index: int) -> Nest:
         observation = self._adapted[index].reset()[0]

@@ -97,7 +97,7 @@ class SubprocVecEnv(VecEnv):
         except BaseException:
             self.close()
             raise
-        super().__init__(len(env_fns), *(spaces or found))
+        VecEnv.__init__(self, len(env_fns), *(spaces or found))
 
     def _shared_with(self, first: int) -> "_SharedObservations | None":
         """Where the worker whose environments start at `first` puts observations, if not in its replies."""
