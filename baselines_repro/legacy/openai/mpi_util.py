@@ -50,6 +50,20 @@ def mpi_average(value: Any) -> np.ndarray:
     return mpi_mean(np.array(value or [0.0]) if isinstance(value, list) else np.array([value]))[0]
 
 
+def mpi_std(value: Any) -> np.ndarray:
+    """As `mpi_average`, but the standard deviation."""
+    return mpi_moments(np.array(value or [0.0]) if isinstance(value, list) else np.array([value]))[1]
+
+
+def mpi_sum(value: Any) -> float:
+    return Ranks.join().total(np.array([np.sum(value)], np.float64))[0]
+
+
+def mpi_max(value: Any) -> float:
+    ranks = Ranks.join()
+    return ranks.total(np.where(np.arange(ranks.size) == ranks.rank, float(np.max(value)), 0)).max()
+
+
 def mpi_weighted_mean(comm: Any, local_name2valcount: Mapping[str, tuple[Any, float]]) -> dict[str, Any]:
     """Each name's mean over ranks, weighted by its counts. Only rank 0 gets them."""
     return mean_by_name(comm, local_name2valcount)

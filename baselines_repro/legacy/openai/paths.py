@@ -1,6 +1,7 @@
 """Where each old path is served from. `finder` explains the notation."""
 
 from baselines_repro.legacy.example_paths import OF_BASELINES, OF_GAILTF
+from baselines_repro.legacy.openai.imported import IMPORTED
 from baselines_repro.legacy.openai.lacking import LACKING as LACKING
 
 _API, _CORE = "baselines_repro", "baselines_repro.core"
@@ -116,6 +117,10 @@ _ALGORITHMS = {
     "acktr.utils": [f"{_OWN}.a2c_utils:dense,kl_div"],
     "ddpg.ddpg": [f"{_API}.ddpg.ddpg", f"{_OWN}.ddpg:DDPG", f"{_API}.ddpg.ddpg_learner"],
     "ddpg.models": [f"{_OWN}.ddpg:Actor,Critic", f"{_API}.ddpg.models"],
+    "ddpg.util": [
+        f"{_API}.ddpg.ddpg_learner:reduce_var,reduce_std",
+        f"{_OWN}.mpi_util:mpi_mean=mpi_average,mpi_std,mpi_max,mpi_sum",
+    ],
     "ddpg.training": [f"{_OWN}.ddpg:train"],
     **dict.fromkeys(("deepq", "deepq.deepq", "deepq.simple"), _DQN),
     "deepq.build_graph": [f"{_API}.deepq.build_graph", f"{_OWN}.tf_util:scope_vars,scope_name,absolute_scope_name"],
@@ -148,31 +153,7 @@ _ALGORITHMS = {
 }
 
 _BASELINES = {path: [f"{_API}.{path}"] for path in _SAME} | _UTILITIES | _FOR_TESTS | _ALGORITHMS | OF_BASELINES
-# What these had imported, which scripts took from them, often by `import *`.
-_LIBRARIES = "baselines_repro.legacy.libraries"
-_IMPORTED = {
-    **dict.fromkeys(
-        ("a2c.utils", "common.models", "common.tf_util", "a2c.policies", "ppo2.policies"),
-        (f"{_LIBRARIES}:np,tf",),
-    ),
-    **dict.fromkeys(
-        ("common.atari_wrappers", "common.atari_wrappers_deprecated"),
-        (f"{_LIBRARIES}:gym,np,spaces", "collections:deque"),
-    ),
-    "common.cmd_util": (
-        *(f"{_LIBRARIES}:gym,os", "baselines:logger", "baselines.bench:Monitor", "baselines.common:set_global_seeds"),
-        "baselines.common.atari_wrappers:make_atari,wrap_deepmind",
-        "baselines.common.vec_env:DummyVecEnv,SubprocVecEnv",
-    ),
-    "common.distributions": (f"{_LIBRARIES}:np,tf", "baselines.a2c.utils:fc", "baselines.common:U=tf_util"),
-    "deepq.deepq": (f"{_API}.deepq.models:build_q_func",),
-    "ddpg.noise": (f"{_LIBRARIES}:np",),
-    "run": (
-        *("baselines:logger", "baselines.common.vec_env:VecEnv,VecFrameStack,VecNormalize,VecVideoRecorder"),
-        "baselines.common.cmd_util:common_arg_parser,parse_unknown_args,make_vec_env,make_env",
-    ),
-}
-_BASELINES |= {path: [*_BASELINES[path], *sources] for path, sources in _IMPORTED.items()}
+_BASELINES |= {path: [*_BASELINES[path], *sources] for path, sources in IMPORTED.items()}
 # PPO1's first name.
 _BASELINES |= {path.replace("ppo1", "pposgd"): own for path, own in _BASELINES.items() if path.startswith("ppo1.")}
 

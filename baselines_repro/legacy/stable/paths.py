@@ -161,6 +161,20 @@ _MORE = {
     "trpo_mpi.utils": [f"{_OWN}.segments", f"{_OPENAI}.misc_util:flatten_lists"],
 }
 
+_OWN_PATH = "stable_baselines.common"
+# What these had imported, which scripts took from them.
+_IMPORTED = {
+    **dict.fromkeys(
+        ("common.buffers", "deepq.replay_buffer"), f"{_OWN_PATH}.segment_tree:SumSegmentTree,MinSegmentTree"
+    ),
+    **dict.fromkeys(("common.cmd_util", "logger"), f"{_OWN_PATH}.misc_util:mpi_rank_or_zero"),
+    "common.base_class": f"{_OWN_PATH}.vec_env:unwrap_vec_normalize",
+    "common.vec_env.base_vec_env": f"{_OWN_PATH}.tile_images:tile_images",
+    "common.vec_env.dummy_vec_env": f"{_OWN_PATH}.vec_env.util:copy_obs_dict,obs_space_info",
+    "common.vec_env.vec_normalize": f"{_OWN_PATH}.running_mean_std:RunningMeanStd",
+    "her.her": "baselines.her.her_sampler:make_sample_her_transitions",
+}
+_MORE |= {path: [*_MORE.get(path, ()), source] for path, source in _IMPORTED.items()}
 _MORE |= {path: [*_MORE.get(path, ()), *_OF_ALGORITHMS] for path in _ALGORITHMS} | OF_STABLE_BASELINES
 
 _OURS = {path: [f"{_API}.{own}"] for path, own in (dict(zip(_SAME, _SAME, strict=True)) | _MOVED).items()}
