@@ -27,8 +27,9 @@ class GAIL(TRPO):
     _saved_settings = (
         *TRPO._saved_settings,
         *("hidden_size_adversary", "adversary_entcoeff", "g_step", "d_step", "d_stepsize", "state_only"),
-        "expert_dataset",
+        "_demonstrations",
     )
+    _demonstrations: dict[str, Any] | None = None  # as a file gave them
 
     def __init__(
         self,
@@ -53,17 +54,15 @@ class GAIL(TRPO):
 
     def _setting(self, name: str) -> Any:
         """Stable Baselines' file held the demonstrations, so old scripts go on training without giving them again."""
-        value = super()._setting(name)
-        if name != "expert_dataset":
-            return value
-        if not (registry.LAUNCHER in sys.modules and isinstance(value, Mujoco_Dset)):
+        if name != "_demonstrations":
+            return super()._setting(name)
+        if not (registry.LAUNCHER in sys.modules and isinstance(own := self.expert_dataset, Mujoco_Dset)):
             return None
-        table = {"obs": value.obs, "actions": value.acs, "episode_starts": value.episode_starts}
-        return table | {"episode_returns": value.rets}
+        return {"obs": own.obs, "actions": own.acs, "episode_starts": own.episode_starts, "episode_returns": own.rets}
 
     def _setup_more(self) -> None:
-        if isinstance(self.expert_dataset, dict):  # It comes from a file.
-            self.expert_dataset = ExpertDataset(traj_data=self.expert_dataset, verbose=0)
+        if self.expert_dataset is None and self._demonstrations:
+            self.expert_dataset = ExpertDataset(traj_data=self._demonstrations, verbose=0)
         size, entcoeff = self.hidden_size_adversary, self.adversary_entcoeff
         self.reward_giver = TransitionClassifier(self, size, entcoeff, state_only=self.state_only)
 
