@@ -1,6 +1,7 @@
 """What Matplotlib had before release 3.3, and its backends for windows on a machine that cannot open one."""
 
 import importlib
+import operator
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -180,7 +181,7 @@ def _axes_3d(module: Any) -> None:
             fig.add_axes(self)
 
     for name in ("xaxis", "yaxis", "zaxis"):
-        setattr(module.Axes3D, f"w_{name}", property(lambda self, name=name: getattr(self, name)))
+        setattr(module.Axes3D, f"w_{name}", property(operator.attrgetter(name)))
 
 
 def _axis(module: Any) -> None:

@@ -281,6 +281,11 @@ def _foreign_layers(env: Env) -> Iterator[Any]:
             return
 
 
+def method_of(env: Adapter, name: str) -> Any:
+    """What a batch's `env_method` calls. An old script expects its task's own `reset` and `step`, in the old form."""
+    return getattr(env._given if name in ("reset", "step") and _has_old_gym(env) else env, name)
+
+
 def _has_old_gym(env: Env) -> bool:
     """Whether any layer derives from the launcher's `gym.Env`, other than our own wrappers, which all do there."""
     return any(hasattr(type(layer), "_is_old_gym") and not isinstance(layer, Adapter) for layer in layers(env))

@@ -107,3 +107,11 @@ def test_a_batch_has_a_mixin_that_takes_other_arguments():
 
     envs = Both([Pennies])
     assert (envs.num_envs, envs.agents) == (1, 2)
+
+
+@pytest.mark.parametrize("make", [DummyVecEnv, functools.partial(SubprocVecEnv, start_method="fork")])
+def test_a_task_in_a_batch_is_reset_and_stepped_in_the_old_form(make):
+    envs = make([Pennies])
+    assert envs.env_method("reset") == [(0, 0)]
+    assert envs.env_method("step", (1, 1)) == [((1, 1), (1, -1), False, {})]
+    envs.close()

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import Env, spaces
 from numpy.typing import ArrayLike
 
-from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.envs.adapter import Adapter, method_of
 from baselines_repro.core.envs.env_state import env_state, restore_env
 from baselines_repro.core.envs.masking import adapted
 from baselines_repro.core.envs.outputs import check_observation, check_whole, without_ones
@@ -114,7 +114,7 @@ class DummyVecEnv(VecEnv):
         self, method_name: str, *method_args: object, indices: Indices = None, **method_kwargs: object
     ) -> list:
         chosen = [self._adapted[index] for index in self._indices(indices)]
-        return [getattr(env, method_name)(*method_args, **method_kwargs) for env in chosen]
+        return [method_of(env, method_name)(*method_args, **method_kwargs) for env in chosen]
 
     def map_envs(self, function: Callable[[Adapter], Result], indices: Indices = None) -> list[Result]:
         """Apply a function to each environment, in the process where it lives."""

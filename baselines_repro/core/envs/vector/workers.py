@@ -22,7 +22,7 @@ import numpy as np
 from gymnasium import Env, Space
 
 from baselines_repro.core import seeding
-from baselines_repro.core.envs.adapter import Adapter
+from baselines_repro.core.envs.adapter import Adapter, method_of
 from baselines_repro.core.envs.vector.base import (
     Actions,
     AlreadySteppingError,
@@ -133,7 +133,7 @@ class SubprocVecEnv(VecEnv):
         def call(env: Adapter) -> Any:
             if method_name in _SEEDING and (seed := next(iter(method_args), method_kwargs.get("seed"))) is not None:
                 _SEEDING[method_name](int(seed) % 2**32)
-            return getattr(env, method_name)(*method_args, **method_kwargs)
+            return method_of(env, method_name)(*method_args, **method_kwargs)
 
         return self.map_envs(call, indices)
 
