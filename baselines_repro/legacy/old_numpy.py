@@ -164,7 +164,7 @@ def _restore_names() -> None:
     )
     supply(np.lib, pad=np.pad, **dict.fromkeys(_MODULES, np))
     sys.modules.update({f"numpy.lib.{name}": np for name in _MODULES})
-    changed = {
+    changed: dict[str, _Function] = {
         "array": _forgiving(np.array, copy=True),
         "asarray": _forgiving(np.asarray, copy=None),
         **{name: _taking_iterators(getattr(np, name)) for name in ("stack", "vstack", "hstack")},

@@ -39,6 +39,8 @@ class Env:
                 ours = next(base for base in cls.__mro__ if _is_ours(base) and name in vars(base))
                 setattr(ours, f"_{name}", vars(ours)[name])  # For `super()._step(action)`.
                 setattr(cls, name, _calling(name, earlier))
+            elif name in ("step", "reset") and _is_ours(earlier) and _supersedes(getattr(cls, name), f"_{name}"):
+                setattr(cls, f"_{name}", _Absent())
 
     def step(self, action: Any) -> OldStep:
         raise NotImplementedError(f"{type(self).__name__} has no step method.")
@@ -78,6 +80,18 @@ def _is_ours(definition: Any) -> bool:
 
 def _is_users(definition: Any) -> bool:
     return not definition.__module__.startswith(("baselines_repro.", "gymnasium."))
+
+
+def _supersedes(method: Any, earlier: str) -> bool:
+    """Whether a method is the user's, and does without the one with an underscore."""
+    return inspect.isfunction(method) and _is_users(method) and earlier not in method.__code__.co_names
+
+
+class _Absent:
+    """Copies of the `make` of 2018 replace `step` and `reset` with `_step` and `_reset`, if a task has both."""
+
+    def __get__(self, env: Any, owner: type) -> Any:
+        raise AttributeError(f"{owner.__name__} has its own step or reset. Call that, without the underscore.")
 
 
 def _calling(name: str, earlier: Callable[..., Any]) -> Callable[..., Any]:

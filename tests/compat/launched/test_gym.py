@@ -295,3 +295,18 @@ def test_a_monitor_that_cannot_film_still_keeps_scores(tmp_path, monkeypatch, ca
         play(env)
     assert gym.wrappers.monitor.load_results(tmp_path)["episode_lengths"] == [200]
     assert "no videos" in capsys.readouterr().err
+
+
+def test_a_task_with_its_own_reset_does_not_pass_for_one_of_2017():
+    from gym.envs.classic_control import CartPoleEnv
+
+    class Later(CartPoleEnv):
+        def reset(self, length=0.5):
+            self.length = length
+            return super().reset()
+
+    class Earlier(CartPoleEnv):
+        def reset(self):
+            return 0 * self._reset()
+
+    assert not hasattr(Later(), "_reset") and Earlier().reset().tolist() == [0] * 4
