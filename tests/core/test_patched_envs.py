@@ -109,7 +109,7 @@ def test_a_batch_that_was_chosen_gives_way_at_the_next_rollout_or_reset(monkeypa
         return ["x_position" in info for info in venv.step(np.zeros((2, 3), np.float32))[3]]
 
     assert sees_info() == [False, False]
-    layer_of(venv, HopperEnv)._ctrl_cost_weight = 0.0
+    layer_of(venv, HopperEnv).control_cost = lambda action: 0.0
     assert sees_info() == [True, False]
     venv.map_envs(stepping.hand_over)
     assert sees_info() == [True, True]
@@ -135,7 +135,7 @@ def test_a_patch_from_before_the_first_look_is_seen_and_not_remembered(owner, na
         return bool(stepping.as_lean(ClipActionsWrapper(catalogue.make(env_id))))
 
     env_id = "Humanoid-v4" if owner is humanoid_v4 else "Hopper-v4"
-    physics.stock_settings.cache_clear()
+    physics.is_as_described.cache_clear()
     with monkeypatch.context() as patch:
         patch.setattr(owner, name, value)
         assert not is_lean()

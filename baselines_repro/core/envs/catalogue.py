@@ -188,7 +188,8 @@ def _refuse_text_for_numbers(spec: EnvSpec, env_kwargs: Mapping[str, Any]) -> No
     """Gymnasium's own tasks would take it, and fail at their first step."""
     if env_kwargs and isinstance(spec.entry_point, str) and family_of(spec) in ("classic_control", "mujoco"):
         for name, parameter in inspect.signature(load_env_creator(spec.entry_point)).parameters.items():
-            if isinstance(env_kwargs.get(name), str) and type(parameter.default) in (int, float):
+            is_number = type(parameter.default) in (int, float) and "str" not in str(parameter.annotation)
+            if is_number and isinstance(env_kwargs.get(name), str):
                 check.number(f"{name} in env_kwargs", env_kwargs[name])
 
 

@@ -14,9 +14,9 @@ from gymnasium import spaces
 from baselines_repro.core import originals
 from baselines_repro.core.acting.dense import noisy_forward
 from baselines_repro.core.envs.adapter import Adapter, Step
+from baselines_repro.core.envs.mujoco.outcomes import HELPERS, Outcome
 from baselines_repro.core.envs.mujoco.physics import simulate
 from baselines_repro.core.envs.mujoco.stepping import LeanAdapter, LeanTask, as_lean, is_plain_adapter, reconsider
-from baselines_repro.core.envs.mujoco.tasks import Outcome, effort, limited
 from baselines_repro.core.envs.outputs import check_observation
 from baselines_repro.core.envs.patches import is_unpatched
 from baselines_repro.core.envs.running_stats import RunningMeanStd, absorb_one, scale_rewards
@@ -156,7 +156,7 @@ def _kernel_for(task_outcome: Callable[..., Outcome]) -> Callable[..., tuple[int
                 return step + 1, observation, terminated
         return last, observation, False
 
-    return compiled(play, _act, _see, absorb_one, noisy_forward, simulate, task_outcome, effort, limited)
+    return compiled(play, _act, _see, absorb_one, noisy_forward, simulate, task_outcome, *HELPERS)
 
 
 def _see(statistics: np.ndarray, inputs: np.ndarray, step: int, observation: np.ndarray) -> None:

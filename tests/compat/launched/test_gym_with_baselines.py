@@ -150,7 +150,7 @@ def test_the_retro_wrappers():
 def test_a_stock_mujoco_task_can_be_stepped_lean():
     from baselines_repro.core.envs.mujoco.stepping import as_lean
 
-    assert as_lean(gym.make("Hopper-v2")) and not as_lean(gym.make("Ant-v2"))  # The old Ant also saw its contacts.
+    assert as_lean(gym.make("Hopper-v2")) and as_lean(gym.make("Ant-v2"))
 
 
 @pytest.mark.parametrize("package", ["baselines", "stable_baselines"])

@@ -2,13 +2,16 @@
 
 import ctypes
 import functools
+import re
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from baselines_repro.core import logger
-from baselines_repro.core.envs.mujoco.tasks import TASKS, Outcome, effort, limited
+from baselines_repro.core.envs.mujoco.outcomes import HELPERS, Outcome
+from baselines_repro.core.envs.mujoco.tasks import TASKS, Description
 from baselines_repro.core.jit import compiled
 
 _STEPS_TO_COMPARE, _REWARD_TOLERANCE = 60, 1e-6
@@ -21,7 +24,7 @@ _FETCH_ERROR = ctypes.PYFUNCTYPE(None, _ADDRESS, _ADDRESS, _ADDRESS)(("PyErr_Fet
 _RAISE_ERROR = ctypes.PYFUNCTYPE(None, _ADDRESS, _ADDRESS, _ADDRESS)(("PyErr_Restore", ctypes.pythonapi))
 
 
-def description_of(kind: type) -> Any:
+def description_of(kind: type) -> Callable[[Any], Description] | None:
     package, _, module = kind.__module__.rpartition(".")
     return TASKS.get(module) if package == "gymnasium.envs.mujoco" else None
 
@@ -32,31 +35,33 @@ class Simulation:
     def __init__(self, kind: type, task: Any) -> None:
         import mujoco
 
-        self.task_outcome, reads = description_of(kind)
+        self.task_outcome, self._places, self._arguments, reads_contacts = TASKS[kind.__module__.rpartition(".")[2]](
+            task
+        )
         self._calls: list[tuple[Callable[..., None], tuple]] = []
         self._calls.append((mujoco.mj_step, (task.model, task.data, task.frame_skip)))
-        if "cfrc_ext" in reads:
+        if reads_contacts:
             self._calls.append((mujoco.mj_rnePostConstraint, (task.model, task.data)))
+        self._addresses = np.array([(id(function), id(arguments)) for function, arguments in self._calls], np.uintp)
         self._controls = task.data.ctrl
         self._error = np.zeros(3, np.uintp)  # The addresses of an exception's type, value and traceback.
-        self._seconds, self._mass = task.dt, task.model.body_mass
-        self._arrays = tuple(getattr(task.data, name) for name in reads)
-        if task.model.ntree == 1:  # Its constraints are one island anyway, and looking for others takes 4% of a step.
+        self._outcome = compiled(self.task_outcome, *HELPERS)
+        if task.model.ntree == 1 and not task.model.opt.enableflags:
+            # Its constraints are one island anyway, and looking for others takes 4% of a step.
             task.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
         if (clock := _clock()) is not None and mujoco.get_mjcb_time() is None:
             # Unless it has no clock, MuJoCo times every part of a step for its profiler, which adds a fifth.
             clock.value = None
 
     def step(self, action: np.ndarray) -> Outcome:
-        self._controls[:], before = action, self._arrays[0].copy()
+        self._controls[:], before = action, self._places.copy()
         for function, arguments in self._calls:
             function(*arguments)
-        return compiled(self.task_outcome, effort, limited)(action, self._seconds, self._mass, before, *self._arrays)
+        return self._outcome(action, before, self._places, *self._arguments)
 
     def for_kernel(self) -> tuple:
         """The first argument of `simulate`. It is good for as long as this object lives."""
-        calls = np.array([(id(function), id(arguments)) for function, arguments in self._calls], np.uintp)
-        return self._error, _CALL, _FETCH_ERROR, calls, self._controls, self._seconds, self._mass, self._arrays
+        return self._error, _CALL, _FETCH_ERROR, self._addresses, self._controls, self._places, self._arguments
 
     def raise_any_error(self) -> None:
         """The one that `simulate` has kept."""
@@ -65,17 +70,38 @@ class Simulation:
             _RAISE_ERROR(*error)
 
 
+# For each task, what its simulation was made from, and the simulation. Describing a task takes as long as two steps.
+_simulations: weakref.WeakKeyDictionary[Any, tuple[object, Simulation | None]] = weakref.WeakKeyDictionary()
+
+
+@functools.cache
+def _is_setting(attribute: str) -> bool:
+    return bool(re.match("_(main_body|(in|ex)clude|use|terminate|healthy|.*_(weight|range)$)", attribute))
+
+
+def simulation_of(kind: type, task: Any) -> Simulation | None:
+    """One for the task's present settings; None if they are not of the kinds that can be described."""
+    settings = [value for name, value in vars(task).items() if _is_setting(name)]
+    made_from = repr(settings), id(task.model), id(task.data), task.frame_skip, task.dt
+    if _simulations.get(task, (None,))[0] != made_from:
+        try:
+            _simulations[task] = made_from, Simulation(kind, task)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            _simulations[task] = made_from, None
+    return _simulations[task][1]
+
+
 def simulate(parts: tuple, action: np.ndarray) -> tuple[bool, tuple]:
     """`Simulation.step` for a kernel. Returns whether MuJoCo raised an error, and `task_outcome`'s arguments."""
-    error, call, fetch_error, calls, controls, seconds, mass, arrays = parts
-    before = arrays[0].copy()
+    error, call, fetch_error, calls, controls, places, arguments = parts
+    before = places.copy()
     for index in range(len(action)):
         controls[index] = action[index]
     for index in range(len(calls)):
         if not call(calls[index, 0], calls[index, 1]):  # Otherwise it gave None, which need not be released.
             fetch_error(error.ctypes.data, error[1:].ctypes.data, error[2:].ctypes.data)
             break
-    return error[0] != 0, (action, seconds, mass, before) + arrays  # noqa: RUF005
+    return error[0] != 0, (action, before, places) + arguments  # noqa: RUF005
 
 
 @functools.cache
@@ -115,17 +141,15 @@ def first_difference(kind: type, steps: int) -> str | None:
 
 
 @functools.cache
-def stock_settings(kind: type) -> dict[str, str] | None:
-    """The attributes of an unmodified task, as text; None if the installed Gymnasium's is not the one described.
+def is_as_described(kind: type) -> bool:
+    """Whether the installed Gymnasium's task is the one that `tasks.py` describes.
 
     The answer is kept, so ask only while the class is unpatched.
     """
     try:
         difference = first_difference(kind, _STEPS_TO_COMPARE)
-    except (AttributeError, IndexError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         difference = "model"
     if difference:
         logger.warn(f"This Gymnasium's {kind.__name__} has another {difference} than lean stepping, so that is off.")
-        return None
-    own = {name: value for name, value in vars(kind()).items() if not name.startswith("_ezpickle")}
-    return {name: repr(value) for name, value in own.items() if isinstance(value, int | float | tuple | str)}
+    return not difference

@@ -66,15 +66,17 @@ class LeanAdapter(Adapter):
 
 
 def as_lean(env: Adapter) -> LeanTask | None:
-    """None unless we made the task, nobody has changed it, and nothing is around it but our Monitor and clipping."""
+    """None unless we made the task, nobody has changed its code, and nothing is around it but our Monitor and clipping."""
     *around, task = layers(env)
     made = next((index for index, layer in enumerate(around) if "_made_from" in vars(layer)), None)
     if made is None or not physics.description_of(home_class(task)) or not getattr(task, "lean_step", True):
         return None
     if not (_can_be_skipped(around[:made]) and _are_as_made(around[made:]) and _is_unmodified(task)):
         return None
+    if not (simulation := physics.simulation_of(home_class(task), task)):
+        return None
     monitors = [layer for layer in reversed(around) if isinstance(layer, Monitor)]
-    return LeanTask(physics.Simulation(home_class(task), task), around[made], monitors)
+    return LeanTask(simulation, around[made], monitors)
 
 
 def is_plain_adapter(layer: object) -> bool:
@@ -103,11 +105,11 @@ def _are_as_made(wrappers: list[Any]) -> bool:
     if not all(is_unpatched(layer, *_METHODS) for layer in wrappers):
         return False
     counts_steps = limit._max_episode_steps is not None and vars(limit).get("_max_episode_seconds") is None
-    return counts_steps and not (limit._made_from["env_kwargs"] or limit._made_from["wrappers"])
+    return counts_steps and not limit._made_from["wrappers"]
 
 
 def _is_unmodified(task: Any) -> bool:
-    kind, own = home_class(task), vars(task)
+    kind = home_class(task)
     if not (is_unpatched(task, *_METHODS) and is_unpatched(task, "__init__", kind=kind)):
         return False
     if any(type(getattr(type(task), name)) is not property for name in _PROPERTIES if hasattr(type(task), name)):
@@ -115,8 +117,7 @@ def _is_unmodified(task: Any) -> bool:
     first = task.mujoco_renderer  # It keeps the model that the task was made with.
     if getattr(first, "model", None) is not task.model or task.render_mode == "human" or physics.has_callback():
         return False
-    stock = physics.stock_settings(kind)
-    return stock is not None and all(repr(own.get(name)) == stock[name] for name in stock)
+    return physics.is_as_described(kind)
 
 
 def _as_lean_for_all(env: Adapter) -> LeanTask | None:
