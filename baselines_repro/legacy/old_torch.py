@@ -5,17 +5,19 @@ import collections.abc
 import functools
 import math
 import pickle
+import re
 import sys
-import warnings
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import torch
 
 from baselines_repro.legacy.callers import caller, is_users
 
 _Function = Callable[..., Any]
+_DTYPES = [type(np.dtype(code)) for code in "?bBhilefd"]
 _Eigen = collections.namedtuple("_Eigen", "eigenvalues eigenvectors")
 _Solved = collections.namedtuple("_Solved", "solution LU")
 
@@ -59,27 +61,41 @@ def _keeping_gradients(zero_grad: _Function) -> _Function:
     return lambda self, set_to_none=False: zero_grad(self, set_to_none)
 
 
+def _holder_of_data(path: str) -> Any:
+    """What a file names, if that is NumPy's way to an array, a layer, or a class that the program has imported from
+    the project or from us. Nothing is imported for a file, and no function of its choosing is called."""
+    module_name, _, name = path.rpartition(".")
+    found = getattr(sys.modules.get(module_name.replace("numpy.core", "numpy._core")), name, None)
+    if module_name.partition(".")[0] == "numpy":
+        return found if name in ("_reconstruct", "ndarray", "dtype", "scalar") else None
+    if not isinstance(found, type):
+        return None
+    is_statistics = name.endswith("RunningMeanStd") and found.__module__.startswith("baselines_repro.")
+    is_projects = is_users(getattr(sys.modules.get(found.__module__), "__file__", None) or "<frozen >")
+    return found if issubclass(found, torch.nn.Module) or is_statistics or is_projects else None
+
+
 def _loading_objects(load: _Function) -> _Function:
-    """Projects save whole networks and their normalisers, and open them as they would with `pickle.load`."""
+    """Projects save whole networks and their normalisers, which today's PyTorch opens only if told their classes."""
 
     def old_load(f: Any, *args: Any, **kwargs: Any) -> Any:
-        by_user = is_users(caller().f_code.co_filename)
-        if by_user and not args and kwargs.get("map_location") is None and not torch.cuda.is_available():
+        if not is_users(caller().f_code.co_filename):
+            return load(f, *args, **kwargs)
+        if not args and kwargs.get("map_location") is None and not torch.cuda.is_available():
             kwargs["map_location"] = "cpu"  # The agents that projects ship were saved from a GPU.
-        if "weights_only" in kwargs or not by_user:
-            return load(f, *args, **kwargs)
-        start = f.tell() if hasattr(f, "tell") else None
-        try:
-            return load(f, *args, **kwargs)
-        except pickle.UnpicklingError:
+        start, allowed = f.tell() if hasattr(f, "tell") else None, dict[str, Any]()
+        while True:
+            try:
+                with torch.serialization.safe_globals([*_DTYPES, *((own, path) for path, own in allowed.items())]):
+                    return load(f, *args, **kwargs)
+            except pickle.UnpicklingError as error:
+                named = re.search(r"GLOBAL ([\w.]+)", str(error))
+                if "weights_only" in kwargs or not named or named[1] in allowed or not _holder_of_data(named[1]):
+                    error.add_note("If you trust the file, set TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1.")
+                    raise
+                allowed[named[1]] = _holder_of_data(named[1])
             if start is not None:
                 f.seek(start)
-        warnings.warn(
-            f"{getattr(f, 'name', f)} holds more than weights, so torch.load may run code from it, as it always did. "
-            "To forbid that, set TORCH_FORCE_WEIGHTS_ONLY_LOAD=1.",
-            stacklevel=2,
-        )
-        return load(f, *args, **kwargs, weights_only=False)
 
     return old_load
 

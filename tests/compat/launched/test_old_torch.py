@@ -1,4 +1,5 @@
 import io
+import os
 import pickle
 
 import numpy as np
@@ -39,12 +40,22 @@ def test_weights_from_a_gpu_load_where_there_is_none(monkeypatch):
         torch.load(io.BytesIO(file.getvalue()), map_location="cuda:0")
 
 
-def test_a_whole_network_loads_with_a_warning_unless_that_is_forbidden(monkeypatch):
-    torch.save([layer := torch.nn.Linear(1, 1), np.ones(2)], file := io.BytesIO())
-    with pytest.warns(UserWarning, match="may run code"):
-        assert torch.load(io.BytesIO(file.getvalue()))[0].bias == layer.bias
-    with pytest.raises(pickle.UnpicklingError):
-        torch.load(io.BytesIO(file.getvalue()), weights_only=True)
-    monkeypatch.setenv("TORCH_FORCE_WEIGHTS_ONLY_LOAD", "1")
-    with pytest.warns(UserWarning), pytest.raises(pickle.UnpicklingError):
-        torch.load(io.BytesIO(file.getvalue()))
+class Agent(torch.nn.Sequential):
+    pass
+
+
+def test_a_whole_network_loads_but_no_function_that_a_file_names_is_called(tmp_path):
+    from baselines.common.running_mean_std import RunningMeanStd
+
+    class Makes:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save([agent := Agent(torch.nn.Linear(1, 1)), RunningMeanStd(shape=(2,))], "agent.pt")
+    loaded, statistics = torch.load("agent.pt")
+    assert loaded[0].bias == agent[0].bias and np.array_equal(statistics.var, [1, 1])
+    torch.save([agent, Makes()], "code.pt")
+    for path, options in (("agent.pt", {"weights_only": True}), ("code.pt", {})):
+        with pytest.raises(pickle.UnpicklingError):
+            torch.load(path, **options)
+    assert not (tmp_path / "ran").exists()
