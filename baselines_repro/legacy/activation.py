@@ -12,8 +12,9 @@ from typing import Any
 
 from baselines_repro.core import originals
 from baselines_repro.core.launch import prepare_tensorflow
-from baselines_repro.legacy import finder, moved_modules, own_loads, project, removed_names, shadowing, terminals
+from baselines_repro.legacy import finder, project, shadowing
 from baselines_repro.legacy.callers import caller, expects_tensorflow_1, is_users
+from baselines_repro.legacy.libraries import moved_modules, patches
 from baselines_repro.legacy.tensorflow1 import views
 
 _STARTUP = str(Path(__file__).with_name("startup"))
@@ -27,10 +28,8 @@ def _end_job_on_error(mpi: Any) -> None:
 
 # What is done to a module once somebody has imported it.
 _PATCHES: dict[str, Callable[[Any], object]] = {
-    **removed_names.PATCHES,
-    **own_loads.PATCHES,
+    **patches.PATCHES,
     "tensorflow": lambda module: importlib.import_module("baselines_repro.legacy.tensorflow1.mode").enter(module),
-    "termios": terminals.restore,
     "mpi4py.MPI": _end_job_on_error,
 }
 

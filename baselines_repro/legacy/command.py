@@ -2,7 +2,7 @@
        python -m baselines_repro.legacy [--ours] --check (PATH [PATH ...] | -m MODULE)
 
 Runs a program from 2017 to 2020 as `python` would, with baselines, stable_baselines, bdq, gailtf, the old gym,
-mujoco_py and TensorFlow 1 there to import. So has every Python that it starts. In a notebook, begin with
+mujoco_py, atari_py and TensorFlow 1 there to import. So has every Python that it starts. In a notebook, begin with
 `import baselines_repro.legacy` instead. If the project has its own copy of one of those packages, the copy runs.
 
   SCRIPT        a file, or a folder with a __main__.py
@@ -12,6 +12,7 @@ mujoco_py and TensorFlow 1 there to import. So has every Python that it starts. 
   --ours        use our packages even where the project has its own copy
 """
 
+import ast
 import builtins
 import functools
 import importlib
@@ -31,8 +32,11 @@ from baselines_repro.core.launch import launched_size
 from baselines_repro.legacy import advice, finder, project
 from baselines_repro.legacy.callers import OUR_HOME
 
-_HIDDEN_FILES = {"<frozen runpy>", runpy.__file__} | {
-    str(Path(__file__).with_name(name)) for name in ("__main__.py", "command.py", "activation.py")
+_OWN_FILES = ("__main__.py", "command.py", "activation.py", "libraries/old_python.py", "libraries/replacing.py")
+_HIDDEN_FILES = {
+    *(f"<frozen {module}>" for module in ("runpy", "importlib._bootstrap", "importlib._bootstrap_external")),
+    *(runpy.__file__, ast.__file__),
+    *(str(Path(__file__).parent / name) for name in _OWN_FILES),
 }
 
 
@@ -96,7 +100,7 @@ def _run_path(path: Path, argv: list[str]) -> None:
     def execute(names: dict[str, Any]) -> None:
         loader = importlib.machinery.SourceFileLoader("__main__", str(script))
         names.update(__file__=str(script), __cached__=None, __loader__=loader)
-        exec(compile(source, script, "exec"), names)
+        exec(loader.source_to_code(source, str(script)), names)
 
     _run(argv, str(script.resolve().parent), execute)
 

@@ -24,7 +24,7 @@ from typing import Any
 
 from baselines_repro.core.errors import suggestion
 from baselines_repro.core.launch import rank_in_job
-from baselines_repro.legacy import libraries, project
+from baselines_repro.legacy import imported_names, project
 from baselines_repro.legacy.callers import PicklableModule, is_users
 
 _LONGEST_ADVICE = 400
@@ -201,7 +201,7 @@ class OldModule(PicklableModule):
             return getattr(*home)
         if name in _children(self.__name__):
             return self._child(name)
-        if not _children(self.__name__) and (imported := libraries.imported_by(self.__name__, name)):
+        if not _children(self.__name__) and (imported := imported_names.imported_by(self.__name__, name)):
             return imported
         raise AttributeError(not_offered(self, name))
 

@@ -1,6 +1,6 @@
 """What Baselines' modules imported or once held, which scripts took from them, often by `import *`."""
 
-_LIBRARIES, _COMMON = "baselines_repro.legacy.libraries", "baselines.common"
+_LIBRARIES, _COMMON = "baselines_repro.legacy.imported_names", "baselines.common"
 _LAYERS = "baselines.a2c.utils:conv,fc,conv_to_fc,ortho_init,lstm,lnlstm,sample,check_shape,cat_entropy,mse"
 _STATISTICS = f"{_COMMON}.mpi_running_mean_std:RunningMeanStd"
 _OBSERVATIONS = f"{_COMMON}.input:observation_input,observation_placeholder"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from baselines_repro.legacy.example_paths import OF_STABLE_BASELINES
+from baselines_repro.legacy.examples.paths import OF_STABLE_BASELINES
 
 _API, _COMMON = "baselines_repro.stable_api", "baselines_repro.stable_api.common"
 _OWN, _OPENAI = "baselines_repro.legacy.stable", "baselines_repro.legacy.openai"
@@ -62,7 +62,7 @@ _LOSSES = [
 ]
 _OF_ACER = [f"{_TENSORS}:get_by_index", "baselines_repro.core.experience.episode_stats:EpisodeStats"]
 # Those who derived a policy or an algorithm often wrote `import *`, and so relied on what the module had imported.
-_LIBRARIES = ["baselines_repro.legacy.libraries:gym,np,tf,time"]
+_LIBRARIES = ["baselines_repro.legacy.imported_names:gym,np,tf,time"]
 _OF_POLICIES = [*_LIBRARIES, *_LAYERS, f"{_COMMON}.policies:BasePolicy,nature_cnn,register_policy"]
 _OF_ALGORITHMS = [
     *(*_LIBRARIES, "stable_baselines:logger", "stable_baselines.common:tf_util", f"{_COMMON}.vec_env:VecEnv"),
@@ -97,7 +97,7 @@ _MORE = {
     "bench.benchmarks": [f"{_OPENAI}.benchmarks"],
     "bench.monitor": _MONITOR_FILES,
     "common": [*_MATH, *_MISC, f"{_OPENAI}.console_util:fmt_row,colorize", f"{_ARITHMETIC}:fmt_item,Dataset"],
-    "common.atari_wrappers": [f"{_OWN}.atari_wrappers", "baselines_repro.legacy.libraries:gym,np,spaces"],
+    "common.atari_wrappers": [f"{_OWN}.atari_wrappers", "baselines_repro.legacy.imported_names:gym,np,spaces"],
     "common.buffers": [f"{_OWN}.buffers"],
     "common.base_class": [f"{_COMMON}.own_models:_UnvecWrapper"],
     "common.cg": [f"{_ARITHMETIC}:conjugate_gradient"],

@@ -4,6 +4,7 @@ import pytest
 import tensorflow as tf
 from stable_baselines import PPO1
 from stable_baselines.common.policies import ActorCriticPolicy
+from stable_baselines.common.tf_util import seq_to_batch
 
 
 def own_policy(activation):
@@ -38,3 +39,8 @@ def test_load_builds_the_scripts_class_unless_it_has_changed(tmp_path):
     changed = own_policy(tf.sigmoid)
     loaded = PPO1.load(path)
     assert loaded.policy is not changed and loaded.value(observations) == values
+
+
+def test_the_steps_of_a_recurrent_layer_may_be_one_tensor():
+    with tf.Graph().as_default():
+        assert seq_to_batch(tf.zeros([4, 2, 3])).shape.as_list() == [8, 3]

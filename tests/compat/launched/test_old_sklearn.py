@@ -2,7 +2,7 @@ import importlib
 
 import pytest
 
-from baselines_repro.legacy import moved_modules
+from baselines_repro.legacy.libraries import moved_modules
 
 
 def test_the_old_modules_are_found():

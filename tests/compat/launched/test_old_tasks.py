@@ -12,7 +12,7 @@ from stable_baselines import logger
 from stable_baselines.common.buffers import ReplayBuffer
 from stable_baselines.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv
 
-from baselines_repro.legacy import libraries
+from baselines_repro.legacy import imported_names
 
 
 class Pennies(gym.Env):
@@ -61,7 +61,7 @@ def test_a_module_gives_what_it_had_imported():
     from stable_baselines.common.distributions import linear, spaces
 
     assert spaces is gym.spaces and linear is importlib.import_module("stable_baselines.common.tf_layers").linear
-    for package, names in libraries._OWN.items():
+    for package, names in imported_names._OWN.items():
         module = importlib.import_module(f"{package}.common.tile_images")
         assert [name for name in names if not hasattr(module, name)] == []
         assert "deque" not in module.__all__

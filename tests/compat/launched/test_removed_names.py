@@ -1,6 +1,8 @@
 import collections
+import importlib
 import inspect
 import random
+import sys
 
 import matplotlib.style
 import numba
@@ -34,6 +36,20 @@ def test_the_standard_library_and_yaml_have_their_old_ways():
     assert inspect.getargspec(lambda a, b=1, **more: None)[::2] == (["a", "b"], "more")
     assert sorted(random.sample({1, 2}, 2)) == [1, 2]
     assert yaml.load("gamma: 0.9") == {"gamma": 0.9}
+
+
+def test_one_of_numpys_integers_is_a_seed():
+    random.seed(np.int64(3))
+    assert random.random() == random.Random(3).random()
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="Python no longer has the grammar of 3.6.")
+def test_async_is_a_name_in_a_module_of_python_3_6(tmp_path, monkeypatch):
+    (tmp_path / "of_2017.py").write_text(
+        "def optimizer(async=0):\n    return async\ngiven = dict(async=optimizer(async=1))"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert importlib.import_module("of_2017").given == {"async": 1}
 
 
 def test_yaml_reads_the_zoos_settings_and_makes_no_other_call():

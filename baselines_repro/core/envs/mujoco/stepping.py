@@ -66,7 +66,7 @@ class LeanAdapter(Adapter):
 
 
 def as_lean(env: Adapter) -> LeanTask | None:
-    """None unless we made the task, nobody has changed its code, and nothing is around it but our Monitor and clipping."""
+    """None unless we made the task, its code is unchanged, and nothing is around it but our Monitor and clipping."""
     *around, task = layers(env)
     made = next((index for index, layer in enumerate(around) if "_made_from" in vars(layer)), None)
     if made is None or not physics.description_of(home_class(task)) or not getattr(task, "lean_step", True):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from baselines_repro.legacy.replacing import Function, renaming, replaces
+from baselines_repro.legacy.libraries.replacing import Function, renaming, replaces
 
 
 def _metrics(metrics: Any) -> None:

@@ -6,9 +6,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from baselines_repro.legacy import finder, lookups
-from baselines_repro.legacy.project_files import Project, files_along, sources_in
-from baselines_repro.legacy.uses import Reader, Use, pieces
+from baselines_repro.legacy import finder
+from baselines_repro.legacy.check import lookups
+from baselines_repro.legacy.check.project_files import Project, files_along, sources_in
+from baselines_repro.legacy.check.uses import Reader, Use, pieces
 
 
 def report(paths: Sequence[Path]) -> int:

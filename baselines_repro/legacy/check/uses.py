@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from baselines_repro.legacy.libraries.old_python import parse
+
 _MAGIC = re.compile(r"^([ \t]*)(\w+ *= *)?[%!].*", re.MULTILINE)
 _ID = re.compile(r"([\w.]+:)?[A-Za-z][\w/-]*-v\d+")
 _ABOUT_TASKS = re.compile(r"(?i:env|game|task|make|spec)|^[A-Z][A-Z\d]+$")  # The last is a class such as PPO2.
@@ -36,7 +38,7 @@ def pieces(file: Path) -> Iterator[tuple[str, str | bytes]]:
 
 def _parses(source: str) -> bool:
     try:
-        return bool(ast.parse(source))
+        return bool(parse(source))
     except SyntaxError:
         return False
 
@@ -68,7 +70,7 @@ class Reader(ast.NodeVisitor):
 
     def read(self, source: str | bytes) -> list[Use]:
         self._uses, self.ids = [], []
-        self.visit(ast.parse(source))
+        self.visit(parse(source))
         return [use for use in self._uses if not any(f"{use.path}.".startswith(f"{own}.") for own in self._assigned)]
 
     def _path(self, node: ast.expr) -> str | None:

@@ -1,35 +1,24 @@
-"""What Python and its common libraries had in 2020 and have since dropped."""
+"""What is done to each library once it has been imported, and the patches that take only a few lines."""
 
 import collections
 import collections.abc
 import functools
 import importlib
-import math
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from baselines_repro.legacy import old_matplotlib, old_pillow, old_sklearn, open_mpi
 from baselines_repro.legacy.callers import supply
+from baselines_repro.legacy.libraries import (
+    old_matplotlib,
+    old_pillow,
+    old_python,
+    old_sklearn,
+    open_mpi,
+    own_loads,
+    terminals,
+)
 from baselines_repro.legacy.stable import release
-
-_ArgSpec = collections.namedtuple("_ArgSpec", "args varargs keywords defaults")
-
-
-def _inspect(inspect: Any) -> None:
-    supply(inspect, getargspec=lambda func: _ArgSpec(*inspect.getfullargspec(func)[:4]))
-
-
-def _random(random: Any) -> None:
-    sample = random.Random.sample
-
-    @functools.wraps(sample)
-    def sample_sets_too(self: Any, population: Any, k: int, **options: Any) -> list[Any]:
-        is_set = isinstance(population, collections.abc.Set)
-        return sample(self, tuple(population) if is_set else population, k, **options)
-
-    random.Random.sample = sample_sets_too
-    random.sample = random.sample.__self__.sample
 
 
 def _yaml(yaml: Any) -> None:
@@ -69,26 +58,24 @@ def _pkg_resources(resources: Any) -> None:
 PATCHES: dict[str, Callable[[Any], object]] = {
     **old_matplotlib.PATCHES,
     **old_pillow.PATCHES,
+    **old_python.PATCHES,
     **old_sklearn.PATCHES,
+    **own_loads.PATCHES,
     **dict.fromkeys(
         (
             "scipy",
             *(f"scipy.{part}" for part in ("integrate", "linalg", "misc", "ndimage", "signal", "spatial.transform")),
         ),
-        lambda module: importlib.import_module("baselines_repro.legacy.old_scipy").restore(module),
+        lambda module: importlib.import_module("baselines_repro.legacy.libraries.old_scipy").restore(module),
     ),
-    "collections": lambda module: supply(module, **{name: getattr(module.abc, name) for name in module.abc.__all__}),
-    "fractions": lambda module: supply(module, gcd=math.gcd),
-    "inspect": _inspect,
-    "numpy": lambda _: importlib.import_module("baselines_repro.legacy.old_numpy"),
-    "optuna": lambda module: importlib.import_module("baselines_repro.legacy.old_optuna").restore(module),
-    "pandas": lambda _: importlib.import_module("baselines_repro.legacy.old_pandas"),
+    "numpy": lambda _: importlib.import_module("baselines_repro.legacy.libraries.old_numpy"),
+    "optuna": lambda module: importlib.import_module("baselines_repro.legacy.libraries.old_optuna").restore(module),
+    "pandas": lambda _: importlib.import_module("baselines_repro.legacy.libraries.old_pandas"),
     "pkg_resources": _pkg_resources,
     "pytest": _pytest,
-    "random": _random,
     "subprocess": open_mpi.accept_options,
     "tensorboard.summary": _tensorboard,
-    "time": lambda module: supply(module, clock=module.process_time),
-    "torch": lambda _: importlib.import_module("baselines_repro.legacy.old_torch"),
+    "termios": terminals.restore,
+    "torch": lambda _: importlib.import_module("baselines_repro.legacy.libraries.old_torch"),
     "yaml": _yaml,
 }

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from baselines_repro.legacy import old_pandas_dates, old_pandas_results  # noqa: F401
 from baselines_repro.legacy.callers import caller, is_users, supply
-from baselines_repro.legacy.replacing import Function, by_position, by_user, renaming, replaces
+from baselines_repro.legacy.libraries import old_pandas_dates, old_pandas_results  # noqa: F401
+from baselines_repro.legacy.libraries.replacing import Function, by_position, by_user, renaming, replaces
 
 _TABLES = (pd.DataFrame, pd.Series)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from baselines_repro.legacy.replacing import Function, replaces
+from baselines_repro.legacy.libraries.replacing import Function, replaces
 
 _FREQUENCIES = {
     **{"H": "h", "T": "min", "S": "s", "L": "ms", "U": "us", "N": "ns"},

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from baselines_repro.legacy.callers import supply
-from baselines_repro.legacy.replacing import Function, by_position, by_user, renaming, replaces
+from baselines_repro.legacy.libraries.replacing import Function, by_position, by_user, renaming, replaces
 
 _BACKENDS = {"qt4agg": "qtagg", "gtkagg": "gtk3agg"}
 # Of both the methods of axes and pyplot's functions.

@@ -61,6 +61,11 @@ def _keeping_gradients(zero_grad: _Function) -> _Function:
     return lambda self, set_to_none=False: zero_grad(self, set_to_none)
 
 
+def _taking_async(move: _Function) -> _Function:
+    """`non_blocking` was called `async`."""
+    return lambda *args, **kwargs: move(*args, **{key.replace("async", "non_blocking"): kwargs[key] for key in kwargs})
+
+
 def _holder_of_data(path: str) -> Any:
     """What a file names, if that is NumPy's way to an array, a layer, or a class that the program has imported from
     the project or from us. Nothing is imported for a file, and no function of its choosing is called."""
@@ -106,6 +111,7 @@ _CHANGED: list[tuple[Any, tuple[str, ...], Callable[[_Function], _Function]]] = 
     (torch, ("masked_select",), _taking_byte_masks),
     (torch.Tensor, ("masked_fill", "masked_fill_", "masked_scatter_", "masked_select"), _taking_byte_masks),
     (torch.Tensor, ("__sub__", "__rsub__"), _subtracting_masks),
+    (torch.Tensor, ("cuda",), _taking_async),
     (torch.Tensor, ("multinomial",), _drawing_one),
     (torch.nn.Module, ("zero_grad",), _keeping_gradients),
     (torch.optim.Optimizer, ("zero_grad",), _keeping_gradients),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.typing import DataFrameGroupBy, Expanding, ExponentialMovingWindow, Resampler, Rolling
 
-from baselines_repro.legacy.replacing import Function, by_user, replaces
+from baselines_repro.legacy.libraries.replacing import Function, by_user, replaces
 
 _TABLES = (pd.DataFrame, pd.Series)
 

@@ -85,7 +85,7 @@ def _set_printoptions(precision: Any = None, threshold: Any = None, *args: Any, 
 
 
 def _load(*args: Any, **kwargs: Any) -> Any:
-    return importlib.import_module("baselines_repro.legacy.object_arrays").load(*args, **kwargs)
+    return importlib.import_module("baselines_repro.legacy.libraries.object_arrays").load(*args, **kwargs)
 
 
 def _for_users(name: str, old: _Function) -> property:
