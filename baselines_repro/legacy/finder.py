@@ -28,6 +28,7 @@ from baselines_repro.legacy import imported_names, project
 from baselines_repro.legacy.callers import PicklableModule, is_users
 
 _LONGEST_ADVICE = 400
+_COMPILED = ("atari_py", "mujoco_py")  # A project's copy of these is only source, so ours always run.
 # Environment variables, so that child processes choose as their parent does, and do not say it again.
 USE_OURS, _ANNOUNCED = "BASELINES_REPRO_OURS", "BASELINES_REPRO_ANNOUNCED"
 
@@ -79,19 +80,28 @@ def is_listed(path: str) -> bool:
 def _has_listed_module(spec: ModuleSpec) -> bool:
     """Tells a copy from a folder that only has its name."""
     folders = [Path(folder) for folder in spec.submodule_search_locations or ()]
-    files = [Path(*path.split(".")[1:]) for path in _tables(spec.name).PATHS if path.startswith(f"{spec.name}.")]
+    paths = [path for path in _tables(spec.name).PATHS if path.startswith(f"{spec.name}.")]
+    if spec.name in ("gym", "stable_baselines"):  # A `utils.py` or `ppo2.py` is no sign: there, those are packages.
+        paths = [path for path in paths if not _children(path)]
+    files = [Path(*path.split(".")[1:]) for path in paths]
     return any((folder / f"{file}.py").is_file() for folder in folders for file in files)
 
 
 def _is_installed_fork(package: str) -> bool:
-    """pip records the folder or repository that a package came from, unless it is a release from an index."""
+    """pip records the folder or repository that a package came from, unless it is a release from an index.
+
+    conda's releases have that record too, of the folder that they were built in.
+    """
     distributions = importlib.import_module("importlib.metadata").distributions(name=package)
-    return any(found.read_text("direct_url.json") for found in distributions)
+    return any(
+        found.read_text("direct_url.json") and "conda" not in str(found.read_text("INSTALLER"))
+        for found in distributions
+    )
 
 
 def find_copy(package: str, folder: Path | None = None, path: list[str] | None = None) -> ModuleSpec | None:
     """The project's own copy of an old package: on `sys.path`, elsewhere in the project, or installed from its fork."""
-    if package in ("atari_py", "mujoco_py"):  # A copy is only the source of a compiled library.
+    if package in _COMPILED:
         return None
     on_path = PathFinder.find_spec(package, project.users_entries(path))
     if on_path and (on_path.origin or _has_listed_module(on_path)):
@@ -111,6 +121,9 @@ def _is_launchers(finder: object) -> bool:
 def _choose(package: str) -> ModuleSpec | None:
     """Decides whose package is used, and says so. None stands for ours."""
     if not (copy := find_copy(package)):
+        if package not in _COMPILED and not os.getenv(USE_OURS) and (empty := project.empty_submodule(package)):
+            way_out = "For the project's own, run: git submodule update --init"
+            _announce(package, f"Running baselines-repro's {package}, since the submodule {empty} is empty. {way_out}")
         return None
     if copy.submodule_search_locations is None:
         return copy  # Not the old package at all, but a module that happens to have its name.

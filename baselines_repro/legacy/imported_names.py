@@ -1,4 +1,7 @@
-"""What an old module had itself imported, which scripts take from it by name or with `import *`."""
+"""What old modules had themselves imported, which a script may take by name from any of them.
+
+`import *` gives only what the tables list for that module. They name this one as their source of libraries.
+"""
 
 import importlib
 from typing import Any

@@ -5,6 +5,7 @@ Its `setup.py` asks for libraries that no longer install, so `pip install -e .` 
 
 import functools
 import os
+import re
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder
@@ -16,17 +17,22 @@ _SIGNS = (".git", "setup.py", "requirements.txt", "README*", "[Rr]eadme*")
 # Below a project's folder, where the folder with a package's setup.py may be.
 _SETUPS = ("setup.py", "*/setup.py", "*/*/setup.py")
 
+_PARENTS_FOLDER = "BASELINES_REPRO_PROGRAM_FOLDER"  # An environment variable, for workers.
+
 _folder: Path | None = None
 
 
 def set_folder(folder: Path) -> None:
     global _folder
     _folder = folder.resolve()
+    os.environ[_PARENTS_FOLDER] = str(_folder)
 
 
 def program_folder() -> Path:
-    """The script's folder, or the working folder for a module or a notebook."""
-    if _folder is None:
+    """The script's folder, or the working folder for a module or a notebook. A spawned worker has its parent's."""
+    if _folder is None and _PARENTS_FOLDER in os.environ and "from multiprocessing." in " ".join(sys.orig_argv):
+        set_folder(Path(os.environ[_PARENTS_FOLDER]))
+    elif _folder is None:
         script = Path(sys.argv[0] if sys.argv else "")
         set_folder(script.parent if script.is_file() and is_users(str(script.resolve())) else Path.cwd())
     return _folder or Path.cwd()
@@ -66,6 +72,18 @@ def _homes(folder: Path) -> list[Path]:
 def homes_of(package: str, folder: Path | None = None) -> list[Path]:
     """The project's folders that hold a package of this name, nearest first."""
     return [home for home in _homes(folder or program_folder()) if (home / package / "__init__.py").is_file()]
+
+
+def empty_submodule(package: str) -> Path | None:
+    """A git submodule that has not been fetched, and is named after the package, as `openai-baselines` is."""
+    for folder in _enclosing(program_folder()):
+        if (listing := folder / ".gitmodules").is_file():
+            for path in re.findall(r"^\s*path *= *(.*\S)", listing.read_text(errors="replace"), re.MULTILINE):
+                name = re.sub(r"\W", "_", Path(path).name.lower())
+                is_named = re.fullmatch(rf"(openai_)?{package}(_fork)?", name)
+                if is_named and not any((folder / path).glob("*")):
+                    return folder / path
+    return None
 
 
 def install(home: Path) -> None:

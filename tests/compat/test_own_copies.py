@@ -48,14 +48,35 @@ def test_the_flag_chooses_ours_and_keeps_the_projects_other_modules():
 def test_only_what_is_a_copy_is_taken_for_one():
     write_copy("neighbour")
     write("project/baselines/random_agent.py", "NAME = 'random'")
+    write("project/gym/utils.py", "")
     write("project/bdq.py", "NAME = 'unrelated'")
     write("project/tasks/setup.py", "")
     write("project/tasks/gym_maze/__init__.py", "NAME = 'maze'")
     code = (
         "import bdq, gym_maze\nfrom baselines import logger, random_agent as a\nprint(bdq.NAME, gym_maze.NAME, a.NAME)"
     )
-    child = python(*LAUNCHER, write("project/run.py", code))
-    assert (child.stdout, child.stderr) == ("unrelated maze random\n", "")
+    child = python(*LAUNCHER, write("project/run.py", f"{code}\nimport gym; print(gym.__version__)"))
+    assert (child.stdout, child.stderr) == ("unrelated maze random\n0.15.7\n", "")
+
+
+def test_a_spawned_worker_that_is_the_first_to_import_a_package_gets_the_copy():
+    write_copy("project/libs/fork")
+    code = """
+        import multiprocessing
+        def work():
+            from baselines import logger
+            print(logger.INFO)
+        if __name__ == "__main__":
+            multiprocessing.get_context("spawn").Process(target=work).start()
+        """
+    assert python(*LAUNCHER, write("project/scripts/run.py", code)).stdout == "edited\n"
+
+
+def test_ours_stands_in_for_an_empty_submodule_and_says_so():
+    write("project/.gitmodules", '[submodule "fork"]\n\tpath = libs/openai-baselines\n')
+    Path("project/libs/openai-baselines").mkdir(parents=True)
+    child = python(*LAUNCHER, write("project/run.py", "import baselines"))
+    assert "openai-baselines is empty" in child.stderr and "git submodule update --init" in child.stderr
 
 
 def test_our_baselines_makes_its_tasks_in_the_projects_gym():

@@ -48,7 +48,8 @@ def as_reward(reward: object, action_space: Space) -> Any:
     if isinstance(reward, Number):
         return reward
     array = _numbers(reward)
-    if array is not None and isinstance(action_space, spaces.Tuple) and array.shape == (len(action_space),):
+    agents = len(action_space) if isinstance(action_space, spaces.Tuple) else 1
+    if array is not None and agents > 1 and array.shape == (agents,):
         return array
     if array is None or array.size != 1:
         raise UsageError(f"The environment's step gave the reward {reprlib.repr(reward)}. Return one number.")

@@ -27,7 +27,7 @@ def problem_with_name(path: str) -> str | None:
             return f"{top} cannot be imported. {error}"
         needs = f"There is no module {top}." if error.name == top else f"{top} needs the module {error.name}."
         return f"{needs} {advice.for_module(error.name)}"
-    except Exception as error:  # A library can fail in any way as it is imported, and would in the program too.
+    except (Exception, SystemExit) as error:  # A library can fail in any way on import, and would in the program too.
         return f"{top} cannot be imported. {type(error).__name__}: {error}"
 
 

@@ -115,11 +115,17 @@ def _take_old_arguments() -> None:
         return joined
 
     replaces(_TABLES, "drop", "dropna", "sort_values", "sort_index", "reset_index", "any", "all")(by_position)
-    replaces(pd.DataFrame, "set_index", "drop_duplicates", "pivot")(by_position)
+    replaces(pd.DataFrame, "set_index", "drop_duplicates")(by_position)
     replaces(pd, "concat", "read_csv")(by_position)
     replaces(_TABLES, "to_csv")(by_position)
     replaces(_TABLES, "to_csv")(renaming(line_terminator="lineterminator"))
     replaces(pd.Series.str, "split", "rsplit")(by_position)
+
+    @replaces(pd.DataFrame, "pivot")
+    def _pivot(pivot: Function, frame: pd.DataFrame, *args: Any, **kwargs: Any) -> Any:
+        """Today's signature begins with `columns`."""
+        given = zip(("index", "columns", "values"), args, strict=False)
+        return pivot(frame, **{name: value for name, value in given if value is not None}, **kwargs)
 
     @replaces(pd, "to_numeric")
     def _to_numeric(convert: Function, arg: Any, errors: str = "raise", *args: Any, **kwargs: Any) -> Any:
@@ -144,12 +150,18 @@ def _take_old_arguments() -> None:
 @contextlib.contextmanager
 def _writing_through(series: Any) -> Iterator[None]:
     """A frame's column was a view, so `frame["a"][0] = 1` changed the frame. Today it changes only a copy."""
+    frame, name = _viewed_by(series)
+    yield
+    if frame is not None:
+        frame[name] = series
+
+
+def _viewed_by(series: Any) -> tuple[Any, Any]:
+    """The frame whose column this still is, and the column's name; or else two Nones."""
     parent, name = vars(series).get("_column_of", (lambda: None, None))
     frame = parent()
     is_view = frame is not None and name in frame and _shares_data(frame[name], series)
-    yield
-    if is_view:
-        frame[name] = series
+    return (frame, name) if is_view else (None, None)
 
 
 def _shares_data(one: pd.Series, other: pd.Series) -> bool:
@@ -225,12 +237,26 @@ def _write_in_place() -> None:
         kind.values = _writeable(kind.values)
 
 
+def _shares_with_a_copy(table: Any) -> bool:
+    """What used to be a copy now shares its numbers until one is written. A column may share with its own frame."""
+    references = table._mgr.blocks[0].refs
+    if "_column_of" not in vars(table):
+        return references.has_reference()
+    frame = vars(table)["_column_of"][0]()
+    own = () if frame is None else frame._mgr.blocks
+    of_frames = (block for reference in references.referenced_blocks if getattr(block := reference(), "ndim", 0) == 2)
+    return any(block not in own for block in of_frames)
+
+
 def _writeable(values: Any) -> property:
     def get(table: Any) -> Any:
         array = values.fget(table)
         if isinstance(array, np.ndarray) and not array.flags.writeable and is_users(caller().f_code.co_filename):
-            if "_column_of" not in vars(table) and table._mgr.blocks[0].refs.has_reference():
-                table._update_inplace(table.copy())  # It shares its numbers with what used to be a copy.
+            if _shares_with_a_copy(table):
+                frame, name = _viewed_by(table)
+                table._update_inplace(table.copy())
+                if frame is not None:
+                    frame[name] = table
                 array = values.fget(table)
             with contextlib.suppress(ValueError):  # The frame was made from an array that cannot be written.
                 array.flags.writeable = True

@@ -44,6 +44,8 @@ def _in_nanoseconds(dates: Any) -> Any:
 def _to_datetime(parse: Function, arg: Any, *args: Any, **kwargs: Any) -> Any:
     """Without a format each date was read by itself, and any format that began ISO's read all of ISO's."""
     kwargs.pop("infer_datetime_format", None)
+    if kwargs.get("errors") == "coerce" and not (kwargs.get("format") or kwargs.get("unit")):
+        kwargs["format"] = "mixed"  # Otherwise every date that is not written like the first is lost.
     form = kwargs.get("format")
     is_iso = form and len(form) > 2 and "%Y-%m-%d %H:%M:%S.%f".startswith(form.replace("T", " ").replace("/", "-"))
     try:

@@ -131,3 +131,22 @@ def test_a_series_takes_a_method_and_a_new_axis(prices):
     with pd.option_context("display.precision", 6):
         pd.set_option("precision", 2)
         assert pd.options.display.precision == 2
+
+
+def test_a_pivot_takes_its_rows_first():
+    scores = pd.DataFrame({"seed": [0, 0, 0], "step": [1, 2, 3], "score": [4, 5, 6]})
+    assert scores.pivot("seed", "step", "score").values.tolist() == [[4, 5, 6]]
+
+
+def test_coercing_loses_only_what_is_no_date():
+    dates = pd.to_datetime(pd.Series(["2018-03-04", "2018-03-05 12:00", "none"]), errors="coerce")
+    assert dates.isna().tolist() == [False, False, True]
+    assert pd.to_datetime([10**9], errors="coerce")[0] == pd.to_datetime(1, errors="coerce", unit="s")
+
+
+def test_writing_in_a_columns_values_changes_its_frame_and_no_other(prices):
+    renumbered = prices.reset_index(drop=True)
+    renumbered["close"].values[0] = 7
+    assert (renumbered["close"][0], prices["close"].iloc[0]) == (7, 1)
+    prices["held"].values[0] = 8
+    assert (renumbered["held"][0], prices["held"].iloc[0]) == (0, 8)

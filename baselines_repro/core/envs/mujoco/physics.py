@@ -35,9 +35,8 @@ class Simulation:
     def __init__(self, kind: type, task: Any) -> None:
         import mujoco
 
-        self.task_outcome, self._places, self._arguments, reads_contacts = TASKS[kind.__module__.rpartition(".")[2]](
-            task
-        )
+        describe = TASKS[kind.__module__.rpartition(".")[2]]
+        self.task_outcome, self._places, self._arguments, reads_contacts = describe(task)
         self._calls: list[tuple[Callable[..., None], tuple]] = []
         self._calls.append((mujoco.mj_step, (task.model, task.data, task.frame_skip)))
         if reads_contacts:
