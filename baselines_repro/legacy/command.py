@@ -81,6 +81,7 @@ def _checker() -> ModuleType:
     """From here on nothing of the project's can be imported, even by a library, so that none of it runs."""
     checker = importlib.import_module("baselines_repro.legacy.check")
     _set_first_folder(str(OUR_HOME))
+    sys.path.sort(key=set(project.users_entries()).__contains__)  # PYTHONPATH's folders go last.
     project.set_folder(Path(Path.cwd().anchor))
     finder.Finder.uses_copies = False
     return checker

@@ -154,3 +154,10 @@ def test_checking_runs_nothing_and_lists_what_is_lacking():
     )
     assert cut.startswith("project/cut.ipynb: cannot be read") and two.startswith("project/two.py:2: not Python 3")
     assert summary == "Files read: 5. Problems: 3." and child.returncode == 1 and not Path("ran").exists()
+
+
+def test_checking_gives_libraries_none_of_the_modules_on_pythonpath():
+    write("project/shlex.py", "open('ran', 'w')")
+    write("project/run.py", "import webbrowser")
+    assert python(*LAUNCHER, "--check", "project/run.py", PYTHONPATH="project").returncode == 0
+    assert not Path("ran").exists()

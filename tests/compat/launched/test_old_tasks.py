@@ -40,6 +40,18 @@ def test_a_task_for_several_agents_gives_a_reward_for_each(make):
     envs.close()
 
 
+def test_a_tuple_of_one_action_has_one_reward():
+    class Alone(Pennies):
+        action_space = gym.spaces.Tuple([gym.spaces.Discrete(2)])
+
+        def step(self, actions):
+            return (0, 0), np.ones(1), False, {}
+
+    envs = DummyVecEnv([Alone])
+    envs.reset()
+    assert envs.step([(0,)])[1].tolist() == [1]
+
+
 def test_fractions_in_a_box_of_integers_are_cut_with_one_warning():
     envs = DummyVecEnv([Fractions])
     with pytest.warns(UserWarning, match="0.5, which the int16") as said:

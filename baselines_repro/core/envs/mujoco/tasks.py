@@ -92,6 +92,7 @@ def _walker(task: Any, version: int, is_hopper: bool) -> Description:
 
 def _ant(task: Any, version: int) -> Description:
     data, forces = task.data, task.data.cfrc_ext
+    fixed: dict[str, Any]
     if version == 4:
         body, felt = "torso", forces if task._use_contact_forces else _NOTHING
         contacts, fixed = felt, {"forward_reward_weight": 1}
