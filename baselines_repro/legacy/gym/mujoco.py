@@ -18,8 +18,8 @@ from baselines_repro.legacy.gym.paths import MUJOCO_TASKS
 from baselines_repro.legacy.gym.simulated import DEFAULT_SIZE, Simulated, find_model
 from baselines_repro.legacy.gym.task import classes_on_demand
 from baselines_repro.legacy.mujoco_py.columns import MjModel
+from baselines_repro.legacy.mujoco_py.loading import load_model_from_path, load_todays_model
 from baselines_repro.legacy.mujoco_py.sim import MjSim
-from baselines_repro.legacy.mujoco_py.structs import load_model_from_path, load_todays_model
 
 _ASSETS = Path(mujoco_env.__file__).with_name("assets")
 

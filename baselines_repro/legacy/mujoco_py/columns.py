@@ -6,8 +6,9 @@ from typing import Any, Self
 import mujoco
 import numpy as np
 
+from baselines_repro.legacy.mujoco_py.loading import load_model_from_path
 from baselines_repro.legacy.mujoco_py.sim import MjSim
-from baselines_repro.legacy.mujoco_py.structs import COUNTS, Columns, load_model_from_path
+from baselines_repro.legacy.mujoco_py.structs import COUNTS, Columns
 
 
 def register_license(file_path: str) -> int:

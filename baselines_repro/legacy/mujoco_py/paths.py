@@ -7,7 +7,7 @@ _VERSION = f"{_OWN}.utils:__version__,get_version"
 _VIEWERS = f"{_OWN}.rendering:MjViewer,MjViewerBasic"
 _EARLIEST = f"{_OWN}.columns:MjModel,register_license"
 _SIMULATION = [
-    f"{_OWN}.structs:load_model_from_path,load_model_from_xml,load_model_from_mjb",
+    f"{_OWN}.loading:load_model_from_path,load_model_from_xml,load_model_from_mjb",
     f"{_OWN}.sim:MjSim,MjSimState,MjSimPool",
     f"{_OWN}.rendering:MjRenderContext,MjRenderContextOffscreen,MjRenderContextWindow,GlfwContext",
 ]

@@ -112,11 +112,14 @@ class MjRenderContext:
         self.sim.model.vis.global_.offwidth, self.sim.model.vis.global_.offheight = width, height
         self.finish()
 
+    def _before_picture(self) -> None:
+        if callback := self.sim.render_callback:
+            callback(self.sim, self)
+
     def render(self, width: Any, height: Any, camera_id: int | None = None, segmentation: bool = False) -> None:
         if width is None or height is None:
             raise TypeError("A picture needs a width and a height, as in sim.render(500, 500).")
-        if self.sim.render_callback is not None:
-            self.sim.render_callback(self.sim, self)
+        self._before_picture()
         if camera_id is not None:
             self.cam.camid = camera_id
         room = self.sim.model.vis.global_
@@ -230,8 +233,7 @@ class MjViewer(MjRenderContext):
             shown._add_marker_to_scene = lambda marker: _add_marker(shown.scn, marker)  # type: ignore[method-assign]
             shown._run_speed, shown._hide_menu = self._run_speed, self._hide_overlay
             shown._render_every_frame = self._render_every_frame or self.go_fast
-        if self.sim.render_callback is not None:
-            self.sim.render_callback(self.sim, self)
+        self._before_picture()
         self._shown._markers, self._shown._overlays = self._markers, self._overlay
         self._shown.make_context_current()
         self._shown.render()

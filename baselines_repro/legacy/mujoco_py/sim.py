@@ -9,8 +9,9 @@ import mujoco
 import numpy as np
 
 from baselines_repro.legacy.mujoco_py import errors
+from baselines_repro.legacy.mujoco_py.loading import load_model_from_xml
 from baselines_repro.legacy.mujoco_py.rendering import MjRenderContext, MjRenderContextOffscreen, MjViewer
-from baselines_repro.legacy.mujoco_py.structs import PyMjData, PyMjModel, load_model_from_xml
+from baselines_repro.legacy.mujoco_py.structs import PyMjData, PyMjModel
 
 
 class MjSimState(NamedTuple):
