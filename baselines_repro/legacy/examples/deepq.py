@@ -33,6 +33,7 @@ def _train(name: str, env: Any, **settings: Any) -> None:
 
 
 def _enjoy(name: str, env: Any) -> None:
+    flags.parse({})
     act = deepq.learn(env, **_NETWORKS[name], total_timesteps=0, load_path=f"{name}_model.pkl")
     shared.enjoy(env, lambda observation: act(np.array(observation)[None])[0])
 
@@ -86,6 +87,7 @@ def cartpole_model(inpt: Any, num_actions: int, scope: str, reuse: bool = False)
 
 def custom_cartpole() -> None:
     """A loop of its own on `build_train`, which goes on for ever, and shows the task while that is solved."""
+    flags.parse({})
     env, replay, exploration = make("CartPole-v0"), deepq.ReplayBuffer(50_000), LinearSchedule(10_000, 0.02)
     act, train, update_target, _ = deepq.build_train(
         lambda name: deepq.ObservationInput(env.observation_space, name),

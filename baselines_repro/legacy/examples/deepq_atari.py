@@ -14,6 +14,7 @@ import tensorflow.compat.v1 as tf
 from baselines_repro import deepq, logger
 from baselines_repro.common import tf_util
 from baselines_repro.core.checkpoints.archive import map_archive, write_archive
+from baselines_repro.core.checkpoints.variables import read_checkpoint
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.schedules import LinearSchedule, PiecewiseSchedule
 from baselines_repro.core.seeding import set_global_seeds
@@ -88,10 +89,8 @@ def train() -> None:
         if not folder:
             raise UsageError("--gym-monitor needs a --save-dir for its videos.")
         env = Monitor(env, str(folder / "gym_monitor"), force=True)
-    graph, adam = (
-        _graph(env, dueling=args.dueling, layer_norm=args.layer_norm),
-        tf.train.AdamOptimizer(args.lr, epsilon=1e-4),
-    )
+    graph = _graph(env, dueling=args.dueling, layer_norm=args.layer_norm)
+    adam = tf.train.AdamOptimizer(args.lr, epsilon=1e-4)
     act, learn, update_target, _ = deepq.build_train(
         *graph, adam, 10, 0.99, args.double_q, param_noise=args.param_noise
     )
@@ -159,8 +158,11 @@ def _resume(folder: Path, replay: Any, monitor: SimpleMonitor) -> int:
 
 
 def _saved_act(env: Any, args: argparse.Namespace) -> Any:
-    act = deepq.build_act(*_graph(env, dueling=args.dueling))
-    load_state(Path(args.model_dir, "saved"))
+    """No flag says whether the layers are normalised, but the file's variables do."""
+    path = Path(args.model_dir, "saved")
+    layer_norm = any("/LayerNorm" in name for name in read_checkpoint(path, []).variables)
+    act = deepq.build_act(*_graph(env, dueling=args.dueling, layer_norm=layer_norm))
+    load_state(path)
     return act
 
 

@@ -1,6 +1,5 @@
-"""Baselines' `gail.run_mujoco` and `gail.behavior_clone`, and the scripts with which gail-tf trains its experts."""
+"""Baselines' `gail.run_mujoco` and `gail.behavior_clone`."""
 
-import functools
 from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from baselines_repro.common.tf_util import make_session
 from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
@@ -17,23 +15,22 @@ from baselines_repro.gail.adversary import TransitionClassifier
 from baselines_repro.gail.dataset.mujoco_dset import Mujoco_Dset
 from baselines_repro.gail.mlp_policy import MlpPolicy
 from baselines_repro.legacy.examples import flags, shared
-from baselines_repro.legacy.openai import forms, segments
 
 _EPISODES, _LONGEST = 10, 1024
 _PASSED_ON = (
     *("algo", "g_step", "d_step", "policy_entcoeff", "num_timesteps", "save_per_iter", "pretrained", "BC_max_iter"),
     *("max_kl", "load_model_path"),
 )
-_SAVING = {
+SAVING_FLAGS = {
     "load_model_path": (str, "a saved policy"),
     "save_per_iter": (100, "the iterations between saves"),
 }
-_COMMON = {
+COMMON_FLAGS = {
     "env_id": ("Hopper-v2", "the task's id"),
     **flags.SEED,
     "checkpoint_dir": ("checkpoint", "the policy's folder"),
 }
-_IMITATING = _COMMON | {
+_IMITATING = COMMON_FLAGS | {
     "expert_path": ("data/deterministic.trpo.Hopper.0.00.npz", "the demonstrations"),
     "traj_limitation": (-1, "how many of them to use, or -1 for all"),
     "log_dir": ("log", "the log's folder"),
@@ -43,17 +40,18 @@ _IMITATING = _COMMON | {
 }
 
 
-def _policy_fn(width: int) -> Any:
+def mlp_policy_fn(width: int) -> Any:
     return lambda name, ob_space, ac_space, reuse=False: MlpPolicy(
         name, reuse, ob_space, ac_space, hid_size=width, num_hid_layers=2
     )
 
 
-def _env(args: Namespace) -> closing:
+def monitored_env(args: Namespace) -> closing:
     return closing(shared.monitored(args.env_id, shared.own_seed(args.seed)))
 
 
-def _game(args: Namespace) -> str:
+def task_family(args: Namespace) -> str:
+    """Hopper, of Hopper-v2."""
     return args.env_id.partition("-")[0]
 
 
@@ -71,7 +69,7 @@ def argsparser() -> Namespace:
         "pretrained": (False, "begin with behaviour cloning"),
         "BC_max_iter": (10_000, "its training steps"),
     }
-    args = flags.parse(_IMITATING | _SAVING | own)
+    args = flags.parse(_IMITATING | SAVING_FLAGS | own)
     args.policy_entcoeff = 0 if args.policy_entcoeff is None else args.policy_entcoeff  # Files are named after it.
     return args
 
@@ -82,13 +80,13 @@ def get_task_name(args: Namespace) -> str:
         f"{name}_{getattr(args, name)}"
         for name in ("g_step", "d_step", "policy_entcoeff", "adversary_entcoeff", "seed")
     )
-    return ".".join([f"{args.algo}_gail", *["with_pretrained"] * args.pretrained, *limit, _game(args), *settings])
+    return ".".join([f"{args.algo}_gail", *["with_pretrained"] * args.pretrained, *limit, task_family(args), *settings])
 
 
 def main(args: Namespace | None = None) -> None:
     args = args or argsparser()
-    name, policy_fn = get_task_name(args), _policy_fn(args.policy_hidden_size)
-    with _env(args) as env:
+    name, policy_fn = get_task_name(args), mlp_policy_fn(args.policy_hidden_size)
+    with monitored_env(args) as env:
         if args.task != "train":
             saves = args.save_sample or args.task == "sample"
             runner(env, policy_fn, args.load_model_path, _LONGEST, _EPISODES, args.stochastic_policy, saves)
@@ -175,37 +173,14 @@ def cloning_arguments() -> Namespace:
 
 
 def cloning_name(args: Namespace) -> str:
-    return f"BC.{_game(args)}.traj_limitation_{args.traj_limitation}.seed_{args.seed}"
+    return f"BC.{task_family(args)}.traj_limitation_{args.traj_limitation}.seed_{args.seed}"
 
 
 def clone(args: Namespace | None = None) -> None:
     args = args or cloning_arguments()
-    name, policy_fn = cloning_name(args), _policy_fn(args.policy_hidden_size)
+    name, policy_fn = cloning_name(args), mlp_policy_fn(args.policy_hidden_size)
     dataset = Mujoco_Dset(args.expert_path, traj_limitation=args.traj_limitation)
     where: Any = {"ckpt_dir": Path(args.checkpoint_dir, name), "log_dir": args.log_dir, "task_name": name}
-    with _env(args) as env:
+    with monitored_env(args) as env:
         path = behavior_clone.learn(env, policy_fn, dataset, max_iters=args.BC_max_iter, verbose=True, **where)
         runner(env, policy_fn, path, _LONGEST, _EPISODES, args.stochastic_policy, args.save_sample)
-
-
-def _expert(algorithm: str, learn: Any, width: int, settings: shared.Settings, args: Namespace | None = None) -> None:
-    own = {
-        "env_id": ("Hopper-v1", "the task's id"),
-        "task": (("train", "sample_trajectory"), "what to do"),
-        "sample_stochastic": (str, "record sampled actions; as in gail-tf, any value says yes, even False"),
-        "num_cpu": (1, "TensorFlow's threads"),
-        "entcoeff": (0.0, "the weight of the policy's entropy"),
-        "num_timesteps": flags.MUJOCO["num_timesteps"],
-    }
-    args = args or flags.parse(_COMMON | _SAVING | own)
-    name = f"{algorithm}.{_game(args)}.{args.entcoeff:.2f}"
-    given = {key: getattr(args, key) for key in ("task", "entcoeff", *_SAVING)} | {"task_name": name}
-    given["sample_stochastic"] = bool(args.sample_stochastic)
-    given |= {"max_timesteps": args.num_timesteps, "ckpt_dir": Path(args.checkpoint_dir, name)}
-    with make_session(num_cpu=args.num_cpu), _env(args) as env:
-        learn(env, _policy_fn(width), **settings | given)
-
-
-_PPO = forms.renamed(shared.PPO1_MUJOCO, timesteps_per_actorbatch="timesteps_per_batch")
-ppo_expert = functools.partial(_expert, "ppo", segments.gailtf_ppo1_learn, 64, _PPO)
-trpo_expert = functools.partial(_expert, "trpo", segments.gailtf_trpo_learn, 32, shared.TRPO_MUJOCO)

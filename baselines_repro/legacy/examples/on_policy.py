@@ -38,19 +38,19 @@ def _mlp(width: int, depth: int = 2) -> Any:
 
 
 def a2c_atari(env_id: str, num_timesteps: int, seed: int, policy: str, lrschedule: str, num_env: int) -> None:
-    kind, steps = _POLICIES[check.one_of("policy", policy, _POLICIES)], shared.in_frames(num_timesteps)
+    kind, steps = _POLICIES[check.one_of("policy", policy, _POLICIES)], shared.a_tenth_more(num_timesteps)
     with _games(env_id, num_env, seed) as env:
         actor_critics.a2c_learn(kind, env, seed, total_timesteps=steps, lrschedule=lrschedule)
 
 
 def acer_atari(env_id: str, num_timesteps: int, seed: int, policy: str, lrschedule: str, num_cpu: int) -> None:
-    kind, steps = _ACER_POLICIES[check.one_of("policy", policy, _ACER_POLICIES)], shared.in_frames(num_timesteps)
+    kind, steps = _ACER_POLICIES[check.one_of("policy", policy, _ACER_POLICIES)], shared.a_tenth_more(num_timesteps)
     with closing(make_atari_env(env_id, num_cpu, seed)) as env:
         actor_critics.acer_simple_learn(kind, env, seed, total_timesteps=steps, lrschedule=lrschedule)
 
 
 def acktr_atari(env_id: str, num_timesteps: int, seed: int, num_cpu: int) -> None:
-    kind, steps = functools.partial(policies.CnnPolicy, one_dim_bias=True), shared.in_frames(num_timesteps)
+    kind, steps = functools.partial(policies.CnnPolicy, one_dim_bias=True), shared.a_tenth_more(num_timesteps)
     with _games(env_id, num_cpu, seed) as env:
         actor_critics.acktr_disc_learn(policy=kind, env=env, seed=seed, total_timesteps=steps, nprocs=num_cpu)
 
@@ -68,7 +68,7 @@ def acktr_mujoco(env_id: str, num_timesteps: int, seed: int) -> None:
 
 
 def ppo2_atari(env_id: str, num_timesteps: int, seed: int, policy: str) -> None:
-    kind, steps = _POLICIES[check.one_of("policy", policy, _POLICIES)], shared.in_frames(num_timesteps)
+    kind, steps = _POLICIES[check.one_of("policy", policy, _POLICIES)], shared.a_tenth_more(num_timesteps)
     own = {"nsteps": 128, "nminibatches": 4, "lr": lambda left: 2.5e-4 * left, "log_interval": 1}
     with _games(env_id, 8, seed) as env:
         actor_critics.ppo2_learn(policy=kind, env=env, total_timesteps=steps, **own, **shared.PPO2_ATARI)
@@ -82,7 +82,7 @@ def ppo2_mujoco(env_id: str, num_timesteps: int, seed: int) -> tuple[Any, VecNor
 
 def ppo1_atari(env_id: str, num_timesteps: int, seed: int | None) -> None:
     with closing(shared.one_game(env_id, seed)) as env:
-        segments.ppo1_learn(env, CnnPolicy, max_timesteps=shared.in_frames(num_timesteps), **shared.PPO1_ATARI)
+        segments.ppo1_learn(env, CnnPolicy, max_timesteps=shared.a_tenth_more(num_timesteps), **shared.PPO1_ATARI)
 
 
 def ppo1_mujoco(env_id: str, num_timesteps: int, seed: int | None) -> None:
@@ -129,7 +129,7 @@ def ppo1_humanoid_main() -> None:
 
 def trpo_mpi_atari(env_id: str, num_timesteps: int, seed: int) -> None:
     with closing(shared.one_game(env_id, seed)) as env:
-        steps = shared.in_frames(num_timesteps)
+        steps = shared.a_tenth_more(num_timesteps)
         segments.trpo_learn(env, policies.SeparateCnnPolicy, max_timesteps=steps, **shared.TRPO_ATARI)
 
 

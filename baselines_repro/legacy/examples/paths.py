@@ -42,8 +42,8 @@ OF_BASELINES = _runs("on_policy", ("acktr", "mujoco"), ("ppo1", "humanoid")) | {
 OF_BASELINES["ppo1.run_humanoid"].append(f"{_OWN}.on_policy:RewScale")
 
 OF_GAILTF = {
-    "baselines.ppo1.run_mujoco": [f"{_OWN}.gail:main=ppo_expert,train=ppo_expert"],
-    "baselines.trpo_mpi.run_mujoco": [f"{_OWN}.gail:main=trpo_expert,train=trpo_expert"],
+    "baselines.ppo1.run_mujoco": [f"{_OWN}.gailtf:main=ppo_expert,train=ppo_expert"],
+    "baselines.trpo_mpi.run_mujoco": [f"{_OWN}.gailtf:main=trpo_expert,train=trpo_expert"],
 }
 
 OF_STABLE_BASELINES = _runs("stable") | {

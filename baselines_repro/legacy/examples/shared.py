@@ -97,7 +97,7 @@ def keep_log() -> None:
         start_log()
 
 
-def in_frames(steps: float) -> int:
+def a_tenth_more(steps: float) -> int:
     """Most of the Atari scripts trained for a tenth longer than they were asked to."""
     return int(steps * 1.1)
 

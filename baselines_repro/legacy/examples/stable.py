@@ -29,19 +29,19 @@ def _games(env_id: str, count: int, seed: int) -> closing:
 
 def a2c_atari(env_id: str, num_timesteps: int, seed: int, policy: str, lr_schedule: str, num_env: int) -> None:
     with _games(env_id, num_env, seed) as env:
-        A2C(_policy(policy), env, lr_schedule=lr_schedule, seed=seed).learn(shared.in_frames(num_timesteps))
+        A2C(_policy(policy), env, lr_schedule=lr_schedule, seed=seed).learn(shared.a_tenth_more(num_timesteps))
 
 
 def acer_atari(env_id: str, num_timesteps: int, seed: int, policy: str, lr_schedule: str, num_cpu: int) -> None:
     with _games(env_id, num_cpu, seed) as env:
         ACER(_policy(policy), env, lr_schedule=lr_schedule, buffer_size=5000, seed=seed).learn(
-            shared.in_frames(num_timesteps)
+            shared.a_tenth_more(num_timesteps)
         )
 
 
 def acktr_atari(env_id: str, num_timesteps: int, seed: int, num_cpu: int) -> None:
     with _games(env_id, num_cpu, seed) as env:
-        ACKTR("CnnPolicy", env, n_cpu_tf_sess=num_cpu, seed=seed).learn(shared.in_frames(num_timesteps))
+        ACKTR("CnnPolicy", env, n_cpu_tf_sess=num_cpu, seed=seed).learn(shared.a_tenth_more(num_timesteps))
 
 
 def ppo1_atari(env_id: str, num_timesteps: int, seed: int) -> None:
@@ -60,6 +60,7 @@ def ppo1_robotics(env_id: str, num_timesteps: int, seed: int) -> None:
 
 
 def ppo1_cartpole() -> None:
+    flags.parse({})
     PPO1("MlpPolicy", "CartPole-v1", schedule="linear").learn(1000)
 
 
@@ -83,7 +84,7 @@ def ppo2_mujoco(env_id: str, num_timesteps: int, seed: int) -> tuple[PPO2, VecNo
 
 def trpo_mpi_atari(env_id: str, num_timesteps: int, seed: int) -> None:
     with closing(shared.one_game(env_id, seed)) as env:
-        TRPO("CnnPolicy", env, **shared.TRPO_ATARI).learn(shared.in_frames(num_timesteps))
+        TRPO("CnnPolicy", env, **shared.TRPO_ATARI).learn(shared.a_tenth_more(num_timesteps))
 
 
 def trpo_mpi_mujoco(env_id: str, num_timesteps: int, seed: int) -> None:

@@ -7,6 +7,12 @@ _BY_REASON = {
     "It needed gym-retro, or models on a server that has closed. Use deepq.experiments.run_atari.": (
         *(f"deepq.experiments.{name}" for name in ("run_retro", "enjoy_retro", "atari.download_model")),
     ),
+    "It plotted the policies of one study. Score each policy with gail.run_mujoco --task evaluate.": (
+        "gail.gail-eval",
+    ),
+    "It was a hand-written controller for one task. Record obs, acs and info in an .npz, and give that as demo_file.": (
+        "her.experiment.data_generation",
+    ),
     "It was inside ACER's loop. Use acer.acer.learn, or its Model.": (
         *("acer.buffer", "acer.runner", "acer.acer.Acer", "acer.acer.strip", "acer.acer.q_retrace"),
     ),

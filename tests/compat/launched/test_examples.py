@@ -4,6 +4,7 @@ import pickle
 import runpy
 import subprocess
 import sys
+from argparse import Namespace
 from pathlib import Path
 
 import gym
@@ -11,13 +12,13 @@ import joblib
 import numpy as np
 import pytest
 import tensorflow as tf
-from baselines import logger
-from baselines.common import tf_util as U
 from baselines.common.vec_env.dummy_vec_env import DummyVecEnv
 from baselines.ppo2 import policies, ppo2
 from gailtf.dataset.mujoco import Mujoco_Dset
 
-from baselines_repro.legacy.examples import shared
+from baselines import deepq, logger
+from baselines.common import tf_util as U
+from baselines_repro.legacy.examples import deepq_atari, shared
 
 gym.register("ShortPendulum-v0", entry_point="gym.envs.classic_control:PendulumEnv", max_episode_steps=2)
 
@@ -41,10 +42,26 @@ def test_flags_take_either_spelling_and_reach_the_learner(run):
     assert list(logger.read_csv("log/progress.csv")["total/steps"]) == [4, 8]
 
 
-def test_a_flag_that_a_script_would_not_use_is_refused(run, capsys):
+@pytest.mark.parametrize("script", ["ppo1.run_mujoco", "deepq.experiments.enjoy_cartpole"])
+def test_a_flag_that_a_script_would_not_use_is_refused(run, capsys, script):
     with pytest.raises(SystemExit):
-        run("baselines.ppo1.run_mujoco --save_path model")
+        run(f"baselines.{script} --save_path model")
     assert "--save_path" in capsys.readouterr().err
+
+
+def test_an_atari_model_with_normalised_layers_is_played_with_them():
+    env = Namespace(observation_space=gym.spaces.Box(0, 255, (8, 8, 1)), action_space=gym.spaces.Discrete(18))
+    frames = np.random.RandomState(0).randint(256, size=(8, 8, 8, 1), dtype=np.uint8)
+    with tf.Graph().as_default(), tf.Session():
+        act = deepq.build_act(*deepq_atari._graph(env, layer_norm=True))
+        U.initialize()
+        for shift in tf.trainable_variables(".*LayerNorm/beta"):
+            shift.load(np.linspace(-9, 9, 512))
+        U.save_state("model/saved")
+        actions = act(frames, stochastic=False).tolist()
+    with tf.Graph().as_default(), tf.Session():
+        act = deepq_atari._saved_act(env, Namespace(model_dir="model", dueling=False))
+        assert act(frames, stochastic=False).tolist() == actions
 
 
 def test_gail_tfs_expert_is_sampled_into_a_pickle_that_cloning_learns_from(run, monkeypatch, capsys):
