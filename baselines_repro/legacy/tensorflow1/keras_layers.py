@@ -10,33 +10,40 @@ from tensorflow.python.keras.engine.base_layer import Layer
 Tensor = Any
 
 
-class GaussianNoise(Layer):
-    def __init__(self, stddev: float, **options: Any) -> None:
+class _Noise(Layer):
+    """It changes its inputs only in training."""
+
+    def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.stddev, self.supports_masking = stddev, True
+        self.supports_masking = True
 
     def call(self, inputs: Tensor, training: Any = None) -> Tensor:
-        noisy = inputs + tf.random_normal(tf.shape(inputs), 0.0, self.stddev, inputs.dtype)
-        return backend.in_train_phase(noisy, inputs, training)
+        normal = tf.random_normal(tf.shape(inputs), dtype=inputs.dtype)
+        return backend.in_train_phase(self._noisy(inputs, normal), inputs, training)
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return input_shape
+
+
+class GaussianNoise(_Noise):
+    def __init__(self, stddev: float, **options: Any) -> None:
+        super().__init__(**options)
+        self.stddev = stddev
+
+    def _noisy(self, inputs: Tensor, normal: Tensor) -> Tensor:
+        return inputs + self.stddev * normal
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "stddev": self.stddev}
 
 
-class GaussianDropout(Layer):
+class GaussianDropout(_Noise):
     def __init__(self, rate: float, **options: Any) -> None:
         super().__init__(**options)
-        self.rate, self.supports_masking = rate, True
+        self.rate = rate
 
-    def call(self, inputs: Tensor, training: Any = None) -> Tensor:
-        noisy = inputs * tf.random_normal(tf.shape(inputs), 1.0, (self.rate / (1 - self.rate)) ** 0.5, inputs.dtype)
-        return backend.in_train_phase(noisy, inputs, training)
-
-    def compute_output_shape(self, input_shape: Any) -> Any:
-        return input_shape
+    def _noisy(self, inputs: Tensor, normal: Tensor) -> Tensor:
+        return inputs * (1 + (self.rate / (1 - self.rate)) ** 0.5 * normal)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "rate": self.rate}
@@ -56,6 +63,7 @@ class TimeDistributed(Layer):
             self.layer.built = True
 
     def call(self, inputs: Tensor, training: Any = None) -> Tensor:
+        """Keras itself hands `training` on to the inner layer."""
         steps = tf.reshape(inputs, tf.concat([[-1], tf.shape(inputs)[2:]], 0))
         steps.set_shape(tf.TensorShape([None]).concatenate(inputs.shape[2:]))
         results = self.layer(steps)

@@ -8,6 +8,7 @@ from tensorflow import Tensor
 from tensorflow.python.keras import optimizer_v1
 from tensorflow.python.keras.utils.generic_utils import get_custom_objects
 
+from baselines_repro.core.errors import UsageError
 from baselines_repro.legacy.tensorflow1.views import view
 
 
@@ -27,6 +28,10 @@ class _StandAlone(optimizer_v1.Optimizer):
         """Also as `get_updates(params, constraints, loss)`, the form of Keras 1."""
         if len(args) + len(named) == 3:
             given = {**dict(zip(("params", "constraints", "loss"), args, strict=False)), **named}
+            if given["constraints"]:
+                raise UsageError(
+                    "get_updates does not apply constraints. Give each to its layer, as kernel_constraint."
+                )
             return super().get_updates(given["loss"], given["params"])
         return super().get_updates(*args, **named)
 

@@ -5,7 +5,7 @@ import tensorflow as tf
 from keras import backend as K
 from keras.backend.tensorflow_backend import get_session
 from keras.engine.topology import Layer
-from keras.layers import Convolution2D, Dense, GaussianNoise, Input
+from keras.layers import Convolution2D, Dense, GaussianDropout, GaussianNoise, Input
 from keras.layers.wrappers import TimeDistributed
 from keras.utils import np_utils
 
@@ -37,6 +37,8 @@ def test_stand_alone_optimisers_clip_all_gradients_together():
     K.function([], [], updates=updates)([])
     assert K.batch_get_value([a, b]) == pytest.approx([-0.6, -0.8])
     assert K.get_value(keras.optimizers.get("adadelta").lr) == 1
+    with pytest.raises(ValueError, match="kernel_constraint"):
+        keras.optimizers.sgd().get_updates([a], {a: keras.constraints.NonNeg()}, a)
 
 
 def test_a_function_takes_lists_as_arrays_and_runs_operations():
@@ -67,3 +69,9 @@ def test_layers_over_time_and_noise_train_and_are_saved():
     np.testing.assert_allclose(loaded.predict(ROWS[None])[0], ROWS @ kernel + bias, atol=1e-6)
     (noisy,) = K.function([model.input, K.learning_phase()], [model.output])([np.zeros((500, 20, 3)), 1])
     assert np.std(noisy - bias) == pytest.approx(1, abs=0.05)
+
+
+def test_a_layer_over_time_is_told_whether_it_trains():
+    layer, ones = TimeDistributed(GaussianDropout(0.2)), tf.ones((500, 20, 3))
+    noisy, plain = get_session().run([layer(ones, training=True), layer(ones, training=False)])
+    assert (noisy.mean(), noisy.std()) == pytest.approx((1, 0.5), abs=0.05) and np.all(plain == 1)
