@@ -114,10 +114,8 @@ class DDPG(her_util.WithStoredArgs):
         reuse: bool = False,
         **kwargs: Any,
     ) -> None:
-        self.clip_return, self.gamma = (
-            math.inf if clip_return is None else clip_return,
-            1 - 1 / T if gamma is None else gamma,
-        )
+        self.clip_return = math.inf if clip_return is None else clip_return
+        self.gamma = 1 - 1 / T if gamma is None else gamma
         self.scope = scope if reuse else free_scope(scope)
         self.create_actor_critic, shapes = her_util.import_function(network_class), dims_to_shapes(input_dims)
         self.dimo, self.dimg, self.dimu = (input_dims[key] for key in "ogu")
@@ -125,9 +123,9 @@ class DDPG(her_util.WithStoredArgs):
         staged |= {"o_2": shapes["o"], "g_2": shapes["g"], "r": ()}
         self.stage_shapes = OrderedDict((key, (None, *shape)) for key, shape in staged.items())
         with tf.variable_scope(self.scope):
-            self.staging_tf = StagingArea([tf.float32] * len(staged), list(self.stage_shapes.values()))
-            self.buffer_ph_tf = [tf.placeholder(tf.float32, shape) for shape in self.stage_shapes.values()]
-            self.stage_op = self.staging_tf.put(self.buffer_ph_tf)
+            inputs = [tf.placeholder(tf.float32, (None, *shape)) for shape in staged.values()]
+            area = StagingArea([own.dtype for own in inputs], [own.shape for own in inputs])
+            self.buffer_ph_tf, self.staging_tf, self.stage_op = inputs, area, area.put(inputs)
             self._create_network(reuse=reuse)
         self.buffer = self._new_buffer(T, buffer_size)
 
@@ -153,7 +151,7 @@ class DDPG(her_util.WithStoredArgs):
         self.main_vars, self.target_vars = (
             self._vars(f"{side}/Q") + self._vars(f"{side}/pi") for side in ("main", "target")
         )
-        self.stats_vars = self._global_vars("o_stats") + self._global_vars("g_stats")
+        self.stats_vars = self._global_vars("[og]_stats")
         self.init_target_net_op = blend(self.target_vars, self.main_vars, 1.0)
         self.update_target_net_op = blend(self.target_vars, self.main_vars, 1 - self.polyak)
         self.sess.run(tf.variables_initializer(self._global_vars("")))
@@ -283,8 +281,8 @@ class DDPG(her_util.WithStoredArgs):
 
     def _update(self, Q_grad: np.ndarray, pi_grad: np.ndarray) -> None:
         with self.sess.as_default():
-            self.Q_adam.update(Q_grad, self.Q_lr)
-            self.pi_adam.update(pi_grad, self.pi_lr)
+            for adam, gradient, rate in ((self.Q_adam, Q_grad, self.Q_lr), (self.pi_adam, pi_grad, self.pi_lr)):
+                adam.update(gradient, rate)
 
     def _sync_optimizers(self) -> None:
         self.Q_adam.sync()

@@ -61,7 +61,8 @@ class KfacOptimizer:
     ) -> None:
         earlier = forms.renamed(earlier_names, **{"async": "is_async", "async_": "is_async"})
         check.refuse_unknown(earlier, ["is_async"], "KfacOptimizer")
-        forms.only_known({"channel_fac": True} if channel_fac else {}, ())
+        if channel_fac:
+            warnings.warn("channel_fac has no effect here: a convolution's inputs keep one factor.", stacklevel=2)
         self._is_async, self._averages_at_once = earlier.get("is_async", is_async), async_stats
         self._momentum, self._decay = check.share("momentum", momentum), check.share("stats_decay", stats_decay)
         self._kfac_update, self._cold_iter = check.count("kfac_update", kfac_update), cold_iter

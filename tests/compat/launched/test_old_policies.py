@@ -18,15 +18,18 @@ def own_policy(activation):
                 self._proba_distribution = self.pdtype.proba_distribution_from_flat(latent)
             self._setup_init()
 
-        def step(self, obs, state=None, mask=None, deterministic=False):
-            action, value, neglogp = self.sess.run([self.action, self.value_flat, self.neglogp], {self.obs_ph: obs})
+        def fetch(self, wanted, observations):
+            return self.sess.run(wanted, {self.obs_ph: observations})
+
+        def step(self, observations, *args, **kwargs):
+            action, value, neglogp = self.fetch([self.action, self.value_flat, self.neglogp], observations)
             return action, value, None, neglogp
 
-        def proba_step(self, obs, state=None, mask=None):
-            return self.sess.run(self.policy_proba, {self.obs_ph: obs})
+        def proba_step(self, observations, *args, **kwargs):
+            return self.fetch(self.policy_proba, observations)
 
-        def value(self, obs, state=None, mask=None):
-            return self.sess.run(self.value_flat, {self.obs_ph: obs})
+        def value(self, observations, *args, **kwargs):
+            return self.fetch(self.value_flat, observations)
 
     return OneLayer
 
