@@ -46,7 +46,8 @@ def main() -> int:
     arguments = parse_arguments()
     peers_venv = arguments.peers_venv.absolute()
     venvs = {"Our packages": Path(sys.prefix)}
-    if any(isinstance(contestant, Peer) for name in arguments.cases for contestant in CASES[name].contestants):
+    contestants = [contestant for name in arguments.cases for contestant in CASES[name].contestants]
+    if any(isinstance(contestant, Peer) and contestant.needs_installing for contestant in contestants):
         try:
             install_peers(peers_venv)
         except subprocess.CalledProcessError:

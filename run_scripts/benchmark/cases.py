@@ -52,6 +52,14 @@ def against_both_peers(title: str, job: Job, flags: tuple[str, ...], updates: tu
     return Case(f"{title}, one core", job, cores=1, threads=1, contestants=contestants)
 
 
+def against_the_task(title: str, job: Job) -> Case:
+    contestants = (
+        Ours("baselines-repro", updates=48 // job.num_envs),
+        Peer("Environment alone", updates=48 // job.num_envs, program="random_actions", note=RANDOM_NOTE),
+    )
+    return Case(f"{title}, one core", job, cores=1, threads=1, contestants=contestants)
+
+
 def sac_case(width: int, stretch: int, updates: tuple[int, int, int], more: tuple[str, ...] = ()) -> Case:
     """Our clock is the monitor file, so an episode is as long as a stretch."""
     settings = dict(SAC, n_steps=stretch, batch_size=width, net_arch=[width, width])
@@ -109,6 +117,8 @@ CASES = {
             Peer("Physics alone", updates=80, program="random_actions", arguments=("physics",), note=PHYSICS_NOTE),
         ),
     ),
+    "ppo-v5": against_the_task("PPO on HalfCheetah-v5", Job("ppo2", "HalfCheetah-v5", 1, PPO_MUJOCO)),
+    "ppo-v5-batch": against_the_task("PPO on eight of HalfCheetah-v5", Job("ppo2", "HalfCheetah-v5", 8, PPO_MUJOCO)),
     "ppo-pong": Case(
         "PPO on PongNoFrameskip-v4, eight environments, two cores",
         PONG,

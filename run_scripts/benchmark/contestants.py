@@ -77,8 +77,13 @@ class Peer:
     arguments: tuple[str, ...] = ()
     note: str = ""
 
+    @property
+    def needs_installing(self) -> bool:
+        return self.program != "random_actions"
+
     def command(self, job: Job, peers_python: Path) -> list[str]:
-        return [str(peers_python), "-m", f"{__package__}.peers.{self.program}", job.to_argument(), *self.arguments]
+        python = str(peers_python) if self.needs_installing else sys.executable
+        return [python, "-m", f"{__package__}.peers.{self.program}", job.to_argument(), *self.arguments]
 
     def read(self, job: Job, folder: Path) -> Trace:
         return Trace.load(folder)

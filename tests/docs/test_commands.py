@@ -4,7 +4,6 @@ import argparse
 import importlib
 import importlib.util
 import re
-import runpy
 import shutil
 from pathlib import Path
 from unittest import mock
@@ -21,7 +20,7 @@ from baselines_repro.reproduction.suite_files import load_suite
 from gail.vae.__main__ import _parse as parse_for_the_vae
 from tests.docs.pages import blocks_in, for_each_page, inline_commands, shell_commands
 from tests.gail.motion import write_clips
-from tests.support import DATA, ROOT, warm_python
+from tests.support import DATA, ROOT, python, warm_python
 
 # How a command begins -> why it is not run.
 NOT_RUN = {
@@ -92,11 +91,11 @@ def check_run(arguments):
         planning.describe(flags, settings, 1, planning.complete(flags, Ranks()))
 
 
-def check_launcher(arguments, patch):
-    main = runpy.run_path(ROOT / "baselines_repro/legacy/command.py")["main"]  # Importing it would patch this process.
-    main.__globals__.update(_run=lambda *_: None, _check=lambda _: None)
-    patch.setattr("sys.argv", ["legacy", *arguments])
-    main()
+def check_launcher(arguments):
+    """In a child, since importing the launcher would patch this process."""
+    code = "from baselines_repro.legacy import command as it; it._run = it._check = lambda *_: None; it.main()"
+    child = python("-c", code, *arguments)
+    assert child.returncode == 0, child.stderr
     if arguments[:2] == ["-m", "baselines.run"]:
         check_run(arguments[2:])
 
@@ -132,7 +131,7 @@ def test_commands_are_accepted(page, inputs, monkeypatch):
             case ["-m", "baselines_repro.run" | "baselines.run", *arguments]:
                 check_run(arguments)
             case ["-m", "baselines_repro.legacy", *arguments]:
-                check_launcher(arguments or ["--help"], monkeypatch)
+                check_launcher(arguments or ["--help"])
             case ["-m", "gail.vae", *arguments]:
                 if others := parse_for_the_vae(arguments)[2]:
                     check_run(["--alg=gail", *others])

@@ -64,7 +64,20 @@ class MjSim:
         self.extras: dict[str, Any] = {}
         self.render_contexts: list[MjRenderContext] = []
         self.set_substep_callback(substep_callback, userdata_names)
-        self.udd_callback = udd_callback
+        self._use_udd_callback(udd_callback)
+
+    @property
+    def udd_callback(self) -> Callable[["MjSim"], dict[str, Any]] | None:
+        return self._udd_callback
+
+    @udd_callback.setter
+    def udd_callback(self, callback: Callable[["MjSim"], dict[str, Any]] | None) -> None:
+        self._use_udd_callback(callback)
+
+    def _use_udd_callback(self, callback: Callable[["MjSim"], dict[str, Any]] | None) -> None:
+        self._udd_callback = callback
+        self.udd_state: Any = None
+        self.step_udd()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"render_contexts": []}
@@ -76,16 +89,6 @@ class MjSim:
             )
         if userdata_names is not None:
             self.model.set_userdata_names(userdata_names)
-
-    @property
-    def udd_callback(self) -> Callable[["MjSim"], dict[str, Any]] | None:
-        return self._udd_callback
-
-    @udd_callback.setter
-    def udd_callback(self, callback: Callable[["MjSim"], dict[str, Any]] | None) -> None:
-        self._udd_callback = callback
-        self.udd_state: Any = None
-        self.step_udd()
 
     def step_udd(self) -> None:
         before, self.udd_state = self.udd_state, self._udd_callback(self) if self._udd_callback else {}

@@ -1,5 +1,6 @@
 """HER's settings as one dictionary, and the functions that build a learner from it."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from baselines_repro import logger
 from baselines_repro.core.envs.wrappers.monitor import Monitor
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.launch import launched_rank
-from baselines_repro.her import defaults
+from baselines_repro.her import defaults, her
 from baselines_repro.legacy.gym import registration
 from baselines_repro.legacy.gym.time_limit import TimeLimit
 from baselines_repro.legacy.openai.her_ddpg import DDPG, simple_goal_subtract
@@ -41,6 +42,12 @@ DEFAULT_PARAMS = _Defaults(
 )
 DEFAULT_ENV_PARAMS = {f"FetchReach-v{version}": {"n_cycles": 10} for version in (0, 1)}
 CACHED_ENVS: dict[Callable[[], Any], Any] = {}
+
+
+@functools.wraps(her.learn)
+def learn(*, env: Any, **kwargs: Any) -> Any:
+    of_task = DEFAULT_ENV_PARAMS.get(getattr(getattr(env, "spec", None), "id", ""), {})
+    return her.learn(env=env, **of_task | kwargs)
 
 
 def cached_make_env(make_env: Callable[[], Any]) -> Any:

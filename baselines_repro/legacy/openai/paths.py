@@ -134,7 +134,12 @@ _ALGORITHMS = {
     ],
     "her.actor_critic": [f"{_OWN}.her_ddpg:ActorCritic"],
     "her.ddpg": [f"{_OWN}.her_ddpg"],
-    "her.her": [f"{_API}.her.her", f"{_OWN}.mpi_util:mpi_average", f"{_OWN}.her_rollout:train"],
+    "her.her": [
+        f"{_OWN}.her_config:learn",
+        f"{_API}.her.her",
+        f"{_OWN}.mpi_util:mpi_average",
+        f"{_OWN}.her_rollout:train",
+    ],
     "her.experiment.config": [f"{_OWN}.her_config"],
     "her.rollout": [f"{_OWN}.her_rollout:RolloutWorker"],
     "her.her_sampler": [f"{_OWN}.her_replay:make_sample_her_transitions"],

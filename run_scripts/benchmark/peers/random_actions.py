@@ -27,7 +27,7 @@ def simulate(env: Any, actions: list) -> None:
 
 
 def main(job: Job, only_physics: bool) -> None:
-    env, trace = gymnasium.make(job.env_id), Trace()
+    env, trace = gymnasium.make(job.env_id, **job.env_kwargs), Trace()
     env.reset(seed=job.seed)
     env.action_space.seed(job.seed)
     # Sampling is slow enough to show in the rate, and is no part of the environment.

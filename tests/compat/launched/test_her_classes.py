@@ -75,10 +75,11 @@ def test_the_scripts_train_play_and_plot_and_every_loader_opens_the_pickle(monke
 def test_a_scripts_pickle_load_opens_what_learn_saved_with_the_changed_defaults(monkeypatch):
     monkeypatch.setitem(defaults.DEFAULT_PARAMS, "hidden", 256)
     monkeypatch.setitem(config.DEFAULT_PARAMS, "hidden", 3)
-    model = her.learn(env=gym.make("Slider-v0"), total_timesteps=0, layers=1, max_u=0.5)
+    monkeypatch.setitem(config.DEFAULT_ENV_PARAMS, "Slider-v0", {"layers": 1, "max_u": 0.1})
+    model = her.learn(env=gym.make("Slider-v0"), total_timesteps=0, max_u=0.5)
     model.save("policy_best.pkl")
     policy = unpickled("policy_best.pkl")
-    assert (policy.hidden, policy.info) == (3, {"env_name": "Slider-v0"})
+    assert (policy.hidden, policy.layers, policy.max_u, policy.info) == (3, 1, 0.5, {"env_name": "Slider-v0"})
     np.testing.assert_allclose(policy.step(SEEN)[0], model.step(SEEN)[0][0], rtol=1e-5)
 
 
