@@ -72,7 +72,7 @@ class _AdvantageModel(PolicyModel):
         return Override(train_batch, lambda: is_replaced(self, "train"))
 
     def _learn(self, env: VecEnv, log_interval: int, hooks: Sequence[Hook] = ()) -> None:
-        config, log = self._model.config, Every(check.count("log_interval", log_interval), self._log)
+        config, log = self._model.config, Every(check.interval("log_interval", log_interval), self._log)
         arguments = {"env": env, "model": self, "nsteps": config.nsteps, "gamma": config.gamma}
         overrides = overrides_of(
             self, self._train_override(), _runner_override(sys.modules[__name__], _OF_A2C, **arguments)

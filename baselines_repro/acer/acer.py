@@ -143,7 +143,7 @@ def learn(
     The others are as in `a2c.learn`.
     """
     env = prepare("acer", learn, network, network_kwargs, env, seed)
-    log_interval = check.count("log_interval", log_interval)
+    log_interval = check.interval("log_interval", log_interval)
     model = Model(
         build_policy(env, network, estimate_q=True, **network_kwargs),
         *(env.observation_space, env.action_space, env.num_envs, nsteps, ent_coef, q_coef, gamma, max_grad_norm, lr),

@@ -132,7 +132,7 @@ def learn(
     )
     attach(model, env, load_path)
     saving = []
-    if (interval := check.count("save_interval", save_interval or 0, least=0)) and (folder := logger.get_dir()):
+    if (interval := check.interval("save_interval", save_interval or 0, least=0)) and (folder := logger.get_dir()):
         saving.append(Every(interval, lambda loop, _: model.save(Path(folder, f"checkpoint{loop.updates:05d}"))))
     model._learn(env, log_interval, saving)
     return model

@@ -5,6 +5,7 @@ import functools
 import inspect
 import math
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any, Self, TypeVar
@@ -98,9 +99,14 @@ def count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     return int(float(value))
 
 
+def interval(name: str, value: object, least: int = 1) -> int:
+    """A count of updates between logs or saves. Infinity gives one that no run reaches."""
+    return sys.maxsize if value == math.inf else count(name, value, least)
+
+
 def period(name: str, value: object) -> int | None:
-    """A count, or None for never."""
-    return None if value is None else count(name, value)
+    """A count, or None for never, which infinity also means."""
+    return None if value is None or value == math.inf else count(name, value)
 
 
 def limit(name: str, value: object) -> float | None:

@@ -26,7 +26,11 @@ _PACKAGES = {
     **{"ruamel": "ruamel.yaml", "serial": "pyserial", "skimage": "scikit-image", "sklearn": "scikit-learn"},
     **{"skopt": "scikit-optimize", "skvideo": "scikit-video", "talib": "TA-Lib", "tree": "dm-tree", "zmq": "pyzmq"},
 }
-_GONE = {"roboschool": "It no longer builds. pybullet has its tasks, with ids such as HopperBulletEnv-v0."}
+_NOT_FROM_PIP = {
+    "roboschool": "It no longer builds. pybullet has its tasks, with ids such as HopperBulletEnv-v0.",
+    "rvo2": "Build it from github.com/sybrenstuvel/Python-RVO2, with CMake and Cython.",
+    **dict.fromkeys(("msvcrt", "win10toast", "win32api", "win32con", "win32gui", "winsound"), "It needs Windows."),
+}
 # A name that a library has removed -> a release that has it, and still installs.
 _OLDER = {
     "seaborn.tsplot": "seaborn==0.9.0",
@@ -46,8 +50,8 @@ _REGISTERED_BY = {
 
 def for_module(module: str) -> str:
     top = module.partition(".")[0]
-    if top in _GONE:
-        return _GONE[top]
+    if top in _NOT_FROM_PIP:
+        return _NOT_FROM_PIP[top]
     if top in _EXTRAS:
         return str(missing_extra(_EXTRAS[top], "It"))
     if top in _PACKAGES:

@@ -98,14 +98,18 @@ def users_entries(path: list[str] | None = None) -> list[str]:
     return [entry for entry, folder in folders.items() if is_users(str(folder)) and folder != OUR_HOME]
 
 
+def uninstalled_home(name: str, folder: Path) -> Path | None:
+    """`pip install -e` also reached a single module beside a setup.py, and a folder of them with no `__init__.py`."""
+    installable = (home for home in _homes(folder) if (home / "setup.py").is_file())
+    loose = (home for home in installable if (home / f"{name}.py").is_file() or any((home / name).rglob("*.py")))
+    return next(iter(homes_of(name, folder) or loose), None)
+
+
 class Finder:
     """Comes last among the finders, for a package of the project's that nobody has installed."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if "." in fullname:
+        if "." in fullname or not (home := uninstalled_home(fullname, program_folder())):
             return None
-        installable = (home for home in _homes(program_folder()) if (home / "setup.py").is_file())
-        if not (homes := homes_of(fullname) or [home for home in installable if (home / f"{fullname}.py").is_file()]):
-            return None
-        install(homes[0])
-        return PathFinder.find_spec(fullname, [str(homes[0])])
+        install(home)
+        return PathFinder.find_spec(fullname, [str(home)])

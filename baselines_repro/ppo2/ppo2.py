@@ -112,8 +112,8 @@ def learn(
         extras=extras,
     )
     _refuse_unknown_settings(network, network_kwargs, inspect.signature(learn).parameters)
-    log_interval = check.count("log_interval", log_interval)
-    save_interval = check.count("save_interval", save_interval, least=0)
+    log_interval = check.interval("log_interval", log_interval)
+    save_interval = check.interval("save_interval", save_interval, least=0)
     env = as_vec_env(env)
     updates = whole_updates(check.number("total_timesteps", total_timesteps, 0), env.num_envs * config.nsteps)
     minibatch_rows = config.minibatch_rows(env.num_envs, recurrent=False)

@@ -122,3 +122,9 @@ def test_a_projects_module_may_have_the_name_of_a_library():
         """
     child = python(*LAUNCHER, write("run.py", code))
     assert child.stdout == "True True True (11,)\n(8,) True\nTrue mujoco.agents\n", child.stderr
+
+
+def test_a_folder_of_modules_beside_a_setup_py_needs_no_init():
+    write("project/setup.py", "")
+    write("project/src/tasks/maze.py", "print('maze')")
+    assert python(*LAUNCHER, write("project/src/agents/train.py", "import src.tasks.maze")).stdout == "maze\n"

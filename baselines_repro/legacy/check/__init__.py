@@ -11,6 +11,8 @@ from baselines_repro.legacy.check import lookups
 from baselines_repro.legacy.check.project_files import Project, files_along, sources_in
 from baselines_repro.legacy.check.uses import Reader, Use, pieces
 
+_Finding = tuple[str, str | None]  # What to say, and the `imported_in` of its use.
+
 
 def report(paths: Sequence[Path]) -> int:
     """Print what is lacking, and give the exit status."""
@@ -18,11 +20,11 @@ def report(paths: Sequence[Path]) -> int:
     with warnings.catch_warnings(action="ignore"):
         for path in paths:
             check.read(path)
-        found = [*check.problems, *check.missing_ids()]
+        found = [*check.problems(), *check.missing_ids()]
     if not check.files:
         print(f"There are no scripts or notebooks in {', '.join(map(str, paths))}.")
         return 2
-    print(*found, f"Files read: {len(check.files)}. Problems: {len(found) or 'none'}.", sep="\n")
+    print(*found, *check.notes(), f"Files read: {len(check.files)}. Problems: {len(found) or 'none'}.", sep="\n")
     return 1 if found else 0
 
 
@@ -49,7 +51,8 @@ class _Check:
 
     def __init__(self) -> None:
         self.files: set[Path] = set()
-        self.problems: list[str] = []
+        self._found: list[_Finding] = []
+        self._called: set[str | None] = {None}
         self._ids: list[tuple[str, str]] = []  # Where each is used, and the id.
         self._registered: set[str] = set()  # Patterns of the ids that the project registers.
 
@@ -57,20 +60,28 @@ class _Check:
         self._project = Project(path if path.is_dir() else path.parent)
         self._waiting = [file for file in sources_in(path) if not _is_replaced(file)] if path.is_dir() else [path]
         self._optional: list[Path] = []  # The program can do without these, so only the ids that they register count.
-        self.problems += self._read_waiting()
+        self._found += self._read_waiting()
         ids = list(self._ids)
         while self._optional:
             self._waiting, self._optional = self._optional, []
             self._read_waiting()
         self._ids = ids
 
-    def _read_waiting(self) -> list[str]:
-        problems: list[str] = []
+    def _read_waiting(self) -> list[_Finding]:
+        problems: list[_Finding] = []
         while self._waiting:
             if (file := self._waiting.pop(0)).resolve() not in self.files:
                 self.files.add(file.resolve())
                 problems += self._findings(file)
         return problems
+
+    def problems(self) -> list[str]:
+        return [text for text, imported_in in self._found if imported_in in self._called]
+
+    def notes(self) -> list[str]:
+        """Of what is imported only in a branch of a function, or in a function that only such branches call."""
+        texts = (text for text, imported_in in self._found if imported_in not in self._called)
+        return [f"Only if this line is reached: {text}" for text in texts]
 
     def missing_ids(self) -> Iterator[str]:
         for place, env_id in dict.fromkeys(self._ids):
@@ -78,28 +89,29 @@ class _Check:
             if not is_own and (problem := lookups.problem_with_id(env_id)):
                 yield f"{place}: {problem}"
 
-    def _findings(self, file: Path) -> Iterator[str]:
-        """Each missing name is given once, where the file first uses it."""
-        reader, seen = Reader(), set()
+    def _findings(self, file: Path) -> Iterator[_Finding]:
+        """Each missing name is given once, where the file first uses it, or where each function imports it."""
+        reader, seen = Reader(), set[_Finding]()
         try:
             sources = list(pieces(file))
         except (OSError, ValueError, KeyError, TypeError) as error:
-            yield f"{file}: cannot be read as a script or a notebook ({error!r})."
+            yield f"{file}: cannot be read as a script or a notebook ({error!r}).", None
             return
         for place, source in sources:
             try:
                 uses = reader.read(source)
             except (SyntaxError, ValueError, RecursionError) as error:
                 where, why = getattr(error, "lineno", None) or 1, getattr(error, "msg", error)
-                yield f"{place}:{where}: not Python 3, so not checked ({why}). Convert Python 2 with 2to3."
+                yield f"{place}:{where}: not Python 3, so not checked ({why}). Convert Python 2 with 2to3.", None
                 continue
             self._ids += [(f"{place}:{line}", env_id) for line, env_id in reader.ids]
             self._registered |= reader.registered
+            self._called |= reader.called
             for use in uses:
-                if (problem := self._problem(use, file)) and problem not in seen:
-                    seen.add(problem)
+                if (problem := self._problem(use, file)) and not seen & {(problem, None), (problem, use.imported_in)}:
+                    seen.add((problem, use.imported_in))
                     if not use.optional:
-                        yield f"{place}:{use.line}: {problem}"
+                        yield f"{place}:{use.line}: {problem}", use.imported_in
 
     def _problem(self, use: Use, file: Path) -> str | None:
         dots = len(use.path) - len(path := use.path.lstrip("."))

@@ -17,6 +17,7 @@ _PLACEHOLDER = re.compile(r"\\\{.*?\\\}|%[\w.\\]*?[sdif]")  # In a format that `
 _ABOUT_PYTHON = re.compile(r"version|platform|os\.name|PY[23]|TYPE_CHECKING")
 # What a file that imports * from its neighbours is likely to have got.
 _USUAL_ALIASES = {"gym": "gym", "np": "numpy", "tf": "tensorflow"}
+IN_A_BRANCH = "if"
 
 
 class Use(NamedTuple):
@@ -24,6 +25,7 @@ class Use(NamedTuple):
     path: str
     optional: bool  # the code copes with an ImportError
     is_module: bool = False
+    imported_in: str | None = None  # the function that imports it, or IN_A_BRANCH of one
 
 
 def pieces(file: Path) -> Iterator[tuple[str, str | bytes]]:
@@ -65,6 +67,9 @@ class Reader(ast.NodeVisitor):
         self._uses: list[Use] = []
         self._assigned: set[str] = set()
         self._optional = False
+        self._inside: str | None = None  # A function's name, or IN_A_BRANCH.
+        self._imported_in: dict[str, str | None] = {}
+        self.called: set[str] = set()  # The functions that are called or passed on, other than in a branch of one.
         self.ids: list[tuple[int, str]] = []  # The line and the id of each task that the last source asked for.
         self.registered: set[str] = set()  # Patterns of the ids that it gave to `register`.
 
@@ -78,8 +83,16 @@ class Reader(ast.NodeVisitor):
             return f"{parent}.{node.attr}"
         return self._aliases.get(node.id) if isinstance(node, ast.Name) else None
 
+    def _use(self, node: ast.stmt | ast.expr, path: str, is_module: bool = False) -> None:
+        self._uses.append(Use(node.lineno, path, self._optional, is_module, self._imported_in.get(path.split(".")[0])))
+
     def _use_module(self, node: ast.stmt | ast.expr, path: str) -> None:
-        self._uses.append(Use(node.lineno, path, self._optional, is_module=True))
+        self._imported_in[path.split(".")[0]] = self._inside
+        self._use(node, path, is_module=True)
+
+    def _note_call(self, name: str) -> None:
+        if self._inside != IN_A_BRANCH:
+            self.called.add(name)
 
     def visit_Import(self, node: ast.Import) -> None:
         for alias in node.names:
@@ -94,7 +107,7 @@ class Reader(ast.NodeVisitor):
                 self._aliases = _USUAL_ALIASES | self._aliases
             else:
                 path = f"{module}.{alias.name}" if node.module else module + alias.name
-                self._uses.append(Use(node.lineno, path, self._optional))
+                self._use(node, path)
                 self._aliases[alias.asname or alias.name] = path
 
     def _note_id(self, value: ast.expr, given_to: str) -> None:
@@ -124,14 +137,16 @@ class Reader(ast.NodeVisitor):
         self.generic_visit(node)
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
+        self._note_call(node.attr)
         if (path := self._path(node)) is None:
             self.generic_visit(node)
         elif isinstance(node.ctx, ast.Store):
             self._assigned.add(path)
         else:
-            self._uses.append(Use(node.lineno, path, self._optional))
+            self._use(node, path)
 
     def visit_Name(self, node: ast.Name) -> None:
+        self._note_call(self._aliases.get(node.id, node.id).rpartition(".")[2])
         if isinstance(node.ctx, ast.Store):
             self._aliases.pop(node.id, None)
 
@@ -164,11 +179,17 @@ class Reader(ast.NodeVisitor):
 
     def visit_If(self, node: ast.If) -> None:
         self.visit(node.test)
+        outer, self._inside = self._inside, self._inside and IN_A_BRANCH
         self._visit_all([*node.body, *node.orelse], optional=bool(_ABOUT_PYTHON.search(ast.unparse(node.test))))
+        self._inside = outer
 
     def _visit_scope(self, node: ast.AST) -> None:
-        outer = dict(self._aliases)
+        outer = dict(self._aliases), dict(self._imported_in), self._inside
+        if isinstance(node, ast.FunctionDef):
+            self._inside = node.name
+            if node.decorator_list or node.name.startswith("__"):
+                self.called.add(node.name)
         self.generic_visit(node)
-        self._aliases = outer
+        self._aliases, self._imported_in, self._inside = outer
 
     visit_FunctionDef = visit_AsyncFunctionDef = visit_Lambda = visit_ClassDef = _visit_scope

@@ -147,6 +147,7 @@ def _restore_methods() -> None:
     methods["tostring"] = np.ndarray.tobytes
     methods["ptp"] = lambda array, *args, **kwargs: np.ptp(np.asarray(array), *args, **kwargs)
     _set_methods(np.ndarray, methods)
+    _set_methods(np.bool_, {"__index__": lambda truth: int(bool(truth))})  # As in `["no", "yes"][x > 0]`.
     operators = [f"__{side}{name}__" for name in _OPERATORS for side in ("", "r")]
     _set_methods(np.uint8, {name: _widening(name) for name in operators})
 

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from baselines_repro.legacy.callers import caller, is_users
+from baselines_repro.legacy.libraries import torch_devices
 
 _Function = Callable[..., Any]
 _DTYPES = [type(np.dtype(code)) for code in "?bBhilefd"]
@@ -86,8 +87,9 @@ def _loading_objects(load: _Function) -> _Function:
     def old_load(f: Any, *args: Any, **kwargs: Any) -> Any:
         if not is_users(caller().f_code.co_filename):
             return load(f, *args, **kwargs)
-        if not args and kwargs.get("map_location") is None and not torch.cuda.is_available():
-            kwargs["map_location"] = "cpu"  # The agents that projects ship were saved from a GPU.
+        if not torch.cuda.is_available():  # The agents that projects ship were saved from a GPU.
+            location, args = args[0] if args else kwargs.pop("map_location", None), args[1:]
+            args = (torch_devices.on_cpu(location or "cpu"), *args)
         start, allowed = f.tell() if hasattr(f, "tell") else None, dict[str, Any]()
         while True:
             try:
@@ -125,6 +127,8 @@ def _restore() -> None:
     for name, function in {"symeig": _symeig, "solve": _solve, "gesv": _solve, "potrf": _potrf}.items():
         setattr(torch, name, function)
         setattr(torch.Tensor, name, function)
+    if not torch.cuda.is_available():
+        torch_devices.restore()
     torch.distributions.Distribution.set_default_validate_args(False)
     six = vars(torch)["_six"] = sys.modules["torch._six"] = ModuleType("torch._six")
     vars(six).update(

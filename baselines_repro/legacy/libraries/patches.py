@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from baselines_repro.legacy import project
 from baselines_repro.legacy.callers import supply
 from baselines_repro.legacy.libraries import (
     old_matplotlib,
@@ -49,6 +50,16 @@ def _pytest(pytest: Any) -> None:
     pytest.warns = old_warns
 
 
+def _pyglet(pyglet: Any) -> None:
+    """Importing its `gl` or `window` opens a hidden window, which stops even a task that is never drawn."""
+    if not importlib.import_module("baselines_repro.core.envs.video").has_screen():
+        pyglet.options["shadow_window"] = False
+
+
+def _hooks(hooks: Any) -> None:
+    hooks.EarlierCallback.asked_for_by = release.asking_for_earlier(project.program_folder())
+
+
 def _pkg_resources(resources: Any) -> None:
     """The zoo asks it which release is installed. Importing a project's copy from here could close a cycle."""
     version = getattr(sys.modules.get("stable_baselines"), "__version__", release.__version__)
@@ -68,10 +79,12 @@ PATCHES: dict[str, Callable[[Any], object]] = {
         ),
         lambda module: importlib.import_module("baselines_repro.legacy.libraries.old_scipy").restore(module),
     ),
+    "baselines_repro.stable_api.common.hooks": _hooks,
     "numpy": lambda _: importlib.import_module("baselines_repro.legacy.libraries.old_numpy"),
     "optuna": lambda module: importlib.import_module("baselines_repro.legacy.libraries.old_optuna").restore(module),
     "pandas": lambda _: importlib.import_module("baselines_repro.legacy.libraries.old_pandas"),
     "pkg_resources": _pkg_resources,
+    "pyglet": _pyglet,
     "pytest": _pytest,
     "subprocess": open_mpi.accept_options,
     "tensorboard.summary": _tensorboard,

@@ -122,7 +122,10 @@ _MORE = {
     ],
     "common.runners": [f"{_OWN}.segments:traj_segment_generator"],
     "common.running_mean_std": [f"{_ARITHMETIC}:RunningMeanStd"],
-    "common.save_util": [f"{_ARITHMETIC}:is_json_serializable,params_to_bytes,bytes_to_params"],
+    "common.save_util": [
+        f"{_ARITHMETIC}:is_json_serializable,params_to_bytes,bytes_to_params",
+        f"{_OWN}.save_util:data_to_json,json_to_data",
+    ],
     "common.schedules": [f"{_OWN}.schedules"],
     "common.segment_tree": ["numpy:unique", f"{_OPENAI}.segment_tree"],
     "common.tf_layers": _LAYERS,
@@ -195,9 +198,6 @@ _REASONS: dict[str, Sequence[str]] = {
     ),
     "It was a part of DDPG's graph. Use the class DDPG with param_noise.": (
         *("ddpg.ddpg.get_perturbable_vars", "ddpg.ddpg.get_perturbed_actor_updates"),
-    ),
-    "It put pickles in JSON, and reading those runs code. Use a model's _save_to_file and _load_from_file.": (
-        *("common.save_util.data_to_json", "common.save_util.json_to_data"),
     ),
     "ExpertDataset makes its own batches, in this process. Use its get_next_batch.": (
         *("gail.DataLoader", "gail.dataset.dataset.DataLoader"),

@@ -1,9 +1,11 @@
 """Internal: how the core's loop drives Stable Baselines' callbacks and counters."""
 
+import sys
 import time
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.session import building
 from baselines_repro.core.training.loop import Hook, Loop
-from baselines_repro.stable_api.common.callbacks import BaseCallback, _goes_on
+from baselines_repro.stable_api.common.callbacks import BaseCallback, Callback, _goes_on
 
 
 class CountSteps(Hook):
@@ -47,6 +49,33 @@ class _OnDemand(Mapping[str, Any]):
         return len(self._names)
 
 
+class EarlierCallback(BaseCallback):
+    """Before release 2.10, an algorithm that learns from rollouts called a function once for each update."""
+
+    asked_for_by: ClassVar[Path | None] = None  # The launcher sets the file in which a project names such a release.
+    _is_announced = False
+
+    def __init__(self, function: Callable[[dict, dict], object]) -> None:
+        super().__init__()
+        self._function = function
+
+    @classmethod
+    def if_asked_for(cls, callback: Callback) -> Callback:
+        if not (cls.asked_for_by and callable(callback)) or isinstance(callback, type | BaseCallback):
+            return callback
+        if not cls._is_announced:
+            cls._is_announced = True
+            print(
+                f"{cls.asked_for_by} asks for Stable Baselines before 2.10, so the callback is called once for each "
+                "update. For each step, give ConvertCallback(function).",
+                file=sys.stderr,
+            )
+        return cls(callback)
+
+    def goes_on(self) -> bool:
+        return self._function(self.locals, self.globals) is not False
+
+
 class DriveCallback(Hook):
     """The callback sees one mapping throughout, with the names that scripts read from the original's `locals()`."""
 
@@ -68,6 +97,14 @@ class DriveCallback(Hook):
         self._values |= {"nupdates": loop.total_updates, **dict.fromkeys(("t_start", "t_first_start"), time.time())}
         self._count(loop)
         self._call(self._callback.on_training_start, self._locals, {})
+        if "iters_so_far" in self._values:  # TRPO and PPO1 also called before their first iteration.
+            self._call_earlier(loop)
+
+    def _call_earlier(self, loop: Loop) -> None:
+        if isinstance(self._callback, EarlierCallback):
+            self._count(loop)
+            if not self._call(self._callback.goes_on):
+                loop.stop()
 
     def _count(self, loop: Loop) -> None:
         """What TRPO and PPO1 showed of their episodes."""
@@ -107,6 +144,7 @@ class DriveCallback(Hook):
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         self._values["loss_vals"] = [stats[name] for name in self._model.loss_names if name in stats]
         self._values |= {**stats, "fps": int(loop.batch_size / loop.update_seconds)}
+        self._call_earlier(loop)
 
     def on_end(self, loop: Loop) -> None:
         self._call(self._callback.on_training_end)

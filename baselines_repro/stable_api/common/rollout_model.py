@@ -21,7 +21,7 @@ from baselines_repro.core.training.hooks import Every
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
 from baselines_repro.stable_api.common.callbacks import Callback
-from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
+from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback, EarlierCallback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
 from baselines_repro.stable_api.common.runners import by_runner
@@ -126,14 +126,14 @@ class RolloutRLModel(ActorCriticRLModel):
     ) -> Self:
         """The environments and a recurrent state go on from where the last `learn` left them."""
         config = self._config(check.number("total_timesteps", total_timesteps, 0))
-        log_interval, previous = check.count("log_interval", log_interval), self._env_runner
+        log_interval, previous = check.interval("log_interval", log_interval), self._env_runner
         env_runner = self._begin_learning(reset_num_timesteps)
         if self._built_for not in (None, self._graph_settings()):
             self._rebuild()
         self.n_batch, updates = self.n_envs * config.nsteps, config.updates(total_timesteps, self.n_envs)
         tensorboard = TensorboardWriter(self.graph, self.tensorboard_log, tb_log_name, reset_num_timesteps)
         with SetVerbosity(self.verbose), tensorboard as writer:
-            own_callback = self._init_callback(callback)
+            own_callback = self._init_callback(EarlierCallback.if_asked_for(callback))
             agent = self._make_agent(config, self._overrides()._replace(runner=by_runner(self, own_callback)), writer)
             logger.info(f"Updates are {agent.prepare(updates, self.num_timesteps)}.")
             if env_runner is not previous:

@@ -21,7 +21,7 @@ from baselines_repro.core.training.hooks import SaveWith
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.actor_critic_model import ActorCriticRLModel
 from baselines_repro.stable_api.common.callbacks import Callback
-from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback
+from baselines_repro.stable_api.common.hooks import CountSteps, DriveCallback, EarlierCallback
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from baselines_repro.stable_api.common.own_models import takes_seed
 from baselines_repro.stable_api.common.policies import ActorCriticPolicy
@@ -107,7 +107,8 @@ class SegmentRLModel(ActorCriticRLModel):
                 hooks += [WriteEpisodeRewards(writer, self, ranks), _WriteStats(writer, self)]
             if callback is not None:
                 seen = {"total_timesteps": total_timesteps, "writer": writer, "log_interval": log_interval}
-                hooks.append(DriveCallback(self._init_callback(callback), self, agent.collector, ranks, **seen))
+                own_callback = self._init_callback(EarlierCallback.if_asked_for(callback))
+                hooks.append(DriveCallback(own_callback, self, agent.collector, ranks, **seen))
             hooks.append(_StopTogether())
             if budget:
                 segments.train(agent, env_runner, hooks, self._renamed_in_log)

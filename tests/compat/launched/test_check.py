@@ -27,12 +27,32 @@ def problems(capsys):
 
 def test_a_script_is_followed_into_the_projects_modules_and_no_others(problems):
     write(train="from agent import net", agent__init="from . import log", unused="import absent_c")
-    write(agent__net="import skvideo.io\nimport agent.lost", agent__log="def draw():\n    import absent_b")
+    write(agent__net="import skvideo.io\nimport agent.lost", agent__log="def draw():\n    import absent_b\ndraw()")
     library, lost, log = problems("train.py")
     assert log.startswith("agent/log.py:2: There is no module absent_b.") and "pip install absent_b" in log
     assert library == "agent/net.py:1: There is no module skvideo. Install it: pip install scikit-video"
     assert lost.startswith("agent/net.py:2: The project has no module agent.lost.")
     assert len(problems(".")) == 4
+
+
+def test_an_import_that_may_never_be_reached_is_only_noted(capsys):
+    script = """
+        def make_console():
+            import absent_a
+            return absent_a.make()
+        def make_task(kind):
+            if kind == "console":
+                import absent_b
+                return make_console(absent_b.State)
+        make_task("maze")
+        """
+    write(train=script, enjoy="import train\ntrain.make_console()")
+    assert report([Path("train.py")]) == 0
+    *notes, _ = capsys.readouterr().out.splitlines()
+    assert [note.split(": ")[:2] for note in notes] == [
+        ["Only if this line is reached", f"train.py:{n}"] for n in (3, 7)
+    ]
+    assert report([Path("enjoy.py")]) == 1 and capsys.readouterr().out.startswith("train.py:3: There is no module")
 
 
 def test_what_a_program_copes_with_or_adds_to_its_path_is_no_problem(problems):

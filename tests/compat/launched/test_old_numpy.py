@@ -72,3 +72,10 @@ def test_a_byte_of_memory_widens_beside_a_python_integer():
     assert (ram[1] ** 6, ram[1] * 0.5, [0] * ram[1], ram[1] * [0]) == (729, 1.5, [0, 0, 0], [0, 0, 0])
     assert (ram[0] - ram[1]).dtype == (ram + 1).dtype == (ram[1] + ram).dtype == np.uint8
     assert np.int8(1) - ram[1] == -2 and ram[1] - np.float32(1) == 2
+
+
+def test_a_comparison_chooses_from_a_list():
+    cells = np.array([0, 3])
+    assert ["empty", "full"][cells[0] > 0] == "empty" and ("empty", "full")[cells[1] > 0] == "full"
+    assert cells[np.True_].shape == (1, 2) and cells[[np.False_, np.True_]].tolist() == [3]
+    assert np.array([np.True_]).dtype == bool

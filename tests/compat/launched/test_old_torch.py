@@ -36,8 +36,18 @@ def test_weights_from_a_gpu_load_where_there_is_none(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     torch.save(torch.ones(2), file := io.BytesIO())
     assert torch.load(io.BytesIO(file.getvalue())).tolist() == [1, 1]
-    with pytest.raises(RuntimeError, match="CUDA"):
-        torch.load(io.BytesIO(file.getvalue()), map_location="cuda:0")
+    assert torch.load(io.BytesIO(file.getvalue()), map_location="cuda:0").tolist() == [1, 1]
+
+
+def test_what_is_put_on_an_absent_gpu_stays_on_the_cpu():
+    if torch.cuda.is_available():
+        pytest.skip("There is a GPU.")
+    torch.cuda.set_device(0)
+    layer = torch.nn.Linear(2, 1).cuda().to(torch.device("cuda:0"))
+    inputs = torch.ones(2, device="cuda") + torch.cuda.FloatTensor([1, 2]).cuda()
+    layer(inputs).backward()
+    assert layer.weight.grad.tolist() == [[2, 3]] and inputs.to("cuda", torch.int64).dtype is torch.int64
+    assert torch.ones(1).to("meta").is_meta
 
 
 class Agent(torch.nn.Sequential):

@@ -3,6 +3,7 @@ import importlib
 import inspect
 import random
 import sys
+import types
 
 import matplotlib.style
 import numba
@@ -10,6 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+
+from baselines_repro.legacy.libraries.patches import PATCHES
 
 
 def test_numpy_has_its_aliases():
@@ -78,3 +81,9 @@ def test_a_module_that_left_its_library_is_found_there():
     from sklearn.externals import joblib as bundled
 
     assert bundled is joblib and joblib.__name__ == joblib.__spec__.name == "joblib"
+
+
+def test_pyglet_opens_no_hidden_window_without_a_screen(monkeypatch):
+    monkeypatch.setattr("baselines_repro.core.envs.video.has_screen", lambda: False)
+    PATCHES["pyglet"](pyglet := types.SimpleNamespace(options={"shadow_window": True}))
+    assert pyglet.options == {"shadow_window": False}

@@ -74,3 +74,9 @@ def test_a_policy_and_a_callback_of_ones_own_on_ones_own_task_in_workers():
     assert loaded.learn(64, seed=1).policy is OwnPolicy
     assert loaded.action_probability([3.0]) == pytest.approx(model.action_probability([3.0]), abs=1e-5)
     env.close()
+
+
+def test_an_endless_log_interval_logs_only_the_first_update(capsys):
+    logger.configure(format_strs=["stdout"])
+    PPO2("MlpPolicy", "CartPole-v1", n_steps=8, verbose=1).learn(24, log_interval=np.inf)
+    assert capsys.readouterr().out.count("n_updates") == 1

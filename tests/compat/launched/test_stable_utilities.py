@@ -12,7 +12,7 @@ import tensorflow as tf
 from stable_baselines import logger, results_plotter
 from stable_baselines.a2c.a2c import A2CRunner
 from stable_baselines.bench import Monitor, load_results
-from stable_baselines.common import make_vec_env, math_util, schedules, tf_layers, tf_util
+from stable_baselines.common import make_vec_env, math_util, save_util, schedules, tf_layers, tf_util
 from stable_baselines.common.runners import traj_segment_generator
 from stable_baselines.common.vec_env import DummyVecEnv, VecNormalize
 from stable_baselines.ppo2.ppo2 import Runner
@@ -166,3 +166,12 @@ def test_functions_of_tensors():
         "LayerNorm/beta",
         "LayerNorm/gamma",
     ]
+
+
+def test_settings_go_through_json_and_code_in_it_is_refused():
+    space = gym.spaces.Box(-1, 1, (2,))
+    text = save_util.data_to_json({"gamma": 0.9, "space": space, "scales": [np.arange(2)], "schedule": [abs]})
+    data = save_util.json_to_data(text, custom_objects={"schedule": 3})
+    assert (data["gamma"], data["space"], data["scales"][0].tolist(), data["schedule"]) == (0.9, space, [0, 1], 3)
+    with pytest.raises(UsageError, match="schedule would run code"):
+        save_util.json_to_data(text)
