@@ -15,6 +15,7 @@ _EXTRAS = {
 # What pip calls a module, where that is not its own name.
 _PACKAGES = {
     "moviepy": '"moviepy<2"',
+    "GPy": "GPy==1.14.2",  # The random restarts of 1.16 fail where a prior meets a bound.
     "tensorflow_probability": "tensorflow-probability tf-keras",
     "tfdeterminism": "tensorflow-determinism==0.3.0",
     "demjson": '"setuptools<58" wheel && pip install --no-build-isolation demjson',
@@ -34,6 +35,7 @@ _NOT_FROM_PIP = {
 # A name that a library has removed -> a release that has it, and still installs.
 _OLDER = {
     "seaborn.tsplot": "seaborn==0.9.0",
+    "pyglet.window.get_platform": "pyglet==1.3.2",
     "pyglet": "pyglet<2",
     "moviepy.editor": "moviepy<2",
     "networkx": "networkx<2.4",

@@ -25,7 +25,7 @@ def _exists(stem: Path) -> bool:
 
 def files_along(home: Path, names: list[str]) -> tuple[list[Path], int]:
     """The files that importing these names from a folder runs, and how many of the names are modules."""
-    files = []
+    files: list[Path] = []
     for depth in range(len(names) + 1):
         stem = home.joinpath(*names[:depth])
         if depth and not _exists(stem):
@@ -71,7 +71,9 @@ class Project:
     def _home_of_old(self, names: list[str], beside: list[Path]) -> Path | None:
         """The project's copy, except where ours stands in for it or for a module that it lacks."""
         copy = finder.find_copy(names[0], beside[-1], [*map(str, beside), *sys.path])
-        folders = [Path(folder).parent for folder in copy.submodule_search_locations or [copy.origin]] if copy else []
+        folders = (
+            [Path(folder).parent for folder in copy.submodule_search_locations or [str(copy.origin)]] if copy else []
+        )
         for home in [*folders, *beside]:
             depth = files_along(home, names)[1]
             runs_copy = home in folders and not os.getenv(finder.USE_OURS)

@@ -16,7 +16,7 @@ _PLACEHOLDER = re.compile(r"\\\{.*?\\\}|%[\w.\\]*?[sdif]")  # In a format that `
 # Only one branch of such an `if` is meant for this Python.
 _ABOUT_PYTHON = re.compile(r"version|platform|os\.name|PY[23]|TYPE_CHECKING")
 # What a file that imports * from its neighbours is likely to have got.
-_USUAL_ALIASES = {"gym": "gym", "np": "numpy", "tf": "tensorflow"}
+_USUAL_ALIASES = {"gym": "gym", "np": "numpy", "pyglet": "pyglet", "tf": "tensorflow"}
 IN_A_BRANCH = "if"
 
 

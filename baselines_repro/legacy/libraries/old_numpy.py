@@ -165,6 +165,7 @@ def _restore_names() -> None:
     )
     supply(np.lib, pad=np.pad, **dict.fromkeys(_MODULES, np))
     sys.modules.update({f"numpy.lib.{name}": np for name in _MODULES})
+    supply(np.linalg, linalg=sys.modules.setdefault("numpy.linalg.linalg", np.linalg))
     changed: dict[str, _Function] = {
         "array": _forgiving(np.array, copy=True),
         "asarray": _forgiving(np.asarray, copy=None),

@@ -79,3 +79,9 @@ def test_a_comparison_chooses_from_a_list():
     assert ["empty", "full"][cells[0] > 0] == "empty" and ("empty", "full")[cells[1] > 0] == "full"
     assert cells[np.True_].shape == (1, 2) and cells[[np.False_, np.True_]].tolist() == [3]
     assert np.array([np.True_]).dtype == bool
+
+
+def test_linalg_has_its_inner_module():
+    from numpy.linalg.linalg import norm
+
+    assert norm([3, 4]) == 5 and np.linalg.linalg.LinAlgError is np.linalg.LinAlgError
