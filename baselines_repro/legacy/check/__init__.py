@@ -115,7 +115,7 @@ class _Check:
 
     def _problem(self, use: Use, file: Path) -> str | None:
         dots = len(use.path) - len(path := use.path.lstrip("."))
-        home = file.resolve().parents[dots - 1] if dots else self._project.home_of(path, file)
+        home = file.resolve().joinpath(*[".."] * dots).resolve() if dots else self._project.home_of(path, file)
         if home is None:
             return lookups.problem_with_name(path)
         names = path.split(".") if path else []

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from baselines_repro.legacy.libraries.old_python import parse
 
 _MAGIC = re.compile(r"^([ \t]*)(\w+ *= *)?[%!].*", re.MULTILINE)
+_MODULE = re.compile(r"\w+(\.\w+)*")
 _ID = re.compile(r"([\w.]+:)?[A-Za-z][\w/-]*-v\d+")
 _ABOUT_TASKS = re.compile(r"(?i:env|game|task|make|spec)|^[A-Z][A-Z\d]+$")  # The last is a class such as PPO2.
 _PLACEHOLDER = re.compile(r"\\\{.*?\\\}|%[\w.\\]*?[sdif]")  # In a format that `re.escape` has been over.
@@ -126,10 +127,11 @@ class Reader(ast.NodeVisitor):
         text = first.value if isinstance(first, ast.Constant) and isinstance(first.value, str) else ""
         if function == "register" and first and ("entry_point" in named or len(node.args) == 2):
             self.registered.add(_id_pattern(first))
-            if isinstance(entry := getattr(named.get("entry_point"), "value", None), str):
+            entry = getattr(named.get("entry_point"), "value", None)
+            if isinstance(entry, str) and _MODULE.fullmatch(entry.partition(":")[0]):
                 is_stock = entry.startswith("gym.")  # A copy of gym registers many tasks that its project never makes.
                 self._uses.append(Use(node.lineno, entry.partition(":")[0], self._optional or is_stock))
-        elif function == "import_module" and text[:1].isalpha():
+        elif function == "import_module" and _MODULE.fullmatch(text):
             self._use_module(node, text)
         else:
             for name, value in [*(("", value) for value in node.args), *named.items()]:

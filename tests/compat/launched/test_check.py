@@ -117,3 +117,9 @@ def test_optunas_old_names_import_and_the_removed_sampler_names_its_release():
     assert TrialPruned is optuna.TrialPruned and not trial.should_prune(0)
     with pytest.raises(ValueError, match=r"optuna==3\.5"):
         SkoptSampler()
+
+
+def test_what_can_be_no_module_stops_nothing(problems):
+    write(train=f"from {'.' * 40}lost import x\nimport_module('a/**')\nregister(id='A-v0', entry_point='')")
+    (lost,) = problems("train.py")
+    assert lost.startswith("train.py:1: The project has no module")
