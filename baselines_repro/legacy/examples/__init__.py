@@ -1,1 +1,1 @@
-"""The originals' example scripts, with their flags, settings and outputs. `paths` lists them."""
+"""The originals' example scripts, with their flags, settings and outputs. `example_paths` lists them."""

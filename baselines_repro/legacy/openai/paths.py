@@ -1,6 +1,6 @@
 """Where each old path is served from. `finder` explains the notation."""
 
-from baselines_repro.legacy.examples.paths import OF_BASELINES, OF_GAILTF
+from baselines_repro.legacy.example_paths import OF_BASELINES, OF_GAILTF
 from baselines_repro.legacy.openai.imported import IMPORTED
 from baselines_repro.legacy.openai.lacking import LACKING as LACKING
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from baselines_repro.legacy.examples.paths import OF_STABLE_BASELINES
+from baselines_repro.legacy.example_paths import OF_STABLE_BASELINES
 
 _API, _COMMON = "baselines_repro.stable_api", "baselines_repro.stable_api.common"
 _OWN, _OPENAI = "baselines_repro.legacy.stable", "baselines_repro.legacy.openai"

@@ -12,12 +12,12 @@ import joblib
 import numpy as np
 import pytest
 import tensorflow as tf
+from baselines import deepq, logger
+from baselines.common import tf_util as U
 from baselines.common.vec_env.dummy_vec_env import DummyVecEnv
 from baselines.ppo2 import policies, ppo2
 from gailtf.dataset.mujoco import Mujoco_Dset
 
-from baselines import deepq, logger
-from baselines.common import tf_util as U
 from baselines_repro.legacy.examples import deepq_atari, shared
 
 gym.register("ShortPendulum-v0", entry_point="gym.envs.classic_control:PendulumEnv", max_episode_steps=2)
