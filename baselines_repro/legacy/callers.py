@@ -12,6 +12,8 @@ from typing import Any
 OUR_HOME = Path(__file__).parents[2]
 _OURS = [OUR_HOME / package for package in ("baselines_repro", "deepq_branching", "gail")]
 _INSTALLED = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+# Another environment's libraries, which a .pth file or PYTHONPATH adds, are known only by their folder's name.
+_LIBRARY_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _NEED_TENSORFLOW_2 = frozenset(
     {"tensorflow", "keras", "tf_keras", "tensorboard", "tensorflow_probability", "tensorflow_datasets", "torch", "jax"}
 )
@@ -29,7 +31,7 @@ def _is_ours(file: str) -> bool:
 def is_users(file: str) -> bool:
     """Whether a file or folder is neither ours, Python's nor an installed library's."""
     is_installed = file.startswith("<frozen ") or any(Path(file).is_relative_to(folder) for folder in _INSTALLED)
-    return not is_installed and not _is_ours(file)
+    return not is_installed and _LIBRARY_FOLDERS.isdisjoint(Path(file).parts) and not _is_ours(file)
 
 
 def expects_tensorflow_1(frame: FrameType) -> bool:

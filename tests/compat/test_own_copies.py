@@ -47,6 +47,7 @@ def test_the_flag_chooses_ours_and_keeps_the_projects_other_modules():
 
 def test_only_what_is_a_copy_is_taken_for_one():
     write_copy("neighbour")
+    write("other_environment/site-packages/gym/__init__.py", "__version__ = '0.26.2'")
     write("project/baselines/random_agent.py", "NAME = 'random'")
     write("project/gym/utils.py", "")
     write("project/bdq.py", "NAME = 'unrelated'")
@@ -55,6 +56,7 @@ def test_only_what_is_a_copy_is_taken_for_one():
     code = (
         "import bdq, gym_maze\nfrom baselines import logger, random_agent as a\nprint(bdq.NAME, gym_maze.NAME, a.NAME)"
     )
+    code = f"import site; site.addsitedir('other_environment/site-packages')\n{code}"
     child = python(*LAUNCHER, write("project/run.py", f"{code}\nimport gym; print(gym.__version__)"))
     assert (child.stdout, child.stderr) == ("unrelated maze random\n0.15.7\n", "")
 
