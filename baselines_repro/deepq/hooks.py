@@ -15,6 +15,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.experience.episode_stats import RECENT_EPISODES
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.session import building
+from baselines_repro.core.training.hooks import CALLBACK_GLOBALS
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.deepq.act_wrapper import ActWrapper
 
@@ -28,6 +29,7 @@ class CallBeforeSteps(Hook):
         if not callable(callback):
             raise UsageError(f"The callback is one function of (locals, globals), not {callback!r}.")
         self._callback, self._agent, learner = callback, agent, agent.learner
+        self._globals = dict(CALLBACK_GLOBALS)
         self._locals: dict[str, Any] = {"act": act, "env": env, "total_timesteps": steps, "max_timesteps": steps}
         self._locals |= {
             "sess": learner.actor.find_session(),
@@ -48,7 +50,7 @@ class CallBeforeSteps(Hook):
         if agent.done:
             names["mean_100ep_reward"] = agent.recent_return
         with building(names["sess"]):
-            if self._callback(names, {}):
+            if self._callback(names, self._globals):
                 loop.stop()
 
 

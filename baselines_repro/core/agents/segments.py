@@ -28,6 +28,7 @@ from baselines_repro.core.runtime.running_sums import RunningMeanStd
 from baselines_repro.core.runtime.session import Call, building
 from baselines_repro.core.settings import setting
 from baselines_repro.core.training.budget import Budget, Progress, check_long_enough
+from baselines_repro.core.training.hooks import CALLBACK_GLOBALS
 from baselines_repro.core.training.loop import EnvRunner, Hook, Loop
 
 _UPDATES_IF_UNKNOWN = 100
@@ -208,6 +209,7 @@ class CallEachIteration(Hook):
 
     def __init__(self, callback: Callable[[dict, dict], object], agent: Agent, **arguments: object) -> None:
         self._callback, self._agent, self._locals = callback, agent, arguments
+        self._globals = dict(CALLBACK_GLOBALS)
 
     def on_rollout_start(self, loop: Loop) -> None:
         if loop.updates % self._agent.updates_per_iteration == 0:
@@ -222,4 +224,4 @@ class CallEachIteration(Hook):
             old_names = {"ob": "observations", "ac": "actions", "vpred": "values", "tdlamret": "returns"}
             names["seg"] = {old: agent.segment.get(name) for old, name in old_names.items()} | agent.outcomes
         with building(agent.policy_update.policy_graph.session):
-            self._callback(names, {})
+            self._callback(names, self._globals)

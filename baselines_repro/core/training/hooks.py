@@ -1,9 +1,16 @@
 """Hooks that every algorithm can use."""
 
+import builtins
 from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
 
 from baselines_repro.core import logger
 from baselines_repro.core.training.loop import Hook, Loop
+
+# What callbacks read from the `globals()` of the originals' learners.
+CALLBACK_GLOBALS: Mapping[str, Any] = {"__builtins__": vars(builtins), "logger": logger, "np": np}
 
 
 class Every(Hook):

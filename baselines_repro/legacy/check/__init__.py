@@ -16,7 +16,7 @@ _Finding = tuple[str, str | None]  # What to say, and the `imported_in` of its u
 
 def report(paths: Sequence[Path]) -> int:
     """Print what is lacking, and give the exit status."""
-    check = _Check()
+    check = _Check(paths)
     with warnings.catch_warnings(action="ignore"):
         for path in paths:
             check.read(path)
@@ -49,7 +49,8 @@ def _is_replaced(file: Path) -> bool:
 class _Check:
     """Reads files, and the project's files that they import."""
 
-    def __init__(self) -> None:
+    def __init__(self, programs: Sequence[Path]) -> None:
+        self._programs = [path.resolve() for path in programs]  # Scripts, or folders of them.
         self.files: set[Path] = set()
         self._found: list[_Finding] = []
         self._called: set[str | None] = {None}
@@ -91,7 +92,7 @@ class _Check:
 
     def _findings(self, file: Path) -> Iterator[_Finding]:
         """Each missing name is given once, where the file first uses it, or where each function imports it."""
-        reader, seen = Reader(), set[_Finding]()
+        reader, seen = Reader(any(map(file.resolve().is_relative_to, self._programs))), set[_Finding]()
         try:
             sources = list(pieces(file))
         except (OSError, ValueError, KeyError, TypeError) as error:

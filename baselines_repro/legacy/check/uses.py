@@ -12,6 +12,7 @@ from baselines_repro.legacy.libraries.old_python import parse
 _MAGIC = re.compile(r"^([ \t]*)(\w+ *= *)?[%!].*", re.MULTILINE)
 _MODULE = re.compile(r"\w+(\.\w+)*")
 _ID = re.compile(r"([\w.]+:)?[A-Za-z][\w/-]*-v\d+")
+_ID_ARGUMENTS = ("id", "_id", "id_", "env_id")  # A project's own `register` may avoid the name of the built-in.
 _ABOUT_TASKS = re.compile(r"(?i:env|game|task|make|spec)|^[A-Z][A-Z\d]+$")  # The last is a class such as PPO2.
 _PLACEHOLDER = re.compile(r"\\\{.*?\\\}|%[\w.\\]*?[sdif]")  # In a format that `re.escape` has been over.
 # Only one branch of such an `if` is meant for this Python.
@@ -63,7 +64,8 @@ def _id_pattern(node: ast.expr) -> str:
 class Reader(ast.NodeVisitor):
     """Follows aliases, such as `import tensorflow as tf` and `slim = tf.contrib.slim`, from one `read` to the next."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_program: bool = True) -> None:
+        self._is_program = is_program  # A file that is only imported does not run what is under its `__main__` guard.
         self._aliases: dict[str, str] = {}
         self._uses: list[Use] = []
         self._assigned: set[str] = set()
@@ -123,7 +125,7 @@ class Reader(ast.NodeVisitor):
     def visit_Call(self, node: ast.Call) -> None:
         function = ast.unparse(node.func).rpartition(".")[2]
         named = {keyword.arg or "": keyword.value for keyword in node.keywords}
-        first = node.args[0] if node.args else named.get("id")
+        first = node.args[0] if node.args else next(filter(None, map(named.get, _ID_ARGUMENTS)), None)
         text = first.value if isinstance(first, ast.Constant) and isinstance(first.value, str) else ""
         if function == "register" and first and ("entry_point" in named or len(node.args) == 2):
             self.registered.add(_id_pattern(first))
@@ -180,6 +182,9 @@ class Reader(ast.NodeVisitor):
         self._visit_all([*node.orelse, *node.finalbody], optional=False)
 
     def visit_If(self, node: ast.If) -> None:
+        if not self._is_program and ast.unparse(node.test) == "__name__ == '__main__'":
+            self._visit_all(node.orelse, optional=False)
+            return
         self.visit(node.test)
         outer, self._inside = self._inside, self._inside and IN_A_BRANCH
         self._visit_all([*node.body, *node.orelse], optional=bool(_ABOUT_PYTHON.search(ast.unparse(node.test))))

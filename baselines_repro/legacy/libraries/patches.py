@@ -37,6 +37,10 @@ def _tensorboard(summary: Any) -> None:
         supply(summary, **{name: own for name, own in vars(v1).items() if name[0] != "_"})
 
 
+def _numba(numba: Any) -> None:
+    supply(numba, jitclass=importlib.import_module("numba.experimental").jitclass)
+
+
 def _pytest(pytest: Any) -> None:
     """`pytest.warns(None)` recorded whatever warnings there were, and asked for none."""
     warns = pytest.warns
@@ -80,6 +84,7 @@ PATCHES: dict[str, Callable[[Any], object]] = {
         lambda module: importlib.import_module("baselines_repro.legacy.libraries.old_scipy").restore(module),
     ),
     "baselines_repro.stable_api.common.hooks": _hooks,
+    "numba": _numba,
     "numpy": lambda _: importlib.import_module("baselines_repro.legacy.libraries.old_numpy"),
     "optuna": lambda module: importlib.import_module("baselines_repro.legacy.libraries.old_optuna").restore(module),
     "pandas": lambda _: importlib.import_module("baselines_repro.legacy.libraries.old_pandas"),

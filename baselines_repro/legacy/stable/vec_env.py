@@ -25,7 +25,7 @@ class DummyVecEnv(shared.DummyVecEnv, vec_env.DummyVecEnv):
 
     def _one_for_each(self, actions: Actions) -> Actions:
         """To play a recurrent policy, scripts pad its observation to the training batch and pass on every action."""
-        if len(actions) < self.num_envs or np.shape(actions[0]) != self._action_shape:
+        if len(actions) < self.num_envs or np.ndim(actions[0]) != len(self._action_shape):
             return super()._one_for_each(actions)
         warnings.warn(f"Of {len(actions)} actions, only the first {self.num_envs} have an environment.", stacklevel=4)
         return actions[: self.num_envs]

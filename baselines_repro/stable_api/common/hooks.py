@@ -14,6 +14,7 @@ from baselines_repro.core.experience.episode_stats import RECENT_EPISODES
 from baselines_repro.core.experience.rollout import Collector
 from baselines_repro.core.nests import map_nest
 from baselines_repro.core.runtime.session import building
+from baselines_repro.core.training.hooks import CALLBACK_GLOBALS
 from baselines_repro.core.training.loop import Hook, Loop
 from baselines_repro.stable_api.common.callbacks import BaseCallback, Callback, _goes_on
 
@@ -96,7 +97,7 @@ class DriveCallback(Hook):
         self._values |= {"n_updates": loop.total_updates, "update": 0, "ep_info_buf": loop.env_runner.episodes}
         self._values |= {"nupdates": loop.total_updates, **dict.fromkeys(("t_start", "t_first_start"), time.time())}
         self._count(loop)
-        self._call(self._callback.on_training_start, self._locals, {})
+        self._call(self._callback.on_training_start, self._locals, dict(CALLBACK_GLOBALS))
         if "iters_so_far" in self._values:  # TRPO and PPO1 also called before their first iteration.
             self._call_earlier(loop)
 

@@ -44,7 +44,7 @@ def _known_policy(cls: Any, module: str, name: str) -> tuple[Any, dict[str, Any]
     for policy in family:  # One of the user's counts only if they have registered it.
         if issubclass(policy, cls._policy_base) and policy.__module__.startswith("baselines_repro.") == is_stock:
             return policy, {}
-    if defined := saving.defined_policy(name, cls._policy_base):
+    if defined := saving.defined_policy(name, cls._policy_base, module):
         return defined, {}
     return (
         ("MlpPolicy", _OF_THE_ZOO[name]) if module in ("utils", "utils.utils") and name in _OF_THE_ZOO else (None, {})

@@ -86,19 +86,24 @@ def stored_policy(policy: Any, kwargs: Mapping[str, Any], stock: dict[str, Any] 
     }
 
 
-def defined_policy(name: str | None, base: type) -> Any:
-    """Under the launcher, the user's latest class of this name, since old scripts count on `load` to restore theirs.
+def defined_policies(base: type) -> list[type]:
+    """Under the launcher, the user's policy classes, latest first, since old scripts count on `load` to restore theirs.
 
     A file can only choose among the policies that the script has already defined.
     """
     if registry.LAUNCHER not in sys.modules:
-        return None
+        return []
     kinds: list[type] = base.__subclasses__()
-    for kind in reversed(kinds):
-        is_users = not kind.__module__.startswith("baselines_repro.")
-        if found := (kind if is_users and kind.__name__ == name else defined_policy(name, kind)):
-            return found
-    return None
+    found = (own for kind in reversed(kinds) for own in (kind, *defined_policies(kind)))
+    return [kind for kind in dict.fromkeys(found) if not kind.__module__.startswith("baselines_repro.")]
+
+
+def defined_policy(name: str | None, base: type, module: str = "") -> Any:
+    """The class that has this name in `module`, which may be a second name for it, or else the latest so called."""
+    defined, bound = defined_policies(base), getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    if any(kind is bound for kind in defined):
+        return bound
+    return next((kind for kind in defined if kind.__name__ == name), None)
 
 
 def restored_policy(

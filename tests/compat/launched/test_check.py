@@ -55,6 +55,17 @@ def test_an_import_that_may_never_be_reached_is_only_noted(capsys):
     assert report([Path("enjoy.py")]) == 1 and capsys.readouterr().out.startswith("train.py:3: There is no module")
 
 
+def test_the_main_guard_of_a_module_counts_only_when_it_is_the_program(problems):
+    write(train="import task", task="if __name__ == '__main__':\n    import absent_a")
+    assert not problems("train.py")
+    assert len(problems("task.py")) == len(problems(".")) == 1
+
+
+def test_a_projects_own_register_may_give_the_id_another_name(problems):
+    write(train="register(_id='Maze-v0', entry_point=path)\nmake('Maze-v0')")
+    assert not problems("train.py")
+
+
 def test_what_a_program_copes_with_or_adds_to_its_path_is_no_problem(problems):
     script = """
         import sys

@@ -116,6 +116,17 @@ def test_actions_beyond_the_batch_are_dropped_with_a_warning():
         assert env.step(np.array([2, 0, 0]))[1].tolist() == [2]
 
 
+def test_spare_actions_may_be_wider_than_the_space_but_not_single_numbers():
+    task = Corridor()
+    task.action_space, task.step = gym.spaces.Box(-9, 9, (1,)), lambda action: (0, sum(action), False, {})
+    env = DummyVecEnv([lambda: task])
+    env.reset()
+    with pytest.warns(UserWarning, match="only the first 1"):
+        assert env.step(np.array([[1, 2], [3, 4]]))[1].tolist() == [3]
+    with pytest.raises(ValueError, match="need as many actions"):
+        env.step(np.array([1, 2]))
+
+
 class Parts(gym.Env):
     observation_space, action_space = gym.spaces.Dict({"place": gym.spaces.Discrete(2)}), gym.spaces.Discrete(2)
 

@@ -1,10 +1,15 @@
 """Projects' own policy classes, saved and loaded."""
 
+import sys
+
 import pytest
 import tensorflow as tf
-from stable_baselines import PPO1
-from stable_baselines.common.policies import ActorCriticPolicy
+from stable_baselines import PPO1, PPO2
+from stable_baselines.common.policies import ActorCriticPolicy, FeedForwardPolicy
 from stable_baselines.common.tf_util import seq_to_batch
+
+from baselines_repro import UsageError
+from tests.old_files.samples import MODELS
 
 
 def own_policy(activation):
@@ -42,6 +47,17 @@ def test_load_builds_the_scripts_class_unless_it_has_changed(tmp_path):
     changed = own_policy(tf.sigmoid)
     loaded = PPO1.load(path)
     assert loaded.policy is not changed and loaded.value(observations) == values
+
+
+def test_an_old_file_finds_a_renamed_class_by_its_second_name(monkeypatch):
+    class Renamed(FeedForwardPolicy):
+        def __init__(self, *args, **kwargs):
+            super().__init__(*args, **kwargs, net_arch=[4, {"pi": [3], "vf": [2]}], feature_extraction="mlp")
+
+    with pytest.raises(UsageError, match="policy class Narrow"):
+        PPO2.load(MODELS / "ppo2.zip")
+    monkeypatch.setattr(sys.modules["__main__"], "Narrow", Renamed, raising=False)
+    assert PPO2.load(MODELS / "ppo2.zip").policy is Renamed
 
 
 def test_the_steps_of_a_recurrent_layer_may_be_one_tensor():

@@ -138,8 +138,10 @@ def test_the_earlier_trpo_and_a_savers_files(session):
     env, seen = seeded("CartPole-v0"), {}
     env._max_episode_steps = 30  # So that every segment has a whole episode.
     pi = trpo_mpi.learn(
-        env, policy_fn, timesteps_per_batch=64, cg_iters=2, max_iters=1, callback=lambda names, _: seen.update(names)
+        env, policy_fn, timesteps_per_batch=64, cg_iters=2, max_iters=1, callback=lambda a, b: seen.update(a, **b)
     )
+    assert seen["__builtins__"]["len"] is len
+    assert seen["logger"].get_dir() == logger.get_dir()
     assert seen["seg"]["ep_rets"] == seen["seg"]["ep_lens"] == seen["rewbuffer"] != []
     trained = trainable()
     assert trained["pi/pol/final/bias:0"].any()

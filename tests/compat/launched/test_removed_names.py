@@ -87,3 +87,7 @@ def test_pyglet_opens_no_hidden_window_without_a_screen(monkeypatch):
     monkeypatch.setattr("baselines_repro.core.envs.video.has_screen", lambda: False)
     PATCHES["pyglet"](pyglet := types.SimpleNamespace(options={"shadow_window": True}))
     assert pyglet.options == {"shadow_window": False}
+
+
+def test_numba_has_jitclass_at_its_top():
+    assert numba.jitclass is numba.experimental.jitclass
