@@ -100,6 +100,12 @@ def test_a_log_is_never_overwritten(logs, name):
         ([".", "-o", "a.jpg"], "ends in one of .png"),
         ([".", "typo"], "typo is not a folder"),
         ([".", "empty"], "empty holds no monitor.csv"),
+        ([".", "--column", "sucess"], "No run has logged a column called"),
+        ([".", "--labels", "a", "b"], "needs one for each folder"),
+        ([".", "ppo2-0", "--labels", "a", "b"], "do not overlap"),
+        ([".", "--size", "800x600"], "1 to 30 inches"),
+        ([".", "--size", "1x1", "--title", "long " * 9], "do not fit in 1 by 1 inches"),
+        ([".", "--title", "a", "-o", "a.csv"], "are for a picture"),
     ],
 )
 def test_bad_arguments_are_refused(logs, monkeypatch, arguments, message):
@@ -114,3 +120,69 @@ def test_help_loads_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, check=True, cwd=Path(__file__).parents[1])
     assert "--smooth EPISODES" in result.stdout
     assert [name for name in ("matplotlib", "tensorflow", "pandas") if name in result.stderr] == []
+
+
+def rows_of(logs, *arguments):
+    plot(*arguments, "-o", logs / "out.csv")
+    return [row.split(",") for row in (logs / "out.csv").read_text().splitlines()[1:]]
+
+
+@pytest.mark.parametrize(
+    ("band", "edges"), [("ci", (4 - 6.572411, 4 + 6.572411)), ("se", (2.472475, 5.527525)), ("range", (2, 7))]
+)
+def test_the_edges_of_each_band(tmp_path, band, edges):
+    for seed, score in enumerate((2, 3, 7)):
+        write_run(tmp_path / f"a-{seed}", [(score, 10)] * (1 if seed else 2))
+    first, alone = rows_of(tmp_path, tmp_path, "--band", band)
+    assert [float(cell) for cell in first[-2:]] == pytest.approx(edges, abs=1e-5)
+    assert alone[-3:] == ["1", "", ""]
+
+
+def test_a_figure_for_a_paper(logs):
+    flags = (logs, "--labels", "Ours <$1$>", "--title", "A $title$", "--size", "3.25x2.5", "-o")
+    plot(*flags, logs / "a.svg")
+    texts = set(ElementTree.parse(logs / "a.svg").getroot().itertext())
+    assert {"Ours <$1$>, 2 seeds", "A $title$", "Mean and 95% confidence interval (Student's t)"} <= texts
+    plot(*flags, logs / "a.pdf")
+    pdf = (logs / "a.pdf").read_bytes()
+    assert b"/FontFile2" in pdf and b"/Type3" not in pdf and b"/MediaBox [ 0 0 234 180 ]" in pdf
+
+
+def test_labels_name_folders_or_lines_and_pool_no_settings(tmp_path):
+    for name, lr in (("x/0", 1), ("x/1", 1), ("y/0", 2)):
+        write_run(tmp_path / name, [(lr, 10)], alg="ppo2", settings={"lr": lr})
+
+    def lines(*arguments):
+        return [(row[1], row[3], row[-1]) for row in rows_of(tmp_path, *arguments)]
+
+    assert lines(tmp_path / "y", tmp_path / "x", "--labels", "Z", "A") == [("Z", "2", "1"), ("A", "1", "2")]
+    assert lines(tmp_path, "--labels", "Z", "A") == [("Z", "1", "2"), ("A", "2", "1")]
+    assert lines(tmp_path, "--labels", "Z") == [("Z (lr=1)", "1", "2"), ("Z (lr=2)", "2", "1")]
+
+
+def test_any_column_of_any_log(tmp_path, capsys):
+    run = write_run(tmp_path / "sac", alg="sac", ranks=2)
+    (run / "progress.csv").write_text("success rate,total timesteps,fps\n0.25,8,1\n")
+    (run / "evaluation.csv").write_text("total_timesteps,mean_return,success_rate\n16,3,0.75\n")
+    (run / "monitor.csv").write_text("#{}\nr,l,t,is_success\n1,4,0.1,True\n1,4,0.2,False\n")
+    (write_run(tmp_path / "her", alg="her", ranks=2) / "progress.csv").write_text("epoch,test/success_rate,x\n3,1,0\n")
+    rows = rows_of(tmp_path, tmp_path, "--column", "success_rate", "--column", "is_success")
+    assert [row[2:5] for row in rows] == [
+        ["evaluation/success_rate", "16", "0.75"],
+        ["is_success", "4", "1"],
+        ["is_success", "8", "0.5"],
+        ["success_rate", "16", "0.25"],
+        ["test/success_rate", "3", "1"],
+    ]
+    assert "her: It has logged no is_success" in capsys.readouterr().err
+
+
+def test_a_run_that_only_cloned_shows_its_losses(tmp_path, capsys):
+    run = write_run(tmp_path / "bc", [], alg="gail", ranks=2)
+    (run / "progress.csv").write_text("cloning_steps,training_loss,validation_loss\n10,0.5,0.75\n")
+    assert [row[2:5] for row in rows_of(tmp_path, run)] == [
+        ["training_loss", "10", "0.5"],
+        ["validation_loss", "10", "0.75"],
+    ]
+    out, err = capsys.readouterr()
+    assert "up to 10 optimiser steps" in out and not err

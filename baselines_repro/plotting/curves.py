@@ -2,17 +2,17 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from baselines_repro.plotting.logs import Series
-from baselines_repro.plotting.runs import Run
+from baselines_repro.plotting.bands import check_band, half_width
+from baselines_repro.plotting.logs import TOTAL_STEPS, Column, Series
+from baselines_repro.plotting.runs import EVALUATION, RETURNS, Run
 
 # Seeds with one budget finish their last episodes a little apart. Dropping each at once would end the mean in a spike.
 _GRACE = 1.02
-RETURNS, EVALUATION = "Episode return", "Evaluation return"
 
 
 @dataclass(frozen=True)
@@ -24,33 +24,54 @@ class Curve:
     runs: int
     steps: np.ndarray
     mean: np.ndarray
-    std: np.ndarray
+    std: np.ndarray  # The population standard deviation.
     seeds: np.ndarray  # How many of the runs cover this step.
-    quantity: str = RETURNS  # Or EVALUATION, or the name of a loss.
+    quantity: str = RETURNS  # Or EVALUATION, or the title of a logged column.
+    unit: str = TOTAL_STEPS
+    extremes: tuple[np.ndarray, np.ndarray] | None = None  # The lowest seed's value, and the highest's.
+
+    def band(self, kind: str) -> tuple[np.ndarray, np.ndarray]:
+        """The lower and upper edge of one of `bands.BANDS`, which are NaN where there is only one seed."""
+        if check_band(kind) == "range" and self.extremes:
+            low, high = (np.where(self.seeds > 1, edge, np.nan) for edge in self.extremes)
+            return low, high
+        width = np.nan if kind in ("none", "range") else half_width(kind, self.std, self.seeds)
+        return self.mean - width, self.mean + width
 
 
 def learning_curves(runs: Iterable[Run], window: int) -> list[Curve]:
     """A curve for each task, quantity and label, in that order, from the runs that have a point of it."""
+    return labelled_curves(dict(sorted(group_runs(runs).items())), window)
+
+
+def group_runs(runs: Iterable[Run]) -> dict[str, list[Run]]:
+    """The runs that have anything to draw, by their labels, in the order in which those first occur."""
+    drawn = [run for run in runs if run.has_points()]
     peers = defaultdict(list)
-    for run in runs:
-        if quantities := _quantities(run, window):
-            peers[run.task, run.algorithm].append((run, quantities))
+    for run in drawn:
+        peers[run.task, run.algorithm].append(run)
+    labels = {id(run): label for group in peers.values() for run, label in zip(group, _labels(group), strict=True)}
+    groups = defaultdict(list)
+    for run in drawn:
+        groups[labels[id(run)]].append(run)
+    return dict(groups)
+
+
+def labelled_curves(groups: Mapping[str, Iterable[Run]], window: int = 100) -> list[Curve]:
+    """A curve for each task, quantity and group. A group's runs on one task are its seeds, whatever their settings."""
     seeds = defaultdict(list)
-    for group in peers.values():
-        for (run, quantities), label in zip(group, _labels([run for run, _ in group]), strict=True):
-            for quantity, series in quantities.items():
-                seeds[run.task, quantity, label].append(series)
-    in_order = sorted(seeds, key=lambda key: (key[0], key[1] != RETURNS, key[1] != EVALUATION, key))
+    for label, runs in groups.items():
+        for run in runs:
+            for own in {(column.name, column.unit): column for column in _columns(run) if column.steps.size}.values():
+                series = trailing_mean(own.steps, own.values, window if own.of_episodes else 1)
+                seeds[run.task, own.name, own.unit, label].append(series)
+    in_order = sorted(seeds, key=lambda key: (key[0], key[1] != RETURNS, key[1] != EVALUATION, key[1:3]))
     return [_over_seeds(*key, seeds[key]) for key in in_order]
 
 
-def _quantities(run: Run, window: int) -> dict[str, Series]:
-    found = {RETURNS: (run.steps, run.returns), EVALUATION: run.evaluation, **run.losses}
-    return {
-        name: trailing_mean(*series, window if name == RETURNS and not run.averaged else 1)
-        for name, series in found.items()
-        if series and series[0].size
-    }
+def _columns(run: Run) -> list[Column]:
+    evaluation = [Column(EVALUATION, *run.evaluation)] if run.evaluation else []
+    return [Column(RETURNS, run.steps, run.returns, of_episodes=not run.averaged), *evaluation, *run.columns]
 
 
 def trailing_mean(steps: np.ndarray, returns: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
@@ -79,10 +100,11 @@ def _labels(runs: Sequence[Run]) -> list[str]:
     return labels
 
 
-def _over_seeds(task: str, quantity: str, label: str, seeds: Sequence[Series]) -> Curve:
+def _over_seeds(task: str, quantity: str, unit: str, label: str, seeds: Sequence[Series]) -> Curve:
     """A seed counts from its first point to its last, and holds its latest value in between."""
     grid = np.unique(np.concatenate([steps for steps, _ in seeds]))
     count, mean, squares = np.zeros(grid.size, int), np.zeros(grid.size), np.zeros(grid.size)
+    low, high = np.full(grid.size, np.inf), np.full(grid.size, -np.inf)
     for steps, returns in seeds:  # Welford's update, which spares a [seeds, steps] matrix.
         span = (steps[0] <= grid) & (grid <= steps[-1] * _GRACE)
         values = returns[np.searchsorted(steps, grid[span], side="right") - 1]
@@ -90,4 +112,5 @@ def _over_seeds(task: str, quantity: str, label: str, seeds: Sequence[Series]) -
         count[span] += 1
         mean[span] += deviation / count[span]
         squares[span] += deviation * (values - mean[span])
-    return Curve(task, label, len(seeds), grid, mean, np.sqrt(squares / count), count, quantity)
+        low[span], high[span] = np.minimum(low[span], values), np.maximum(high[span], values)
+    return Curve(task, label, len(seeds), grid, mean, np.sqrt(squares / count), count, quantity, unit, (low, high))

@@ -4,8 +4,9 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,24 @@ import numpy as np
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.plotting.logs import (
+    OPTIMISER_STEPS,
+    Column,
     Monitor,
     Series,
     is_evaluation,
     is_log,
     is_monitor,
     is_progress,
+    logged_names,
+    read_columns,
+    read_episode_values,
     read_evaluation,
-    read_losses,
     read_monitor,
     read_progress,
 )
 from baselines_repro.plotting.sheets import NoHeaderError, bad_line, read_text
 
+RETURNS, EVALUATION = "Episode return", "Evaluation return"
 # name-0, name_seed0, seed0 and 0, but not the exponent of lr-1e-4.
 _SEED_SUFFIX = re.compile(r"((?<!\de)-|^|[-_]?seed[-_=]?)\d+$", re.IGNORECASE)
 # What is in a config and does not tell experiments apart. All else does, so that a new flag needs no mention here.
@@ -33,6 +39,7 @@ _NOT_COMPARED = re.compile(
     r"alg|env|settings|versions|seed|device|lean_step|compile_updates|eval_(interval|episodes)|(total|num)_timesteps"
     r"|verbose|print_freq|(log|save)_interval|save_per_iter|task_name|(save|log|checkpoint)_path|.*_dir"
 )
+_LOSS = re.compile(r".*loss.*|surrgain")  # TRPO logs its objective as a gain.
 _SEED_IN_PATH = re.compile(r"(?<=seed)[-_=]?\d+", re.IGNORECASE)
 
 
@@ -49,7 +56,10 @@ class Run:
     place: Path | None = None  # Nor are runs that only a folder names, if those folders lie in different places.
     warnings: list[str] = field(default_factory=list)
     evaluation: Series | None = None
-    losses: dict[str, Series] = field(default_factory=dict)
+    columns: list[Column] = field(default_factory=list)  # Losses, and whatever else was asked for.
+
+    def has_points(self) -> bool:
+        return bool(self.steps.size or (self.evaluation and self.evaluation[0].size) or self.columns)
 
 
 def find_runs(folders: Iterable[Path]) -> dict[Path, list[Path]]:
@@ -86,30 +96,42 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def read_run(folder: Path, logs: Sequence[Path], with_losses: bool = False) -> Run:
-    """Read a run's returns from its monitor files or, if it has none, from progress.csv."""
+def read_run(folder: Path, logs: Sequence[Path], with_losses: bool = False, columns: Collection[str] = ()) -> Run:
+    """Read a run's returns from its monitor files or, if it has none, from progress.csv.
+
+    With `columns`, those are read in place of the returns and evaluations. A run that only cloned gives its losses.
+    """
     config = _read_config(folder / "config.json") if logs else {}
     monitors = [read_monitor(path) for path in logs if is_monitor(path)]
     steps, returns = np.empty(0), np.empty(0)
     warnings: list[str] = []
     progress, scores = (next(filter(is_kind, logs), None) for is_kind in (is_progress, is_evaluation))
     ranks = config.get("ranks") or 1 + len(list(folder.glob("log-rank[0-9][0-9][0-9].txt")))
-    evaluation, losses = None, {}
+    evaluation, environments = None, _environments(config, logs)
     if monitors:
-        steps, returns, warnings = _merge(monitors, _environments(config, logs))
-    elif progress:  # Not every algorithm logs returns, and some only after an episode.
+        steps, returns, warnings = _merge(monitors, environments)
+    elif progress and not columns:  # Not every algorithm logs returns, and some only after an episode.
         with _warning_of_no_header(warnings):
             steps, returns = read_progress(progress, ranks, warn=warnings.append)
-    if scores:
+    if scores and not columns:
         with _warning_of_no_header(warnings):
             evaluation = read_evaluation(scores, warnings.append)
-    if with_losses and progress:
-        with contextlib.suppress(NoHeaderError):
-            losses = read_losses(progress, ranks)
-    if with_losses and not losses:
+
+    only_cloned = not (steps.size or columns) and progress is not None and "cloning_steps" in logged_names(progress)
+    found = _logged(progress, ranks, _LOSS.fullmatch) if progress and (with_losses or only_cloned) else []
+    if with_losses and not found:
         warnings.append("It has logged no loss against its steps.")
-    if not steps.size:
-        left_out = "Its returns are left out" if evaluation or losses else "Left out"
+    if only_cloned:
+        found, warnings = found + ([Column(EVALUATION, *evaluation, OPTIMISER_STEPS)] if evaluation else []), []
+        evaluation = None
+    for wanted in columns:
+        if not (own := _columns_called(wanted, logs, ranks, monitors, environments)):
+            warnings.append(f"It has logged no {wanted}.")
+        found += own
+    if columns:
+        steps, returns = np.empty(0), np.empty(0)
+    elif not steps.size and not (only_cloned and found):
+        left_out = "Its returns are left out" if evaluation or found else "Left out"
         warnings.append(f"{left_out}, as it has logged no finished episode.")
 
     tasks = sorted({monitor.task for monitor in monitors if monitor.task})
@@ -118,8 +140,39 @@ def read_run(folder: Path, logs: Sequence[Path], with_losses: bool = False) -> R
     task = config.get("env") or (tasks[0] if tasks else "unknown task")
     algorithm, place = (str(config["alg"]), None) if config else _name_and_place(folder)
     return Run(
-        str(task), algorithm, steps, returns, not monitors, _settings(config), place, warnings, evaluation, losses
+        str(task), algorithm, steps, returns, not monitors, _settings(config), place, warnings, evaluation, found
     )
+
+
+def column_titles(log: Path) -> dict[str, str]:
+    """What each column of a log is called in a picture. Stable Baselines writes spaces where Baselines has "_"."""
+    prefix = "evaluation/" if is_evaluation(log) else ""  # As in TensorBoard.
+    return {name: prefix + name.replace(" ", "_") for name in logged_names(log)}
+
+
+def is_called(title: str, wanted: str) -> bool:
+    """Whether `wanted` is a column's whole title, or what follows a slash in it."""
+    return f"/{title}".endswith("/" + wanted.strip().lower().replace(" ", "_"))
+
+
+def _logged(log: Path, ranks: int, is_wanted: Callable[[str], object]) -> list[Column]:
+    return read_columns(log, ranks, {name: title for name, title in column_titles(log).items() if is_wanted(title)})
+
+
+def _columns_called(
+    wanted: str, logs: Sequence[Path], ranks: int, monitors: Sequence[Monitor], environments: int
+) -> list[Column]:
+    found, episodes = [], defaultdict(list)
+    for log in logs:
+        if not is_monitor(log):
+            found += _logged(log, 1 if is_evaluation(log) else ranks, lambda title: is_called(title, wanted))
+    for log, monitor in zip(filter(is_monitor, logs), monitors, strict=True):
+        for name, title in column_titles(log).items():
+            if is_called(title, wanted):
+                episodes[title].append(replace(monitor, returns=read_episode_values(log, name)))
+    for title, own in episodes.items():
+        found.append(Column(title, *_merge(own, max(environments, len(monitors)))[:2], of_episodes=True))
+    return [column for column in found if column.steps.size]
 
 
 @contextlib.contextmanager

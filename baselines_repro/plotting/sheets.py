@@ -135,8 +135,12 @@ def _as_names(row: Sequence[str]) -> list[str]:
     return [cell.strip(' "\t\xa0').lower() for cell in row]
 
 
-def read_table(path: Path, *wanted: Sequence[str]) -> Table:
-    """Read one column for each of `wanted`, which lists the lower-case names that the column goes by."""
+def read_table(path: Path, *wanted: Sequence[str], truth_values: bool = False) -> Table:
+    """Read one column for each of `wanted`, which lists the lower-case names that the column goes by.
+
+    With `truth_values`, True and False are read as 1 and 0.
+    """
+    words = {"true": "1", "false": "0"} if truth_values else {}
     lines = lines_of(read_text(path))
     sheet, names = find_header(path, lines, wanted), [choices[0] for choices in wanted]
     rows, width = [], 0
@@ -154,7 +158,8 @@ def read_table(path: Path, *wanted: Sequence[str]) -> Table:
         if cut:
             raise sheet.cut_short(line, row, width)
         sheet.check_width(line, row, width)
-        rows.append((line, *(sheet.number(line, row[position]) for position in positions)))
+        cells = (row[position] for position in positions)
+        rows.append((line, *(sheet.number(line, words.get(cell.lower(), cell)) for cell in cells)))
     numbers = np.array(rows).reshape(-1, 1 + len(wanted)).T
     return Table("\n".join(lines[: sheet.start]), names, numbers[0].astype(int), numbers[1:])
 

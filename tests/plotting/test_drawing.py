@@ -12,7 +12,7 @@ def curve(task, label, points=3):
 
 
 def test_each_task_has_a_panel_and_each_algorithm_keeps_its_colour():
-    ant, hopper = draw([curve("Ant", "a2c"), curve("Ant", "ppo2"), curve("Hopper", "ppo2")]).axes
+    ant, hopper = draw([curve("Ant", "a2c"), curve("Ant", "ppo2"), curve("Hopper", "ppo2")], "std").axes
     assert (ant.get_title(), hopper.get_title()) == ("Ant", "Hopper")
     assert [text.get_text() for text in ant.get_legend().get_texts()] == ["a2c, 2 seeds", "ppo2, 2 seeds"]
     assert ant.lines[0].get_color() != ant.lines[-1].get_color() == hopper.lines[-1].get_color()
