@@ -116,7 +116,7 @@ def mean_return(predict, env, episodes):
 
 
 def _users_environment():
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("TF_", "XLA_"))}
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
     return kept | {"PYTHONPATH": str(ROOT)}
 
 
@@ -135,9 +135,7 @@ def python(*arguments, ranks=None, timeout=300, **environment):
 
 def warm_python(*arguments, **options):
     """Like `python`, with TensorFlow imported already. Not for a test of what happens as a process starts."""
-    # Forks number their functions alike, so each finds there what XLA has compiled for the others.
-    cache = f"--tf_xla_persistent_cache_directory={multiprocessing.util.get_temp_dir()}/xla"
-    return python("-I", "-S", ROOT / "tests/warm.py", _warm_server()[0], *arguments, TF_XLA_FLAGS=cache, **options)
+    return python("-I", "-S", ROOT / "tests/warm.py", _warm_server()[0], *arguments, **options)
 
 
 @functools.cache

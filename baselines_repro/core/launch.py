@@ -112,5 +112,3 @@ def clear_mpi_env_vars() -> Iterator[None]:
 def prepare_tensorflow() -> None:
     """What TensorFlow reads from the environment when it is imported. The user's own settings are kept."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # Runs a compiled update on the calling thread. Handing its tiny parts to another costs more than they do.
-    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED")

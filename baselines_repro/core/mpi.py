@@ -103,11 +103,12 @@ class Ranks:
         """The mean over ranks, by their weights. Every rank gets the same bits."""
         return values if self.size == 1 else self.total(values * self.shares[self.rank])
 
-    def total(self, values: np.ndarray) -> np.ndarray:
+    def total(self, values: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """The sum over ranks. If there are several, it is written to `out`, if that is given."""
         if self.size == 1:
             return values
         share = np.ascontiguousarray(values)
-        total = np.empty_like(share)
+        total = np.empty_like(share) if out is None else out
         if self.ranks_per_core > 1 and hasattr(os, "sched_yield"):  # These waits are too short to sleep through.
             request = self.comm.Iallreduce(share, total)
             while not request.Test():

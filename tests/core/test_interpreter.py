@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow.compat.v1 as tf
 
+from baselines_repro.core.runtime import operations
 from baselines_repro.core.runtime.subgraph import Subgraph
 from baselines_repro.core.saved import graphs, interpreter
 
@@ -50,7 +51,7 @@ def test_every_operation_agrees_with_tensorflow():
         subgraph = Subgraph.lift({"x": x}, outputs, {}, graphs._ACTING_OPERATIONS)
     assert {
         node.op for node in subgraph.nodes.node
-    } == interpreter._OF_INPUTS.keys() | interpreter._OF_ATTRIBUTES_AND_INPUTS
+    } == operations.OF_INPUTS.keys() | operations.OF_ATTRIBUTES_AND_INPUTS
     assert interpreter.can_interpret(subgraph)
     for name, found in zip(outputs, interpreter.Interpreted(subgraph, {"x": "f"}, {})(images), strict=True):
         np.testing.assert_allclose(found, expected[name], rtol=1e-4, atol=1e-5, err_msg=name, strict=True)

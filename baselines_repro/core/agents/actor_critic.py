@@ -24,6 +24,9 @@ from baselines_repro.core.networks.masking import check_masked
 from baselines_repro.core.networks.network import Network
 from baselines_repro.core.overrides import Override
 from baselines_repro.core.runtime.acting import GraphForward, dense_layout
+from baselines_repro.core.runtime.compile_rules import ACTING_STEPS, why_not_compile
+from baselines_repro.core.runtime.mirror import Mirror
+from baselines_repro.core.runtime.session import Session
 from baselines_repro.core.runtime.value_scale import ValueScale
 from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.saved.graphs import describe_acting
@@ -78,6 +81,16 @@ class ActorCritic:
         if layout and self.policy:
             return SnapshotCollector(step, value, self.policy, layout, self.weights.get)
         return StepCollector(step, value, self.network.initial_state)
+
+    def plan_acting(self, collector: Collector, steps: int, wanted: bool | None) -> None:
+        """Compile the collector's calls, if that pays in so many steps. Plan the updates first."""
+        session = self.graph.session
+        if isinstance(collector, SnapshotCollector):  # It only reads the weights, of which a mirror has the newest.
+            pays = wanted is not False and getattr(session, "baselines_repro_mirror", None) is not None
+        else:
+            pays = not why_not_compile(wanted, ACTING_STEPS, steps)
+        if pays and isinstance(session, Session):
+            collector.reach_network_through(Mirror.of(session))
 
     def count_observations(self, observations: Nest, ranks: Ranks) -> None:
         """Add a batch to the network's statistics, if it has any. Do so after learning from it, on every rank."""

@@ -82,7 +82,7 @@ class Agent(ReplayAgent):
         """The policy's actions, before any action noise."""
 
     @abstractmethod
-    def _train_round(self, observations: Nest, remaining: float) -> list[dict[str, float]]:
+    def _train_round(self, remaining: float) -> list[dict[str, float]]:
         """Take the training steps, and return the statistics of each."""
 
     def _restart_noise(self) -> None:
@@ -123,7 +123,7 @@ class Agent(ReplayAgent):
         config = self.config
         if not (self.is_due and config.gradient_steps and self.steps >= config.learning_starts and self._can_sample()):
             return {}
-        each = self._train_round(observations, remaining)
+        each = self._train_round(remaining)
         self.training_steps += len(each)
         self.stats = each[0] if len(each) == 1 else means(each)
         return self.stats

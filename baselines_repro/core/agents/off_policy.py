@@ -33,7 +33,7 @@ class Config(BaseConfig):
         check.switch, "Value an episode that a time limit cuts short by its last observation, not at zero.", False
     )
     compile_updates: bool | None = setting(
-        check.optional(check.switch), "Compile the updates with XLA. None compiles them if that saves time.", None
+        check.optional(check.switch), "Compile the updates. None compiles them if that saves time.", None
     )
 
 

@@ -44,7 +44,7 @@ class Config(BaseConfig):
         check.switch, "Value an episode that a time limit cuts short by its last observation, not at zero.", False
     )
     compile_updates: bool | None = setting(
-        check.optional(check.switch), "Compile the updates with XLA. None compiles them if that saves time.", None
+        check.optional(check.switch), "Compile the updates. None compiles them if that saves time.", None
     )
     clip_actions: bool = False  # Even with the originals' values. The loss always sees the actions unclipped.
     extras: Extras = dataclasses.field(default_factory=Extras)
@@ -215,7 +215,12 @@ class ActorCriticAgent(RolloutAgent):
                 f"warm_up_steps={extras.warm_up_steps} takes up this whole run, so the policy is not trained. "
                 "Give more steps, or lower it."
             )
-        return "stepwise, through the model's own training method" if self._trains_by_override() else self.plan(updates)
+        if self._trains_by_override():
+            return "stepwise, through the model's own training method"
+        method = self.plan(updates)
+        if actor_critic := getattr(self, "actor_critic", None):
+            actor_critic.plan_acting(self.collector, updates * self.config.nsteps, self.config.compile_updates)
+        return method
 
     def _trains_by_override(self) -> bool:
         if self.overrides.train:

@@ -91,4 +91,4 @@ class Model:
         scalars = self._now | {"lr": learning_rate}
         self.last_feed = {placeholder: batch[name] for name, placeholder in self.rows.items()}
         self.last_feed |= {placeholder: scalars[name] for name, placeholder in self.scalars.items()}
-        return dict(zip(self.stats, self._step.run(self._session, self.last_feed, ())[0].tolist(), strict=True))
+        return dict(zip(self.stats, self._step.run(self._session, self.last_feed)[0].tolist(), strict=True))

@@ -69,7 +69,7 @@ class Config(BaseConfig):
     batch_size: int = setting(check.count, "Each training step draws this many steps on each rank.")
     n_batches: int = setting(check.at_least(0), "Each cycle has this many training steps.")
     compile_updates: bool | None = setting(
-        check.optional(check.switch), "Compile the updates with XLA. None compiles them if that saves time."
+        check.optional(check.switch), "Compile the updates. None compiles them if that saves time."
     )
 
     random_eps: float = setting(check.share, "This is the chance that an action is uniformly random.")

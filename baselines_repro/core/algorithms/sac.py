@@ -1,5 +1,6 @@
 """Soft actor-critic (Haarnoja et al. 2018): the settings, the losses, and the update."""
 
+import contextlib
 import functools
 import math
 import re
@@ -13,7 +14,6 @@ from gymnasium.spaces import Box
 from tensorflow import Operation, Tensor
 
 from baselines_repro.core import settings as check
-from baselines_repro.core.acting.choices import squashed_draw
 from baselines_repro.core.acting.noise import ActionNoise
 from baselines_repro.core.agents import continuous
 from baselines_repro.core.agents.off_policy import Memory
@@ -164,10 +164,9 @@ class Model:
         self.copy_to_target, self.move_target = self._blend(1.0), self._blend(self.scalars["tau"])
         with tf.control_dependencies(self.train_ops):
             whole_step = [*self.train_ops, self._blend(self.scalars["tau"])]
-        # Only a stock actor can be given its noise, and be asked for its distribution ahead of time.
+        # Only a stock actor can be given its noise.
         self._noises = [own for each in (policy, target_policy) if (own := getattr(each, "noise", None)) is not None]
-        acting = (policy.obs_ph, [policy.act_mu, policy.log_std]) if getattr(policy, "is_gaussian", False) else None
-        self.step = TrainingStep([tf.stack(list(self.stats.values()))], whole_step, acting)
+        self.step = TrainingStep([tf.stack(list(self.stats.values()))], whole_step)
 
     def _numbers(self, settings: Mapping[str, Any]) -> dict[str, float]:
         """The `FED_SETTINGS`, with a number in place of each "auto"."""
@@ -254,7 +253,7 @@ class Model:
 class Overrides(NamedTuple):
     """The ways through an interface's methods, which the agent takes while a user has replaced them."""
 
-    step: Override[[Nest], np.ndarray]  # The policy's actions. It also acts whenever none were prefetched.
+    step: Override[[Nest], np.ndarray]  # The policy's actions. It acts whether or not it has been replaced.
     train: Override[[int, float, bool], dict[str, float]]  # (step, learning rate, whether the target moves) -> stats
     settings: Callable[[], Mapping[str, Any]]  # The `FED_SETTINGS` as they are now, since callbacks change them.
 
@@ -285,33 +284,29 @@ class Agent(continuous.Agent):
         return self.model.plan(self.config.training_steps(steps, self.steps), self.config.compile_updates)
 
     def _draw(self, observations: Nest) -> np.ndarray:
-        if self.model and (prefetched := self.model.step.prefetched(observations)) and not self.overrides.step:
-            return squashed_draw(self.model.policy.generator, *prefetched)
-        return self.overrides.step(observations)
+        with self.model.step.compiling if self.model else contextlib.nullcontext():
+            return self.overrides.step(observations)
 
-    def _train_round(self, observations: Nest, remaining: float) -> list[dict[str, float]]:
+    def _train_round(self, remaining: float) -> list[dict[str, float]]:
         config = self.config
         self.learning_rate = rate = value_at(config.learning_rate, remaining)
         moves = ((self.step + index) % config.target_update_interval == 0 for index in range(config.gradient_steps))
-        return [self._train(rate, moves_target, observations) for moves_target in moves]
+        return [self._train(rate, moves_target) for moves_target in moves]
 
-    def _train(self, rate: float, moves_target: bool, observations: Nest) -> dict[str, float]:
-        """One step on a batch. If that is compiled, it also prefetches the distribution for these observations."""
+    def _train(self, rate: float, moves_target: bool) -> dict[str, float]:
+        """One step on a batch."""
         if not (model := self.model) or self.overrides.train:
             return self.overrides.train(self.step, rate, moves_target)
         settings = self.overrides.settings()
         batch, tau = self.memory.sample(self.config.batch_size), settings["tau"] if moves_target else 0.0
         self.feed = model.feed(batch, {**settings, "tau": tau}, rate, self._generator)
-        (stats,) = model.step.run(model.policy.sess, self.feed, observations)
+        (stats,) = model.step.run(model.policy.sess, self.feed)
         return dict(zip(model.stats, stats.tolist(), strict=True))
 
     def state_dict(self) -> dict[str, Any]:
-        prefetched = self.model and self.model.step.state_dict()
-        return super().state_dict() | {"model": {"variables": self._weights().get(), "foreseen": prefetched}}
+        return super().state_dict() | {"model": {"variables": self._weights().get()}}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         weights = self._weights()
         weights.set(state["model"]["variables"], required=weights.variables)
-        if self.model:
-            self.model.step.load_state_dict(state["model"]["foreseen"])

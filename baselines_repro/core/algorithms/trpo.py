@@ -1,11 +1,11 @@
 """Trust region policy optimisation (Schulman et al. 2015): the settings, and the update that `segments.Agent` makes."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import tensorflow as tf2
 import tensorflow.compat.v1 as tf
 from tensorflow import Tensor
 
@@ -18,9 +18,10 @@ from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.networks.inputs import action_placeholder
 from baselines_repro.core.runtime.compile_rules import TRPO_UPDATES, why_not_compile
 from baselines_repro.core.runtime.learner import Batch, Learner
+from baselines_repro.core.runtime.mirror import Mirror
 from baselines_repro.core.runtime.optimizer import Adam, flat, unflat
-from baselines_repro.core.runtime.session import Call, calls_of
-from baselines_repro.core.runtime.subgraph import GRADIENT_OPERATIONS, PURE_OPERATIONS, NotPureError, Subgraph
+from baselines_repro.core.runtime.session import calls_of
+from baselines_repro.core.runtime.subgraph import NotPureError
 from baselines_repro.core.settings import setting
 
 LOSS_NAMES = ("optimgain", "meankl", "entloss", "surrgain", "entropy")
@@ -40,15 +41,6 @@ class Config(segments.Config):
     vf_updates_statistics: bool = False  # Whether each of those minibatches counts in the observations' statistics.
 
 
-def _advance(product: Callable[[Any], Any], total: Callable[[Any], Any], *state: Any) -> tuple:
-    """One conjugate-gradient iteration, on arrays or on tensors."""
-    x, residual, direction = state
-    bent, squared = product(direction), total(residual * residual)
-    length = squared / total(direction * bent)
-    residual = residual - length * bent
-    return x + length * direction, residual, residual + total(residual * residual) / squared * direction
-
-
 def conjugate_gradient(
     product: Callable[[np.ndarray], np.ndarray],
     b: np.ndarray,
@@ -62,22 +54,15 @@ def conjugate_gradient(
     """
     x, residual, direction = np.zeros_like(b), b, b
     for _ in range(iterations if b.any() else 0):
-        x, residual, direction = _advance(product, np.sum, x, residual, direction)
+        bent, squared = product(direction), np.sum(residual * residual)
+        length = squared / np.sum(direction * bent)
+        x, residual = x + length * direction, residual - length * bent
+        direction = residual + np.sum(residual * residual) / squared * direction
         if watch:
             watch(x, residual @ residual)
         if residual @ residual < tolerance:
             break
     return x
-
-
-def _conjugate_gradient_in_graph(product: Callable[[Tensor], Tensor], b: Tensor, iterations: Tensor) -> Tensor:
-    def goes_on(done: Tensor, x: Tensor, residual: Tensor, direction: Tensor) -> Tensor:
-        return (done < iterations) & ((done < 1) | (tf.reduce_sum(residual * residual) >= RESIDUAL_TOLERANCE))
-
-    def advance(done: Tensor, *state: Tensor) -> tuple:
-        return done + 1, *_advance(product, tf.reduce_sum, *state)
-
-    return tf.while_loop(goes_on, advance, (0, tf.zeros_like(b), b, b))[1]
 
 
 def _gradient(output: Tensor, variables: list[Any]) -> Tensor:
@@ -116,20 +101,26 @@ class PolicyUpdate:
             policy_graph.session, policy_graph.variables, value_loss, [value_loss], value_rows, {}, adam, ranks, None
         )
         self.variables = adam.variables
-        self._compiled_solve: Callable[..., list[np.ndarray]] | None = None
+        self._mirror: Mirror | None = None  # If the policy's step is compiled.
 
     def plan(self, rows: int, updates: int) -> str:
         config, wanted = self.config, self.config.compile_updates
         self._size = min(config.vf_batch_size, rows)
         self._fit_epochs, method = self._fit.plan(self._size, updates * config.vf_iters * (rows // self._size), wanted)
-        if self._ranks.size > 1 or why_not_compile(wanted, TRPO_UPDATES, updates):
-            self._compiled_solve = None
-        elif self._compiled_solve is None:
-            self._compiled_solve = self._compile_solve()
-        return f"{'a compiled' if self._compiled_solve else 'a stepwise'} solve, and for the value {method}"
+        self._mirror = None if why_not_compile(wanted, TRPO_UPDATES, updates) else self._compile()
+        return f"{'a compiled' if self._mirror else 'a stepwise'} solve, and for the value {method}"
+
+    def _compile(self) -> Mirror | None:
+        mirror = Mirror.of(self.policy_graph.session)
+        try:
+            mirror.lift([*self._states.values(), self._vector], [self._fisher_product])
+        except NotPureError:
+            return None
+        return mirror
 
     def improve(self, batch: dict[str, np.ndarray], remaining: float) -> dict[str, float]:
-        losses = self._step_policy(batch)
+        with self._mirror or contextlib.nullcontext():
+            losses = self._step_policy(batch)
         self._fit_values(batch)
         return dict(zip(LOSS_NAMES, losses.tolist(), strict=True))
 
@@ -160,38 +151,12 @@ class PolicyUpdate:
     def natural_direction(self, batch: Batch, gradient: np.ndarray) -> list[np.ndarray]:
         """The x for which the damped Fisher matrix times x is the gradient, and that product."""
         config = self.config
-        if self._compiled_solve:
-            states = (batch[name][::_FISHER_STRIDE] for name in self._states)
-            return self._compiled_solve(gradient, config.cg_iters, config.cg_damping, *states)
         direction = conjugate_gradient(lambda vector: self.fisher_times(batch, vector), gradient, config.cg_iters)
         return [direction, self.fisher_times(batch, direction)]
 
     def fisher_times(self, batch: Batch, vector: np.ndarray) -> np.ndarray:
         feed = {placeholder: batch[name][::_FISHER_STRIDE] for name, placeholder in self._states.items()}
         return self._mean(feed | {self._vector: vector}, self._fisher_product)[0] + self.config.cg_damping * vector
-
-    def _compile_solve(self) -> Call | None:
-        inputs, variables = self._states | {"vector": self._vector}, self.policy_graph.variables
-        try:
-            piece = Subgraph.lift(
-                inputs, {"product": self._fisher_product}, variables, PURE_OPERATIONS | GRADIENT_OPERATIONS
-            )
-        except NotPureError:
-            return None
-
-        @tf2.function(jit_compile=True, autograph=False)
-        def solve(gradient: Tensor, iterations: Tensor, damping: Tensor, states: dict, weights: dict) -> list[Tensor]:
-            def product(vector: Tensor) -> Tensor:
-                undamped = piece.build(states | {"vector": vector}, weights)["product"]
-                return tf.ensure_shape(undamped, vector.shape) + damping * vector
-
-            direction = _conjugate_gradient_in_graph(product, gradient, iterations)
-            return [direction, product(direction)]
-
-        with self.policy_graph.session.graph.as_default():
-            feeds = [self._vector, tf.placeholder(tf.int32, []), tf.placeholder(tf.float32, [])]
-            results = solve(*feeds, self._states, {name: tf.identity(variables[name]) for name in piece.weights})
-        return Call(self.policy_graph.session, [*feeds, *self._states.values()], results)
 
     def _fit_values(self, batch: Batch) -> None:
         config, rows = self.config, len(batch["returns"])

@@ -7,7 +7,7 @@ from tensorflow import Tensor
 
 from baselines_repro.core.networks.layers import constant_variable, known_shape, normalize_rows, ortho_init
 
-# Up to here a sequence is unrolled, which XLA can compile. Longer ones become a loop, which builds in constant time.
+# Up to here a sequence is unrolled, and can be compiled. Longer ones become a loop, which builds in constant time.
 _LONGEST_UNROLLED = 32
 _NORM_EPSILON = 1e-5
 

@@ -1,4 +1,4 @@
-"""When compiling with XLA repays the seconds that it takes."""
+"""When compiling repays the time that it takes."""
 
 import math
 from typing import NamedTuple
@@ -6,17 +6,15 @@ from typing import NamedTuple
 
 class Thresholds(NamedTuple):
     fewest_repeats: int
-    # Past this size the calls no longer matter, and TensorFlow's own kernels are faster.
+    # Past this size the calls no longer matter, and assembling would take much memory.
     largest_size: float = math.inf
 
 
-# Compiling takes about three seconds, and saves one or two milliseconds for each minibatch that a core trains on.
-# The size is the multiplications in a minibatch.
-MINIBATCHES = Thresholds(2000, 100_000_000)
-# Compiling takes a second or two, and saves about half a millisecond an off-policy step.
-# The size is the numbers in the weights and the optimiser.
-TRAINING_STEPS = Thresholds(3000, 400_000)
-TRPO_UPDATES = Thresholds(200)
+# Assembling a program and loading its kernels take about half a second, and save a millisecond a step.
+MINIBATCHES = Thresholds(500, 100_000_000)  # The size is the multiplications in a minibatch.
+TRAINING_STEPS = Thresholds(1000, 5_000_000)  # The size is the numbers in the weights and the optimiser.
+ACTING_STEPS = Thresholds(5000)  # Each of these saves only a tenth of a millisecond.
+TRPO_UPDATES = Thresholds(50)
 
 
 def why_not_compile(wanted: bool | None, thresholds: Thresholds, repeats: float, size: int = 0) -> str | None:

@@ -11,14 +11,12 @@ from tensorflow import Tensor, Variable
 
 from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.compile_rules import MINIBATCHES, why_not_compile
-from baselines_repro.core.runtime.compiled import CompiledEpochs
+from baselines_repro.core.runtime.compiled import Batch, CompiledEpochs, Exchange, Settings
 from baselines_repro.core.runtime.descent import gradients_of
 from baselines_repro.core.runtime.optimizer import Adam, clip_by_global_norm, flat, unflat
 from baselines_repro.core.runtime.session import calls_of
-from baselines_repro.core.runtime.subgraph import GRADIENT_OPERATIONS, PURE_OPERATIONS, NotPureError, Subgraph
+from baselines_repro.core.runtime.subgraph import NotPureError
 
-Batch = Mapping[str, np.ndarray]
-Settings = Mapping[str, float]
 # (a batch, how many units it has, the units of each minibatch [K, M], settings) -> the statistics of each [K, S]
 TrainEpochs = Callable[[Batch, int, np.ndarray, Settings], np.ndarray]
 
@@ -68,13 +66,14 @@ class Learner:
         ranks: Ranks,
         max_grad_norm: float | None,
     ) -> None:
-        self._session, self._variables, self._ranks, self.optimizer = session, variables, ranks, optimizer
+        self._session, self._ranks, self.optimizer = session, ranks, optimizer
         self.rows, self.stats = dict(rows), tf.stack(list(stats))
         limit = tf.placeholder_with_default(float(max_grad_norm or math.inf), [], "max_grad_norm")
         self.settings = {**settings, "lr": optimizer.learning_rate, "max_grad_norm": limit}
 
         self.gradients = {name: tf.identity(gradient) for name, gradient in gradients_of(loss, variables).items()}
         self.trained = {name: variables[name] for name in self.gradients}
+        self._exchange: Exchange | None = None
         self.clipped = clip_by_global_norm(self._averaged(list(self.gradients.values())), limit)
         self.train_op = optimizer.apply(self.clipped, self.trained)
         self._calls = calls_of(session)
@@ -83,9 +82,9 @@ class Learner:
     def _averaged(self, gradients: list[Tensor]) -> list[Tensor]:
         if self._ranks.size == 1:
             return gradients
-        return unflat(
-            tf.numpy_function(self._ranks.average, [flat(gradients)], tf.float32), list(self.trained.values())
-        )
+        own = flat(gradients)
+        self._exchange = Exchange(own, tf.numpy_function(self._ranks.average, [own], tf.float32))
+        return unflat(self._exchange.averaged, list(self.trained.values()))
 
     def train_minibatch(self, minibatch: Batch, settings: Settings) -> np.ndarray:
         """One step. Returns the statistics from before it."""
@@ -113,21 +112,24 @@ class Learner:
         everyones = self._ranks.gather((minibatch_rows, minibatches_in_run, wanted))
         repeats = minibatches_in_run * self._ranks.planned_ranks_per_core
         reason = why_not_compile(wanted, MINIBATCHES, repeats, products)
-        if reason is None:
-            try:
-                self._compiled = self._compiled or self._compile()
-            except NotPureError as error:
-                reason = f"the network uses {error}, which is not compiled"
-            else:
-                if self._ranks.size == 1:
-                    return self._compiled.fused, "fused, one compiled call each"
-                if len(set(everyones)) == 1 and self._pooling_pays(products):
-                    return (
-                        self._compiled.fused,
-                        "fused on rank 0, which averages all ranks' gradients at every minibatch",
-                    )
-                return self._compiled.stepwise, "stepwise, compiled, with gradients averaged at every minibatch"
-        return one_by_one(self.train_minibatch), f"stepwise ({reason})"
+        try:
+            compiled = None if reason else self._compile()
+        except NotPureError as error:
+            compiled, reason = None, f"the network uses {error}, which is not compiled"
+        if compiled is None:
+            return one_by_one(self.train_minibatch), f"stepwise ({reason})"
+        if self._ranks.size == 1:
+            way, words = compiled.fused, "fused, one compiled call for each minibatch"
+        elif len(set(everyones)) == 1 and self._pooling_pays(products):
+            way, words = compiled.pooled, "fused on rank 0, which averages all ranks' gradients at every minibatch"
+        else:
+            way, words = compiled.stepwise, "stepwise, compiled, with gradients averaged at every minibatch"
+
+        def train_epochs(batch: Batch, units: int, order: np.ndarray, settings: Settings) -> np.ndarray:
+            can = compiled.can_train_on(batch, units, order)
+            return (way if can else one_by_one(self.train_minibatch))(batch, units, order, settings)
+
+        return train_epochs, words
 
     def _pooling_pays(self, products: int) -> bool:
         """Whether one rank computes every rank's gradient sooner than all compute their own and exchange them."""
@@ -137,17 +139,7 @@ class Learner:
         )
 
     def _compile(self) -> CompiledEpochs:
-        with self._session.graph.as_default():
-            outputs = {"gradient": flat(list(self.gradients.values())), "stats": self.stats}
-            allowed = PURE_OPERATIONS | GRADIENT_OPERATIONS
-            gradient = Subgraph.lift(self.rows | self.settings, outputs, self._variables, allowed)
-            return CompiledEpochs(
-                self._session,
-                gradient,
-                self.rows,
-                self.settings,
-                self.stats.shape[0],
-                self._variables,
-                self.optimizer,
-                self._ranks,
-            )
+        if self._compiled is None:
+            step = self.stats, self.train_op, self._exchange
+            self._compiled = CompiledEpochs(self._session, self.rows, self.settings, *step, self._ranks)
+        return self._compiled

@@ -2,8 +2,9 @@
 
 import atexit
 import contextlib
+import functools
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,29 +17,51 @@ from tensorflow.python.framework.ops import has_default_graph
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.runtime.devices import session_config
+from baselines_repro.core.runtime.subgraph import operations_behind
 
 # Contexts that were entered for good. Left to the garbage collector, they would print tracebacks at exit.
 _defaults = contextlib.ExitStack()
 _calls: "weakref.WeakSet[Call]" = weakref.WeakSet()
+_READS = frozenset({"ReadVariableOp", "ResourceGather", "VariableShape", "VarIsInitializedOp"})
 
 
-class Borrower(Protocol):
-    """Keeps newer values of some variables than they hold, and is told to `settle` before they are used."""
+class Mirror(Protocol):
+    """Keeps its own copies of a session's variables, and runs calls on those while `depth` is above 0."""
 
-    def settle(self, may_write: bool) -> None: ...
+    depth: int
+
+    def run(self, call: "Call", values: Sequence[ArrayLike]) -> list[np.ndarray] | None: ...
+
+    def give_back(self, variables: Set[str] | None = None) -> None: ...
+
+    def forget(self, variables: Set[str] | None = None) -> None: ...
 
 
 class Session(tf.Session):
     """Counts its runs. Ours go through `Call`, so a change means that the user's code may have set the weights."""
 
     runs = 0
-    borrower: Borrower | None = None
+    baselines_repro_mirror: Mirror | None = None
 
     def run(self, *args: object, **kwargs: object) -> Any:
+        return self._on_own_variables(super().run, *args, **kwargs)
+
+    def make_callable(self, *args: object, **kwargs: object) -> Callable[..., Any]:
+        return functools.partial(self._on_own_variables, super().make_callable(*args, **kwargs))
+
+    def _make_callable_from_options(self, options: object) -> Callable[..., Any]:
+        """Keras runs its models this way."""
+        return functools.partial(self._on_own_variables, super()._make_callable_from_options(options))
+
+    def _on_own_variables(self, run: Callable[..., Any], /, *args: object, **kwargs: object) -> Any:
         self.runs += 1
-        if self.borrower:
-            self.borrower.settle(may_write=True)
-        return super().run(*args, **kwargs)
+        if (mirror := self.baselines_repro_mirror) is None or self._closed:
+            return run(*args, **kwargs)
+        mirror.give_back()
+        try:
+            return run(*args, **kwargs)
+        finally:
+            mirror.forget()
 
 
 def make_default(session: tf.Session, with_graph: bool) -> None:
@@ -109,10 +132,7 @@ def in_graph_mode() -> contextlib.AbstractContextManager:
 
 
 class Call:
-    """`call(*values)` feeds `feeds` and returns `fetches`, on the calling thread. `targets` run but give nothing.
-
-    Only `targets` may write variables. One that is `aside` uses none that can be borrowed.
-    """
+    """`call(*values)` feeds `feeds` and returns `fetches`, on the calling thread. `targets` run but give nothing."""
 
     def __init__(
         self,
@@ -120,34 +140,58 @@ class Call:
         feeds: Sequence[Tensor],
         fetches: Sequence[Tensor],
         targets: Sequence[Operation] = (),
-        aside: bool = False,
     ) -> None:
-        self._settles = isinstance(session, Session) and not aside
-        self._session, self._feeds, self._fetches, self._targets = session, list(feeds), list(fetches), list(targets)
-        self._dtypes = [feed.dtype.as_numpy_dtype for feed in feeds]
+        self._session, self.feeds, self.fetches, self.targets = session, list(feeds), list(fetches), list(targets)
+        self._types, self.result_types = ([each.dtype.as_numpy_dtype for each in own] for own in (feeds, fetches))
         self._callable: Callable[..., list[np.ndarray]] | None = None
         _calls.add(self)
 
     def __call__(self, *values: ArrayLike) -> list[np.ndarray]:
-        if self._callable is None:
-            self._callable = self._prepare()
+        mirror: Mirror | None = getattr(self._session, "baselines_repro_mirror", None)
+        if mirror is None or self._session._closed:
+            return self.in_session(*values)
+        if mirror.depth and (results := mirror.run(self, values)) is not None:
+            return results
+        used, written = self._variables
+        mirror.give_back(used)
+        try:
+            return self.in_session(*values)
+        finally:
+            if written:
+                mirror.forget(written)
+
+    def in_session(self, *values: ArrayLike) -> list[np.ndarray]:
+        """On the session's own variables, whatever its mirror holds."""
         if self._session._closed:
             raise UsageError("This model's session has been closed. Use the model inside that session's `with` block.")
-        if self._settles and self._session.borrower:
-            self._session.borrower.settle(may_write=bool(self._targets))
-        return self._callable(*map(np.asarray, values, self._dtypes))
+        if self._callable is None:
+            self._callable = self._prepare()
+        return self._callable(*map(np.asarray, values, self._types))
+
+    @functools.cached_property
+    def _variables(self) -> tuple[set[str], set[str]]:
+        """The names of those that it uses, and of those that it may write."""
+        wanted, fed = [*self.fetches, *self.targets], {feed.name for feed in self.feeds}
+        uses = [
+            (tensor.op.name, operation.type)
+            for operation in (operations_behind(wanted, fed, follow_control=True) if wanted else ())
+            for tensor in operation.inputs
+            if tensor.op.type == "VarHandleOp"
+        ]
+        return {name for name, _ in uses}, {name for name, kind in uses if kind not in _READS}
 
     def _prepare(self) -> Callable[..., list[np.ndarray]]:
-        session, feeds, wanted = self._session, self._feeds, [self._fetches, self._targets]
-        if not hasattr(session, "_make_callable_from_options") or session._closed:  # It is private, so it may go.
+        session, feeds, wanted = self._session, self.feeds, [self.fetches, self.targets]
+        prepare = getattr(tf.Session, "_make_callable_from_options", None)  # It is private, so it may go.
+        if prepare is None or not hasattr(session, "_make_callable_from_options"):
             return lambda *values: tf.Session.run(session, wanted, dict(zip(feeds, values, strict=True)))[0]
         options = config_pb2.CallableOptions(
             feed=[feed.name for feed in feeds],
-            fetch=[fetch.name for fetch in self._fetches],
-            target=[target.name for target in self._targets],
+            fetch=[fetch.name for fetch in self.fetches],
+            target=[target.name for target in self.targets],
         )
         options.run_options.inter_op_thread_pool = -1
-        return session._make_callable_from_options(options)
+        return prepare(session, options)
 
 
 class Calls:
@@ -162,11 +206,10 @@ class Calls:
         feed: Mapping[Tensor, ArrayLike],
         fetches: Sequence[Tensor],
         targets: Sequence[Operation] = (),
-        aside: bool = False,
     ) -> list[np.ndarray]:
         key = (len(feed), len(fetches), *map(id, (*feed, *fetches, *targets)))
         if key not in self._calls:
-            self._calls[key] = Call(self._session, list(feed), fetches, targets, aside)
+            self._calls[key] = Call(self._session, list(feed), fetches, targets)
         return self._calls[key](*feed.values())
 
 

@@ -32,12 +32,12 @@ GRADIENT_OPERATIONS = frozenset(
     """
     BroadcastGradientArgs BiasAddGrad ConcatOffset DynamicStitch InvertPermutation StridedSliceGrad
     ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad TanhGrad SigmoidGrad SqrtGrad RsqrtGrad ReciprocalGrad
-    SoftplusGrad
+    SoftplusGrad IsNan
     """.split()  # noqa: SIM905
 )
 # Each with how many of its first inputs are variables that it writes.
-_WRITES = {"AssignVariableOp": 1, "ResourceApplyAdam": 3}
-WRITING_OPERATIONS = frozenset({"NoOp", *_WRITES})
+WRITES = {"AssignVariableOp": 1, "ResourceApplyAdam": 3}
+WRITING_OPERATIONS = frozenset({"NoOp", *WRITES})
 
 
 class NotPureError(ValueError):
@@ -78,8 +78,8 @@ class Subgraph:
     ) -> "Subgraph":
         """All that computes `outputs` from `inputs` and `variables`, which must be only `allowed` operations.
 
-        Where WRITING_OPERATIONS are allowed, `targets` run too. Variables are read and written in the order in which
-        the operations were built, and each written variable's new value is one more output, under the variable's name.
+        Where WRITING_OPERATIONS are allowed, `targets` run too, and only a program can run the result. Variables are
+        read and written in the order in which the operations were built.
         """
         handles = {variable.op.outputs[0].name: name for name, variable in variables.items()}
         given, may_write = {*handles, *_names(inputs).values()}, WRITING_OPERATIONS.issubset(allowed)
@@ -87,8 +87,13 @@ class Subgraph:
         nodes = [node for operation in operations for node in _pure_nodes(operation, allowed) if node.op != "NoOp"]
         used = {*_names(outputs).values(), *(name for node in nodes for name in node.input)}
         weights = {name: handle for handle, name in handles.items() if handle in used}
-        written = {handles[handle]: handle for node in nodes for handle in node.input[: _WRITES.get(node.op, 0)]}
-        return cls(tf.GraphDef(node=nodes), _names(inputs), _names(outputs) | written, weights)
+        return cls(tf.GraphDef(node=nodes), _names(inputs), _names(outputs), weights)
+
+    @property
+    def written(self) -> frozenset[str]:
+        """The names of the weights that it changes."""
+        handles = {handle for node in self.nodes.node for handle in node.input[: WRITES.get(node.op, 0)]}
+        return frozenset(name for name, handle in self.weights.items() if handle in handles)
 
     def build(
         self, inputs: Mapping[str, Tensor], weights: Mapping[str, Tensor], most_numbers: float = math.inf
@@ -99,10 +104,6 @@ class Subgraph:
         graph, room = tf.get_default_graph(), most_numbers
         for node in self.nodes.node:
             arguments = [tensors[name] for name in node.input]
-            if node.op in _WRITES:
-                new = _adam(*arguments) if node.op == "ResourceApplyAdam" else arguments[1:]
-                tensors.update(zip(node.input, new, strict=False))
-                continue
             operation = graph.create_op(node.op, arguments, attrs=dict(node.attr))
             tensors |= {f"{node.name}:{index}": output for index, output in enumerate(operation.outputs)}
             if most_numbers < math.inf and node.op != "Identity":
@@ -123,14 +124,6 @@ class Subgraph:
             if node.op not in allowed or any(name.startswith("_") for name in node.attr):
                 raise NotPureError(f"the operation {node.op}")
         return cls(nodes, description["inputs"], description["outputs"], description["weights"])
-
-
-def _adam(weights: Tensor, mean: Tensor, variance: Tensor, *scalars_and_gradient: Tensor) -> list[Tensor]:
-    beta1_power, beta2_power, learning_rate, beta1, beta2, epsilon, gradient = scalars_and_gradient
-    mean += (gradient - mean) * (1 - beta1)
-    variance += (tf.square(gradient) - variance) * (1 - beta2)
-    rate = learning_rate * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
-    return [weights - rate * mean / (tf.sqrt(variance) + epsilon), mean, variance]
 
 
 def _names(tensors: Mapping[str, Tensor]) -> dict[str, str]:

@@ -87,7 +87,8 @@ class Agent(continuous.Agent):
             self.explorer.perturb()
 
     def _draw(self, observations: Nest) -> np.ndarray:
-        return self.explorer.draw(observations)
+        with self.model.step.compiling:
+            return self.explorer.draw(observations)
 
     def _explore(self, observations: Nest) -> np.ndarray:
         act = self.overrides.act
@@ -112,7 +113,7 @@ class Agent(continuous.Agent):
     def _can_sample(self) -> bool:
         return not self.config.waits_for_a_batch or self._has_a_batch()
 
-    def _train_round(self, observations: Nest, remaining: float) -> list[dict[str, float]]:
+    def _train_round(self, remaining: float) -> list[dict[str, float]]:
         config, explorer, each = self.config, self.explorer, []
         self.learning_rate = critic_lr = value_at(config.critic_lr, remaining)
         actor_lr = critic_lr if config.actor_lr is None else value_at(config.actor_lr, remaining)

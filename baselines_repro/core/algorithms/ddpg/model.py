@@ -193,8 +193,7 @@ class Model:
         with tf.control_dependencies([self._whole.step]):
             self._whole = self._whole._replace(step=blend(self.copies, self.sources, self.tau))
         self._critics_only = self._update(of_critics, {"critic": gradients["critic"]})
-        whole, critics_only = (([update.stacked], [update.step]) for update in (self._whole, self._critics_only))
-        self.step = TrainingStep(*whole, critics_only=critics_only)
+        self.step = TrainingStep([self._whole.stacked], [self._whole.step])
 
     def actor_objective(self) -> Tensor:
         """What the actor minimises. A subclass may add to the `actor_loss` that is logged."""
@@ -236,9 +235,6 @@ class Model:
 
     def plan(self, session: tf.Session, steps: float, wanted: bool | None) -> str:
         """Choose how to take so many training steps, and say which way. `wanted` overrules whether compiling pays."""
-        if self.ranks.size > 1 or self._pop_art:
-            reason = "returns are normalised" if self._pop_art else "each gradient goes between the ranks"
-            return f"on the plain graph ({reason})"
         batch = [*leaves((self.before, self.after)), self.actions, self.rewards, self.dones]
         noise = [] if self.noise is None else [self.noise]
         return self.step.plan(
@@ -275,15 +271,16 @@ class Model:
             self.critic_lr: critic_lr,
             self.tau: self.config.tau if tau is None else tau,
         }
-        if self._pop_art:
-            feed = feed | {self.targets: calls.run(feed, [self.targets])[0]}
-            self._pop_art.adapt(session, feed[self.targets])
-        if self.ranks.size > 1 or self._pop_art:
-            stats, gradient = calls.run(feed, [update.stacked, update.gradient])
-            combined = (self.ranks.total if self.config.sum_gradients else self.ranks.average)(gradient)
-            calls.run(scalars | {update.gradient: combined}, [], [update.step])
-        else:
-            (stats,) = self.step.run(session, feed | scalars, (), critics_only=critics_only)
+        with self.step.compiling:
+            if self._pop_art:
+                feed = feed | {self.targets: calls.run(feed, [self.targets])[0]}
+                self._pop_art.adapt(session, feed[self.targets])
+            if self.ranks.size > 1 or self._pop_art:
+                stats, gradient = calls.run(feed, [update.stacked, update.gradient])
+                combined = (self.ranks.total if self.config.sum_gradients else self.ranks.average)(gradient)
+                calls.run(scalars | {update.gradient: combined}, [], [update.step])
+            else:
+                (stats,) = calls.run(feed | scalars, [update.stacked], [update.step])
         return dict(zip(update.stats, stats.tolist(), strict=True))
 
     def move_targets(self, session: tf.Session, tau: float | None = None) -> None:

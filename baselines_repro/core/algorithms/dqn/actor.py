@@ -182,16 +182,16 @@ class LiveQActor(QActor):
         self._read_epsilon = tf.identity(self._epsilon)
 
     def run(
-        self, feed: Mapping[Tensor, Any], fetches: list[Tensor], targets: Sequence[Operation] = (), aside: bool = False
+        self, feed: Mapping[Tensor, Any], fetches: list[Tensor], targets: Sequence[Operation] = ()
     ) -> list[np.ndarray]:
         try:
-            return calls_of(self.find_session()).run(feed, fetches, targets, aside)
+            return calls_of(self.find_session()).run(feed, fetches, targets)
         except tf.errors.FailedPreconditionError as error:
             raise UsageError("The network has no weights in this session. Call tf_util.initialize() first.") from error
 
     def set_epsilon(self, epsilon: float) -> None:
         super().set_epsilon(epsilon)
-        self.run({self._new_epsilon: epsilon}, [], [self._assign_epsilon], aside=True)
+        self.run({self._new_epsilon: epsilon}, [], [self._assign_epsilon])
 
     def q_values(self, observations: Nest) -> np.ndarray:
         return self._evaluate(self.head, observations)

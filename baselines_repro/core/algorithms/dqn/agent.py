@@ -178,10 +178,10 @@ class Agent(ReplayAgent):
             threshold = threshold_like(epsilon, int(actor.indices.sizes))
             actions = actor(observations, self.done or self.steps == self._first_step, threshold, True, update_eps=0)
             return actions[0], actions
-        if epsilon != actor.indices.epsilon:
-            actor.set_epsilon(epsilon)
-        prefetched = self.learner.step.prefetched(observations)
-        self.q = prefetched[0] if prefetched else actor.q_values(observations)
+        with self.learner.step.compiling:
+            if epsilon != actor.indices.epsilon:
+                actor.set_epsilon(epsilon)
+            self.q = actor.q_values(observations)
         actions = chooser.sample(actor.generator, self.q)
         return actions[0], actions
 
@@ -201,12 +201,12 @@ class Agent(ReplayAgent):
         return self._is_time_for(self.config.train_freq)
 
     def update(self, observations: Nest, starts: np.ndarray, remaining: float) -> dict[str, float]:
-        stats = self._learn(observations, remaining) if self.is_due else {}
+        stats = self._learn(remaining) if self.is_due else {}
         if self._is_time_for(self.config.target_network_update_freq):
             self.learner.update_target()
         return stats
 
-    def _learn(self, observations: Nest, remaining: float) -> dict[str, float]:
+    def _learn(self, remaining: float) -> dict[str, float]:
         config, self.training_steps = self.config, self.training_steps + 1
         if config.prioritized_replay:
             *batch, slots = self.memory.sample(config.batch_size, beta=self._beta.value(self.t))
@@ -218,7 +218,7 @@ class Agent(ReplayAgent):
         else:
             scalars = {placeholder: value_at(value, remaining) for placeholder, value in self._scalars.items()}
             self.feed = self.learner.feed(*batch) | scalars
-            errors, loss = self.learner.step.run(self.actor.find_session(), self.feed, observations)
+            errors, loss = self.learner.step.run(self.actor.find_session(), self.feed)
             self.td_errors = errors
         if config.prioritized_replay and math.isfinite(loss):
             # In float64, or branching DQN's eps of 1e8 would round the errors away.

@@ -83,8 +83,7 @@ class QLearner:
             with tf.control_dependencies(after):
                 after = [optimizer.apply_gradients(gradients)]
         actor.more_variables += tf.global_variables()[before:]
-        placeholder = placeholder_of(actor.input)
-        self.step = TrainingStep([errors, loss], after, None if placeholder is None else (placeholder, [actor.head]))
+        self.step = TrainingStep([errors, loss], after)
         pairs = zip(actor.online, batch.target_variables, strict=True)
         self._action_rows = (-1, *np.shape(actor.indices.sizes))
         self._update_target = tf.group([copy.assign(own) for own, copy in pairs])
@@ -123,7 +122,8 @@ class QLearner:
 
     def update_target(self) -> None:
         """Copy the network to its target."""
-        self.actor.run({}, [], [self._update_target])
+        with self.step.compiling:
+            self.actor.run({}, [], [self._update_target])
 
     def initialize(self) -> None:
         self.actor.weights.initialize()
@@ -154,7 +154,6 @@ class QLearner:
         return {
             "variables": self.actor.weights.get(),
             "noise": self.actor.generator.bit_generator.state,
-            "foreseen": self.step.state_dict(),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -162,4 +161,3 @@ class QLearner:
         weights.set(state["variables"], required=weights.variables)
         self.actor.indices.epsilon = math.nan  # So that the next step sets it.
         self.actor.generator.bit_generator.state = state["noise"]
-        self.step.load_state_dict(state["foreseen"])
