@@ -15,14 +15,36 @@ _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 
 @intrinsic
 def call(_: object, address: Any, arguments: Any) -> Any:
-    """Call the C function at an address with a tuple of pointers and integers. Its result is ignored."""
+    """Call the C function at an address with a tuple of pointers and integers. Its result is read as an integer."""
+
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        values = cgutils.unpack_tuple(builder, given[1])
+        kind = ir.FunctionType(cgutils.intp_t, [value.type for value in values])
+        return builder.call(builder.inttoptr(given[0], kind.as_pointer()), values)
+
+    return types.intp(address, arguments), build
+
+
+def _place(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, given[0]).data, [given[1]])
+
+
+@intrinsic
+def publish(_: object, counts: Any, index: Any, count: Any) -> Any:
+    """Write to an array of int64. A thread that sees this by `look_at` also sees all that this one wrote before."""
 
     def build(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        values = cgutils.unpack_tuple(builder, given[1])
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.inttoptr(given[0], kind.as_pointer()), values)
+        builder.store_atomic(given[2], _place(context, builder, signature, given), "release", 8)
 
-    return types.void(address, arguments), build
+    return types.void(counts, types.intp, types.int64), build
+
+
+@intrinsic
+def look_at(_: object, counts: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return builder.load_atomic(_place(context, builder, signature, given), "acquire", 8)
+
+    return types.int64(counts, types.intp), build
 
 
 def _control_register(builder: Any, action: str, slot: Any) -> None:

@@ -20,6 +20,7 @@ ACTIVATIONS: dict[str | None, Callable[[np.ndarray], np.ndarray]] = {
 _TANH, _RELU, _CLIP = 1, 2, 3  # Their places above.
 # Past this many multiplications, NumPy's matrix product makes up for the cost of calling it.
 _MOST_PRODUCTS_FOR_KERNEL = 150_000
+_PRODUCTS_LIKE_A_STEP = 20_000  # A row of so few takes less time than the step of any task, so the batch is no matter.
 
 
 def moments_of(total: np.ndarray, squares: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +55,8 @@ class DenseStack:
     def packed(self, rows: int) -> tuple[np.ndarray, np.ndarray] | None:
         """The first two arguments of `noisy_forward`, or None if NumPy is faster for this many rows."""
         layers, (mean, std) = self._layers, self._moments or np.zeros((2, 0))
-        if not 0 < rows * (len(mean) ** 2 + sum(layer[0].size for layer in layers)) <= _MOST_PRODUCTS_FOR_KERNEL:
+        products = len(mean) ** 2 + sum(layer[0].size for layer in layers)
+        if not 0 < products <= max(_PRODUCTS_LIKE_A_STEP, _MOST_PRODUCTS_FOR_KERNEL / rows):
             return None
         if self._moments:
             layers = [(np.diag(1 / std), -mean / std, "Clip"), *layers]

@@ -76,40 +76,70 @@ def standardize(values: np.ndarray, mean: Moment, var: Moment, epsilon: float, c
     return np.minimum(np.maximum((values - mean) / np.sqrt(var + epsilon), -clip), clip)
 
 
-# The two kernels below are VecNormalize for one environment, to the bit. The fast rollout compiles them.
+# The kernels below are VecNormalize, to the bit. Observations' `statistics` are [count, epsilon, clip, *mean, *var].
 
 
-def absorb_one(observation: np.ndarray, statistics: np.ndarray, result: np.ndarray) -> None:
-    """Count an observation and standardise it into `result`. `statistics` is [count, epsilon, clip, *mean, *var]."""
-    count, epsilon, clip, size = statistics[0], statistics[1], statistics[2], len(observation)
+def sum_as_numpy(values: np.ndarray) -> float:
+    """In the order in which NumPy adds up to 128 numbers. It spoils the array."""
+    first = 1
+    if len(values) >= 8:
+        first = len(values) - len(values) % 8
+        for index in range(8, first):
+            values[index % 8] += values[index]
+        for gap in (1, 2, 4):
+            for index in range(0, 8, 2 * gap):
+                values[index] += values[index + gap]
+    total = values[0]
+    for value in values[first:]:
+        total += value
+    return total
+
+
+def absorb(observations: np.ndarray, statistics: np.ndarray) -> None:
+    """Count a batch, [N, D]."""
+    (rows, size), count = observations.shape, statistics[0]
     mean, var = statistics[3 : 3 + size], statistics[3 + size :]
-    statistics[0] = total = count + 1
     for index in range(size):
-        shift = observation[index] - mean[index]
-        mean[index] += shift / total
-        var[index] = (var[index] * count + shift * shift * count / total) / total
-        value = (observation[index] - mean[index]) / math.sqrt(var[index] + epsilon)
+        total = squares = 0.0
+        for value in observations[:, index]:
+            total += value
+        for value in observations[:, index]:
+            squares += (value - total / rows) * (value - total / rows)
+        moments = update_mean_var_count_from_moments(mean[index], var[index], count, total / rows, squares / rows, rows)
+        mean[index], var[index], statistics[0] = moments
+
+
+def standardize_into(result: np.ndarray, observation: np.ndarray, statistics: np.ndarray) -> None:
+    epsilon, clip, size = statistics[1], statistics[2], len(observation)
+    for index in range(size):
+        value = (observation[index] - statistics[3 + index]) / math.sqrt(statistics[3 + size + index] + epsilon)
         result[index] = np.minimum(np.maximum(value, -clip), clip)
 
 
 def scale_rewards(
     rewards: np.ndarray,
     ends: np.ndarray,
-    discounted: float,
-    mean: float,
-    var: float,
+    discounted: np.ndarray,
+    mean: Any,
+    var: Any,
     count: float,
     gamma: float,
     epsilon: float,
     clip: float,
-) -> tuple[np.ndarray, float, float, float, float]:
-    """Consecutive rewards, each scaled by the spread of the discounted return so far; and that return's new state."""
-    scaled = np.empty(len(rewards))
+) -> tuple[np.ndarray, float, float, float]:
+    """Rewards, [T, N], each scaled by the spread of the `discounted` returns so far; and those returns' new moments."""
+    scaled, rows = np.empty(rewards.shape), len(discounted)
     for step in range(len(rewards)):
-        discounted = discounted * gamma + rewards[step]
-        shift, total = discounted - mean, count + 1
-        mean, var, count = mean + shift / total, (var * count + shift * shift * count / total) / total, total
-        scaled[step] = np.minimum(np.maximum(rewards[step] / math.sqrt(var + epsilon), -clip), clip)
-        if ends[step]:
-            discounted = 0.0
-    return scaled, discounted, mean, var, count
+        for row in range(rows):
+            discounted[row] = discounted[row] * gamma + rewards[step, row]
+        centre = sum_as_numpy(discounted.copy()) / rows
+        spread = sum_as_numpy((discounted - centre) * (discounted - centre)) / rows
+        mean, var, count = update_mean_var_count_from_moments(mean, var, count, centre, spread, rows)
+        for row in range(rows):
+            scaled[step, row] = np.minimum(np.maximum(rewards[step, row] / math.sqrt(var + epsilon), -clip), clip)
+            if ends[step, row]:
+                discounted[row] = 0.0
+    return scaled, mean, var, count
+
+
+KERNELS = (update_mean_var_count_from_moments, sum_as_numpy, absorb, standardize_into)

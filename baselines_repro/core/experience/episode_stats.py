@@ -71,9 +71,12 @@ class EpisodeLog:
             self._keep([episode])
 
     def note_steps(self, rewards: np.ndarray, dones: np.ndarray) -> None:
-        """Count many steps of the only environment, by the task's own rewards."""
-        if self._counter:
-            self._keep_counted(self._counter.add_rollout(rewards, dones))
+        """Count many steps, [T, N], by the task's own rewards."""
+        if self._counter and rewards.shape[1] == 1:
+            self._keep_counted(self._counter.add_rollout(rewards[:, 0], dones[:, 0]))
+        elif self._counter:
+            for step in zip(rewards, dones, strict=True):
+                self._keep_counted(self._counter.add_step(*step))
 
     def _keep_counted(self, episodes: list[list[float]]) -> None:
         for length, score in episodes:

@@ -269,10 +269,10 @@ class SnapshotCollector(StepCollector):
         return actions
 
     def record(self, rewards: np.ndarray, scores: np.ndarray, starts: np.ndarray) -> None:
-        """`observe` for the first steps of one environment, whose observations and actions are in the tables."""
+        """`observe` for the first steps, [T, N], whose observations and actions are in the tables."""
         self._step = len(rewards)
-        self._rewards[0, : self._step], self._starts[0, : self._step] = rewards, starts
-        self._scores[0, : self._step] = scores
+        for table, given in ((self._rewards, rewards), (self._scores, scores), (self._starts, starts)):
+            table[:, : self._step] = given.T
 
     def notice_overrides(self) -> None:
         if not self._gives_way and self._is_overridden():

@@ -1,4 +1,4 @@
-"""The fast rollout: the steps of one environment, with one compiled call between each and the next.
+"""The fast rollout: one environment with one compiled call between its steps, or lean tasks in a compiled loop.
 
 It does what `EnvRunner.advance` does through DummyVecEnv, VecNormalize, ClipActionsWrapper and a SnapshotCollector,
 with the same results. Going through those layers takes longer than the physics of a MuJoCo task.
@@ -14,12 +14,10 @@ from gymnasium import spaces
 from baselines_repro.core import originals
 from baselines_repro.core.acting.dense import noisy_forward
 from baselines_repro.core.envs.adapter import Adapter, Step
-from baselines_repro.core.envs.mujoco.outcomes import HELPERS, Outcome
-from baselines_repro.core.envs.mujoco.physics import simulate
 from baselines_repro.core.envs.mujoco.stepping import LeanAdapter, LeanTask, as_lean, is_plain_adapter, reconsider
 from baselines_repro.core.envs.outputs import check_observation
 from baselines_repro.core.envs.patches import is_unpatched
-from baselines_repro.core.envs.running_stats import RunningMeanStd, absorb_one, scale_rewards
+from baselines_repro.core.envs.running_stats import KERNELS, RunningMeanStd, absorb, scale_rewards, standardize_into
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import DummyVecEnv
 from baselines_repro.core.envs.vector.normalize import VecNormalize
@@ -31,6 +29,7 @@ from baselines_repro.core.training import finite
 from baselines_repro.core.training.loop import EnvRunner
 
 _FEWEST_STEPS_TO_CHECK = 60  # The check costs what 20 lean steps save, so short rollouts skip it.
+_FEWEST_STEPS_OF_A_BATCH = 15  # Its tasks are stepped lean even without the loop, so that saves less.
 _STEPPING = ("step", "step_async", "step_wait")
 _NORMALIZING = ("_obfilt", "normalize_obs", "normalize_reward")
 
@@ -43,40 +42,60 @@ def collect_fast(env_runner: EnvRunner, collector: Collector, steps: int, clip_a
     """Take the first steps of a rollout and return how many: none, if that would skip anything of the user's."""
     normalizer = env_runner.env if _is_plain_normalizer(env_runner.env) else None
     batch = normalizer.venv if normalizer else env_runner.env
-    if not (steps and _is_one_plain_env(batch) and isinstance(collector, SnapshotCollector) and collector.kernel):
+    can_act = steps and isinstance(collector, SnapshotCollector) and collector.kernel
+    is_long_batch = steps >= _FEWEST_STEPS_OF_A_BATCH and batch.num_envs > 1
+    is_plain = can_act and (_is_plain_batch(batch) if is_long_batch else _is_one_plain_env(batch))
+    envs = batch.map_envs(lambda adapted: adapted) if is_plain else []
+    tasks = _lean_tasks(envs, steps)
+    if not (tasks or len(envs) == 1):
         if steps >= _FEWEST_STEPS_TO_CHECK:
             reconsider(getattr(env_runner.env, "unwrapped", None))
         return 0
-    env, statistics = batch.map_envs(lambda adapted: adapted)[0], _pack(normalizer)
-    clipping = _plain_clipping(env)
-    bounds = _bounds(batch.action_space, clip_actions, clipping)
-    acting = (statistics, bounds, *collector.kernel, collector.actions)
-    cast(np.ndarray, collector.observations)[:, 0] = env_runner.observations
+    assert isinstance(collector, SnapshotCollector) and collector.kernel
+    clippings, statistics = list(map(_plain_clipping, envs)), _pack(normalizer)
+    bounds = np.array([_bounds(batch.action_space, clip_actions, clipping) for clipping in clippings])
+    acting, ends = (bounds, *collector.kernel, collector.actions), np.zeros((steps, len(envs)), bool)
+    collector.observations[:, 0] = env_runner.observations
 
-    # Nobody sees the `info` of these steps.
-    if isinstance(env, LeanAdapter):
-        lean = env.reconsider()
+    if tasks:
+        seen, rewards = _step_in_kernel(env_runner, envs, tasks, acting, statistics, ends)
     else:
-        lean = as_lean(env) if steps >= _FEWEST_STEPS_TO_CHECK else None
-    ends = np.zeros(steps, bool)
-    if lean:
-        observation, rewards = _step_in_kernel(env_runner, env, lean, acting, ends)
-    else:
-        step = functools.partial(Adapter.step, clipping) if clipping else env.step
-        observation, rewards = _step_one_by_one(env_runner, env, step, acting, ends)
+        step = functools.partial(Adapter.step, clippings[0]) if clippings[0] else envs[0].step
+        seen, rewards = _step_one_by_one(env_runner, envs[0], step, acting, statistics, ends[:, 0])
 
-    seen, earned = np.array([observation]), np.array(rewards, np.float32).reshape(len(rewards))
-    for index in np.flatnonzero(~np.isfinite(earned[:-1]))[: int(is_rewarded)]:
-        finite.check_step(env_runner.steps + index + 1, 0.0, earned[index], collector.actions[0, index])
-    last_action = collector.actions[0, len(earned) - 1]
-    finite.check_step(env_runner.steps + len(earned), seen, earned[-1] if is_rewarded else 0.0, last_action)
+    scores = earned = np.array(rewards, np.float32).reshape(len(rewards), len(envs))
+    _check_finite(env_runner.steps, seen, earned if is_rewarded else np.zeros_like(earned), collector.actions)
     env_runner.note_steps(earned, ends)
-    scores = earned
     if normalizer:
         seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
-    collector.record(earned, earned if originals.in_force() else scores, np.append(env_runner.starts, ends[:-1]))
-    env_runner.observations, env_runner.starts, env_runner.steps = seen, ends[-1:], env_runner.steps + steps
+    collector.record(earned, earned if originals.in_force() else scores, np.vstack([env_runner.starts, ends[:-1]]))
+    env_runner.observations, env_runner.starts, env_runner.steps = seen, ends[-1], env_runner.steps + ends.size
     return steps
+
+
+def _lean_tasks(envs: list[Adapter], steps: int) -> list[LeanTask]:
+    """One for each environment, or none. Nobody sees the `info` of a fast rollout's steps."""
+    tasks = []
+    for env in envs:
+        if isinstance(env, LeanAdapter):
+            task = env.reconsider()
+        else:
+            task = as_lean(env) if steps >= _FEWEST_STEPS_TO_CHECK else None
+        if task is None:
+            return []
+        tasks.append(task)
+    if len(tasks) < 2:
+        return tasks
+    from baselines_repro.core.envs.mujoco.batch import are_alike
+
+    return tasks if are_alike(tasks) else []
+
+
+def _check_finite(steps_before: int, last_observations: np.ndarray, rewards: np.ndarray, actions: np.ndarray) -> None:
+    """Report the first step whose rewards are not finite, or else the last one's observations."""
+    spoilt = np.flatnonzero(~np.isfinite(rewards[:-1]).all(axis=1))
+    step, observations = (spoilt[0], 0.0) if len(spoilt) else (len(rewards) - 1, last_observations)
+    finite.check_step(steps_before + (step + 1) * len(actions), observations, rewards[step], actions[:, step])
 
 
 def _plain_clipping(env: Adapter) -> ClipActionsWrapper | None:
@@ -97,11 +116,17 @@ def _bounds(space: Any, clip_actions: bool, clipping: ClipActionsWrapper | None)
 
 
 def _step_one_by_one(
-    env_runner: EnvRunner, env: Adapter, step: Callable[[Any], Step], acting: tuple, ends: np.ndarray
-) -> tuple[np.ndarray, list[float]]:
-    """Fills `ends`, and returns the last observation and the rewards. It stops early at a bad observation."""
-    kernel = compiled(_pick if isinstance(env.action_space, spaces.Discrete) else _act, _see, absorb_one, noisy_forward)
-    act, space = functools.partial(kernel, *acting), cast(spaces.Box, env_runner.env.unwrapped.observation_space)
+    env_runner: EnvRunner,
+    env: Adapter,
+    step: Callable[[Any], Step],
+    acting: tuple,
+    statistics: np.ndarray,
+    ends: np.ndarray,
+) -> tuple[np.ndarray, Any]:
+    """Fills `ends`, and returns the last observations and the rewards. It stops early at a bad observation."""
+    kernel = compiled(_pick if isinstance(env.action_space, spaces.Discrete) else _act, _one, _choose, *_HELPERS)
+    act = functools.partial(kernel, acting, statistics)
+    space = cast(spaces.Box, env_runner.env.unwrapped.observation_space)
     observation, rewards, dtype = np.zeros(space.shape, space.dtype), [], space.dtype
     for index in range(len(ends)):
         try:
@@ -119,95 +144,75 @@ def _step_one_by_one(
         except (ValueError, TypeError):
             break
     check_observation(space, given, "reset" if ends[len(rewards) - 1] else "step")
-    return observation, rewards
+    return np.array([observation]), rewards
 
 
 def _step_in_kernel(
-    env_runner: EnvRunner, env: Adapter, lean: LeanTask, acting: tuple, ends: np.ndarray
-) -> tuple[np.ndarray, list[float]]:
-    """The same for a lean task, which comes back to Python only between episodes."""
-    play, parts, earned = _kernel_for(lean.simulation.task_outcome), lean.simulation.for_kernel(), np.empty(len(ends))
-    observation, taken = np.zeros(env.observation_space.shape or ()), 0
-    while taken < len(ends) and np.isfinite(observation).all():
-        first, last = taken, min(len(ends), taken + lean.steps_left)
-        taken, observation, terminated = play(parts, acting, earned, first, last, observation)
-        rewards = earned[first:taken].tolist()  # There are none if the first step failed.
-        truncated, info = lean.count(observation, rewards, terminated) if rewards else (False, {})
-        lean.simulation.raise_any_error()
-        if "episode" in info:
-            env_runner.note_episode(info["episode"])
-        if terminated or truncated:
-            ends[taken - 1], observation = True, env.reset()[0]
-    return observation, earned[:taken].tolist()
+    env_runner: EnvRunner,
+    envs: list[Adapter],
+    tasks: list[LeanTask],
+    acting: tuple,
+    statistics: np.ndarray,
+    ends: np.ndarray,
+) -> tuple[np.ndarray, Any]:
+    """The same for lean tasks, which come back to Python only between episodes."""
+    from baselines_repro.core.envs.mujoco.batch import Chooser, LeanBatch
+
+    return LeanBatch(envs, tasks, Chooser(_choose, _HELPERS, acting, statistics), ends).play(env_runner.note_episode)
 
 
-@functools.cache
-def _kernel_for(task_outcome: Callable[..., Outcome]) -> Callable[..., tuple[int, np.ndarray, bool]]:
-    def play(
-        parts: tuple, acting: tuple, earned: np.ndarray, first: int, last: int, observation: np.ndarray
-    ) -> tuple[int, np.ndarray, bool]:
-        for step in range(first, last):
-            action = _act(*(acting + (step, observation)))  # noqa: RUF005
-            has_failed, state = simulate(parts, action)
-            if has_failed:
-                return step, observation, False
-            observation, earned[step], terminated = task_outcome(*state)
-            if terminated or not np.isfinite(observation).all():
-                return step + 1, observation, terminated
-        return last, observation, False
-
-    return compiled(play, _act, _see, absorb_one, noisy_forward, simulate, task_outcome, *HELPERS)
+def _noisy_head(
+    acting: tuple, statistics: np.ndarray, step: int, observations: np.ndarray, start: int, stop: int
+) -> np.ndarray:
+    """Count all the observations. Normalise and record those from `start` to `stop`, and run the network on them."""
+    _, parameters, layers, inputs, noise, _ = acting
+    if step and len(statistics):  # The first are there already.
+        absorb(observations, statistics)
+        for row in range(start, stop):
+            standardize_into(inputs[row, step], observations[row], statistics)
+    elif step:
+        for row in range(start, stop):
+            for index in range(observations.shape[1]):
+                inputs[row, step, index] = observations[row, index]
+    return noisy_forward(parameters, layers, inputs[start:stop], noise[:, start:stop], step)
 
 
-def _see(statistics: np.ndarray, inputs: np.ndarray, step: int, observation: np.ndarray) -> None:
-    """Normalise and record an observation. The first is there already."""
-    if len(observation) != inputs.shape[2]:
+def _choose(
+    acting: tuple, statistics: np.ndarray, step: int, observations: np.ndarray, start: int, stop: int
+) -> np.ndarray:
+    """Choose, record and clip those environments' actions in a Box."""
+    bounds, actions, chosen = acting[0], acting[-1], _noisy_head(acting, statistics, step, observations, start, stop)
+    clipped = np.empty(chosen.shape, bounds.dtype)
+    for row in range(start, stop):
+        for index in range(chosen.shape[1]):
+            actions[row, step, index] = value = chosen[row - start, index]
+            clipped[row - start, index] = np.minimum(np.maximum(value, bounds[row, 0, index]), bounds[row, 1, index])
+    return clipped
+
+
+def _one(observation: np.ndarray, acting: tuple) -> np.ndarray:
+    """A batch of one."""
+    if len(observation) != acting[3].shape[2]:
         raise _BadObservation
     for value in observation:
         if not np.isfinite(value):
             raise _BadObservation
-    if step and len(statistics):
-        absorb_one(observation, statistics, inputs[0, step])
-    elif step:
-        for index in range(len(observation)):
-            inputs[0, step, index] = observation[index]
+    return observation[None]
 
 
-def _act(
-    statistics: np.ndarray,
-    bounds: np.ndarray,
-    parameters: np.ndarray,
-    layers: np.ndarray,
-    inputs: np.ndarray,
-    noise: np.ndarray,
-    actions: np.ndarray,
-    step: int,
-    observation: np.ndarray,
-) -> np.ndarray:
-    """Choose, record and clip an action in a Box."""
-    _see(statistics, inputs, step, observation)
-    chosen, clipped = noisy_forward(parameters, layers, inputs, noise, step)[0], bounds[0].copy()
-    for index in range(len(chosen)):
-        actions[0, step, index] = chosen[index]
-        clipped[index] = np.minimum(np.maximum(chosen[index], bounds[0, index]), bounds[1, index])
-    return clipped
+def _act(acting: tuple, statistics: np.ndarray, step: int, observation: np.ndarray) -> np.ndarray:
+    """The only environment's action in a Box."""
+    return _choose(acting, statistics, step, _one(observation, acting), 0, 1)[0]
 
 
-def _pick(
-    statistics: np.ndarray,
-    bounds: np.ndarray,
-    parameters: np.ndarray,
-    layers: np.ndarray,
-    inputs: np.ndarray,
-    noise: np.ndarray,
-    actions: np.ndarray,
-    step: int,
-    observation: np.ndarray,
-) -> int:
-    """Choose and record a Discrete one."""
-    _see(statistics, inputs, step, observation)
-    actions[0, step] = bounds[0] + noisy_forward(parameters, layers, inputs, noise, step)[0].argmax()
+def _pick(acting: tuple, statistics: np.ndarray, step: int, observation: np.ndarray) -> int:
+    """Choose and record its Discrete one."""
+    bounds, actions = acting[0], acting[-1]
+    actions[0, step] = bounds[0, 0] + _noisy_head(acting, statistics, step, _one(observation, acting), 0, 1).argmax()
     return actions[0, step]
+
+
+_HELPERS = (_noisy_head, noisy_forward, *KERNELS)
 
 
 def _is_plain_normalizer(env: VecEnv) -> TypeGuard[VecNormalize]:
@@ -223,7 +228,11 @@ def _is_plain_normalizer(env: VecEnv) -> TypeGuard[VecNormalize]:
 
 
 def _is_one_plain_env(batch: VecEnv) -> bool:
-    if not (isinstance(batch, DummyVecEnv) and is_stock(batch, DummyVecEnv, *_STEPPING) and batch.num_envs == 1):
+    return batch.num_envs == 1 and _is_plain_batch(batch)
+
+
+def _is_plain_batch(batch: VecEnv) -> bool:
+    if not (isinstance(batch, DummyVecEnv) and is_stock(batch, DummyVecEnv, *_STEPPING)):
         return False
     takes_vectors_or_integers = _is_vector(batch.action_space) or isinstance(batch.action_space, spaces.Discrete)
     return _is_vector(batch.observation_space) and takes_vectors_or_integers and is_unpatched(batch, "step")
@@ -234,7 +243,7 @@ def _is_vector(space: spaces.Space) -> bool:
 
 
 def _pack(normalizer: VecNormalize | None) -> np.ndarray:
-    """The observations' statistics as `absorb_one` takes them; empty without a normaliser."""
+    """The observations' statistics as `absorb` takes them; empty without a normaliser."""
     if normalizer is None:
         return np.empty(0)
     rms = normalizer.ob_rms
@@ -247,8 +256,8 @@ def _catch_up(
     """Give the normaliser its statistics back, and have it take the last observation and all the rewards."""
     observed, returns = normalizer.ob_rms, normalizer.ret_rms
     observed.count, (observed.mean, observed.var) = float(statistics[0]), np.split(statistics[3:], 2)
-    before = (normalizer.ret[0], returns.mean, returns.var, returns.count)
-    settings = (normalizer.gamma, normalizer.epsilon, normalizer.cliprew)
-    scaled, *after = compiled(scale_rewards)(rewards, ends, *map(float, before + settings))
-    normalizer.ret[0], returns.mean, returns.var, returns.count = after
+    numbers = (returns.mean, returns.var, returns.count, normalizer.gamma, normalizer.epsilon, normalizer.cliprew)
+    normalizer.ret = np.array(normalizer.ret, float)
+    scaled, *moments = compiled(scale_rewards, *KERNELS)(rewards, ends, normalizer.ret, *map(float, numbers))
+    returns.mean, returns.var, returns.count = moments
     return normalizer._obfilt(last), scaled

@@ -9,23 +9,14 @@ import math
 import numpy as np
 from numpy import ndarray as Array
 
+from baselines_repro.core.envs.running_stats import sum_as_numpy
+
 Outcome = tuple[Array, float, bool]
 
 
 def effort(action: Array, weight: float) -> float:
-    """The cost of an action, in its own precision and in the order in which NumPy adds up to 128 numbers."""
-    squares, first = action * action, 1
-    if len(squares) >= 8:
-        first = len(squares) - len(squares) % 8
-        for index in range(8, first):
-            squares[index % 8] += squares[index]
-        for gap in (1, 2, 4):
-            for index in range(0, 8, 2 * gap):
-                squares[index] += squares[index + gap]
-    total = squares[0]
-    for square in squares[first:]:
-        total += square
-    return action.dtype.type(weight) * total
+    """The cost of an action, in its own precision."""
+    return action.dtype.type(weight) * sum_as_numpy(action * action)
 
 
 def clipped(value: Array, low: float, high: float) -> Array:
@@ -100,4 +91,4 @@ def pusher(action: Array, before: Array, places: Array, settings: Array, qpos: A
     return observation, reward - distance(pushed, hand) * near_weight, False
 
 
-HELPERS = (effort, clipped, distance)
+HELPERS = (sum_as_numpy, effort, clipped, distance)

@@ -16,11 +16,7 @@ from baselines_repro.core.jit import compiled
 
 _STEPS_TO_COMPARE, _REWARD_TOLERANCE = 60, 1e-6
 
-# A kernel calls MuJoCo's bindings through these. They turn an error into an exception, where its C library would end
-# the process.
 _ADDRESS = ctypes.c_size_t
-_CALL = ctypes.PYFUNCTYPE(_ADDRESS, _ADDRESS, _ADDRESS)(("PyObject_CallObject", ctypes.pythonapi))
-_FETCH_ERROR = ctypes.PYFUNCTYPE(None, _ADDRESS, _ADDRESS, _ADDRESS)(("PyErr_Fetch", ctypes.pythonapi))
 _RAISE_ERROR = ctypes.PYFUNCTYPE(None, _ADDRESS, _ADDRESS, _ADDRESS)(("PyErr_Restore", ctypes.pythonapi))
 
 
@@ -59,11 +55,11 @@ class Simulation:
         return self._outcome(action, before, self._places, *self._arguments)
 
     def for_kernel(self) -> tuple:
-        """The first argument of `simulate`. It is good for as long as this object lives."""
-        return self._error, _CALL, _FETCH_ERROR, self._addresses, self._controls, self._places, self._arguments
+        """What the loop of `batch.py` steps. It is good for as long as this object lives."""
+        return self._error, self._addresses, self._controls, self._places, self._arguments
 
     def raise_any_error(self) -> None:
-        """The one that `simulate` has kept."""
+        """The one that the loop has kept."""
         if self._error[0]:
             error, self._error[:] = self._error.tolist(), 0
             _RAISE_ERROR(*error)
@@ -88,19 +84,6 @@ def simulation_of(kind: type, task: Any) -> Simulation | None:
         except (AttributeError, LookupError, TypeError, ValueError):
             _simulations[task] = made_from, None
     return _simulations[task][1]
-
-
-def simulate(parts: tuple, action: np.ndarray) -> tuple[bool, tuple]:
-    """`Simulation.step` for a kernel. Returns whether MuJoCo raised an error, and `task_outcome`'s arguments."""
-    error, call, fetch_error, calls, controls, places, arguments = parts
-    before = places.copy()
-    for index in range(len(action)):
-        controls[index] = action[index]
-    for index in range(len(calls)):
-        if not call(calls[index, 0], calls[index, 1]):  # Otherwise it gave None, which need not be released.
-            fetch_error(error.ctypes.data, error[1:].ctypes.data, error[2:].ctypes.data)
-            break
-    return error[0] != 0, (action, before, places) + arguments  # noqa: RUF005
 
 
 @functools.cache
