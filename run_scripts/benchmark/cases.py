@@ -1,8 +1,8 @@
 """What is compared. A contestant's `updates` follow the first one, and are chosen to last about ten seconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from .contestants import DEMONSTRATIONS, Contestant, OldScript, Ours, Peer
+from .contestants import DEMONSTRATIONS, OWN_MODEL, Contestant, Independent, Ours, Peer, Script
 from .protocol import Job
 
 
@@ -21,6 +21,7 @@ PPO_MUJOCO = dict(PPO, n_steps=2048, batch_size=64, n_epochs=10, learning_rate=3
 PPO_ATARI = dict(PPO, n_steps=128, batch_size=256, n_epochs=4, learning_rate=2.5e-4, clip_range=0.1, ent_coef=0.01)
 
 HALFCHEETAH = Job("ppo2", "HalfCheetah-v4", num_envs=1, settings=PPO_MUJOCO)
+V5 = replace(HALFCHEETAH, env_id="HalfCheetah-v5")
 PONG = Job("ppo2", "PongNoFrameskip-v4", num_envs=8, settings=PPO_ATARI)
 
 SB3_NOTE = "fused Adam, channels-last convolutions, distribution checks off; no value clipping, no log files."
@@ -52,21 +53,24 @@ def against_both_peers(title: str, job: Job, flags: tuple[str, ...], updates: tu
     return Case(f"{title}, one core", job, cores=1, threads=1, contestants=contestants)
 
 
-def against_the_task(title: str, job: Job) -> Case:
-    contestants = (
-        Ours("baselines-repro", updates=48 // job.num_envs),
-        Peer("Environment alone", updates=48 // job.num_envs, program="random_actions", note=RANDOM_NOTE),
-    )
-    return Case(f"{title}, one core", job, cores=1, threads=1, contestants=contestants)
+def against_the_task(title: str, job: Job, ours: Contestant | None = None) -> Case:
+    updates = 64 // job.num_envs
+    alone = Peer("Environment alone", updates, "random_actions", note=RANDOM_NOTE)
+    return Case(f"{title}, one core", job, 1, 1, (ours or Ours("baselines-repro", updates), alone))
 
 
-def sac_case(width: int, stretch: int, updates: tuple[int, int, int], more: tuple[str, ...] = ()) -> Case:
+def sac_case(width: int, stretch: int, updates: tuple[int, int, int, int]) -> Case:
     """Our clock is the monitor file, so an episode is as long as a stretch."""
     settings = dict(SAC, n_steps=stretch, batch_size=width, net_arch=[width, width])
     job = Job("sac", "HalfCheetah-v4", 1, settings, {"max_episode_steps": stretch})
-    title, flags = f"SAC on HalfCheetah-v4, {width}x{width}, batch {width}", (f"--layers=[{width},{width}]",)
-    note = "also trains the original's value network, which the peers lack."
-    return against_both_peers(title, job, (*flags, f"--batch_size={width}", *more), updates, note)
+    title = f"SAC on HalfCheetah-v4, {width}x{width}, batch {width}"
+    flags, note = (f"--layers=[{width},{width}]", f"--batch_size={width}"), "with the original's value network."
+    case = against_both_peers(title, job, flags, updates[:3], note)
+    more = (
+        Ours("baselines-repro, as the peers", updates[0], flags=(*flags, EARLY, "--use_value_network=False")),
+        Peer("RLtools", updates[3], "rltools_sac", note="OpenBLAS; no log files."),
+    )
+    return replace(case, contestants=(*case.contestants, *more))
 
 
 TRPO = {
@@ -117,8 +121,25 @@ CASES = {
             Peer("Physics alone", updates=80, program="random_actions", arguments=("physics",), note=PHYSICS_NOTE),
         ),
     ),
-    "ppo-v5": against_the_task("PPO on HalfCheetah-v5", Job("ppo2", "HalfCheetah-v5", 1, PPO_MUJOCO)),
-    "ppo-v5-batch": against_the_task("PPO on eight of HalfCheetah-v5", Job("ppo2", "HalfCheetah-v5", 8, PPO_MUJOCO)),
+    "ppo-v5": against_the_task("PPO on HalfCheetah-v5", V5),
+    "ppo-own-model": against_the_task(
+        "PPO on HalfCheetah-v5 with a changed model", replace(V5, env_kwargs={"xml_file": OWN_MODEL})
+    ),
+    "ppo-v5-batch": against_the_task("PPO on eight of HalfCheetah-v5", replace(V5, num_envs=8)),
+    "ppo-v5-threads": Case(
+        "PPO on eight of HalfCheetah-v5, on one core and on two",
+        replace(V5, num_envs=8),
+        cores=2,
+        threads=1,
+        contestants=(Ours("One core", updates=8, cores=1), Ours("Two cores", updates=8)),
+        scaling=True,
+    ),
+    "ppo-callback": against_the_task(
+        "The class PPO2 on HalfCheetah-v5, with a callback", V5, Script("baselines-repro", 32, "class_ppo2")
+    ),
+    "ppo-dm-control": against_the_task(
+        "PPO on dm_control's cheetah-run", replace(V5, env_id="dm_control/cheetah-run-v0")
+    ),
     "ppo-pong": Case(
         "PPO on PongNoFrameskip-v4, eight environments, two cores",
         PONG,
@@ -143,9 +164,10 @@ CASES = {
         cores=2,
         threads=1,
         contestants=(
-            Ours("1 rank", updates=35, ranks=1),
-            Ours("2 ranks", updates=25, ranks=2),
-            Ours("8 ranks", updates=5, ranks=8),
+            Independent("Two independent runs", updates=60),
+            Ours("1 rank", updates=60, ranks=1),
+            Ours("2 ranks", updates=60, ranks=2),
+            Ours("8 ranks", updates=10, ranks=8),
         ),
         scaling=True,
     ),
@@ -155,8 +177,8 @@ CASES = {
         cores=1,
         threads=1,
         contestants=(
-            OldScript("An old script through the launcher", updates=35, program="old_ppo2"),
-            Ours("Our command", updates=35),
+            Script("An old script through the launcher", updates=70, program="old_ppo2", is_old=True),
+            Ours("Our command", updates=70),
         ),
     ),
     "trpo-halfcheetah": Case(
@@ -183,8 +205,8 @@ CASES = {
     ),
     "gail-trpo": gail_case("trpo", ("--alg=trpo_mpi", "--num_hidden=100", "--normalize=False")),
     "gail-ppo": gail_case("ppo", ("--alg=ppo1", "--hid_size=100", "--timesteps_per_actorbatch=1024")),
-    "sac-small": sac_case(64, stretch=1000, updates=(8, 3, 4), more=(COMPILED,)),
-    "sac-large": sac_case(256, stretch=200, updates=(4, 3, 4)),
+    "sac-small": sac_case(64, stretch=1000, updates=(20, 3, 5, 20)),
+    "sac-large": sac_case(256, stretch=300, updates=(5, 3, 3, 3)),
     "dqn-cartpole": against_both_peers(
         "DQN on CartPole-v1, 64x64, batch 32, training at every step",
         Job("deepq", "CartPole-v1", 1, DQN),

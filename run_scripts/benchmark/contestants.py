@@ -4,8 +4,10 @@ import bisect
 import csv
 import itertools
 import json
+import shlex
 import sys
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +15,21 @@ import numpy as np
 from .protocol import Job, Trace
 
 LOG_FOLDER, DEMONSTRATIONS = "log", "demonstrations.npz"
+OWN_MODEL = "./own_cheetah.xml"
 
 
 def write_demonstrations(folder: Path) -> None:
     """Random numbers in HalfCheetah's shapes, which take as long to imitate as any others."""
     numbers = np.random.default_rng(0).uniform(-1, 1, (4, 1000, 23))
     np.savez(folder / DEMONSTRATIONS, obs=numbers[..., :17], acs=numbers[..., 17:])
+
+
+def write_own_model(folder: Path) -> None:
+    """HalfCheetah on a more slippery floor."""
+    stock = resources.files("gymnasium").joinpath("envs/mujoco/assets/half_cheetah.xml").read_text()
+    usual = 'friction=".4 .1 .1"'
+    assert usual in stock
+    (folder / OWN_MODEL).write_text(stock.replace(usual, 'friction=".3 .1 .1"'))
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,7 @@ class Ours:
     ranks: int | None = None  # None runs without mpirun
     flags: tuple[str, ...] = ()
     note: str = ""
+    cores: int | None = None  # If it gets fewer than the case has.
 
     def command(self, job: Job, peers_python: Path) -> list[str]:
         command = [sys.executable, "-m", "baselines_repro.run", "--alg", job.algorithm, "--env", job.env_id]
@@ -55,6 +67,20 @@ class Ours:
             steps=[ranks * round(float(row["misc/total_timesteps"])) for row in rows],
             peak_memory_mb=memory,
         )
+
+
+@dataclass(frozen=True)
+class Independent(Ours):
+    """Two runs at once, which share nothing: the most that two ranks could reach."""
+
+    def command(self, job: Job, peers_python: Path) -> list[str]:
+        run = shlex.join(super().command(job, peers_python))
+        return ["bash", "-c", f"mkdir 0 1; (cd 0 && {run}) & (cd 1 && {run}) && wait $!"]
+
+    def read(self, job: Job, folder: Path) -> Trace:
+        first, second = (Ours.read(self, job, folder / name) for name in "01")
+        times = np.mean([first.times, second.times], axis=0).tolist()
+        return Trace(times, [2 * steps for steps in first.steps], first.peak_memory_mb + second.peak_memory_mb)
 
 
 def _trace_of_episodes(job: Job, monitor: Path, memory: list[float]) -> Trace:
@@ -90,20 +116,21 @@ class Peer:
 
 
 @dataclass(frozen=True)
-class OldScript:
-    """A program in this folder, run through the launcher and given the job."""
+class Script:
+    """A program in this folder, which is given the job."""
 
     name: str
     updates: int
     program: str
     note: str = ""
+    is_old: bool = False  # Then it runs through the launcher.
 
     def command(self, job: Job, peers_python: Path) -> list[str]:
-        launcher = [sys.executable, "-m", "baselines_repro.legacy"]
-        return [*launcher, "-m", f"{__package__}.{self.program}", job.to_argument()]
+        launcher = ["-m", "baselines_repro.legacy"] if self.is_old else []
+        return [sys.executable, *launcher, "-m", f"{__package__}.{self.program}", job.to_argument()]
 
     def read(self, job: Job, folder: Path) -> Trace:
         return Trace.load(folder)
 
 
-Contestant = Ours | Peer | OldScript
+Contestant = Ours | Peer | Script

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from .cases import CASES, Case
-from .contestants import Contestant, write_demonstrations
+from .contestants import Contestant, write_demonstrations, write_own_model
 from .protocol import VOID_STATUS, Job, Trace
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -59,9 +59,12 @@ class Referee:
         output = folder / "output.txt"
         if job.algorithm == "gail":
             write_demonstrations(folder)
+        if "xml_file" in job.env_kwargs:
+            write_own_model(folder)
+        conditions = replace(CASES[case], cores=getattr(contestant, "cores", None) or CASES[case].cores)
         launched = time.time()
         try:
-            status = self.run(contestant.command(job, self.peers_python), CASES[case], output)
+            status = self.run(contestant.command(job, self.peers_python), conditions, output)
             if status == VOID_STATUS:
                 return replace(entry, status="void", last_lines=last_lines(output, 1))
             if status != 0:

@@ -7,10 +7,14 @@ from gymnasium.envs.mujoco.hopper_v4 import HopperEnv
 from baselines_repro import run
 from baselines_repro.bench import Monitor
 from baselines_repro.common.cmd_util import make_vec_env
+from baselines_repro.common.vec_env import VecNormalize
+from baselines_repro.core import launch
 from baselines_repro.core.envs import catalogue
-from baselines_repro.core.envs.mujoco import physics, stepping
+from baselines_repro.core.envs.mujoco import batch, physics, stepping
 from baselines_repro.core.envs.mujoco.tasks import TASKS
 from baselines_repro.core.envs.wrappers.basic import ClipActionsWrapper
+from baselines_repro.core.training import fast_rollout
+from baselines_repro.ppo2 import ppo2
 from tests.support import Rows, assert_all_close, new_default_graph, variables
 from tests.tasks import DoubleReward
 
@@ -130,6 +134,32 @@ def test_a_run_is_the_same_either_way(env_id, num_env, capsys, monkeypatch):
     monkeypatch.setattr(physics, "Simulation", None)
     # Humanoid's reward is summed in another order.
     assert_all_close(lean, weights(False), atol=1e-5 if env_id == "Humanoid-v4" else 0)
+
+
+@pytest.mark.parametrize(("num_env", "threads"), [(9, 1), (3, 2), (9, 4)])
+def test_a_batch_gives_the_same_bits_on_any_number_of_threads(num_env, threads, monkeypatch):
+    def trained():
+        session, venv = new_default_graph(), VecNormalize(make_vec_env("Hopper-v4", None, num_env, 0, force_dummy=True))
+        ppo2.learn(network="mlp", env=venv, seed=0, total_timesteps=128 * num_env, nsteps=64, noptepochs=1)
+        episodes = {f"returns {index}": own for index, own in enumerate(venv.get_attr("episode_rewards"))}
+        return variables(session) | episodes | {"mean": venv.ob_rms.mean, "var": venv.ret_rms.var}
+
+    plans = []
+    monkeypatch.setattr(launch, "cores_per_rank", lambda: threads)
+    monkeypatch.setattr(batch._Pace, "plan", lambda pace: plans.append(pace.most_threads) or (pace.most_threads, 9))
+    together = trained()
+    assert set(plans) == {threads}
+    monkeypatch.setattr(fast_rollout, "collect_fast", lambda *_: 0)
+    assert_all_close(together, trained(), atol=0)
+
+
+@pytest.mark.parametrize(("seconds", "threads"), [(0.6e-3, 2), (5e-3, 1)])
+def test_threads_are_given_up_if_they_are_slower(seconds, threads):
+    pace = batch._Pace(2)
+    for _ in range(4):
+        chosen, steps = pace.plan()
+        pace.note(chosen, steps, steps * (seconds if chosen > 1 else 1e-3))
+    assert pace.plan()[0] == threads
 
 
 def test_the_profiling_clock_is_off_until_it_is_asked_for():

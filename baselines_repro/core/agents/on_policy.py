@@ -138,7 +138,8 @@ class RolloutAgent(Agent):
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         actions = self.collector.act(observations, starts)
-        return for_env(actions, self._action_space) if self.config.clip_actions else actions
+        is_ours_to_clip = self.config.clip_actions and originals.in_force()  # Otherwise `EnvRunner.advance` clips.
+        return for_env(actions, self._action_space) if is_ours_to_clip else actions
 
     def observe(self, step: VecStep) -> None:
         self.collector.observe(step, self._scores(step[1]))

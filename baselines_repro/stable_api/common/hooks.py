@@ -130,7 +130,8 @@ class DriveCallback(Hook):
         runs = getattr(self._model.sess, "runs", None)
         if not _goes_on(self._callback.on_step()):
             loop.stop()
-        self._collector.add_to_rewards(step[1] - rewards)  # Some callbacks shape the rewards in place.
+        if np.asarray(step[1]).tobytes() != rewards.tobytes():  # Some callbacks shape the rewards in place.
+            self._collector.add_to_rewards(step[1] - rewards)
         self._values["mb_rewards"].append(step[1])
         self._collector.notice_overrides()
         if runs is None or self._model.sess.runs != runs:

@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium
 import mujoco
+import numpy as np
 
 from ..protocol import Job, Trace
 
@@ -26,6 +27,19 @@ def simulate(env: Any, actions: list) -> None:
             mujoco.mj_step(model, data, frames)
 
 
+def step_dm_control(job: Job) -> None:
+    """Through its own interface, which is faster than Gymnasium's."""
+    from dm_control import suite
+
+    env, trace = suite.load(*job.env_id.partition("/")[2].split("-")[:2], {"random": job.seed}), Trace()
+    actions = np.random.default_rng(job.seed).uniform(-1, 1, (job.steps_per_update, *env.action_spec().shape))
+    for update in range(1, job.updates + 1):
+        for action in actions:
+            env.step(action)  # It restarts by itself.
+        trace.mark(update * job.steps_per_update)
+    trace.save()
+
+
 def main(job: Job, only_physics: bool) -> None:
     env, trace = gymnasium.make(job.env_id, **job.env_kwargs), Trace()
     env.reset(seed=job.seed)
@@ -39,4 +53,7 @@ def main(job: Job, only_physics: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(Job.from_argument(sys.argv[1]), "physics" in sys.argv)
+    if (given := Job.from_argument(sys.argv[1])).env_id.startswith("dm_control/"):
+        step_dm_control(given)
+    else:
+        main(given, "physics" in sys.argv)

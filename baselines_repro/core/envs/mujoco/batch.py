@@ -114,10 +114,9 @@ class LeanBatch:
         for index, (env, task, ending) in enumerate(zip(self._envs, self._tasks, endings, strict=True)):
             if ending == _OTHER_LENGTH:
                 check_observation(env.observation_space, env.unwrapped._get_obs(), "step")
-            rewards = self._rewards[first : taken - (ending == _FAILED), index].tolist()
-            truncated, info = (
-                task.count(observations[index], rewards, ending == _TERMINATED) if rewards else (False, {})
-            )
+            if not (rewards := self._rewards[first : taken - (ending == _FAILED), index].tolist()):
+                continue
+            truncated, info = task.count(observations[index], rewards, ending == _TERMINATED)
             if "episode" in info:
                 note_episode(info["episode"], True, index)
             if truncated or ending == _TERMINATED:
