@@ -57,6 +57,7 @@ setup(
         "pillow>=13",
         "psutil>=7",
         "pyyaml>=6",
+        "scipy>=1.17",
         "tensorflow>=2.22,<2.23",
         "threadpoolctl>=3.8",
         "tqdm>=4.70",

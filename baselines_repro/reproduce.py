@@ -4,14 +4,11 @@ Each function imports what it needs, so that `--help` answers at once.
 """
 
 import argparse
-import contextlib
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from baselines_repro.commands.console import Parser, run_command
-from baselines_repro.commands.signals import Requests
 from baselines_repro.core.errors import UsageError
 
 __all__ = ["main"]
@@ -26,7 +23,7 @@ def _parser() -> Parser:
     add = parser.add_argument
     add("suite", metavar="SUITE", nargs="?", help="a name from --list, or a .toml file of your own")
     add("--list", action="store_true", help="show the suites and their cost; with a SUITE, its rows")
-    add("--seeds", type=int, metavar="N", help="run seeds 0 to N-1 (default: the suite's, 3 for ours)")
+    add("--seeds", type=int, metavar="N", help="run seeds 0 to N-1 (default: the suite's); none added later counts")
     add("--out", type=Path, metavar="DIR", help="for the jobs and the report (default: runs/reproduce/SUITE)")
     add("--jobs", type=int, metavar="J", help="how many at once on each rank (default: one for each of its cores)")
     add(
@@ -80,30 +77,20 @@ def _listing(args: argparse.Namespace) -> str:
 
 
 def _reproduce(args: argparse.Namespace) -> dict[str, Any] | None:
-    from baselines_repro.core import destinations
-    from baselines_repro.core.launch import cores_per_rank
     from baselines_repro.core.mpi import Ranks
-    from baselines_repro.reproduction import display, jobs, out_folder, scheduling, tables
+    from baselines_repro.reproduction import jobs, out_folder, scheduling, tables
     from baselines_repro.reproduction.suite_files import load_suite
 
     suite, steps = load_suite(args.suite, args.allow), args.num_timesteps
     out = (args.out or jobs.default_folder(suite.name, steps)).expanduser()
+    suite = out_folder.with_planned_seeds(suite, out, args.seeds)
     planned = [] if args.report_only else jobs.plan_jobs(suite.choose(args.rows), args.seeds or suite.seeds, out, steps)
     if not out_folder.all_jobs(suite, out, planned, steps):
         raise UsageError(f"{out} holds no job of {suite.name}. Give --out the folder that it ran in.")
     ranks = Ranks.join()
-    with contextlib.ExitStack() as stack:
-        stack.enter_context((requests := Requests()).to_stop())
-        stack.enter_context(destinations.following(out))
-        watch = None
-        if ranks.rank == 0 and planned:
-            scheduling.forget_failures(planned)
-            watch = stack.enter_context(contextlib.closing(display.Progress(planned))).update
-        scheduling.check_shared(out, ranks)
-        scheduling.run_jobs(planned, args.jobs or cores_per_rank(), requests, watch)
-        stop = max(ranks.gather(requests.stop))
-        planned = [dataclasses.replace(job, given_folder=job.folder) for job in planned]
-        out = destinations.followed(out)
+    if ranks.rank == 0 and planned:
+        out_folder.record_planned_seeds(suite, out)
+    planned, out, stop = scheduling.run_on_ranks(planned, out, args.jobs, ranks)
     if ranks.rank:
         return None
     report = out_folder.write_report(suite, out_folder.all_jobs(suite, out, planned, steps), out)

@@ -14,16 +14,17 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from baselines_repro.reproduction import verdict, wording
+from baselines_repro.reproduction import estimates, verdict, wording
 from baselines_repro.reproduction.report import Report, share_of_gain
 
 _INK, _GREY, _PALE, _BLUE = "#1c2430", "#667085", "#e4e8ee", "#1f62c4"
-_COLOURS = {verdict.ABOVE: _BLUE, verdict.MATCHES: "#17794a", verdict.BELOW: "#c2321f"}
+_COLOURS = {verdict.ABOVE: _BLUE, verdict.MATCHES: "#17794a", verdict.INCONCLUSIVE: "#a86f08", verdict.BELOW: "#c2321f"}
 _LINES_IN_A_COLUMN = 30
 T = TypeVar("T")
 _STYLE: Any = {
     "text.parse_math": False,  # Names come from users' suites, so a $ in one is a dollar sign.
     "text.usetex": False,
+    "pdf.fonttype": 42,
     "svg.hashsalt": "",
     "font.size": 9,
     "axes.edgecolor": _GREY,
@@ -43,13 +44,15 @@ def render(draw: Callable[[T], Figure], data: T, kind: str = "svg") -> bytes:
 
 
 def learning_curve(row: Mapping[str, Any]) -> Figure:
-    """The mean over seeds, in a band from the worst to the best, and to its right their scores."""
+    """The mean over seeds, in its 95% interval, and to its right their scores."""
     figure = Figure(figsize=(4.6, 2.6), layout="constrained")
     axes, scores = figure.subplots(1, 2, sharey=True, width_ratios=[7, 1])
     if curves := [curve for curve in row["curves"] if curve]:
         returns = np.array(curves, float)
         steps = (np.arange(returns.shape[1]) + 0.5) * row["timesteps"] / returns.shape[1]
-        axes.fill_between(steps, returns.min(axis=0), returns.max(axis=0), color=_BLUE, alpha=0.16, linewidth=0)
+        if len(returns) > 1:
+            low, high = np.transpose([estimates.mean_interval(column) or [] for column in returns.T.tolist()])
+            axes.fill_between(steps, low, high, color=_BLUE, alpha=0.16, linewidth=0)
         axes.plot(steps, returns.mean(axis=0), color=_BLUE, linewidth=1.6)
         axes.xaxis.set(
             major_locator=MaxNLocator(5, steps=[1, 2, 5], integer=True), major_formatter=EngFormatter(sep="")

@@ -12,7 +12,7 @@ from baselines_repro.commands.run_folder import first_result
 from baselines_repro.core import destinations
 from baselines_repro.core.checkpoints.archive import replacing
 from baselines_repro.core.errors import UsageError
-from baselines_repro.reproduction.suite import Row
+from baselines_repro.reproduction.suite import Experiment
 
 PLAN, SCORE, FAILURE, OUTPUT = "job.json", "score.json", "failure.txt", "output.txt"
 # The parts of a row that decide its score. The published figure can be corrected without running anything again.
@@ -21,7 +21,7 @@ _DECIDING = ("env", "alg", "timesteps", "metric", "episodes", "stochastic", "set
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    row: Row
+    row: Experiment
     seed: int
     timesteps: int
     given_folder: Path
@@ -76,19 +76,19 @@ def default_folder(suite_name: str, most_timesteps: int | None) -> Path:
     return Path("runs", "reproduce", _folder_name(suite_name) + (f"-{most_timesteps}-steps" if most_timesteps else ""))
 
 
-def plan_jobs(rows: Sequence[Row], seeds: int, out: Path, most_timesteps: int | None = None) -> list[Job]:
+def plan_jobs(rows: Sequence[Experiment], seeds: int, out: Path, most_timesteps: int | None = None) -> list[Job]:
     """Seed by seed, so that a run which is stopped early has something of every row."""
     return [_job(row, seed, out, most_timesteps) for seed in range(seeds) for row in rows]
 
 
-def begun_jobs(row: Row, out: Path, most_timesteps: int | None = None) -> list[Job]:
+def begun_jobs(row: Experiment, out: Path, most_timesteps: int | None = None) -> list[Job]:
     """Every seed of this row that the folder has, however many were asked for this time."""
     names = (path.parent.name for path in (out / _folder_name(row.name)).glob(f"seed*/{PLAN}"))
     seeds = sorted(int(name[4:]) for name in names if re.fullmatch(r"seed(0|[1-9]\d*)", name))
     return [_job(row, seed, out, most_timesteps) for seed in seeds]
 
 
-def _job(row: Row, seed: int, out: Path, most_timesteps: int | None) -> Job:
+def _job(row: Experiment, seed: int, out: Path, most_timesteps: int | None) -> Job:
     timesteps = row.timesteps if most_timesteps is None else min(row.timesteps, most_timesteps)
     return Job(row, seed, timesteps, out / _folder_name(row.name) / f"seed{seed}")
 

@@ -16,6 +16,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.saved.policy import load
 from baselines_repro.plotting.logs import is_monitor
 from baselines_repro.plotting.runs import read_run
+from baselines_repro.reproduction.jobs import read_json
 
 CURVE_POINTS = 50
 _UNSEEN_SEEDS = 1_000_000  # So that evaluation starts from states that training and demonstrations did not.
@@ -26,9 +27,7 @@ def measure(plan: Mapping[str, Any], folder: Path) -> tuple[float, list[float | 
     budget, metric = plan["timesteps"], plan["metric"]
     steps, returns = _evaluations(folder) if metric == "eval_return_last20" else _episodes(folder)
     if metric == "train_return":
-        counted = returns[steps > 0.9 * budget]
-        if not counted.size:  # A short run may end no episode so late.
-            counted = returns[-1:]
+        counted = last_tenth(steps, returns, budget)
     else:
         counted = returns[-20:] if metric == "eval_return_last20" else _play(plan, folder)
     if not counted.size:
@@ -36,6 +35,12 @@ def measure(plan: Mapping[str, Any], folder: Path) -> tuple[float, list[float | 
     if not math.isfinite(score := float(counted.mean())):
         raise UsageError(f"The score is {score}.")
     return score, coarse_curve(steps, returns, budget)
+
+
+def last_tenth(steps: np.ndarray, returns: np.ndarray, budget: float) -> np.ndarray:
+    """The returns of the episodes that end in it, or else of the last one, since a short run may end none so late."""
+    late = returns[steps > 0.9 * budget]
+    return late if late.size else returns[-1:]
 
 
 def coarse_curve(steps: np.ndarray, returns: np.ndarray, budget: int) -> list[float | None]:
@@ -51,9 +56,9 @@ def coarse_curve(steps: np.ndarray, returns: np.ndarray, budget: int) -> list[fl
 
 
 def _play(plan: Mapping[str, Any], folder: Path) -> np.ndarray:
-    seed, wrapper = plan["seed"] + _UNSEEN_SEEDS, plan["settings"].get("wrapper")
+    seed, wrappers = plan["seed"] + _UNSEEN_SEEDS, (read_json(folder / "config.json") or {}).get("wrapper") or []
     policy = load(folder / "policy.zip", seed=seed)
-    task = {"env_id": catalogue.current_id(plan["env"]), "env_kwargs": None, "wrappers": [wrapper] if wrapper else []}
+    task = {"env_id": catalogue.current_id(plan["env"]), "env_kwargs": None, "wrappers": wrappers}
     venv, monitor = episodes.make_env(policy, seed, **task, max_steps=episodes.MAX_STEPS)
     with contextlib.closing(venv):
         played = episodes.play(policy, venv, monitor, deterministic=not plan["stochastic"])

@@ -1,15 +1,17 @@
 """The folder of one suite's jobs, and the report that is written at its top."""
 
+import dataclasses
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from baselines_repro.core import settings as check
 from baselines_repro.core.errors import UsageError
 from baselines_repro.reproduction import jobs, tables
 from baselines_repro.reproduction.report import Report, build_report
 from baselines_repro.reproduction.suite import Suite
 
-PAGE = "report.html"
+PAGE, _PLANNED = "report.html", "planned.json"
 
 
 def all_jobs(
@@ -28,6 +30,18 @@ def all_jobs(
     for job in begun:
         job.refuse_another()
     return list({job.folder: job for job in (*begun, *planned)}.values())
+
+
+def with_planned_seeds(suite: Suite, out: Path, asked: int | None) -> Suite:
+    """`asked` raises the suite's number of seeds only in a folder that has no job yet, and then stands for good."""
+    recorded = jobs.read_json(out / _PLANNED) or {}
+    is_new = not any(jobs.begun_jobs(row, out) for row in suite.rows)
+    seeds = check.count(f"The seeds in {out / _PLANNED}", asked if is_new and asked else recorded.get("seeds", 1))
+    return dataclasses.replace(suite, seeds=max(suite.seeds, seeds))
+
+
+def record_planned_seeds(suite: Suite, out: Path) -> None:
+    jobs.write_text(out / _PLANNED, json.dumps({"seeds": suite.seeds}))
 
 
 def write_report(suite: Suite, found: Sequence[jobs.Job], out: Path) -> Report:

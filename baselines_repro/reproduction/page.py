@@ -12,13 +12,9 @@ from baselines_repro.reproduction import figures, verdict, wording
 from baselines_repro.reproduction.report import Report
 from baselines_repro.reproduction.suite import METRICS
 
-_TABLE_NOTE = (
-    "Ours is the mean over seeds, with a bootstrap interval, which runs narrow with few seeds. A published ± is as the "
-    "source prints it. Gain is our mean on a scale from random play (0%) to the published mean (100%)."
-)
 _CURVE_NOTE = (
-    "The line is the mean over seeds, in a band from the worst to the best. The dashed line is the published figure, "
-    "and the dotted one random play. Beside each curve are the seeds' scores, over the range that matches."
+    "The line is the mean over seeds, in its 95% interval. The dashed line is the published figure, and the dotted one "
+    "random play. Beside each curve are the seeds' scores, over the range of means that would match."
 )
 
 
@@ -39,7 +35,7 @@ def as_html(report: Report) -> str:
         _tag("p", report["description"], css="note"),
         _tag("p", _tag("strong", wording.headline(rows)), " ", wording.overall(report), css="summary"),
         _table(report),
-        _tag("p", _TABLE_NOTE, css="note"),
+        _tag("p", wording.COLUMNS, " ", wording.exactness(rows), css="note"),
         report["not_run"] and _tag("p", f"Not run: {', '.join(report['not_run'])}.", css="note"),
         has_scores and _tag("div", _picture(figures.overview, [report], "Each row's share of the gain"), css="wide"),
         _tag("h2", "Rows"),

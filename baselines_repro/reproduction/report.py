@@ -15,12 +15,13 @@ Report = dict[str, Any]
 
 def build_report(suite: Suite, records: Sequence[Record]) -> Report:
     by_row = [(row, [own for own in records if own["row"] == row.name]) for row in suite.rows]
-    rows = [_row(row, sorted(own, key=lambda record: record["seed"])) for row, own in by_row if own]
+    rows = [_row(row, sorted(own, key=lambda record: record["seed"]), suite.seeds) for row, own in by_row if own]
     scored = [record for record in records if "score" in record]
     return {
         "suite": suite.name,
         "title": suite.title,
         "description": suite.description,
+        "planned_seeds": suite.seeds,
         "rows": rows,
         "not_run": [row.name for row, own in by_row if not own],
         "verdicts": dict(Counter(row["verdict"] for row in rows if row["verdict"])),
@@ -41,13 +42,14 @@ def share_of_gain(row: Mapping[str, Any], score: float) -> float:
     return (score - row["random"]) / (row["published"]["mean"] - row["random"])
 
 
-def _row(row: Row, records: Sequence[Record]) -> dict[str, Any]:
+def _row(row: Row, every: Sequence[Record], seeds: int) -> dict[str, Any]:
+    records = [record for record in every if record["seed"] < seeds]
     scored = [record for record in records if "score" in record]
     scores = [record["score"] for record in scored]
     failures = [{"seed": record["seed"], "error": record["failure"]} for record in records if "failure" in record]
-    timesteps = min(record["timesteps"] for record in records)
-    is_short = timesteps < row.timesteps
-    word, matching = (None, None) if is_short else verdict.judge(scores, row.published, row.random, len(failures))
+    timesteps = min(record["timesteps"] for record in every)
+    is_short, is_whole = timesteps < row.timesteps, len(scores) + len(failures) == seeds
+    judged = verdict.judge(scores if is_whole and not is_short else [], row.published, row.random, len(failures))
     return {
         **dataclasses.asdict(row),
         "timesteps": timesteps,
@@ -59,8 +61,13 @@ def _row(row: Row, records: Sequence[Record]) -> dict[str, Any]:
         "unfinished": [record["seed"] for record in records if not record.keys() & {"score", "failure"}],
         "mean": statistics.fmean(scores) if scores else None,
         "interval": estimates.mean_interval(scores),
-        "matching_range": matching,
-        "verdict": word,
+        "matching_range": judged.matching_range,
+        "verdict": None if is_short else judged.word,
+        "seeds_needed": judged.seeds_needed,
+        "published_is_exact": verdict.is_taken_as_exact(row.published),
+        "uncounted": [
+            {"seed": own["seed"], "score": own["score"]} for own in every if own["seed"] >= seeds and "score" in own
+        ],
         "expert_scores": [record["expert"] for record in scored if "expert" in record],
         "seconds": [record["seconds"] for record in scored],
         "cpu_seconds": [record["cpu_seconds"] for record in scored],

@@ -5,6 +5,7 @@ work, and a job whose process died is free for the taking.
 """
 
 import contextlib
+import dataclasses
 import fcntl
 import json
 import os
@@ -16,19 +17,31 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from baselines_repro.commands.signals import Requests
+from baselines_repro.core import destinations
 from baselines_repro.core.errors import UsageError
-from baselines_repro.core.launch import clear_mpi_env_vars
+from baselines_repro.core.launch import clear_mpi_env_vars, cores_per_rank
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.reproduction.display import Progress
 from baselines_repro.reproduction.jobs import FAILURE, OUTPUT, PLAN, Job, write_text
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 _WORKER = (sys.executable, "-m", "baselines_repro.reproduction.worker")
 
 
-def forget_failures(jobs: Sequence[Job]) -> None:
-    """So that they are tried again."""
-    for job in jobs:
-        (job.folder / FAILURE).unlink(missing_ok=True)
+def run_on_ranks(jobs: Sequence[Job], out: Path, at_once: int | None, ranks: Ranks) -> tuple[list[Job], Path, int]:
+    """Every rank must call this. Returns the jobs and their folder, wherever that has moved, and any signal to stop."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context((requests := Requests()).to_stop())
+        stack.enter_context(destinations.following(out))
+        watch = None
+        if ranks.rank == 0 and jobs:
+            for job in jobs:  # So that they are tried again.
+                (job.folder / FAILURE).unlink(missing_ok=True)
+            watch = stack.enter_context(contextlib.closing(Progress(jobs))).update
+        check_shared(out, ranks)
+        run_jobs(jobs, at_once or cores_per_rank(), requests, watch)
+        stop = max(ranks.gather(requests.stop))
+        return [dataclasses.replace(job, given_folder=job.folder) for job in jobs], destinations.followed(out), stop
 
 
 def check_shared(out: Path, ranks: Ranks) -> None:

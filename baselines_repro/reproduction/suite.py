@@ -7,6 +7,7 @@ from typing import Any
 
 from baselines_repro.core.errors import UsageError, suggestion
 
+TYPED = "argv"  # The one setting of an experiment of `compare`: the flags for `run`, as the user typed them.
 METRICS = {
     "train_return": "the mean return of the training episodes that end in the last tenth of the budget",
     "eval_return": "the mean return of the final policy, played afterwards",
@@ -36,20 +37,26 @@ class Expert:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class Experiment:
+    """What is run once for each seed."""
+
     name: str
     env: str
     alg: str  # one of `run`'s, or in capitals one of Stable Baselines' classes
     timesteps: int
-    published: Published
-    random: float  # the mean return of random actions
     metric: str = "train_return"
     episodes: int = 50  # that `eval_return` plays
     stochastic: bool = False  # whether it explores in them
     settings: dict[str, Any] = field(default_factory=dict)
     expert: Expert | None = None
-    difference: str = ""  # between our task or method and the source's
     minutes: float | None = None  # of one core, for one seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row(Experiment):
+    published: Published
+    random: float  # the mean return of random actions
+    difference: str = ""  # between our task or method and the source's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +65,7 @@ class Suite:
     title: str
     rows: list[Row]
     description: str = ""
-    seeds: int = 3
+    seeds: int = 3  # Verdicts are on seeds 0 to this less one, so that none is added because of a result.
 
     def choose(self, patterns: Sequence[str]) -> list[Row]:
         """The rows whose name, task or algorithm fits any of the patterns; all of them if there is none."""

@@ -20,7 +20,7 @@ _MOST_BYTES = 2**20
 _KINDS = {str: "text", bool: "true or false", dict: "a table", list: "a list of tables"}
 # A job chooses these itself, and writes only in its own folder.
 _NOT_SETTINGS = re.compile(
-    r"alg|env|seed|(num|total)_timesteps|config|resume|help|play.*|(log|save|checkpoint)_path|.*_dir|tensorboard_log"
+    r"argv|alg|env|seed|(num|total)_timesteps|config|resume|help|play.*|(log|save|checkpoint)_path|.*_dir|tensorboard_log"
 )
 _INPUT_FILES = ("expert_path", "load_path", "demo_file")
 

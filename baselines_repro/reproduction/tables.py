@@ -37,7 +37,7 @@ def as_text(report: Report) -> str:
     table = aligned([wording.HEADINGS, *map(wording.cells, rows)]) if rows else ""
     troubles = "\n".join(f"{row['name']}: {trouble}" for row in rows for trouble in wording.troubles(row))
     summary = f"{wording.headline(rows)} {wording.overall(report)}".strip()
-    return "\n\n".join(filter(None, [table, troubles, summary]))
+    return "\n\n".join(filter(None, [table, troubles, wording.exactness(rows), summary]))
 
 
 def as_csv(report: Report) -> str:
@@ -57,6 +57,7 @@ def _columns(row: Mapping[str, Any]) -> dict[str, Any]:
         **dict(zip(("matches_from", "matches_to"), row["matching_range"] or (None, None), strict=True)),
         **{f"published_{key}": row["published"][key] for key in ("mean", "std", "seeds", "source")},
         "random": row["random"],
+        **{key: row[key] for key in ("seeds_needed", "published_is_exact")},
         "difference": wording.difference(row),
     }
 

@@ -11,6 +11,7 @@ from baselines_repro.commands.signals import Requests
 from baselines_repro.commands.training import train_and_save
 from baselines_repro.core import destinations, registry
 from baselines_repro.reproduction.jobs import read_json
+from baselines_repro.reproduction.suite import TYPED
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 
@@ -34,13 +35,14 @@ def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 def _run(plan: Mapping[str, Any], folder: Path) -> None:
     flags = {
         "checkpoint_seconds": _SECONDS_BETWEEN_CHECKPOINTS,
-        "original_values": True,
+        **({} if TYPED in plan["settings"] else {"original_values": True}),
         **plan["settings"],
         **{name: plan[name] for name in ("alg", "env", "seed")},
         "num_timesteps": plan["timesteps"],
         "log_path": destinations.followed(folder),
     }
-    args, settings = run_arguments.parse(["--resume", *(f"--{name}={value}" for name, value in flags.items())])
+    typed = flags.pop(TYPED, [])
+    args, settings = run_arguments.parse(["--resume", *typed, *(f"--{name}={value}" for name, value in flags.items())])
     train_and_save(args, settings, Requests())
 
 

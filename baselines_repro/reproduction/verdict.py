@@ -1,41 +1,54 @@
-"""Whether our scores bear out a published one. docs/reproducing.md states the same rule in words."""
+"""Whether our scores bear out a published one: a test of non-inferiority. docs/reproducing.md states it in words."""
 
+import bisect
 import math
 import statistics
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from baselines_repro.reproduction.estimates import Sample, margin_of_difference
 from baselines_repro.reproduction.suite import Published
 
-ABOVE, MATCHES, BELOW, TOO_FEW = "above", "matches", "below", "too few seeds"
-LEAST_SEEDS = 3
-_STANDARD_ERRORS = 2
-# Shares of the published gain over random play. The second keeps noisy seeds from excusing a poor mean.
-_LEAST_MARGIN, _MOST_SHORTFALL = 0.05, 1 / 3
+ABOVE, MATCHES, INCONCLUSIVE, BELOW, TOO_FEW = "above", "matches", "inconclusive", "below", "too few seeds"
+LEAST_SEEDS, MOST_SEEDS = 3, 1000
+_SHORTFALL = 0.1  # A share of the published gain over random play.
+_CONFIDENCE = 0.95  # One-sided.
 RULE = (
-    "The margin is two standard errors of the difference between the means, from the spread between runs on both "
-    "sides, and at least 5% of the published gain over random play. Where the source gives no such spread, ours stands "
-    "in. A mean within the margin matches, but one that falls short by more than a third of the gain is below "
-    "whatever the spread. A verdict takes three seeds at the full budget, and a seed that failed counts as random "
-    "play."
+    "A row matches only if a one-sided t-test at 95% rules out a shortfall of more than 10% of the published gain over "
+    "random play. It is below if the test shows such a shortfall, above if it shows an excess, and otherwise "
+    "inconclusive. Where the source gives no spread between runs, its mean is taken as exact. The number of seeds is "
+    "fixed before the runs, and a seed that failed counts as random play."
 )
 
 
-def matching_range(scores: Sequence[float], published: Published, random: float) -> tuple[float, float]:
-    """The lowest and highest mean that `matches`, given the spread of these scores."""
-    ours = statistics.stdev(scores)
-    theirs = ours if published.run_std is None else published.run_std
-    error = math.sqrt(ours**2 / len(scores) + theirs**2 / published.seeds)
-    gain = published.mean - random
-    margin = max(_STANDARD_ERRORS * error, _LEAST_MARGIN * gain)
-    return published.mean - min(margin, _MOST_SHORTFALL * gain), published.mean + margin
+class Verdict(NamedTuple):
+    word: str
+    matching_range: tuple[float, float] | None = None  # The means that would match, at this spread.
+    seeds_needed: int | None = None  # To settle an inconclusive row, if its mean and spread stayed as they are.
 
 
-def judge(
-    scores: Sequence[float], published: Published, random: float, failures: int = 0
-) -> tuple[str, tuple[float, float] | None]:
-    """The verdict, and the range that matches. A seed that failed counts as random play."""
-    if len(scores) < LEAST_SEEDS:
-        return TOO_FEW, None
+def is_taken_as_exact(published: Published) -> bool:
+    return published.run_std is None or published.seeds < 2
+
+
+def judge(scores: Sequence[float], published: Published, random: float, failures: int = 0) -> Verdict:
+    """A seed that failed counts as random play."""
     counted = [*scores, *[random] * failures]
-    mean, (low, high) = statistics.fmean(counted), matching_range(counted, published, random)
-    return BELOW if mean < low else ABOVE if mean > high else MATCHES, (low, high)
+    if len(counted) < LEAST_SEEDS or not scores:
+        return Verdict(TOO_FEW)
+    mean, deviation = statistics.fmean(counted), statistics.stdev(counted)
+    theirs = None if is_taken_as_exact(published) else Sample(published.run_std or 0.0, published.seeds)
+    least = published.mean - _SHORTFALL * (published.mean - random)
+
+    def margin(seeds: int) -> float:
+        return margin_of_difference(Sample(deviation, seeds), theirs, _CONFIDENCE)
+
+    now = margin(len(counted))
+    matching = (least + now, published.mean + now)
+    if mean - now > least:
+        return Verdict(ABOVE if mean - now > published.mean + math.ulp(published.mean) else MATCHES, matching)
+    if mean + now < least:
+        return Verdict(BELOW, matching)
+    more = range(len(counted) + 1, MOST_SEEDS + 1)
+    enough = bisect.bisect(more, False, key=lambda seeds: margin(seeds) < abs(mean - least))
+    return Verdict(INCONCLUSIVE, matching, more[enough] if enough < len(more) else None)

@@ -7,7 +7,22 @@ from typing import Any
 from baselines_repro.reproduction import verdict
 from baselines_repro.reproduction.report import Report, share_of_gain
 
-HEADINGS = ("Row", "Seeds", "Ours", "95% interval", "Published", "Range that matches", "Gain", "Verdict")
+HEADINGS = (
+    "Row",
+    "Seeds",
+    "Ours",
+    "95% interval",
+    "Published",
+    "Range that matches",
+    "Gain",
+    "Seeds needed",
+    "Verdict",
+)
+COLUMNS = (
+    "Ours is the mean over seeds, with Student's t-interval. A published ± is as the source prints it. Gain is our "
+    "mean on a scale from random play (0%) to the published mean (100%). The seeds needed would settle an "
+    "inconclusive row, if its mean and spread stayed as they are."
+)
 
 
 def cells(row: Mapping[str, Any]) -> list[str]:
@@ -21,8 +36,15 @@ def cells(row: Mapping[str, Any]) -> list[str]:
         score(row, published["mean"]) + ("" if published["std"] is None else f" ± {score(row, published['std'])}"),
         _span(row, row["matching_range"]),
         "" if mean is None else f"{share_of_gain(row, mean):z.0%}",
+        seeds_needed(row),
         standing(row),
     ]
+
+
+def seeds_needed(row: Mapping[str, Any]) -> str:
+    if row["verdict"] != verdict.INCONCLUSIVE:
+        return ""
+    return str(row["seeds_needed"] or f"over {verdict.MOST_SEEDS:,}")
 
 
 def score(row: Mapping[str, Any], value: float) -> str:
@@ -42,7 +64,15 @@ def standing(row: Mapping[str, Any]) -> str:
 
 def headline(rows: Sequence[Mapping[str, Any]]) -> str:
     words = [standing(row) for row in rows]
-    order = (verdict.ABOVE, verdict.MATCHES, verdict.BELOW, verdict.TOO_FEW, "shortened", "failed")
+    order = (
+        verdict.ABOVE,
+        verdict.MATCHES,
+        verdict.INCONCLUSIVE,
+        verdict.BELOW,
+        verdict.TOO_FEW,
+        "shortened",
+        "failed",
+    )
     phrases = {
         verdict.MATCHES: "matching",
         verdict.TOO_FEW: "with too few seeds",
@@ -69,9 +99,17 @@ def difference(row: Mapping[str, Any]) -> str:
 
 def troubles(row: Mapping[str, Any]) -> list[str]:
     counted = " It counts as random play." if row["matching_range"] else ""
-    return [f"Seed {own['seed']} failed.{counted} {own['error']}" for own in row["failures"]] + [
-        f"Seed {seed} is unfinished." for seed in row["unfinished"]
-    ]
+    lines = [f"Seed {own['seed']} failed.{counted} {own['error']}" for own in row["failures"]]
+    lines += [f"Seed {seed} is unfinished." for seed in row["unfinished"]]
+    if later := ", ".join(f"{score(row, own['score'])} (seed {own['seed']})" for own in row["uncounted"]):
+        lines.append(f"Seeds beyond those that were planned are not counted: {later}.")
+    return lines
+
+
+def exactness(rows: Sequence[Mapping[str, Any]]) -> str:
+    names = [row["name"] for row in rows if row["published_is_exact"]]
+    where = "" if len(names) == len(rows) else f" for {', '.join(names)}"
+    return f"The source gives no spread between runs{where}, so its means are taken as exact." if names else ""
 
 
 def count(number: int, noun: str) -> str:

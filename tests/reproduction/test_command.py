@@ -10,7 +10,7 @@ import pytest
 
 from baselines_repro import UsageError, reproduce
 from baselines_repro.commands.signals import Requests
-from baselines_repro.reproduction import jobs, metrics, page, scheduling, worker
+from baselines_repro.reproduction import jobs, metrics, page, report, scheduling, worker
 from tests.reproduction.samples import result, suite_of
 from tests.support import python
 
@@ -50,6 +50,12 @@ def test_a_failure_stops_nothing_and_only_it_is_run_again(command, capsys):
     assert command()["rows"][0]["verdict"] == "matches"
     assert starts() == [1, 2, 1]
     assert command("--seeds=1")["rows"][0]["scores"] == command("--report_only")["rows"][0]["scores"] == [420] * 3
+
+
+def test_more_seeds_count_only_if_they_are_asked_for_before_any_has_run(command):
+    assert command("--seeds=4")["rows"][0]["seeds"] == [0, 1, 2, 3]
+    (row,) = command("--seeds=5")["rows"]
+    assert (row["seeds"], row["uncounted"]) == ([0, 1, 2, 3], [{"seed": 4, "score": 420}])
 
 
 def test_a_stopped_job_is_unfinished_and_not_failed(command):
@@ -182,4 +188,6 @@ def test_a_stopped_job_resumes_to_the_same_score():
     ["ppo2-classic", "gail-cartpole --rows gail-4 bc-4", "zoo-classic --rows ppo2-CartPole-v1 trpo-Pendulum-v1"],
 )
 def test_the_cheap_suites_hold(flags):
-    assert {row["verdict"] for row in reproduce.main(flags.split())["rows"]} <= {"matches", "above"}
+    for row in reproduce.main(flags.split())["rows"]:
+        assert row["verdict"] != "below"
+        assert report.share_of_gain(row, row["mean"]) > 2 / 3  # An untrained agent with noisy seeds is inconclusive.

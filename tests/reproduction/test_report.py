@@ -27,14 +27,23 @@ def test_each_row_says_where_it_stands():
         + [own | {"timesteps": 100} for own in records(short, [20] * 3)]
         + records(broken, ["No such task"]),
     )
-    assert [row["verdict"] for row in report["rows"]] == ["matches", "below", "too few seeds", None, "too few seeds"]
+    assert [row["verdict"] for row in report["rows"]] == ["matches", "below", "inconclusive", None, "too few seeds"]
     assert (report["rows"][2]["seeds"], report["rows"][2]["failures"]) == ([0, 2], [{"seed": 1, "error": "NaN"}])
     assert report["not_run"] == ["left"]
     assert report["interquartile_mean"]["value"] == pytest.approx((0.5 + 0.525 + 0.975 + 1 + 1) / 5)
     text = tables.as_text(report)
-    assert re.search(r"poor +3 +220.0 +210.0 to 230.0 +420.0 +396.9 to 443.1 +50% +below", text)
+    assert re.search(r"poor +3 +220.0 +195.2 to 244.8 +420.0 +396.9 to 436.9 +50% +below", text)
     assert "broken: Seed 0 failed. No such task" in text
-    assert "1 matching, 1 below, 1 with too few seeds, 1 shortened (no verdict), 1 failed." in text
+    assert "1 matching, 1 inconclusive, 1 below, 1 shortened (no verdict), 1 failed." in text
+    assert "no spread between runs, so its means are taken as exact" in text
+
+
+def test_a_verdict_is_on_the_planned_seeds_and_no_others():
+    suite = suite_of("", head="seeds = 4")
+    scores = [210, 220, 230, 220, 9000, 9000]
+    few, whole, more = (build_report(suite, records(suite.rows[0], scores[:count])) for count in (3, 4, 6))
+    assert [report["rows"][0]["verdict"] for report in (few, whole, more)] == ["too few seeds", "below", "below"]
+    assert "not counted: 9,000.0 (seed 4), 9,000.0 (seed 5)" in tables.as_text(more)
 
 
 def test_a_curve_has_its_band_and_the_published_line():
@@ -42,7 +51,7 @@ def test_a_curve_has_its_band_and_the_published_line():
     (row,) = build_report(suite, records(suite.rows[0], [100, 200, 600]))["rows"]
     axes, scores = figures.learning_curve(row).axes
     assert [line.get_ydata()[-1] for line in axes.lines] == [300, 420, 20]
-    assert set(axes.collections[0].get_paths()[0].vertices[:, 1]) == {100, 600}
+    assert set(axes.collections[0].get_paths()[0].vertices[:, 1]) == set(row["interval"])
     assert list(scores.lines[0].get_ydata()) == [100, 200, 600]
 
 
@@ -69,8 +78,8 @@ def test_a_suites_text_stays_text_and_the_page_needs_nothing_else():
     assert name in page.text
     assert sorted(link[:5] for link in page.links) == ["#row0", "data:", "data:"]
     (line,) = csv.DictReader(io.StringIO(tables.as_csv(report)))
-    assert (line["name"], line["published_source"], line["interval_low"]) == (f"'{name}", "'@<script>", "-5.0")
-    assert r"\textgreater{}\$\textbackslash{}frac\$ \& 5\% a\_b & 2 (1 failed) & 202.5 & $-$5.0" in tables.as_latex(
+    assert (line["name"], line["published_source"], line["interval_low"][0]) == (f"'{name}", "'@<script>", "-")
+    assert r"\textgreater{}\$\textbackslash{}frac\$ \& 5\% a\_b & 2 (1 failed) & 202.5 & $-$2,434.0" in tables.as_latex(
         report
     )
 
