@@ -10,6 +10,7 @@ _OWN = {
     "run": "Train a policy. With --alg NAME --help, list that algorithm's settings.",
     "evaluate": "Score a saved policy, or film it.",
     "plot": "Draw the learning curves of runs.",
+    "compare": "Say whether one setting is better than another, over seeds.",
     "reproduce": "Rerun a published table, and say whether it holds.",
     "convert": "Write a model from Baselines or Stable Baselines in our format.",
     "legacy": "Run a script for Baselines or Stable Baselines unchanged.",

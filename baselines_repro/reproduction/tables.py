@@ -41,7 +41,10 @@ def as_text(report: Report) -> str:
 
 
 def as_csv(report: Report) -> str:
-    lines = [_columns(row) for row in report["rows"]]
+    return csv_of([_columns(row) for row in report["rows"]])
+
+
+def csv_of(lines: Sequence[Mapping[str, Any]]) -> str:
     writer = csv.writer(text := io.StringIO())
     writer.writerows([*map(list, lines[:1]), *(map(spreadsheet_safe, line.values()) for line in lines)])
     return text.getvalue()
@@ -63,15 +66,18 @@ def _columns(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_latex(report: Report) -> str:
-    """A `tabular`, for the package booktabs."""
+    return latex_of(wording.HEADINGS, list(map(wording.cells, report["rows"])))
+
+
+def latex_of(headings: Sequence[str], lines: Sequence[Sequence[str]], names: int = 1) -> str:
+    """A `tabular`, for the package booktabs. So many columns are `names`, and figures follow."""
 
     def line(cells: Sequence[str]) -> str:
-        name, *others = (cell.translate(str.maketrans(_LATEX)) for cell in cells)
-        return " & ".join([name, *(cell.replace("-", "$-$") for cell in others)]) + r" \\"
+        safe = [cell.translate(str.maketrans(_LATEX)) for cell in cells]
+        return " & ".join([*safe[:names], *(cell.replace("-", "$-$") for cell in safe[names:])]) + r" \\"
 
-    body = [line(wording.cells(row)) for row in report["rows"]]
-    head = [rf"\begin{{tabular}}{{l{'r' * (len(wording.HEADINGS) - 2)}l}}", r"\toprule", line(wording.HEADINGS)]
-    return "\n".join([*head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
+    head = [rf"\begin{{tabular}}{{{'l' * names}{'r' * (len(headings) - names - 1)}l}}", r"\toprule", line(headings)]
+    return "\n".join([*head, r"\midrule", *map(line, lines), r"\bottomrule", r"\end{tabular}", ""])
 
 
 def as_markdown(report: Report) -> str:
