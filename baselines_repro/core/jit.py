@@ -57,7 +57,9 @@ def _dispatcher(function: Any, helpers: tuple[Callable[..., Any], ...], **option
         return jit()
 
 
-_source = functools.cache(inspect.getsource)
+@functools.cache
+def _source(function: Callable[..., Any]) -> str:
+    return inspect.getsource(function)
 
 
 @functools.cache

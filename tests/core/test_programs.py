@@ -164,7 +164,7 @@ def test_a_program_sees_what_the_session_wrote(session, counting):
     total, count = counting
     count(), total.load(10)
     assert count() == 10
-    Call(session, [], [total.assign_add(10, read_value=False)])()
+    Call(session, [], [], [total.assign_add(10, read_value=False)])()
     assert count() == 21
 
 

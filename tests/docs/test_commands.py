@@ -12,10 +12,12 @@ import numpy as np
 import pytest
 
 import gail
+from baselines_repro import compare
 from baselines_repro.commands import planning, run_arguments
 from baselines_repro.core import registry
 from baselines_repro.core.envs import catalogue
 from baselines_repro.core.mpi import Ranks
+from baselines_repro.reproduction.arms import Grid
 from baselines_repro.reproduction.suite_files import load_suite
 from gail.vae.__main__ import _parse as parse_for_the_vae
 from tests.docs.pages import blocks_in, for_each_page, inline_commands, shell_commands
@@ -30,6 +32,7 @@ NOT_RUN = {
     "module load": "It needs a cluster.",
     "export MPI4PY_LIBMPI": "It needs a cluster's MPI.",
     "$MPI_HOME/bin/mpirun": "It needs several hosts. tests/test_launchers.py makes two.",
+    "python -m baselines_repro.compare": "It starts twenty jobs. tests/reproduction runs it with stand-ins.",
     "python -m run_scripts.results": "It rewrites docs/results.md. tests/reproduction runs it on a copy.",
 }
 # What the pages take the reader to have -> what stands in for it. The files in inputs/ are there too.
@@ -130,6 +133,10 @@ def test_commands_are_accepted(page, inputs, monkeypatch):
                     check_run(arguments)
             case ["-m", "baselines_repro.run" | "baselines.run", *arguments]:
                 check_run(arguments)
+            case ["-m", "baselines_repro.compare", *arguments]:
+                flags, typed = compare._parser().parse_known_args(arguments)
+                for own in Grid(flags.env, flags.vary, typed, "", 2).experiments.values() if flags.vary else ():
+                    check_run([*own.settings["argv"], f"--env={own.env}"])
             case ["-m", "baselines_repro.legacy", *arguments]:
                 check_launcher(arguments or ["--help"])
             case ["-m", "gail.vae", *arguments]:

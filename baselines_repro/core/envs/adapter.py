@@ -7,7 +7,7 @@ import inspect
 import io
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -241,13 +241,25 @@ class RewardWrapper(Wrapper):
 class FlattenObservation(ObservationWrapper):
     """Joins the parts of a Dict or Tuple observation into one vector."""
 
+    _keys: Sequence[str] = ()  # For a pickle that has none.
+
     def __init__(self, env: Env) -> None:
         super().__init__(env)
         self._nested_space = self.observation_space
         self.observation_space = spaces.flatten_space(self._nested_space)
+        parts = self._nested_space.spaces if type(self._nested_space) is spaces.Dict else {}
+        dtype = self.observation_space.dtype
+        is_plain = all(
+            type(part) is spaces.Box and part.dtype == dtype and dtype.kind == "f" for part in parts.values()
+        )
+        self._keys = list(parts) if is_plain else []  # Parts that need only joining, as dm_control's do.
 
-    def observation(self, observation: Nest) -> Any:
+    def observation(self, observation: Any) -> Any:
         try:
+            if self._keys:
+                return np.concatenate(
+                    [observation[key] for key in self._keys], None, dtype=self.observation_space.dtype, casting="unsafe"
+                )
             check_whole(self._nested_space, observation)
             return spaces.flatten(self._nested_space, observation)
         except (ValueError, TypeError, LookupError):

@@ -11,6 +11,7 @@ import numpy as np
 from baselines_repro.core import originals, run_context
 from baselines_repro.core.acting.policy import for_env
 from baselines_repro.core.envs import wrapper_statistics
+from baselines_repro.core.envs.mujoco.physics import stop_profiling_clock
 from baselines_repro.core.envs.outputs import check_whole
 from baselines_repro.core.envs.vector.base import VecEnv, VecStep, vec_layers
 from baselines_repro.core.envs.vector.normalize import VecNormalize
@@ -237,6 +238,7 @@ class Loop:
             self._started = time.perf_counter()
             normalizer_sync = NormalizerSync.of(self.env_runner.env, self.agent.ranks)
             self._tell("on_start")
+            stop_profiling_clock()
             while self.updates < self.total_updates and not self.stopped:
                 began = time.perf_counter()
                 self._roll_out()

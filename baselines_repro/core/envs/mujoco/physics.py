@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import re
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -44,9 +45,7 @@ class Simulation:
         if task.model.ntree == 1 and not task.model.opt.enableflags:
             # Its constraints are one island anyway, and looking for others takes 4% of a step.
             task.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
-        if (clock := _clock()) is not None and mujoco.get_mjcb_time() is None:
-            # Unless it has no clock, MuJoCo times every part of a step for its profiler, which adds a fifth.
-            clock.value = None
+        stop_profiling_clock()
 
     def step(self, action: np.ndarray) -> Outcome:
         self._controls[:], before = action, self._places.copy()
@@ -84,6 +83,13 @@ def simulation_of(kind: type, task: Any) -> Simulation | None:
         except (AttributeError, LookupError, TypeError, ValueError):
             _simulations[task] = made_from, None
     return _simulations[task][1]
+
+
+def stop_profiling_clock() -> None:
+    """Unless it has no clock, MuJoCo times every part of a step for its profiler, which adds a fifth."""
+    mujoco: Any = sys.modules.get("mujoco")
+    if hasattr(mujoco, "get_mjcb_time") and mujoco.get_mjcb_time() is None and (clock := _clock()) is not None:
+        clock.value = None
 
 
 @functools.cache
