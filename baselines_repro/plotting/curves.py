@@ -50,7 +50,7 @@ def group_runs(runs: Iterable[Run]) -> dict[str, list[Run]]:
     peers = defaultdict(list)
     for run in drawn:
         peers[run.task, run.algorithm].append(run)
-    labels = {id(run): label for group in peers.values() for run, label in zip(group, _labels(group), strict=True)}
+    labels = {id(run): label for group in peers.values() for run, label in zip(group, labels_of(group), strict=True)}
     groups = defaultdict(list)
     for run in drawn:
         groups[labels[id(run)]].append(run)
@@ -85,7 +85,7 @@ def trailing_mean(steps: np.ndarray, returns: np.ndarray, window: int) -> tuple[
     return distinct, sums / (stop - start)
 
 
-def _labels(runs: Sequence[Run]) -> list[str]:
+def labels_of(runs: Sequence[Run]) -> list[str]:
     """Each run's algorithm, followed by whatever sets it apart from the others."""
     keys = sorted({key for run in runs for key in run.settings})
     varied = [key for key in keys if len({run.settings.get(key) for run in runs}) > 1]

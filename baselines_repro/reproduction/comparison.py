@@ -11,7 +11,7 @@ from typing import Any
 
 from baselines_repro.core import flags
 from baselines_repro.core.errors import UsageError
-from baselines_repro.plotting.curves import RETURNS, learning_curves
+from baselines_repro.plotting.curves import RETURNS, labelled_curves
 from baselines_repro.plotting.runs import Run
 from baselines_repro.reproduction import estimates, jobs, tables
 
@@ -22,7 +22,6 @@ _NOTE = (
     "In brackets are 95% t-intervals over seeds. The difference is between the arm's mean and the baseline's. "
     "Improvement is the probability that a run of the arm scores more than one of the baseline."
 )
-_EPISODES_TO_SMOOTH = 100
 
 
 @dataclasses.dataclass(frozen=True)
@@ -147,11 +146,9 @@ def write(rows: Sequence[Row], arms: Sequence[Arm], out: Path) -> list[Path]:
     }
     for name, text in texts.items():
         jobs.write_text(out / name, text)
-    alike = [
-        dataclasses.replace(run, task=arm.task, algorithm=arm.label, settings={}, place=None)
-        for arm in arms
-        for run in arm.runs
-    ]
-    if curves := [curve for curve in learning_curves(alike, _EPISODES_TO_SMOOTH) if curve.quantity == RETURNS]:
+    groups: dict[str, list[Run]] = {}
+    for arm in arms:
+        groups.setdefault(arm.label, []).extend(dataclasses.replace(run, task=arm.task) for run in arm.runs)
+    if curves := [curve for curve in labelled_curves(groups) if curve.quantity == RETURNS]:
         write_curves(curves, out / _FIGURE)
     return [out / name for name in (_FILES if curves else texts)]

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from baselines_repro.plotting.bands import half_width, student_t
+from baselines_repro.plotting.bands import half_width
 
 
 @pytest.mark.parametrize(("degrees", "tabulated"), [(1, 12.7062), (2, 4.3027), (3, 3.1824), (4, 2.7764), (99, 1.9842)])
 def test_students_t(degrees, tabulated):
-    assert student_t(degrees) == pytest.approx(tabulated, abs=1e-4)
+    width = half_width("ci", np.sqrt([degrees]), np.array([degrees + 1]))
+    assert width == pytest.approx([tabulated], abs=1e-4)
 
 
 @pytest.mark.parametrize("seeds", [2, 5])
