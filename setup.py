@@ -15,8 +15,12 @@ EXTRAS = {
     "tensorboard": ["tensorboard>=2.22"],
     "moac": ["scikit-learn>=1.9"],
     "optuna": ["optuna>=5"],
+    "onnx": ["onnx>=1.18", "onnxruntime>=1.22"],
+    "datasets": ["minari[hdf5]>=0.5.3", "pyarrow>=18"],
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
+# These two install gigabytes.
+EXTRAS["sb3"] = ["stable-baselines3>=2.7"]
 EXTRAS["cuda"] = ["tensorflow[and-cuda]"]
 EXTRAS["dev"] = [
     "import-linter>=2.18",

@@ -1,13 +1,16 @@
-"""Write an old model in our format: `python -m baselines_repro.convert OLD NEW`."""
+"""Write a model in another format: `python -m baselines_repro.convert FILE NEW`."""
 
 import argparse
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from baselines_repro.commands.console import Parser, hushed, prepare_libraries, run_command
+from baselines_repro.commands.console import Parser, hushed, import_tensorflow, prepare_libraries, run_command
 from baselines_repro.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from baselines_repro.core.saved.policy import SavedPolicy
 
 __all__ = ["main"]
 
@@ -15,19 +18,36 @@ __all__ = ["main"]
 def main(argv: Sequence[str]) -> None:
     parser = Parser(
         "baselines_repro.convert",
-        "Write a model that Baselines or Stable Baselines saved in our format. No code from it runs.",
+        "Write a model of Baselines or Stable Baselines in our format, or one of theirs or ours for ONNX or "
+        "Stable-Baselines3. No code from it runs.",
     )
-    parser.add_argument("old", metavar="OLD", help="a checkpoint, an act function's pickle, or a .zip or .pkl model")
+    parser.add_argument(
+        "old", metavar="FILE", help="a run's folder, a checkpoint, an act function's pickle, or a .zip or .pkl model"
+    )
     parser.add_argument("new", metavar="NEW", type=Path, help="the file to write, which must not exist")
+    parser.add_argument(
+        "--to",
+        type=str.lower,
+        choices=("ours", "onnx", "sb3"),
+        help="the format to write (default: onnx if NEW ends in .onnx, and otherwise ours)",
+    )
     parser.add_argument("--env", help="its task, which no old file records; a checkpoint needs it")
     parser.add_task_flags()
     parser.add_old_file_flags()
     args = parser.parse_args(argv)
-    if args.new.expanduser().exists():
+    is_onnx = args.new.suffix.lower() == ".onnx"
+    args.to = args.to or ("onnx" if is_onnx else "ours")
+    if is_onnx and args.to != "onnx":
+        raise UsageError(f"{args.new} is the name of an ONNX file. Leave --to out, or give a name that ends in .zip.")
+    args.new = args.new.expanduser()
+    if args.new.exists():
         raise UsageError(f"{args.new} exists already. Give another name, or remove it first.")
     if args.env is None and (args.env_kwargs or args.wrapper):
         raise UsageError("--env_kwargs and --wrapper describe a task, so name that with --env.")
     prepare_libraries()
+    if args.to != "ours":
+        print(*_export(args), sep="\n")
+        return
     contents, left_behind = _convert(args)
     normalized = ", with its normaliser" if contents["normalizer"] else ""
     print(f"Wrote {args.new}: a policy of {contents['algorithm']}{normalized}.")
@@ -35,24 +55,38 @@ def main(argv: Sequence[str]) -> None:
         print(f"Not carried over: {item}")
 
 
-def _convert(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
+def _open(args: argparse.Namespace) -> tuple[dict[str, Any], dict[str, Any], "SavedPolicy", list[str]]:
+    """What the file holds, the same in our format, its policy, and what our format has no place for."""
     from baselines_repro.commands import episodes
-    from baselines_repro.core.checkpoints.archive import write_archive
     from baselines_repro.core.checkpoints.reading import NotCarriedOver, read_any
     from baselines_repro.core.saved.policy import as_ours, open_policy
 
+    args.old = episodes.policy_file(args.old)
     with hushed(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", NotCarriedOver)
         old = read_any(args.old)
-        if "old" not in old:
-            raise UsageError(f"{args.old} is in our format already. Use it as it is.")
+        if "old" not in old and args.to == "ours":
+            raise UsageError(f"{args.old} is in our format already. To export it, end NEW in .onnx or give --to sb3.")
         contents = as_ours(args.old, old, episodes.given_by(args))
         policy = open_policy(args.old, contents)
     if args.env:  # Which shows that the task fits.
         episodes.make_env(policy, None, env_id=args.env, env_kwargs=args.env_kwargs, wrappers=args.wrapper)[0].close()
-    write_archive(args.new, contents)
+    return old, contents, policy, [str(warning.message) for warning in caught if warning.category is NotCarriedOver]
 
-    left_behind = [str(warning.message) for warning in caught if warning.category is NotCarriedOver]
+
+def _export(args: argparse.Namespace) -> list[str]:
+    from baselines_repro.commands import exporting
+
+    import_tensorflow()
+    _, contents, policy, _ = _open(args)
+    return (exporting.write_onnx if args.to == "onnx" else exporting.write_sb3)(contents, policy, args.new)
+
+
+def _convert(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
+    from baselines_repro.core.checkpoints.archive import write_archive
+
+    old, contents, _, left_behind = _open(args)
+    write_archive(args.new, contents)
     if isinstance(old["variables"], dict) and (lost := old["variables"].keys() - contents["variables"].keys()):
         scopes = sorted({name.split("/")[0] for name in lost} - {"ob_rms", "ret_rms"})
         left_behind += [f"variables under {', '.join(scopes)}, which training starts afresh."] * bool(scopes)

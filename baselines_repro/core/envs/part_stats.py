@@ -106,14 +106,27 @@ def normalize_as_saved(
     description: Mapping[str, Any], observations: Nest, vector_wrappers: Sequence[Mapping[str, Any]] = ()
 ) -> Nest:
     """Apply a saved VecNormalize to a batch in the policy's own space. `vector_wrappers` are from its recipe."""
+
+    def standardized(batch: np.ndarray, mean: np.ndarray, var: np.ndarray) -> np.ndarray:
+        return standardize(batch, mean, var, description["epsilon"], description["clip_obs"])
+
+    return map_saved_moments(standardized, description, observations, vector_wrappers)
+
+
+def map_saved_moments(
+    function: Callable[[Any, np.ndarray, np.ndarray], Any],
+    description: Mapping[str, Any],
+    observations: Nest,
+    vector_wrappers: Sequence[Mapping[str, Any]],
+) -> Nest:
+    """`function(values, mean, var)` in place of each part of a batch that a saved VecNormalize has statistics for."""
     parts, names = saved_parts(description["observations"]), [entry["name"] for entry in vector_wrappers]
     for entry in vector_wrappers[names.index("VecNormalize") :] if "VecNormalize" in names else ():
         if entry["name"] == "VecExtractDictObs":  # The policy sees only what is under that key.
             root = f"{entry['settings']['key']}/"
             parts = {key[len(root) :]: own for key, own in parts.items() if f"{key}/".startswith(root)}
 
-    def standardized(batch: np.ndarray, statistics: Mapping[str, Any]) -> np.ndarray:
-        mean, var = (_for_each_frame(statistics[name], batch.shape[1:]) for name in ("mean", "var"))
-        return standardize(batch, mean, var, description["epsilon"], description["clip_obs"])
+    def applied(batch: Any, statistics: Mapping[str, Any]) -> Any:
+        return function(batch, *(_for_each_frame(statistics[name], tuple(batch.shape[1:])) for name in ("mean", "var")))
 
-    return map_parts(standardized, observations, parts)
+    return map_parts(applied, observations, parts)

@@ -13,7 +13,7 @@ from baselines_repro.core.acting.flow import LOGSTD_RANGE, Flow, Operations
 from baselines_repro.core.networks.distributions import DiagGaussianPd, Pd, PdType, make_pdtype
 from baselines_repro.core.networks.layers import RELU_GAIN, constant_variable, fc, ortho_init
 
-_TENSORFLOW = Operations(tf.concat, tf.reshape, tf.clip_by_value, tf.nn.relu, tf.exp, tf.reduce_sum)
+IN_TENSORFLOW = Operations(tf.concat, tf.reshape, tf.clip_by_value, tf.nn.relu, tf.exp, tf.reduce_sum)
 # Gauss-Hermite quadrature, for a mean over standard normal noise.
 _NODES, _NODE_WEIGHTS = np.array(np.polynomial.hermite_e.hermegauss(32), np.float32)
 _DRAWS_A_ROW, _KEPT_DRAWS = 4, 1024
@@ -139,7 +139,7 @@ class RealNVPPd(_ThroughTanh):
 
     def __init__(self, sampler: Bounded, flat: Tensor, parts: tuple[Tensor, list[Tensor]] | None = None) -> None:
         super().__init__(sampler, flat)
-        self._flow = Flow(sampler.dimensions, _TENSORFLOW)
+        self._flow = Flow(sampler.dimensions, IN_TENSORFLOW)
         width = self._flow.context_width
         self.parameters = [flat[:, :width], flat[:, width:]]
         self._weights: list[Tensor]

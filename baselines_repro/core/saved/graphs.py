@@ -15,7 +15,7 @@ from baselines_repro.core.runtime.subgraph import IMAGE_OPERATIONS, PURE_OPERATI
 from baselines_repro.core.runtime.weights import Weights
 from baselines_repro.core.saved.interpreter import Interpreted, can_interpret
 
-_ACTING_OPERATIONS = PURE_OPERATIONS | IMAGE_OPERATIONS
+ACTING_OPERATIONS = PURE_OPERATIONS | IMAGE_OPERATIONS
 # How much a saved graph may compute. The largest stock network, impala_cnn_lstm, needs a tenth of this for a row.
 _MOST_NUMBERS_PER_ROW, _MOST_NUMBERS = 2**24, 2**28
 
@@ -38,7 +38,7 @@ def describe_graph(
 ) -> dict[str, Any]:
     """`outputs` are the fields of a Prediction."""
     try:
-        subgraph = Subgraph.lift(inputs, outputs, weights.variables, _ACTING_OPERATIONS)
+        subgraph = Subgraph.lift(inputs, outputs, weights.variables, ACTING_OPERATIONS)
         description = {
             "kind": "graph",
             **subgraph.describe(),
@@ -66,7 +66,7 @@ def forward_from_description(
     description: Mapping[str, Any], variables: Mapping[str, np.ndarray], threads: int | None = None
 ) -> GraphForward:
     """The forward pass of a saved graph: in NumPy if it can be, or else in a session of its own."""
-    subgraph, placeholders = Subgraph.from_description(description, _ACTING_OPERATIONS), description["placeholders"]
+    subgraph, placeholders = Subgraph.from_description(description, ACTING_OPERATIONS), description["placeholders"]
     _check_size(subgraph, placeholders, variables)
     if can_interpret(subgraph):
         dtypes = {name: tf.as_dtype(dtype).as_numpy_dtype for name, (dtype, _) in placeholders.items()}
