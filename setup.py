@@ -16,7 +16,7 @@ EXTRAS = {
     "moac": ["scikit-learn>=1.9"],
     "optuna": ["optuna>=5"],
     "onnx": ["onnx>=1.18", "onnxruntime>=1.22"],
-    "datasets": ["minari[hdf5]>=0.5.3", "pyarrow>=18"],
+    "datasets": ["minari[hdf5]>=0.5.4", "pyarrow>=18"],
 }
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 # These two install gigabytes.
@@ -44,6 +44,7 @@ setup(
     package_data={
         "": ["py.typed"],
         "baselines_repro": ["trained/*.zip"],
+        "baselines_repro.commands": ["tuned.toml"],
         "baselines_repro.reproduction": ["suites/*.toml", "page.css"],
     },
     python_requires=">=3.11",
@@ -51,6 +52,7 @@ setup(
     install_requires=[
         "cloudpickle>=3",
         "gymnasium[mujoco]>=1.4,<1.5",
+        "h5py>=3.11",
         "matplotlib>=3.11",
         "mpi4py>=4.1,<5",
         "mpich>=5; sys_platform != 'win32'",

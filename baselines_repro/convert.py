@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from baselines_repro.commands.console import Parser, hushed, import_tensorflow, prepare_libraries, run_command
+from baselines_repro.commands.console import Parser, import_tensorflow, prepare_libraries, run_command
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.quiet import hushed
 
 if TYPE_CHECKING:
     from baselines_repro.core.saved.policy import SavedPolicy
@@ -19,16 +20,18 @@ def main(argv: Sequence[str]) -> None:
     parser = Parser(
         "baselines_repro.convert",
         "Write a model of Baselines or Stable Baselines in our format, or one of theirs or ours for ONNX or "
-        "Stable-Baselines3. No code from it runs.",
+        "Stable-Baselines3, or demonstrations for Minari. No code from FILE runs.",
     )
     parser.add_argument(
         "old", metavar="FILE", help="a run's folder, a checkpoint, an act function's pickle, or a .zip or .pkl model"
     )
-    parser.add_argument("new", metavar="NEW", type=Path, help="the file to write, which must not exist")
+    parser.add_argument(
+        "new", metavar="NEW", type=Path, help="the file to write, which must not exist; for Minari, an id"
+    )
     parser.add_argument(
         "--to",
         type=str.lower,
-        choices=("ours", "onnx", "sb3"),
+        choices=("ours", "onnx", "sb3", "minari"),
         help="the format to write (default: onnx if NEW ends in .onnx, and otherwise ours)",
     )
     parser.add_argument("--env", help="its task, which no old file records; a checkpoint needs it")
@@ -40,6 +43,9 @@ def main(argv: Sequence[str]) -> None:
     if is_onnx and args.to != "onnx":
         raise UsageError(f"{args.new} is the name of an ONNX file. Leave --to out, or give a name that ends in .zip.")
     args.new = args.new.expanduser()
+    if args.to == "minari":
+        print(*_to_minari(args), sep="\n")
+        return
     if args.new.exists():
         raise UsageError(f"{args.new} exists already. Give another name, or remove it first.")
     if args.env is None and (args.env_kwargs or args.wrapper):
@@ -80,6 +86,18 @@ def _export(args: argparse.Namespace) -> list[str]:
     import_tensorflow()
     _, contents, policy, _ = _open(args)
     return (exporting.write_onnx if args.to == "onnx" else exporting.write_sb3)(contents, policy, args.new)
+
+
+def _to_minari(args: argparse.Namespace) -> list[str]:
+    from baselines_repro.core import registry
+
+    if args.env is None:
+        raise UsageError("Minari records the spaces of the demonstrations' task. Name that with --env.")
+    if args.activation or args.network:
+        raise UsageError("--activation and --network are for a policy, not for demonstrations. Leave them out.")
+    prepare_libraries()
+    write = registry.algorithm_module("gail", "exporting").write_minari
+    return write(args.old, args.new.as_posix(), args.env, args.env_kwargs, args.wrapper)
 
 
 def _convert(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:

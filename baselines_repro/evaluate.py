@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from baselines_repro.commands.console import Parser, hushed, prepare_libraries, run_command
+from baselines_repro.commands.console import Parser, prepare_libraries, run_command
+from baselines_repro.core.quiet import hushed
 
 __all__ = ["main"]
 

@@ -11,8 +11,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from baselines_repro.commands.console import SWITCH, Parser, hushed, prepare_libraries, run_command
+from baselines_repro.commands.console import SWITCH, Parser, prepare_libraries, run_command
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.quiet import hushed
 
 _EPISODES = 10
 # Flags that are settings of `run --alg gail`, with their names there.

@@ -1,7 +1,7 @@
 """Demonstrations as batches of observations and actions."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,14 @@ from gymnasium import spaces
 from baselines_repro import logger
 from baselines_repro.core import settings as check
 from baselines_repro.core.checkpoints.archive import Location
+from baselines_repro.core.envs.flattening import as_flattened, flattened_dict
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.masks import refuse_mask
-from baselines_repro.core.spaces import as_gymnasium, short_name
-from gail.demonstrations import Episode, as_table, read_demonstrations
+from baselines_repro.core.nests import leaves_by_key, map_nest, nest_from_leaves
+from baselines_repro.core.spaces import as_gymnasium, short_name, space_nest
+from gail.demonstrations import read_demonstrations
+from gail.episodes import Episode, as_table
 
 __all__ = ["Mujoco_Dset"]
 
@@ -65,6 +68,7 @@ class Mujoco_Dset:
         table = as_table([_thinned(episode, index, stride) for index, episode in enumerate(episodes)])
         self.obs, self.acs, self.rets = table["obs"], table.get("actions"), table["episode_returns"]
         self.episode_starts, self.motions = table["episode_starts"], [episode.motion for episode in episodes]
+        self._parts = episodes[0].parts
         self.num_traj, self.num_transition = len(self.rets), len(self.obs)
         self.avg_ret, self.std_ret = float(self.rets.mean()), float(self.rets.std())
         rows = np.arange(len(self.obs))
@@ -100,11 +104,29 @@ class Mujoco_Dset:
 
     def fit(self, env: VecEnv, needs_actions: bool) -> None:
         """Give the steps the shapes of a task's spaces, or refuse them."""
+        if self._parts and (space := env.map_envs(flattened_dict, 0)[0] if hasattr(env, "map_envs") else None):
+            self.obs, self._parts = self._flattened_as(space, self._parts), None
         self.obs = self._fitted("observations", self.obs, as_gymnasium(env.observation_space))
         if needs_actions and self.acs is None:
             raise UsageError(f"{self._source} has no actions. Only GAIL with state_only=True can learn from it.")
         if needs_actions:
             self.acs = self._fitted("actions", self.acs, as_gymnasium(env.action_space))
+
+    def _flattened_as(self, space: spaces.Dict, parts: Mapping[str, tuple[int, ...]]) -> np.ndarray:
+        """In the task's own order of keys, and with its discrete parts one-hot."""
+        for key, part in leaves_by_key(space_nest(space)).items():
+            if parts.get(key) != part.shape:
+                found = ", ".join(f"{name} {shape}" for name, shape in parts.items())
+                raise UsageError(
+                    f"The observations in {self._source} lack the task's {key!r} of shape {part.shape}. They have "
+                    f"{found}. Use the task that they were recorded on."
+                )
+        columns = np.split(self.obs, np.cumsum(list(map(math.prod, parts.values())))[:-1], axis=1)
+        named = {f"/{key}": own.reshape(-1, *shape) for (key, shape), own in zip(parts.items(), columns, strict=True)}
+        nest = nest_from_leaves(space_nest(space), named, "")
+        return np.asarray(
+            as_flattened(space, map_nest(lambda own, part: own.astype(part.dtype), nest, space_nest(space)))
+        )
 
     def _fitted(self, name: str, values: Any, space: spaces.Space) -> np.ndarray:
         def without_ones(shape: Sequence[int]) -> list[int]:

@@ -1,47 +1,28 @@
-"""Demonstrations: episodes of raw observations and actions, and the three layouts of file that hold them."""
+"""Demonstrations: writing them, and reading whatever layout they come in."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from baselines_repro.core.checkpoints.archive import Location, is_zip, read_bytes, replacing
-from baselines_repro.core.checkpoints.pickles import as_array, as_items, read_pickle
+from baselines_repro.core.checkpoints.pickles import as_items, read_pickle
 from baselines_repro.core.checkpoints.zips import MOST_BYTES, open_zip, read_array
 from baselines_repro.core.errors import UsageError
+from gail.episodes import Episode, Room, as_table, by_episode, episode_of, lacking
+from gail.layouts import d4rl, imitation_library, minari_sets
 
 __all__ = ["Episode", "read_demonstrations", "save_demonstrations"]
 
-_KEYS = ("obs", "actions", "rewards", "episode_starts", "episode_returns", "acs", "rews", "ep_rets")
+_OWN_KEYS = ("obs", "actions", "rewards", "episode_starts", "episode_returns", "final_obs", "terminated")
+_KEYS = (*_OWN_KEYS, "acs", "rews", "ep_rets", *d4rl.KEYS, *imitation_library.KEYS)
 _HEADER_BYTES = 256
 _LAYOUTS = (
-    "Demonstrations are an .npz of obs, actions and episode_starts; an .npz of obs and acs by episode; or a pickled "
-    "list of episodes with ob and ac. gail.save_demonstrations writes one."
+    "Demonstrations are an .npz of obs, actions and episode_starts; an .npz of obs and acs by episode; a pickled list "
+    "of episodes with ob and ac; or in the layout of Minari, D4RL or imitation. gail.save_demonstrations writes one."
 )
-
-
-class Episode(NamedTuple):
-    observations: np.ndarray  # [T, ...], each from before its action
-    actions: np.ndarray | None  # [T, ...] in the task's units, or None if only states were recorded
-    rewards: np.ndarray | None  # [T]
-    score: float  # NaN if it is not known
-    motion: np.ndarray | None = None  # [T, ...], each of which the task's `start_from` can begin an episode with
-
-
-def _episode(observations: Any, actions: Any, rewards: Any, score: Any = None) -> Episode:
-    if score is not None and rewards is not None and np.size(rewards) != len(observations):
-        rewards = None  # Baselines never read them, so its files may have anything there.
-    arrays = [None if part is None else np.atleast_1d(part) for part in (observations, actions, rewards)]
-    if len(lengths := {len(array) for array in arrays if array is not None}) > 1:
-        raise UsageError(
-            f"An episode needs an observation, action and reward for each step, but has {sorted(lengths)}."
-        )
-    if any(array is not None and array.dtype.kind not in "biuf" for array in arrays):
-        raise UsageError("Demonstrations must be arrays of numbers. Flatten observations that are dictionaries.")
-    total = np.nan if rewards is None else np.sum(rewards)
-    return Episode(*arrays, float(np.sum(total if score is None else score)))  # type: ignore[call-arg, arg-type]
 
 
 def save_demonstrations(
@@ -63,48 +44,36 @@ def save_demonstrations(
             raise UsageError(
                 "These could be steps or episodes. Give episode_starts, or lists with an entry an episode."
             )
-        episodes = _by_episode(observations, actions, rewards, None)
+        episodes = by_episode(observations, actions, rewards, None)
     write_episodes(path, episodes)
 
 
 def write_episodes(path: Location, episodes: Sequence[Episode]) -> None:
     table = as_table(episodes)
+    if len(endings := [episode.ending for episode in episodes if episode.ending]) == len(table["episode_returns"]):
+        table["final_obs"], table["terminated"] = map(np.array, zip(*endings, strict=True))
     with replacing(path) as file:
         np.savez(file, **table)
 
 
-def as_table(episodes: Sequence[Episode]) -> dict[str, Any]:
-    """Stable Baselines' layout, in which single numbers are a column."""
-    episodes = [episode for episode in episodes if len(episode.observations)]
-    if not episodes:
-        raise UsageError("The demonstrations have no steps. Record at least one episode.")
-    table = {"episode_starts": np.concatenate([np.arange(len(episode.observations)) == 0 for episode in episodes])}
-    for name, parts in zip(("obs", "actions", "rewards"), zip(*episodes, strict=True), strict=False):
-        if any(part is None for part in parts):
-            if name == "actions" and any(part is not None for part in parts):
-                raise UsageError("Some episodes have actions and some have none. Give them for all, or for none.")
-            continue
-        columns = [part[:, None] if part.ndim == 1 else part for part in parts]
-        if len(shapes := {column.shape[1:] for column in columns}) > 1:
-            raise UsageError(f"The episodes' {name} must have one shape, but have {sorted(shapes)}.")
-        table[name] = np.concatenate(columns).ravel() if name == "rewards" else np.concatenate(columns)
-        if name != "rewards" and not np.isfinite(table[name]).all():
-            raise UsageError(f"The demonstrations' {name} have NaN or infinite numbers. Leave those episodes out.")
-    return table | {"episode_returns": np.array([episode.score for episode in episodes])}
-
-
 def read_demonstrations(source: Location) -> list[Episode]:
-    """The episodes in a file of any of the three layouts, which are told apart by content. No code from it runs."""
-    data = read_bytes(source, _LAYOUTS)
+    """The episodes in a file or folder of any layout, which is told by content. No code from it runs.
+
+    `source` may also be the id of a Minari data set that is on this machine.
+    """
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    read = path and _other_librarys_reader(path)
+    data = b"" if read else read_bytes(source, _LAYOUTS)
     try:
-        if is_zip(data):
-            folder = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
-            episodes = episodes_of(_read_npz(data), folder)
+        if read:
+            episodes = read()
+        elif is_zip(data):
+            episodes = episodes_of(_read_npz(data), path.parent if path else Path())
         else:
             records = [{key.lower(): part for key, part in own.items()} for own in as_items(read_pickle(data)) or ()]
-            room = _Room()
+            room = Room()
             episodes = [
-                _episode(*(room.numbers(own.get(key)) for key in ("ob", "ac", "rew", "ep_ret"))) for own in records
+                episode_of(*(room.numbers(own.get(key)) for key in ("ob", "ac", "rew", "ep_ret"))) for own in records
             ]
         if not episodes or episodes[0].observations is None:
             raise ValueError("no observations")
@@ -115,15 +84,28 @@ def read_demonstrations(source: Location) -> list[Episode]:
     return episodes
 
 
+def _other_librarys_reader(path: Path) -> Callable[[], list[Episode]] | None:
+    if folder := minari_sets.find(path):
+        return lambda: minari_sets.read(folder)
+    if tables := imitation_library.find_tables(path):
+        return lambda: imitation_library.read_tables(tables)
+    return (lambda: d4rl.episodes_of(d4rl.read_hdf5(path))) if d4rl.is_hdf5(path) else None
+
+
 def episodes_of(table: Mapping[str, Any], folder: Path = Path()) -> list[Episode]:
-    """From the arrays of either `.npz` layout. Images that are named as files are looked for here and in `folder`."""
-    table = {name.lower(): part for name, part in table.items()}
+    """From the arrays of any `.npz` layout. Images that are named as files are looked for here and in `folder`."""
+    table = {_as_key(name): part for name, part in table.items()}
+    if table.keys() & {"acts", "indices"}:
+        return imitation_library.episodes_of(table)
+    if "obs" not in table and d4rl.is_its_layout(table):
+        return d4rl.episodes_of(table)
     if "obs" not in table or not table.keys() & {"episode_starts", "acs", "ep_rets"}:
-        raise UsageError(f"It has {', '.join(table) or 'nothing':.200}. {_LAYOUTS}")
+        key = "episode_starts" if "obs" in table else "obs"
+        raise UsageError(f"{lacking(key, table, 'our layout')} {_LAYOUTS}")
     if "episode_starts" not in table:
         rewards: Any = table.get("rews")
         fits = np.shape(rewards)[:1] == (len(table["obs"]),) if isinstance(rewards, np.ndarray) else bool(rewards)
-        return _by_episode(table["obs"], table.get("acs"), rewards if fits else None, table.get("ep_rets"))
+        return by_episode(table["obs"], table.get("acs"), rewards if fits else None, table.get("ep_rets"))
     observations, starts = np.asarray(table["obs"]), table["episode_starts"]
     if isinstance(starts, list) or getattr(starts, "dtype", None) == np.dtype(object):
         # From a vector environment, Stable Baselines recorded True and then arrays of one.
@@ -139,16 +121,17 @@ def episodes_of(table: Mapping[str, Any], folder: Path = Path()) -> list[Episode
         for own in (observations, table.get("actions"), table.get("rewards"))
     )
     scores = table.get("episode_returns")
-    return _by_episode(*parts, scores if scores is not None and len(scores) == len(cuts) + 1 else None)
+    episodes = by_episode(*parts, scores if scores is not None and len(scores) == len(cuts) + 1 else None)
+    if all(len(table.get(key, ())) == len(episodes) for key in ("final_obs", "terminated")):
+        endings = zip(table["final_obs"], map(bool, table["terminated"]), strict=True)
+        return [episode._replace(ending=ending) for episode, ending in zip(episodes, endings, strict=True)]
+    return episodes
 
 
-def _by_episode(*columns: Any) -> list[Episode]:
-    if len(counts := {len(column) for column in columns if column is not None}) > 1:
-        raise UsageError(
-            f"The observations, actions and rewards are of different numbers of episodes: {sorted(counts)}."
-        )
-    filled = ([None] * len(columns[0]) if column is None else column for column in columns)
-    return [_episode(*parts) for parts in zip(*filled, strict=True)]
+def _as_key(name: str) -> str:
+    """What follows a slash is a key of the task's own, and keeps its case."""
+    first, slash, rest = name.partition("/")
+    return first.lower() + slash + rest
 
 
 def _read_image(name: str, folder: Path) -> np.ndarray:
@@ -160,13 +143,13 @@ def _read_image(name: str, folder: Path) -> np.ndarray:
 
 def _read_npz(data: bytes) -> dict[str, Any]:
     table: dict[str, Any] = {}
-    room = _Room()
+    room = Room()
     with open_zip("It", data, MOST_BYTES) as archive:
         room.take(sum(member.file_size for member in archive.infolist()))
         for name in (name for name in archive.namelist() if name.endswith(".npy")):
             with archive.open(name) as member:
                 header = member.read(_HEADER_BYTES).partition(b"}")[0]
-            if name[:-4].lower() not in _KEYS:
+            if name[:-4].partition("/")[0].lower() not in _KEYS:
                 table[name[:-4]] = None
             elif b"'|O'" in header:  # Episodes of unequal length, which NumPy pickles.
                 pickled = archive.read(name).partition(b"}")[2].partition(b"\n")[2]
@@ -174,26 +157,3 @@ def _read_npz(data: bytes) -> dict[str, Any]:
             else:
                 table[name[:-4]] = read_array(archive, archive.getinfo(name))
     return table
-
-
-class _Room:
-    """A pickle can name one array any number of times, so what it comes to is counted as it is read."""
-
-    _BYTES_FOR_ANY_VALUE = 200
-
-    def __init__(self) -> None:
-        self._left = MOST_BYTES
-
-    def take(self, size: int) -> None:
-        self._left -= size
-        if self._left < 0:
-            raise UsageError(f"It is past the limit for demonstrations, {MOST_BYTES // 2**30} GB. Use fewer episodes.")
-
-    def numbers(self, value: Any, depth: int = 4) -> Any:
-        if value is None:
-            return None
-        if depth and (items := as_items(value)) is not None:
-            self.take(len(items) * self._BYTES_FOR_ANY_VALUE)
-            return np.array([self.numbers(item, depth - 1) for item in items])
-        self.take((array := as_array(value)).nbytes)
-        return array

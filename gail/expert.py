@@ -17,7 +17,8 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.spaces import is_image
 from baselines_repro.stable_api.common.misc_util import SetVerbosity
 from gail.dataset import Batch, Mujoco_Dset
-from gail.demonstrations import Episode, as_table, episodes_of
+from gail.demonstrations import episodes_of
+from gail.episodes import Episode, as_table
 from gail.recording import record_episodes
 
 __all__ = ["ExpertDataset", "generate_expert_traj"]

@@ -35,6 +35,12 @@ _OF_TRAINING = (
     *("clip_param", "optim_epochs", "optim_batchsize", "optim_stepsize", "adam_epsilon", "schedule"),
     *("ckpt_dir", "save_per_iter", "task_name", "count_every_step", "bootstrap_time_limits", "compile_updates"),
 )
+# Those that cloning alone takes, with their names in its Config.
+_OF_CLONING = {
+    "optim_batchsize": "optim_batch_size",
+    "optim_stepsize": "optim_stepsize",
+    "adam_epsilon": "adam_epsilon",
+}
 
 
 def _with_help_of_settings(learn: _Learn) -> _Learn:
@@ -82,7 +88,7 @@ def learn(
     The `settings` are the network's, and those of `trpo_mpi.learn` or `ppo_mpi.learn`.
 
     network: "mlp", "cnn" or a `policy_fn`, as for PPO1.
-    expert_path: The file of demonstrations.
+    expert_path: The demonstrations: a file of ours or of D4RL's, a folder of Minari's or imitation's, or a Minari id.
     vae_path: A trajectory VAE, to condition on the embeddings of the demonstrations, which may then be a folder of
         motion capture. With `pretrained`, the policy starts as its action decoder.
     generator: "trpo" or "ppo", or "bc" for cloning alone, which takes no steps in the task.
@@ -102,7 +108,9 @@ def learn(
     module = _GENERATORS[check.one_of("generator", generator, _GENERATORS)]
     steps = check.number("total_timesteps", total_timesteps, 0)
     own = {name: value for name, value in settings.items() if name in _OF_TRAINING and value is not None}
-    unused = [name for name in own if not (module and name in inspect.signature(module.learn).parameters)]
+    unused = [
+        name for name in own if name not in (inspect.signature(module.learn).parameters if module else _OF_CLONING)
+    ]
     if module is None:
         of_discriminator = {
             "state_only": state_only,
@@ -144,7 +152,9 @@ def learn(
         if load_path is not None:
             clone.load(load_path)
         if dataset is not None:
-            behavior_clone._clone(clone, dataset, cloning.Config(steps=bc_iters), is_warm_start=module is not None)
+            optimiser = {} if module else {_OF_CLONING[name]: value for name, value in own.items()}
+            config = cloning.Config(steps=bc_iters, **optimiser)
+            behavior_clone._clone(clone, dataset, config, is_warm_start=module is not None)
         if module is None:
             return clone.pi
         clone.save(start := io.BytesIO())

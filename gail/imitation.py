@@ -35,7 +35,7 @@ from gail import agent as adversarial
 from gail.adversary import TransitionClassifier
 from gail.conditioning import FINGERPRINT, VecConditioned
 from gail.dataset import Mujoco_Dset
-from gail.demonstrations import Episode
+from gail.episodes import Episode
 from gail.recording import record_episodes
 
 Folder = str | os.PathLike[str] | None

@@ -8,7 +8,7 @@ from baselines_repro import PPO2, Evaluation, run
 from baselines_repro.core.checkpoints.archive import read_archive
 from gail import save_demonstrations
 from gail.expert import ExpertDataset
-from tests.support import assert_all_equal, new_default_graph
+from tests.support import DATA, assert_all_equal, new_default_graph, python
 
 
 def scored(interval):
@@ -61,3 +61,16 @@ def test_pretrain_is_scored():
     with scored(1000) as evaluation:
         PPO2("MlpPolicy", "CartPole-v1").pretrain(ExpertDataset("expert.npz", batch_size=64), n_epochs=3)
     assert steps_of(evaluation) == [3]
+
+
+def test_loading_and_acting_print_nothing():
+    script = """
+import os, sys, baselines_repro
+for path in sys.argv[1:]:
+    policy = baselines_repro.load(path)
+    policy.predict(policy.observation_space.sample())
+baselines_repro.SAC.load(sys.argv[1]).predict([0, 0, 0])
+assert "TF_CPP_MIN_LOG_LEVEL" not in os.environ
+"""
+    ended = python("-c", script, DATA / "formats/1/sac.zip", DATA / "stable_baselines/models/td3.zip")
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "", "")

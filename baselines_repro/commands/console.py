@@ -10,12 +10,11 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NoReturn
 
 from baselines_repro.core.errors import UsageError
 from baselines_repro.core.flags import parse_literal
-from baselines_repro.core.launch import prepare_tensorflow
+from baselines_repro.core.quiet import hushed, quieten_tensorflow
 
 # Most mistakes are made on every rank. The others give rank 0 this long to report one and end the job.
 _SECONDS_FOR_RANK_0 = 5
@@ -57,26 +56,12 @@ def _dictionary(text: str) -> dict[str, Any]:
 
 def prepare_libraries() -> None:
     """Settings that libraries read when they are imported. The user's own are kept."""
-    prepare_tensorflow()
+    quieten_tensorflow()
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     # NumPy's matrices here are small, and its idle threads would spin on cores that other ranks need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.getLogger("tensorflow").addFilter(lambda record: record.levelno >= logging.ERROR)
     warnings.filterwarnings("ignore", module="glfw")
-
-
-@contextlib.contextmanager
-def hushed() -> Iterator[None]:
-    """Drop what is written to standard error, as TensorFlow's C++ does on import whatever its log level."""
-    sys.stderr.flush()
-    screen = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            yield
-    finally:
-        os.dup2(screen, 2)
-        os.close(screen)
 
 
 @contextlib.contextmanager

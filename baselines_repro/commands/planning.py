@@ -71,6 +71,8 @@ def describe(args: argparse.Namespace, given: Mapping[str, Any], ranks: int, not
             f"The run ends after {args.num_timesteps} steps and learning starts after {starts:.0f}, so the policy "
             "stays untrained. Raise --num_timesteps, or lower --learning_starts."
         )
+    if settings.get("generator") == "bc" and args.num_timesteps != make_parser().get_default("num_timesteps"):
+        notes.append("Cloning takes no steps in the task, so --num_timesteps has no effect. Its length is --bc_iters.")
     goes_by_key = settings.get("encoders") or isinstance(args.frame_stack, dict) or args.normalize_keys
     if goes_by_key:
         args.flatten_dict_observations = False

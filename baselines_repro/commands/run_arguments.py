@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from baselines_repro.commands import run_normalizing
+from baselines_repro.commands import run_normalizing, spellings
 from baselines_repro.commands.console import SWITCH, Parser
 from baselines_repro.core import flags, originals, registry
 from baselines_repro.core.errors import UsageError, suggestion
@@ -35,6 +35,7 @@ RECORDED_FLAGS = (
 )
 _ALSO_IN_CONFIG = ("settings", "ranks", "versions")
 _MOST_CONFIG_BYTES = 2**20
+_CLONING = "bc"
 _HELP = {"-h", "--help"}
 
 
@@ -77,7 +78,8 @@ def make_parser() -> Parser:
         **SWITCH,
         help="whether to repeat the original's mathematical errors, for its exact numbers (default: False)",
     )
-    add("--config", help="run an earlier run's config.json again; other flags take precedence")
+    add("--config", help="an earlier run's config.json, or a YAML file of the zoo's; other flags take precedence")
+    add("--tuned", action="store_true", help="use the zoo's settings for this algorithm and task, under any typed")
     add("--resume", action="store_true", help="go on from the last checkpoint in --log_path, or start if it has none")
     add("--checkpoint_seconds", type=float, help="between checkpoints; 0 for only on a signal (default: 300)")
     add("--keep", type=int, default=0, metavar="N", help="also keep the policies of the last N checkpoints")
@@ -121,8 +123,7 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         _help_with_settings(parser, [word for word in argv if word not in _HELP])
     args, others = parser.parse_known_args(argv)
     settings, recorded_ranks = {}, None
-    if args.config:
-        config = read_config(Path(args.config).expanduser())
+    if config := _config_for(args, typed):
         _refuse_users_code(config, typed, args)
         if "--env" in typed and args.env != config.get("env"):  # These belong to the recorded task.
             config |= {"env_type": None, "env_kwargs": None, "normalize": None, "normalize_keys": None}
@@ -132,19 +133,42 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         recorded = [f"--{name}={config[name]}" for name in RECORDED_FLAGS if name != "wrapper" and _has(config, name)]
         args, others = parser.parse_known_args([*recorded, *argv])
         settings, recorded_ranks = config.get("settings", {}), config.get("ranks")
-        if bool(args.original_values) != bool(config.get("original_values")):
+        if args.alg.lower() != _CLONING and bool(args.original_values) != bool(config.get("original_values")):
             switches = originals.values_in(registry.ALGORITHMS[registry.algorithm_name(args.alg)].module)
             settings = {name: value for name, value in settings.items() if name not in switches}
-    args.recorded_ranks = recorded_ranks
+    args.recorded_ranks, own = recorded_ranks, parse_settings(others)
+    spellings.refuse_repeats(own)
+    if args.alg.lower() == _CLONING:
+        args.alg = "gail"
+        if own.setdefault("generator", _CLONING) != _CLONING:
+            raise UsageError("--alg bc clones, and so has no --generator. Leave that out, or use --alg gail.")
     run_normalizing.complete(args)
     _check_evaluation_flags(args)
-    return args, settings | parse_settings(others)
+    return args, {name: value for name, value in settings.items() if name not in own} | own
+
+
+def _config_for(args: argparse.Namespace, typed: Collection[str]) -> dict[str, Any] | None:
+    """What --config or --tuned stands for."""
+    if args.config and args.tuned:
+        raise UsageError("--config and --tuned each give all the settings. Leave one out.")
+    path = Path(args.config or "").expanduser()
+    if not args.tuned and path.suffix.lower() not in (".yml", ".yaml"):
+        return read_config(path) if args.config else None
+    from baselines_repro.commands import zoo_files, zoo_settings
+
+    algorithm = registry.algorithm_name(args.alg)
+    if args.tuned:
+        return zoo_settings.as_config(algorithm, args.env, zoo_files.tuned_entry(algorithm, args.env))
+    _check_size(path)
+    chosen = algorithm if "--alg" in typed else None, args.env if "--env" in typed else None
+    return zoo_settings.as_config(*zoo_files.read_entry(path, *chosen))
 
 
 def _help_with_settings(parser: Parser, argv: Sequence[str]) -> NoReturn:
     from baselines_repro.commands import settings_help  # Plain --help does without its slow imports.
 
     args = parser.parse_known_args(argv)[0]
+    args.alg = "gail" if args.alg.lower() == _CLONING else args.alg
     table = settings_help.as_text(settings_help.rows(args))
     print(f"{parser.format_help()}\nsettings of {args.alg}, and then of its network:\n{table}")
     parser.exit()
@@ -168,10 +192,14 @@ def _has(config: Mapping[str, object], name: str) -> bool:
     return config.get(name) is not None
 
 
-def read_config(path: Path) -> dict[str, Any]:
-    path = path / "config.json" if path.is_dir() else path
+def _check_size(path: Path) -> None:
     if not path.is_file() or path.stat().st_size > _MOST_CONFIG_BYTES:
         raise UsageError(f"{path} is not there, or is over 1 MB. Give --config the config.json in a run's log folder.")
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    path = path / "config.json" if path.is_dir() else path
+    _check_size(path)
     try:
         config = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
@@ -211,4 +239,4 @@ def _refuse_users_code(config: Mapping[str, Any], typed: Collection[str], args: 
     if len(args.wrapper) < len(wrappers):
         missing += [f"--wrapper {name}" for name in wrappers]
     if missing:
-        raise UsageError(f"That run used your own code, which a file may not import. Add: {' '.join(missing)}")
+        raise UsageError(f"Those settings need your own code, which a file may not import. Add: {' '.join(missing)}")

@@ -18,6 +18,7 @@ from baselines_repro.commands import (
     run_setup,
     run_start,
     run_state,
+    spellings,
 )
 from baselines_repro.commands.outcome import Outcome
 from baselines_repro.commands.run_evaluation import RunEvaluation
@@ -54,6 +55,7 @@ def _train(args: argparse.Namespace, given: Mapping[str, Any], ranks: Ranks, req
     if args.eval_video:  # Before anything imports MuJoCo.
         video.prepare_to_render()
     run_start.adopt(args, given, ranks)
+    given = spellings.in_own_names(args.alg, given)
     notes = planning.complete(args, ranks)
     job = Job.claim(args, ranks)
     run = _run if ranks.size == 1 or run_setup.algorithm_of(args).shares else _run_apart

@@ -19,7 +19,7 @@ def add_baselines_flags(parser: argparse.ArgumentParser) -> argparse.ArgumentPar
     add("--env", default="Reacher-v2", help="a task's id, or module:Id for your own (default: Reacher)")
     add("--env_type", help="whose defaults and wrappers to use, such as mujoco or atari (default: the task's own)")
     add("--seed", type=int, help="one seed gives one result (default: a random one, which is recorded)")
-    add("--alg", default="ppo2", help=f"{', '.join(ALGORITHMS)} (default: ppo2)")
+    add("--alg", default="ppo2", help=f"{', '.join(ALGORITHMS)}, or bc to clone (default: ppo2)")
     add(
         "--num_timesteps",
         type=float,

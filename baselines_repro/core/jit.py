@@ -30,7 +30,7 @@ def compiled(function: F, *helpers: Callable[..., Any], nogil: bool = False) -> 
     return dispatcher
 
 
-def c_function(function: Callable[..., Any], signature: object, *helpers: Callable[..., Any], **options: Any) -> Any:
+def c_function(function: Callable[..., Any], signature: Any, *helpers: Callable[..., Any], **options: Any) -> Any:
     """The same for a function that kernels call by its `address`."""
     import numba
 

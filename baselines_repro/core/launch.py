@@ -107,8 +107,3 @@ def clear_mpi_env_vars() -> Iterator[None]:
         yield
     finally:
         os.environ.update(hidden)
-
-
-def prepare_tensorflow() -> None:
-    """What TensorFlow reads from the environment when it is imported. The user's own settings are kept."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -4,6 +4,8 @@ import importlib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from baselines_repro.core.quiet import importing_tensorflow
+
 
 def lazy_exports(package: str, modules: Mapping[str, str], submodules: Collection[str] = ()) -> Callable[[str], Any]:
     """A package's `__getattr__`. `modules` maps each name to the module that defines it, which may be relative.
@@ -13,9 +15,11 @@ def lazy_exports(package: str, modules: Mapping[str, str], submodules: Collectio
 
     def export(name: str) -> Any:
         if name in submodules:
-            return importlib.import_module(f"{package}.{name}")
+            with importing_tensorflow():
+                return importlib.import_module(f"{package}.{name}")
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(modules[name], package), name)
+        with importing_tensorflow():
+            return getattr(importlib.import_module(modules[name], package), name)
 
     return export

@@ -1,16 +1,21 @@
 """What kernels need and Numba lacks. Importing this imports Numba, so import it late."""
 
 import platform
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 _INT32 = ir.IntType(32)
 _FLUSH_AND_IGNORE_DENORMALS = 0x8040  # Two bits of x86's register MXCSR.
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's decorator. Kernels call the result without the function's first argument, which its types do not say."""
+    return extending.intrinsic(prefer_literal=True)(function)
 
 
 @intrinsic

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from baselines_repro.core import originals
-from baselines_repro.core.launch import prepare_tensorflow
+from baselines_repro.core.quiet import quieten_tensorflow
 from baselines_repro.legacy import finder, project, shadowing
 from baselines_repro.legacy.callers import caller, expects_tensorflow_1, is_users
 from baselines_repro.legacy.libraries import moved_modules, patches
@@ -47,7 +47,7 @@ def activate() -> None:
     for name, patch in _PATCHES.items():
         if name in sys.modules:
             patch(sys.modules[name])
-    prepare_tensorflow()
+    quieten_tensorflow()
     # Python imports the `sitecustomize` in that folder as it starts, whoever starts it.
     others = [entry for entry in os.getenv("PYTHONPATH", "").split(os.pathsep) if entry and entry != _STARTUP]
     os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP, *others])

@@ -101,13 +101,15 @@ def in_folders(folders: Sequence[Path], warn: Callable[[str], object]) -> list[A
                     groups[run.task, run.algorithm].append((None if folder == top else top.absolute(), run))
     lines: dict[tuple[str, str], dict[Path | None, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for (task, _), group in groups.items():
-        for (top, run), label in zip(group, labels_of([run for _, run in group]), strict=True):
-            lines[task, label][top].append(run)
+        for (origin, run), label in zip(group, labels_of([run for _, run in group]), strict=True):
+            lines[task, label][origin].append(run)
     shared = os.path.commonpath([folder.absolute().parent for folder in folders])
     by_task: dict[str, dict[str, list[Run]]] = defaultdict(dict)
     for (task, label), parts in lines.items():
-        for top, runs in parts.items():
-            by_task[task][f"{label} in {os.path.relpath(top, shared)}" if top and len(parts) > 1 else label] = runs
+        for origin, runs in parts.items():
+            by_task[task][f"{label} in {os.path.relpath(origin, shared)}" if origin and len(parts) > 1 else label] = (
+                runs
+            )
     return [arm for task, own in by_task.items() for arm in _scored(task, own, warn)]
 
 

@@ -41,7 +41,8 @@ def _run(plan: Mapping[str, Any], folder: Path) -> None:
         "num_timesteps": plan["timesteps"],
         "log_path": destinations.followed(folder),
     }
-    typed = flags.pop(TYPED, [])
+    if typed := flags.pop(TYPED, []):
+        del flags["alg"]  # The typed one may be bc, which stands for an algorithm and a setting.
     args, settings = run_arguments.parse(["--resume", *typed, *(f"--{name}={value}" for name, value in flags.items())])
     train_and_save(args, settings, Requests())
 

@@ -13,7 +13,8 @@ from baselines_repro.core.acting.dense import LEAST_VARIANCE
 from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.errors import UsageError
 from gail.dataset import Mujoco_Dset
-from gail.demonstrations import Episode, as_table, read_demonstrations
+from gail.demonstrations import read_demonstrations
+from gail.episodes import Episode, as_table
 from gail.vae import amc, humanoid
 from gail.vae.config import CONTROL_TIMESTEP, Config, Units
 

@@ -6,8 +6,8 @@ import tensorflow.compat.v1 as tf
 from gymnasium import spaces
 
 import baselines_repro
-from baselines_repro.stable_api.common.vec_env import VecNormalize
 from baselines_repro.core.checkpoints.archive import read_archive, write_archive
+from baselines_repro.stable_api.common.vec_env import VecNormalize
 from tests.observations.tasks import Sensors
 from tests.support import batch_of
 

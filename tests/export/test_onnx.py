@@ -80,7 +80,9 @@ def test_images():
     assert_acts_alike(saved("SAC", "CnnPolicy", functools.partial(task, IMAGE), buffer_size=64))
 
 
-@pytest.mark.parametrize("make", [Forbidding, functools.partial(task, sensors_space(), LOPSIDED)], ids=["mask", "parts"])
+@pytest.mark.parametrize(
+    "make", [Forbidding, functools.partial(task, sensors_space(), LOPSIDED)], ids=["mask", "parts"]
+)
 def test_observations_with_parts(make):
     ppo2.learn(network="mlp", env=batch_of(make), total_timesteps=0, seed=0).save("agent.zip")
     assert_acts_alike(scrambled("agent.zip"))
@@ -130,12 +132,24 @@ def uses_of_operations(x):
     yield from (getattr(tf.math, name)(flat) for name in unary.split())
     yield from (getattr(tf.math, name)(flat, y) for name in [*binary.split(), "floordiv", "divide_no_nan"])
     yield from (getattr(tf.math, name)(abs(flat)) for name in ("sqrt", "rsqrt", "log", "log1p"))
-    yield from (getattr(tf.nn, name)(flat) for name in ("relu6", "leaky_relu", "elu", "selu", "softsign", "log_softmax"))
+    yield from (
+        getattr(tf.nn, name)(flat) for name in ("relu6", "leaky_relu", "elu", "selu", "softsign", "log_softmax")
+    )
     yield from (getattr(tf, f"reduce_{name}")(x, [1, -1]) for name in ("sum", "mean", "max", "min", "prod"))
     yield from (tf.reduce_all(x > -2, 1, keepdims=True), tf.reduce_any(x > 2, -1), tf.argmin(flat, 1), tf.argmax(x, -2))
-    yield from (x[..., 1], x[:, None, 1:-1:2, -1], x[:, 4:0:-2], x[:, -1, ..., None], tf.slice(x, [0, 1, 2, 0], [-1] * 4))
+    yield from (
+        x[..., 1],
+        x[:, None, 1:-1:2, -1],
+        x[:, 4:0:-2],
+        x[:, -1, ..., None],
+        tf.slice(x, [0, 1, 2, 0], [-1] * 4),
+    )
     yield from (*tf.split(x, [2, -1], 2), *tf.unstack(x, axis=3), tf.stack([flat, y], -1), tf.reverse(x, [1, 3]))
-    yield from (tf.pad(x, [[0, 0], [1, 2], [0, 1], [0, 0]], constant_values=3), tf.tile(flat, [1, 2]), tf.add_n([flat, y]))
+    yield from (
+        tf.pad(x, [[0, 0], [1, 2], [0, 1], [0, 0]], constant_values=3),
+        tf.tile(flat, [1, 2]),
+        tf.add_n([flat, y]),
+    )
     yield from (tf.cumsum(x, 2, exclusive=True, reverse=True), tf.einsum("bhwc,bhwd->bcd", x, x), tf.matmul(x, x, True))
     yield from (tf.where(flat[:, 0] > 0, flat, y), tf.fill([rows, 2], 3.0), tf.ones_like(x), tf.range(rows) // 2 % 2)
     yield from (tf.squeeze(x[:, :1], [1]), tf.gather(x, [2, 0], axis=2), tf.broadcast_to(flat[:, :1], [rows, 3]))

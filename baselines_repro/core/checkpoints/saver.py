@@ -12,6 +12,7 @@ import numpy as np
 
 from baselines_repro.core.checkpoints.archive import Location, read_file
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.quiet import importing_tensorflow
 
 ENDING = re.compile(r"\.(index|meta|data-\d{5}-of-\d{5})$")
 
@@ -50,7 +51,8 @@ def read_saver(prefix: Path) -> dict[str, np.ndarray]:
 
 def from_members(members: Mapping[str, bytes]) -> dict[str, np.ndarray]:
     """One checkpoint's files by name. Only their endings are used, so a name never chooses where anything goes."""
-    import tensorflow as tf
+    with importing_tensorflow():
+        import tensorflow as tf
 
     with tempfile.TemporaryDirectory() as folder:
         for name, data in members.items():

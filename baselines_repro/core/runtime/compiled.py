@@ -87,11 +87,13 @@ class CompiledEpochs:
 
     def pooled(self, batch: Batch, units: int, order: np.ndarray, settings: Settings) -> np.ndarray:
         """Rank 0 computes every rank's gradients, from their batches, and sends back the result."""
-        programs = self._assembled(batch, units, order)
+        gradient, apply = self._assembled(batch, units, order)
         everyones = self._ranks.collect(({name: batch[name] for name in self._rows}, units, order, dict(settings)))
         with self._mirror.borrowing(self._pieces):
             state = [self._mirror.arrays[name] for name in sorted(self._pieces[1].written)]
-            stats, new_state = self._ranks.broadcast(everyones and (self._train_for_all(*programs, everyones), state))
+            stats, new_state = self._ranks.broadcast(
+                everyones and (self._train_for_all(gradient, apply, everyones), state)
+            )
             for array, new in zip(state, new_state, strict=True):
                 array[...] = new
         return stats[:, self._ranks.rank]

@@ -4,7 +4,7 @@ import contextlib
 import math
 import threading
 from collections.abc import Iterable, Iterator, Sequence, Set
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -91,7 +91,7 @@ class Mirror(contextlib.ContextDecorator):
         for name in derived:  # To a program, these are variables.
             subgraph.weights[name] = subgraph.inputs.pop(name)
         for name in subgraph.weights.keys() - self._sources.keys():
-            tensor = None if name in derived else self._session.graph.as_graph_element(floats[name])
+            tensor: Any = None if name in derived else self._session.graph.as_graph_element(floats[name])
             self._sources[name] = derived.get(name) or _Source(tensor, frozenset([name]))
         written = subgraph.written
         return Piece(subgraph, written, sum(floats[name].shape.num_elements() for name in written))
@@ -109,7 +109,7 @@ class Mirror(contextlib.ContextDecorator):
         from baselines_repro.core.runtime.program.program import Program
 
         for name in piece.subgraph.weights.keys() - self.arrays.keys():
-            self.arrays[name] = aligned(self._sources[name].tensor.shape.as_list())
+            self.arrays[name] = aligned(cast(list[int], self._sources[name].tensor.shape.as_list()))
             self._stale.add(name)
         try:
             return Program(piece.subgraph, shapes, self.arrays)

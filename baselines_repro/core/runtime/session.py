@@ -171,7 +171,8 @@ class Call:
     @functools.cached_property
     def _variables(self) -> tuple[set[str], set[str]]:
         """The names of those that it uses, and of those that it may write."""
-        wanted, fed = [*self.fetches, *self.targets], {feed.name for feed in self.feeds}
+        wanted: list[Tensor | Operation] = [*self.fetches, *self.targets]
+        fed = {feed.name for feed in self.feeds}
         uses = [
             (tensor.op.name, operation.type)
             for operation in (operations_behind(wanted, fed, follow_control=True) if wanted else ())

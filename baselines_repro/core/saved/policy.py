@@ -31,6 +31,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.hybrid.policy import OptionPolicy
 from baselines_repro.core.masks import has_mask, mask_of, with_given_mask
 from baselines_repro.core.nests import Nest, map_nest
+from baselines_repro.core.quiet import importing_tensorflow
 from baselines_repro.core.registry import CONVERSION
 from baselines_repro.core.spaces import as_batch, as_gymnasium, describe_space, space_from_description, space_nest
 from baselines_repro.core.versions import installed_versions
@@ -169,7 +170,8 @@ def _forward(acting: Mapping[str, Any], variables: Mapping[str, np.ndarray], thr
     if acting["kind"] == "dense":
         return cast(Forward, DenseNetwork(acting, variables))  # Its observations are always one array.
     if acting["kind"] == "graph":
-        from baselines_repro.core.saved.graphs import forward_from_description
+        with importing_tensorflow():
+            from baselines_repro.core.saved.graphs import forward_from_description
 
         return forward_from_description(acting, variables, threads)
     raise UsageError(
@@ -216,8 +218,10 @@ def as_ours(path: Location, contents: dict[str, Any], given: Given, quietly: boo
         if given.activation or given.network:
             raise UsageError(f"{path} is in our own format, which records its network. Leave that out.")
         return contents
+    with importing_tensorflow():
+        conversion = importlib.import_module(CONVERSION)
     with warnings.catch_warnings(action="ignore", category=NotCarriedOver) if quietly else contextlib.nullcontext():
-        return importlib.import_module(CONVERSION).converted(path, contents, given)
+        return conversion.converted(path, contents, given)
 
 
 def open_policy(

@@ -49,7 +49,7 @@ class MujocoEnv(Simulated, mujoco_env.MujocoEnv, Env):  # type: ignore[misc]
         self.seed()
 
     @property
-    def sim(self) -> MjSim:  # type: ignore[override]
+    def sim(self) -> MjSim:
         return self.model._sim if type(self.model) is MjModel else self._sim
 
     @sim.setter

@@ -46,7 +46,7 @@ CACHED_ENVS: dict[Callable[[], Any], Any] = {}
 
 @functools.wraps(her.learn)
 def learn(*, env: Any, **kwargs: Any) -> Any:
-    of_task = DEFAULT_ENV_PARAMS.get(getattr(getattr(env, "spec", None), "id", ""), {})
+    of_task: dict[str, Any] = DEFAULT_ENV_PARAMS.get(getattr(getattr(env, "spec", None), "id", ""), {})
     return her.learn(env=env, **of_task | kwargs)
 
 

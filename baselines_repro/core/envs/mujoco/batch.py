@@ -99,7 +99,7 @@ class LeanBatch:
         try:
             others = [pool.submit(step, thread, memory.copy()) for thread in range(1, threads)]
             for other in others:
-                other.add_done_callback(lambda own: own.exception() and counts.fill(-1))
+                other.add_done_callback(lambda own: counts.fill(-1) if own.exception() else None)
             taken = step(0, memory)
         except BaseException:  # Such as Ctrl-C. The others would wait for this thread for ever.
             counts.fill(-1)

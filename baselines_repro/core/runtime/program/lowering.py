@@ -66,7 +66,7 @@ _ON_CONSTANTS: dict[str, Callable[..., Any]] = {
     "DynamicStitch": _stitched,
     "ConcatOffset": _concat_offsets,
     "InvertPermutation": np.argsort,
-    "Range": lambda start, limit, delta: np.arange(start, limit, delta, start.dtype),
+    "Range": lambda start, limit, delta: np.arange(start, limit, delta, dtype=start.dtype),
     "FloorDiv": np.floor_divide,
     "FloorMod": np.mod,
     "GreaterEqual": np.greater_equal,
@@ -152,7 +152,7 @@ class Lowering:
         if operation in _FOLDS:
             return self._reduce(operation, attr["keep_dims"].b, *inputs)
         if operation in ELEMENTWISE:
-            slope = [np.float32(attr["alpha"].f)] if "alpha" in attr else []
+            slope = [np.array(attr["alpha"].f, np.float32)] if "alpha" in attr else []
             return self._apply(operation, *map(self.addresses, (*inputs, *slope)))
         if operation not in _COMPOSED:
             raise NotPureError(f"the operation {node.op}")
@@ -215,7 +215,7 @@ class Lowering:
         return self._assembler.argmax(np.moveaxis(x, _known(axis).item(), -1))
 
     def one_hot(self, attr: Attributes, indices: Value, depth: Value, *on_and_off: Value) -> Addresses:
-        choices = self._assembler.constant(np.arange(_known(depth)))
+        choices = self._assembler.constant(np.arange(_known(depth).item()))
         is_chosen = self._apply("Equal", self.addresses(indices)[..., None], choices)
         return np.moveaxis(self._apply("SelectV2", is_chosen, *map(self.addresses, on_and_off)), -1, attr["axis"].i)
 

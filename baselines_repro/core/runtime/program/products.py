@@ -11,7 +11,8 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from baselines_repro.core import native
 
 _FEATURES = binding.get_host_cpu_features()
 # The numbers in a vector, and the vectors in a row of a tile. With 6 rows, these fill the registers.
@@ -43,7 +44,7 @@ def _store(builder: Any, value: Any, pointer: Any, vector: int, columns: Any) ->
     builder.call(store, [value, place, _INT32(4), mask])
 
 
-@intrinsic(prefer_literal=True)
+@native.intrinsic
 def _tile(_: object, vectors: Any, arrays: Any, sizes: Any, corner: Any) -> Any:
     """The terms from `first` to `last` of so many vectors of 6 rows. Rows past the end repeat the last one."""
 

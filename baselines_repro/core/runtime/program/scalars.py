@@ -29,7 +29,7 @@ def _exponential(x: Any) -> tuple[Any, Any]:
     r = x - k * _LN2_HEAD - k * _LN2_TAIL
     c2, c3, c4, c5, c6, c7 = _TAYLOR
     series = r + r * r * (c2 + r * (c3 + r * (c4 + r * (c5 + r * (c6 + r * c7)))))
-    return np.int32(rounded.view(np.int32) << 23).view(float32), series  # type: ignore[attr-defined]
+    return np.int32(rounded.view(np.int32) << 23).view(float32), series
 
 
 def exp(x: Any) -> Any:

@@ -71,8 +71,8 @@ class ActingGraph:
         """What the sampler's `choose` gives, with one row for each action."""
         sampler, space = self._policy._policy.sampler, self._policy.action_space
         if isinstance(sampler, choices.Bins):
-            low = sampler.space.low.ravel().astype(np.float32)
-            return low + tf.cast(_best(sampler.indices.space, head), tf.float32) * sampler.widths.astype(np.float32)
+            first = sampler.space.low.ravel().astype(np.float32)
+            return first + tf.cast(_best(sampler.indices.space, head), tf.float32) * sampler.widths.astype(np.float32)
         if isinstance(sampler, choices.Squashed | choices.Deterministic):
             low, high = sampler.space.low.ravel(), sampler.space.high.ravel()
             units = tf.tanh(head) if getattr(sampler, "gaussian", False) else head[:, : low.size]
@@ -99,7 +99,9 @@ class ActingGraph:
 
 def input_names(observations: Any) -> dict[str, Any]:
     """The parts of a nest as "observation", or "observation.arm.joints" and so on, and any "action_mask"."""
-    named = {path.replace("/", "."): part for path, part in named_leaves(without_mask(observations), "observation").items()}
+    named = {
+        path.replace("/", "."): part for path, part in named_leaves(without_mask(observations), "observation").items()
+    }
     return named | ({MASK_KEY: mask_of(observations)} if has_mask(observations) else {})
 
 

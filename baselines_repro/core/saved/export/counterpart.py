@@ -132,7 +132,9 @@ class Counterpart:
     def _nature_cnn(self, chains: Sequence[Chain], extractors: Sequence[str]) -> None:
         source, first = chains[0].source, chains[0].layers[0]
         convolutions, strides = convolutions_of(source)
-        shapes = [(len(own.bias), own.weight.shape[2], stride) for own, stride in zip(convolutions, strides, strict=True)]
+        shapes = [
+            (len(own.bias), own.weight.shape[2], stride) for own, stride in zip(convolutions, strides, strict=True)
+        ]
         is_shared = all(chain.source is source and np.array_equal(chain.layers[0][0], first[0]) for chain in chains)
         if not extractors:
             raise NoCounterpartError("convolutions in an actor and its critics")

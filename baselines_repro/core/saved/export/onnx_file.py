@@ -38,11 +38,17 @@ def as_onnx(contents: Mapping[str, Any], policy: SavedPolicy) -> onnx.ModelProto
 def as_model(graph: onnx.GraphProto) -> onnx.ModelProto:
     opsets = [onnx.helper.make_opsetid("", _OPSET)]
     return onnx.helper.make_model(
-        graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="baselines-repro", producer_version=__version__
+        graph,
+        opset_imports=opsets,
+        ir_version=_IR_VERSION,
+        producer_name="baselines-repro",
+        producer_version=__version__,
     )
 
 
-def translated(inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], rows: int | str = "batch") -> onnx.GraphProto:
+def translated(
+    inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], rows: int | str = "batch"
+) -> onnx.GraphProto:
     writer, names = Writer("x"), {tensor.name: name for name, tensor in inputs.items()}
     for operation in operations_behind(outputs.values(), names):
         values = [tf.get_static_value(output) for output in operation.outputs]

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -11,7 +11,6 @@ from tensorflow import Operation
 
 from baselines_repro.core.runtime.operations import slices
 from baselines_repro.core.saved.export.onnx_writer import Writer
-
 
 Translation = Callable[..., Any]
 _END = 2**62
@@ -100,7 +99,10 @@ def _pieces(w: Writer, op: Operation, x: str, axis: int) -> list[str]:
     if None in sizes:
         raise UntranslatableError
     ends = np.cumsum([0, *sizes])
-    return [w("Slice", x, *map(w.integers, ([end - size], [end], [axis]))) for size, end in zip(sizes, ends[1:], strict=True)]
+    return [
+        w("Slice", x, *map(w.integers, ([end - size], [end], [axis])))
+        for size, end in zip(sizes, ends[1:], strict=True)
+    ]
 
 
 def _one_hot(w: Writer, op: Operation, x: str, _: str, on: str, off: str) -> str:
@@ -150,10 +152,10 @@ def _over_image(w: Writer, op: Operation, name: str, sides: Sequence[int], x: st
 
 
 def _convolve(w: Writer, op: Operation, x: str, kernel: str) -> str:
-    *sides, channels, _ = op.inputs[1].shape
+    *sides, channels, _ = cast(list[int], op.inputs[1].shape.as_list())
     if op.type == "DepthwiseConv2dNative":
         kernel, channels = w("Reshape", kernel, w.integers([*sides, 1, -1])), 1
-    kernel, groups = w("Transpose", kernel, perm=[3, 2, 0, 1]), op.inputs[0].shape[3] // channels
+    kernel, groups = w("Transpose", kernel, perm=[3, 2, 0, 1]), cast(int, op.inputs[0].shape[3]) // channels
     return _over_image(w, op, "Conv", sides, x, kernel, dilations=op.get_attr("dilations")[1:3], group=groups)
 
 
@@ -174,7 +176,7 @@ def _atan2(w: Writer, op: Operation, y: str, x: str) -> str:
 
 
 def _reverse(w: Writer, op: Operation, x: str, _: str) -> str:
-    axes = _known(op, 1)
+    axes = _known(op, 1).tolist()
     return w("Slice", x, *map(w.integers, ([-1] * len(axes), [-_END] * len(axes), axes, [-1] * len(axes))))
 
 
@@ -215,7 +217,9 @@ TRANSLATIONS: dict[str, Translation] = {
     "Select": _select,
     "Relu6": lambda w, op, x: w("Clip", x, _like(w, op, 0), _like(w, op, 6)),
     "LeakyRelu": lambda w, op, x: w("LeakyRelu", x, alpha=op.get_attr("alpha")),
-    "Cumsum": lambda w, op, x, axis: w("CumSum", x, axis, **{key: op.get_attr(key) for key in ("exclusive", "reverse")}),
+    "Cumsum": lambda w, op, x, axis: w(
+        "CumSum", x, axis, **{key: op.get_attr(key) for key in ("exclusive", "reverse")}
+    ),
     "Einsum": lambda w, op, *xs: w("Einsum", *xs, equation=op.get_attr("equation")),
     "Size": lambda w, op, x: w.cast(w("Size", x), op.outputs[0].dtype),
     "ZerosLike": lambda w, op, x: w("Expand", _like(w, op, 0), w("Shape", x)),
@@ -239,7 +243,8 @@ TRANSLATIONS: dict[str, Translation] = {
         "Concat", *(w("Unsqueeze", x, w.integers([op.get_attr("axis")])) for x in xs), axis=op.get_attr("axis")
     ),
     "Unpack": lambda w, op, x: [
-        w("Gather", x, w.constant(np.array(index, np.int64)), axis=op.get_attr("axis")) for index in range(len(op.outputs))
+        w("Gather", x, w.constant(np.array(index, np.int64)), axis=op.get_attr("axis"))
+        for index in range(len(op.outputs))
     ],
     "Split": lambda w, op, _, x: _pieces(w, op, x, int(_known(op, 0))),
     "SplitV": lambda w, op, x, *_: _pieces(w, op, x, int(_known(op, 2))),

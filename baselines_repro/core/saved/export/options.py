@@ -30,7 +30,7 @@ def head_and_option(acting: Mapping[str, Any], variables: Variables, observation
     best = tf.argmax(tf.where_v2(offered, dense_stack(acting["values"], variables, observations), -np.inf), axis=1)
     option = tf.where_v2(is_offered & stays, under_way, best)
     means = dense_stack(acting["means"], variables, observations)
-    means = tf.reshape(means, [-1, count, means.shape[1] // count])
+    means = tf.reshape(means, [-1, count, variables[acting["logstd"]].size // count])
     return tf.reduce_sum(means * tf.one_hot(option, count)[:, :, None], axis=1), option[:, None]
 
 

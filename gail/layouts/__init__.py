@@ -1,0 +1,1 @@
+"""Demonstrations in the layouts of other libraries."""
