@@ -12,7 +12,7 @@ _OWN = {
     "plot": "Draw the learning curves of runs.",
     "compare": "Say whether one setting is better than another, over seeds.",
     "reproduce": "Rerun a published table, and say whether it holds.",
-    "convert": "Write a model from Baselines or Stable Baselines in our format.",
+    "convert": "Write an old model in our format, or export to ONNX, Stable-Baselines3 or Minari.",
     "legacy": "Run a script for Baselines or Stable Baselines unchanged.",
     "modes": "Draw, score or refit the contact modes of a MOAC policy.",
 }

@@ -52,7 +52,9 @@ def _draw(encoder: Encoder, clips: Sequence[Clip], embeddings: np.ndarray, path:
     if not np.isfinite(np.array(values)).all() or len(set(values)) == 1:
         meaning, values = "Place among the clips", list(range(len(clips)))
     # Names come from users' files, so a $ in one is a dollar sign.
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}):
+    with matplotlib.rc_context(
+        {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "pdf.fonttype": 42}
+    ):
         figure = Figure(figsize=(7, 5), layout="constrained")
         axes = figure.add_subplot(title="Embeddings of the clips (large) and of their windows (small)")
         axes.scatter(small[:, 0], small[:, 1], c=np.repeat(np.array(values), counts), s=8, alpha=0.45, linewidths=0)

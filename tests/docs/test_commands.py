@@ -84,7 +84,7 @@ def after_python(words):
 
 
 def is_run(words):
-    return not " ".join(words).startswith(tuple(NOT_RUN))
+    return not re.sub(r"^mpirun -np \d+ ", "", " ".join(words)).startswith(tuple(NOT_RUN))
 
 
 def check_run(arguments):
@@ -157,6 +157,8 @@ def shortened(arguments):
     text = " ".join(arguments)
     if set(TRAINING) & set(arguments):
         alg = re.search(r"--alg[ =](\w+)|$", text)[1] or "ppo2"
+        if alg == "bc":
+            return [*arguments, "--bc_iters=2"]
         return [*arguments, f"--num_timesteps={STEPS.get(registry.algorithm_name(alg), USUAL_STEPS)}"]
     if "baselines_repro.reproduce" in arguments and "--list" not in arguments:
         return [*arguments, "--num_timesteps=2048", "--seeds=1", "--rows", load_suite(arguments[2]).rows[0].name]

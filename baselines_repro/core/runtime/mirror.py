@@ -194,11 +194,11 @@ class Mirror(contextlib.ContextDecorator):
 def _derived_tensors(operations: list[Operation], fed: Set[str], variables: dict[str, Variable]) -> dict[str, _Source]:
     """The casts to float32 of what depends only on these variables, which programs cannot hold."""
     derived = {}
-    for cast in (own for own in operations if own.type == "Cast" and own.outputs[0].dtype == tf.float32):
-        if cast.inputs[0].dtype == tf.float64 and cast.outputs[0].shape.is_fully_defined():
-            behind = operations_behind([cast])
+    for result in (own for own in operations if own.type == "Cast" and own.outputs[0].dtype == tf.float32):
+        if result.inputs[0].dtype == tf.float64 and result.outputs[0].shape.is_fully_defined():
+            behind = operations_behind([result])
             read = frozenset(own.name for own in behind if own.name in variables)
             is_pure = all(own.name in read or own.type in {*PURE_OPERATIONS, "ReadVariableOp"} for own in behind)
             if read and is_pure and not fed & {output.name for own in behind for output in own.outputs}:
-                derived[cast.name] = _Source(cast.outputs[0], read)
+                derived[result.name] = _Source(result.outputs[0], read)
     return derived

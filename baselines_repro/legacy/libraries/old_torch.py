@@ -2,6 +2,7 @@
 
 import collections
 import collections.abc
+import contextlib
 import functools
 import math
 import pickle
@@ -62,6 +63,24 @@ def _keeping_gradients(zero_grad: _Function) -> _Function:
     return lambda self, set_to_none=False: zero_grad(self, set_to_none)
 
 
+def _stepping_unseen(start: _Function) -> _Function:
+    """Before 1.5 an optimiser wrote to `data`, so a graph from before its step could still be differentiated."""
+
+    @functools.wraps(start)
+    def started(optimizer: torch.optim.Optimizer, *args: Any, **kwargs: Any) -> None:
+        start(optimizer, *args, **kwargs)
+        kept = contextlib.ExitStack()
+
+        def keep_versions(*_: object) -> None:
+            weights = tuple(weight for group in optimizer.param_groups for weight in group["params"])
+            kept.enter_context(torch.autograd._unsafe_preserve_version_counter(weights))
+
+        optimizer.register_step_pre_hook(keep_versions)
+        optimizer.register_step_post_hook(lambda *_: kept.close())
+
+    return started
+
+
 def _taking_async(move: _Function) -> _Function:
     """`non_blocking` was called `async`."""
     return lambda *args, **kwargs: move(*args, **{key.replace("async", "non_blocking"): kwargs[key] for key in kwargs})
@@ -117,6 +136,7 @@ _CHANGED: list[tuple[Any, tuple[str, ...], Callable[[_Function], _Function]]] = 
     (torch.Tensor, ("multinomial",), _drawing_one),
     (torch.nn.Module, ("zero_grad",), _keeping_gradients),
     (torch.optim.Optimizer, ("zero_grad",), _keeping_gradients),
+    (torch.optim.Optimizer, ("__init__",), _stepping_unseen),
 ]
 
 

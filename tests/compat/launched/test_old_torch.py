@@ -69,3 +69,13 @@ def test_a_whole_network_loads_but_no_function_that_a_file_names_is_called(tmp_p
         with pytest.raises(pickle.UnpicklingError):
             torch.load(path, **options)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_graph_outlasts_an_optimisers_step():
+    weight = torch.ones(1, requires_grad=True)
+    optimizer, square = torch.optim.SGD([weight], lr=0.25), weight * weight
+    for _ in range(2):
+        optimizer.zero_grad()
+        square.backward(retain_graph=True)
+        optimizer.step()
+    assert weight.item() == 0.25  # The second gradient is that at the new weight, 0.5.
