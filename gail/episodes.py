@@ -1,4 +1,4 @@
-"""Episodes of raw observations and actions, and the table that holds them end to end."""
+"""Internal: episodes of raw observations and actions, and the table that holds them end to end."""
 
 import math
 from collections.abc import Mapping, Sequence

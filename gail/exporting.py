@@ -1,4 +1,4 @@
-"""What `convert --to minari` does."""
+"""Internal: what `convert --to minari` does."""
 
 import contextlib
 from collections.abc import Mapping, Sequence

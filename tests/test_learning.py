@@ -63,9 +63,12 @@ def test_a_cnn_finds_the_square():
 
 
 def test_the_class_learns_cartpole():
-    model = PPO2("MlpPolicy", batch_of("CartPole-v1", 4), learning_rate=1e-3, seed=0)
+    """With the zoo's settings. At a constant rate, whether the last policy is a good one is a matter of rounding."""
+    settings = {"n_steps": 32, "nminibatches": 1, "noptepochs": 20, "lam": 0.8, "gamma": 0.98, "ent_coef": 0.0}
+    settings |= {"learning_rate": lambda left: 1e-3 * left, "cliprange": lambda left: 0.2 * left}
+    model = PPO2("MlpPolicy", batch_of("CartPole-v1", 8), seed=0, **settings)
     assert mean_return(model.predict, gymnasium.make("CartPole-v1"), 10) < 300
-    assert mean_return(model.learn(30_000).predict, gymnasium.make("CartPole-v1"), 10) > 400
+    assert mean_return(model.learn(50_000).predict, gymnasium.make("CartPole-v1"), 10) > 400
 
 
 @pytest.mark.slow

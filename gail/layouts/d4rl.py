@@ -1,4 +1,4 @@
-"""D4RL's layout, in an HDF5 file or an `.npz`: all steps end to end, with flags where an episode ends."""
+"""Internal: D4RL's layout, in an HDF5 file or an `.npz`: all steps end to end, with flags where an episode ends."""
 
 from collections.abc import Mapping
 from pathlib import Path

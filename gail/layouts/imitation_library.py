@@ -1,4 +1,4 @@
-"""The `imitation` library's trajectories: a table with a row for each, or its earlier `.npz`.
+"""Internal: the `imitation` library's trajectories: a table with a row for each, or its earlier `.npz`.
 
 Their infos are pickled, and are never read.
 """

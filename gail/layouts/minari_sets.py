@@ -1,4 +1,4 @@
-"""Minari's data sets, read and written by that library."""
+"""Internal: Minari's data sets, read and written by that library."""
 
 import json
 import os

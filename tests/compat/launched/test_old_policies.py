@@ -1,6 +1,7 @@
 """Projects' own policy classes, saved and loaded."""
 
 import sys
+import types
 
 import pytest
 import tensorflow as tf
@@ -56,7 +57,7 @@ def test_an_old_file_finds_a_renamed_class_by_its_second_name(monkeypatch):
 
     with pytest.raises(UsageError, match="policy class Narrow"):
         PPO2.load(MODELS / "ppo2.zip")
-    monkeypatch.setattr(sys.modules["__main__"], "Narrow", Renamed, raising=False)
+    monkeypatch.setitem(sys.modules, "my_policies", types.SimpleNamespace(Narrow=Renamed))
     assert PPO2.load(MODELS / "ppo2.zip").policy is Renamed
 
 
