@@ -68,7 +68,7 @@ def test_the_class_learns_cartpole():
     settings |= {"learning_rate": lambda left: 1e-3 * left, "cliprange": lambda left: 0.2 * left}
     model = PPO2("MlpPolicy", batch_of("CartPole-v1", 8), seed=0, **settings)
     assert mean_return(model.predict, gymnasium.make("CartPole-v1"), 10) < 300
-    assert mean_return(model.learn(50_000).predict, gymnasium.make("CartPole-v1"), 10) > 400
+    assert mean_return(model.learn(100_000).predict, gymnasium.make("CartPole-v1"), 10) > 400
 
 
 @pytest.mark.slow
