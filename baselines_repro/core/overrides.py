@@ -1,5 +1,6 @@
 """Telling whether a user has replaced a method, in which case a fast path must give way and call it."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, ParamSpec, TypeVar
@@ -23,6 +24,20 @@ def is_stock(instance: object, base: type, *methods: str) -> bool:
         and _package_of(own) == package
         for name in methods
     )
+
+
+class StockMethods:
+    """`is_stock` for every step of a task: it takes a sixth as long, and is as a rule true."""
+
+    def __init__(self, base: type, *methods: str) -> None:
+        self._base, self._methods, self._read = base, methods, operator.attrgetter(*methods)
+        is_unpatched = all(_package_of(getattr(base, name)) == _OURS for name in methods)
+        self._own = self._read(base) if is_unpatched else None
+
+    def are_in(self, instance: object) -> bool:
+        if self._own is None:
+            return is_stock(instance, self._base, *self._methods)
+        return self._read(type(instance)) == self._own and vars(instance).keys().isdisjoint(self._methods)
 
 
 def is_replaced(owner: object, *methods: str) -> bool:

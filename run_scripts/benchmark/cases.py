@@ -135,10 +135,18 @@ CASES = {
         scaling=True,
     ),
     "ppo-callback": against_the_task(
-        "The class PPO2 on HalfCheetah-v5, with a callback", V5, Script("baselines-repro", 32, "class_ppo2")
+        "The class PPO2 on HalfCheetah-v5, with a callback", V5, Script("baselines-repro", 64, "class_ppo2")
     ),
-    "ppo-dm-control": against_the_task(
-        "PPO on dm_control's cheetah-run", replace(V5, env_id="dm_control/cheetah-run-v0")
+    "ppo-dm-control": Case(
+        "PPO on dm_control's cheetah-run, one core",
+        replace(V5, env_id="dm_control/cheetah-run-v0"),
+        cores=1,
+        threads=1,
+        contestants=(
+            Ours("baselines-repro", updates=64),
+            Peer("Environment alone", updates=64, program="random_actions", note=RANDOM_NOTE),
+            Peer("dm_control's own interface alone", updates=64, program="random_actions", arguments=("dm_env",)),
+        ),
     ),
     "ppo-pong": Case(
         "PPO on PongNoFrameskip-v4, eight environments, two cores",

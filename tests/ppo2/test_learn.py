@@ -1,4 +1,5 @@
 import functools
+import importlib
 
 import gymnasium
 import numpy as np
@@ -90,6 +91,38 @@ def test_the_lane_gives_the_same_bits_as_the_layers(env_id, normalized, monkeypa
 
     assert_all_equal(run(fast_rollout.collect_fast), run(lambda *_: 0))
     assert hurried == [63, 63, 63, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("env_id", "limit"), [("Pendulum-v1", 21), ("CartPole-v1", 12), ("Reacher-v4", 9)])
+@pytest.mark.parametrize("normalized", [False, True])
+def test_the_fast_rollout_bootstraps_time_limits_as_the_layers_do(env_id, limit, normalized, monkeypatch):
+    taken = []
+
+    def run(collect_fast):
+        monkeypatch.setattr(fast_rollout, "collect_fast", lambda *own: taken.append(collect_fast(*own)) or taken[-1])
+        env = make_vec_env(env_id, None, 1, seed=0, env_kwargs={"max_episode_steps": limit})
+        env = VecNormalize(env, clipob=1.5) if normalized else env
+        return trained(env, nsteps=64, total_timesteps=128, bootstrap_time_limits=True)
+
+    assert_all_equal(run(fast_rollout.collect_fast), run(lambda *_: 0))
+    assert taken == [63, 63, 0, 0]
+
+
+@pytest.mark.parametrize("env_id", ["Pendulum-v1", "Reacher-v4"])
+def test_the_normalisers_kernel_gives_the_same_bits_as_its_methods(env_id):
+    class Overriding(VecNormalize):
+        def normalize_reward(self, reward):
+            return super().normalize_reward(reward)
+
+    def steps(kind):
+        env = kind(make_vec_env(env_id, None, 1, seed=0), clipob=1.5, cliprew=0.5)
+        env.reset()
+        seen = [env.step(np.ones((1, *env.action_space.shape)))[:2] for _ in range(210)]
+        assert env._suits_one_kernel(env.old_obs) == (kind is VecNormalize)
+        return dict(enumerate([*map(np.array, zip(*seen, strict=True)), env.ob_rms.var, env.ret_rms.mean, env.ret]))
+
+    importlib.import_module("numba")
+    assert_all_equal(steps(VecNormalize), steps(Overriding))
 
 
 def test_learn_twice_in_one_graph_leaves_the_first_model_alone():

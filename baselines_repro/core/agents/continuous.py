@@ -1,6 +1,7 @@
 """What SAC, DDPG and TD3 share: actions from -1 to 1, and a round of training steps after every so many steps."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, cast
@@ -71,7 +72,7 @@ class Agent(ReplayAgent):
         self.actions = np.zeros(self._shape, np.float32)  # the latest of each environment
         self.learning_rate: float | None = None
         self.stats: dict[str, float] = {}  # the means of the last round of training
-        self.feed: dict[Tensor, Any] = {}  # of the last training step, for summaries
+        self.feed: Mapping[Tensor, Any] = {}  # of the last training step, for summaries
 
     @abstractmethod
     def plan(self, steps: int) -> str:

@@ -60,6 +60,9 @@ class Memory:
 def row_of(batch: Nest, index: int = 0) -> Nest:
     """A copy of one row, in no more precision than a network takes."""
 
+    if type(batch) is np.ndarray and batch.ndim > 1:
+        return batch[index].astype(np.float32 if batch.dtype.char == "d" else batch.dtype)
+
     def copied(part: ArrayLike) -> np.ndarray:
         row = np.asarray(part)[index]
         return np.array(row, np.float32 if row.dtype == float else None)

@@ -131,10 +131,9 @@ class RolloutAgent(Agent):
         self.collector.begin(steps, num_envs)
 
     def collect_fast(self, env_runner: EnvRunner, steps: int) -> int:
-        if self.config.bootstrap_time_limits:
-            return 0
         clips = self.config.clip_actions or not originals.in_force()  # As `EnvRunner.advance` does.
-        return fast_rollout.collect_fast(env_runner, self.collector, steps, clips, self.is_rewarded)
+        gamma = self.config.gamma if self.config.bootstrap_time_limits else None
+        return fast_rollout.collect_fast(env_runner, self.collector, steps, clips, self.is_rewarded, gamma)
 
     def act(self, observations: Nest, starts: np.ndarray) -> np.ndarray:
         actions = self.collector.act(observations, starts)

@@ -23,6 +23,7 @@ from baselines_repro.core.nests import Nest, leaves
 from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import constant_variable
 from baselines_repro.core.overrides import Override
+from baselines_repro.core.runtime.session import Feed
 from baselines_repro.core.runtime.step import TrainingStep
 from baselines_repro.core.runtime.weights import Weights, variables_under
 from baselines_repro.core.schedules import Schedule, value_at
@@ -233,21 +234,21 @@ class Model:
         return tf.group([copy.assign((1 - tau) * copy + tau * source) for copy, source in pairs])
 
     def plan(self, steps: float, wanted: bool | None) -> str:
-        feeds = [*self._observations, self.actions, self.rewards, self.dones, *self._noises, *self.scalars.values()]
-        return self.step.plan(self.policy.sess, feeds, steps, wanted)
+        return self.step.plan(self.policy.sess, self._feeds, steps, wanted)
+
+    @functools.cached_property
+    def _feeds(self) -> list[Tensor]:
+        return [*self._observations, self.actions, self.rewards, self.dones, *self._noises, *self.scalars.values()]
 
     def feed(
         self, batch: Sequence[Nest], settings: Mapping[str, object], rate: float, generator: np.random.Generator
-    ) -> dict[Tensor, Any]:
+    ) -> Feed:
         """`batch` is (observations, actions, rewards, next observations, dones), and `rate` is the learning rate."""
         before, actions, rewards, after, dones = batch
-        feed = dict(zip(self._observations, leaves((before, after)), strict=True))
-        for placeholder, values in ((self.actions, actions), (self.rewards, rewards), (self.dones, dones)):
-            feed[placeholder] = np.asarray(values).reshape(len(actions), -1)
-        for noise in self._noises:
-            feed[noise] = generator.standard_normal(feed[self.actions].shape, np.float32)
+        columns = [np.asarray(values).reshape(len(actions), -1) for values in (actions, rewards, dones)]
+        noises = [generator.standard_normal(columns[0].shape, np.float32) for _ in self._noises]
         scalars = self._numbers(settings) | {"learning_rate": rate}
-        return feed | {self.scalars[name]: value for name, value in scalars.items()}
+        return Feed(self._feeds, [*leaves(before), *leaves(after), *columns, *noises, *map(scalars.get, self.scalars)])
 
 
 class Overrides(NamedTuple):

@@ -55,10 +55,12 @@ class ReplayBuffer:
         return self._filled
 
     def add(self, obs_t: Nest, action: Nest, reward: SupportsFloat | ArrayLike, obs_tp1: Nest, done: ArrayLike) -> None:
-        step = (_as_nest(obs_t), _as_nest(action), reward, _as_nest(obs_tp1), done)
+        are_arrays = type(obs_t) is type(action) is type(obs_tp1) is np.ndarray and type(reward) is type(done) is float
+        step = (obs_t, action, reward, obs_tp1, done)
+        step = step if are_arrays else (_as_nest(obs_t), _as_nest(action), reward, _as_nest(obs_tp1), done)
         if self._columns is None:
             self._allocate(step)
-        if not have_same_parts(self._columns, step):
+        if (self._is_nested or not are_arrays) and not have_same_parts(self._columns, step):
             raise UsageError(_UNLIKE_PARTS)
         parts: Sequence[Any] = leaves(step) if self._is_nested else step
         # All are checked before any is written, so that a step that is refused spoils no other.

@@ -143,13 +143,16 @@ class Collector(ABC):
         self._scores[:, self._step] = step[1] if scores is None else scores
         self._step += 1
 
-    def bootstrap(self, observations: Nest, cut_short: Mapping[int, Nest], gamma: float) -> None:
-        """Add to the last rewards what the episodes that were `cut_short` at these observations were still worth."""
+    def bootstrap(
+        self, observations: Nest, cut_short: Mapping[int, Nest], gamma: float, step: int | None = None
+    ) -> None:
+        """Add to a step's rewards, by default the last, what the episodes that were `cut_short` were still worth."""
         batch = map_nest(np.array, observations)
         for index, final in cut_short.items():
             map_nest(lambda rows, row, index=index: rows.__setitem__(index, row), batch, final)
         values = self._values_of(batch, np.zeros(self._shape[0], bool))
-        self.add_to_rewards(gamma * values * np.isin(np.arange(len(values)), list(cut_short)))
+        is_cut = np.isin(np.arange(len(values)), list(cut_short))
+        self._extra[:, self._step - 1 if step is None else step] += gamma * values * is_cut
 
     def add_to_rewards(self, extra: np.ndarray) -> None:
         self._extra[:, self._step - 1] += extra

@@ -195,6 +195,25 @@ class Call:
         return prepare(session, options)
 
 
+class Feed(Mapping[Tensor, Any]):
+    """A feed that is made at every step. A dictionary would spend ten microseconds on hashing its tensors."""
+
+    def __init__(self, tensors: Sequence[Tensor], values: Sequence[Any]) -> None:
+        self._tensors, self._values = tensors, values
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self._tensors)
+
+    def __len__(self) -> int:
+        return len(self._tensors)
+
+    def __getitem__(self, tensor: Tensor) -> Any:
+        return dict(zip(self._tensors, self._values, strict=True))[tensor]
+
+    def values(self) -> Any:
+        return self._values
+
+
 class Calls:
     """`Session.run` for feeds that recur, each through its own Call."""
 

@@ -38,15 +38,20 @@ class _BadObservation(Exception):
     """It has the wrong length, or is not finite."""
 
 
-def collect_fast(env_runner: EnvRunner, collector: Collector, steps: int, clip_actions: bool, is_rewarded: bool) -> int:
-    """Take the first steps of a rollout and return how many: none, if that would skip anything of the user's."""
+def collect_fast(
+    env_runner: EnvRunner, collector: Collector, steps: int, clip_actions: bool, is_rewarded: bool, gamma: float | None
+) -> int:
+    """Take the first steps of a rollout and return how many: none, if that would skip anything of the user's.
+
+    With a `gamma`, an episode that is cut short is valued by its last observation.
+    """
     normalizer = env_runner.env if _is_plain_normalizer(env_runner.env) else None
     batch = normalizer.venv if normalizer else env_runner.env
     can_act = steps and isinstance(collector, SnapshotCollector) and collector.kernel
     is_long_batch = steps >= _FEWEST_STEPS_OF_A_BATCH and batch.num_envs > 1
     is_plain = can_act and (_is_plain_batch(batch) if is_long_batch else _is_one_plain_env(batch))
     envs = batch.map_envs(lambda adapted: adapted) if is_plain else []
-    tasks = _lean_tasks(envs, steps)
+    tasks = _lean_tasks(envs, steps) if gamma is None or len(envs) == 1 else []
     if not (tasks or len(envs) == 1):
         if steps >= _FEWEST_STEPS_TO_CHECK:
             reconsider(getattr(env_runner.env, "unwrapped", None))
@@ -57,11 +62,13 @@ def collect_fast(env_runner: EnvRunner, collector: Collector, steps: int, clip_a
     acting, ends = (bounds, *collector.kernel, collector.actions), np.zeros((steps, len(envs)), bool)
     collector.observations[:, 0] = env_runner.observations
 
-    if tasks:
+    cut_short: dict[int, np.ndarray] = {}
+    if tasks and gamma is None:
         seen, rewards = _step_in_kernel(env_runner, envs, tasks, acting, statistics, ends)
     else:
         step = functools.partial(Adapter.step, clippings[0]) if clippings[0] else envs[0].step
-        seen, rewards = _step_one_by_one(env_runner, envs[0], step, acting, statistics, ends[:, 0])
+        step = tasks[0].step if tasks else step
+        seen, rewards = _step_one_by_one(env_runner, envs[0], step, acting, statistics, ends[:, 0], cut_short)
 
     scores = earned = np.array(rewards, np.float32).reshape(len(rewards), len(envs))
     _check_finite(env_runner.steps, seen, earned if is_rewarded else np.zeros_like(earned), collector.actions)
@@ -69,6 +76,9 @@ def collect_fast(env_runner: EnvRunner, collector: Collector, steps: int, clip_a
     if normalizer:
         seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
     collector.record(earned, earned if originals.in_force() else scores, np.vstack([env_runner.starts, ends[:-1]]))
+    for index, final in cut_short.items() if gamma is not None else ():
+        final = normalizer.normalize_obs(final) if normalizer and index == steps - 1 else final
+        collector.bootstrap(seen, {0: final}, cast(float, gamma), index)
     env_runner.observations, env_runner.starts, env_runner.steps = seen, ends[-1], env_runner.steps + ends.size
     return steps
 
@@ -122,8 +132,12 @@ def _step_one_by_one(
     acting: tuple,
     statistics: np.ndarray,
     ends: np.ndarray,
+    cut_short: dict[int, np.ndarray],
 ) -> tuple[np.ndarray, Any]:
-    """Fills `ends`, and returns the last observations and the rewards. It stops early at a bad observation."""
+    """Fills `ends`, and returns the last observations and the rewards. It stops early at a bad observation.
+
+    `cut_short` gets the last observation of each step that truncates an episode, normalised unless that step is last.
+    """
     kernel = compiled(_pick if isinstance(env.action_space, spaces.Discrete) else _act, _one, _choose, *_HELPERS)
     act = functools.partial(kernel, acting, statistics)
     space = cast(spaces.Box, env_runner.env.unwrapped.observation_space)
@@ -133,11 +147,17 @@ def _step_one_by_one(
             action = act(index, observation)
         except _BadObservation:
             break
+        if index - 1 in cut_short and len(statistics):  # VecNormalize has by then counted the next episode's first.
+            final, cut_short[index - 1] = cut_short[index - 1], np.empty(space.shape)
+            compiled(standardize_into)(cut_short[index - 1], final, statistics)
         given, reward, terminated, truncated, info = step(action)
         rewards.append(reward)
         if "episode" in info:
             env_runner.note_episode(info["episode"], terminated or truncated)
         if terminated or truncated:
+            if not terminated:
+                check_observation(space, given, "step", is_last=True)
+                cut_short[index] = np.array(given, dtype).ravel()
             ends[index], given = True, env.reset()[0]
         try:
             observation = np.asarray(given, dtype).ravel()

@@ -14,7 +14,9 @@ _OF_TRAINING = "Look for huge observations or rewards, or lower the learning rat
 
 
 def _is_finite(values: Nest | float) -> bool:
-    if isinstance(values, dict | tuple):
+    if type(values) is np.ndarray and values.size == 1 and values.dtype.kind == "f":  # One environment's reward
+        return math.isfinite(values.item())
+    if isinstance(values, (dict, tuple)):
         return all(map(_is_finite, leaves(values)))
     array = np.asarray(values)
     # This is asked at every step, and the product is the quickest way to say yes.

@@ -19,7 +19,7 @@ from baselines_repro.core.experience.rollout import Collector, value_scale_in
 from baselines_repro.core.launch import launched_rank
 from baselines_repro.core.masks import playable, with_given_mask
 from baselines_repro.core.nests import Nest, leaves
-from baselines_repro.core.overrides import Override, is_stock
+from baselines_repro.core.overrides import Override, StockMethods
 from baselines_repro.core.runtime.value_scale import in_true_units
 from baselines_repro.core.saved.graphs import describe_acting
 from baselines_repro.core.saved.policy import SavedPolicy
@@ -244,9 +244,13 @@ class ActorCriticRLModel(BaseRLModel):
         return self._core is not None and self._core.network.distribution is self._acting_policy.proba_distribution
 
     def _overrides(self) -> Overrides:
+        stock = StockMethods(_StockPolicy, "step", "value")
+
         def is_overridden() -> bool:
             is_as_built = (self.step, self.value) == self._built_calls
-            return not (is_as_built and is_stock(self._acting_policy, _StockPolicy, "step", "value"))
+            return not (
+                is_as_built and isinstance(self._acting_policy, _StockPolicy) and stock.are_in(self._acting_policy)
+            )
 
         step = Override(self._checked_step, is_overridden)
         return Overrides(step, lambda *inputs: self.value(*inputs), self.initial_state)

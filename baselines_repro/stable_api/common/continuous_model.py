@@ -127,7 +127,7 @@ class ContinuousModel(OffPolicyRLModel):
             agent = self._agent(writer)
             hooks = self._hooks(agent, log_interval)
             announce(agent.plan(steps), agent.ranks)
-            self._run(agent, steps, hooks, callback, lambda: agent.feed, writer=writer, log_interval=log_interval)
+            self._run(agent, steps, hooks, callback, lambda: dict(agent.feed), writer=writer, log_interval=log_interval)
         return self
 
     def _hooks(self, agent: continuous.Agent, log_interval: int | None) -> list[Hook]:

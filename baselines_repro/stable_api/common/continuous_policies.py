@@ -15,7 +15,7 @@ from baselines_repro.core.networks import layers as nn
 from baselines_repro.core.networks.inputs import TensorNest
 from baselines_repro.core.networks.layers import Activation
 from baselines_repro.core.overrides import is_stock
-from baselines_repro.core.runtime.session import calls_of
+from baselines_repro.core.runtime.session import Feed, calls_of
 from baselines_repro.core.spaces import short_name
 from baselines_repro.stable_api.common.features import Features, dense_layers
 from baselines_repro.stable_api.common.policies import BasePolicy, nature_cnn
@@ -116,5 +116,5 @@ def value_head(policy: BasePolicy, name: str, inputs: Tensor) -> Tensor:
 def evaluate(
     policy: Any, obs: Nest, *tensors: Tensor, feed: Mapping[Tensor, ArrayLike] | None = None
 ) -> list[np.ndarray]:
-    observations = dict(zip(leaves(policy.obs_ph), leaves(obs), strict=True))
-    return calls_of(policy.sess).run({**observations, **(feed or {})}, tensors)
+    observations = Feed(leaves(policy.obs_ph), leaves(obs))
+    return calls_of(policy.sess).run({**observations, **feed} if feed else observations, tensors)

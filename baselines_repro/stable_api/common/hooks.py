@@ -87,6 +87,11 @@ class DriveCallback(Hook):
         self._values = {"self": model, "callback": callback, **arguments}
         self._locals: ChainMap[str, Any] = ChainMap(self._values)
         self._of_last_step: Any = _OnDemand(("actions", "values", "neglogpacs"), collector.latest)
+        self._of_first_env: Any = _OnDemand(("observation", "reward", "done", "info", "action"), self._first_env)
+
+    def _first_env(self) -> tuple:
+        observations, *others = (*self._step, self._values["clipped_actions"])
+        return map_nest(lambda rows: rows[0], observations), *(rows[0] for rows in others)
 
     def _call(self, event: Callable[..., Any], *arguments: Any) -> Any:
         """Any event but a step, which would be slowed, runs with the model's graph as the default."""
@@ -121,11 +126,11 @@ class DriveCallback(Hook):
         self._call(self._callback.on_rollout_start)
 
     def on_step(self, loop: Loop, actions: np.ndarray, step: VecStep) -> None:
-        self._values.update(zip(("obs", "rewards", "dones", "infos"), step, strict=True), clipped_actions=actions)
-        self._values["ep_infos"], rewards = loop.env_runner.new_episodes, np.array(step[1])
-        self._locals.maps[1:] = [self._of_last_step]
-        self._values.update(action=actions[0], reward=rewards[0], done=step[2][0], info=step[3][0])
-        self._values.update(observation=map_nest(lambda rows: rows[0], step[0]), clipped_action=actions)
+        values, rewards = self._values, np.array(step[1])
+        values["obs"], values["rewards"], values["dones"], values["infos"] = self._step = step
+        values["clipped_actions"] = values["clipped_action"] = actions
+        values["ep_infos"] = loop.env_runner.new_episodes
+        self._locals.maps[1:] = self._of_last_step, self._of_first_env
         self._model.num_timesteps += self._ranks * len(actions)
         runs = getattr(self._model.sess, "runs", None)
         if not _goes_on(self._callback.on_step()):
@@ -141,7 +146,7 @@ class DriveCallback(Hook):
         if not loop.stopped and self._values["mb_rewards"]:  # There are none if a runner took the steps.
             self._values.update(true_reward=self._collector.earned.copy(), masks=self._collector._starts.flatten())
         self._call(self._callback.on_rollout_end)
-        self._locals.maps[1:] = []
+        del self._locals.maps[1:-1]  # The first environment's last step can still be read.
 
     def on_update(self, loop: Loop, stats: Mapping[str, float]) -> None:
         self._values["loss_vals"] = [stats[name] for name in self._model.loss_names if name in stats]

@@ -132,7 +132,9 @@ class SAC(ContinuousModel):
     def _train_step(self, step: int, writer: Writer, learning_rate: float) -> tuple[float, ...]:
         """One step on a batch from the buffer, which leaves the target. Returns the statistics in `infos_names`."""
         before, actions, rewards, after, dones = batch = ModelMemory(self).sample(self.batch_size)
-        feed = self._model.feed(batch, self._fed_settings(), learning_rate, self._generator) if self._model else {}
+        feed = dict(
+            self._model.feed(batch, self._fed_settings(), learning_rate, self._generator) if self._model else {}
+        )
         placeholders = leaves((self.observations_ph, self.next_observations_ph))
         feed |= dict(zip(placeholders, leaves((before, after)), strict=True))
         feed |= {self.rewards_ph: np.reshape(rewards, (-1, 1)), self.terminals_ph: np.reshape(dones, (-1, 1))}

@@ -1,5 +1,6 @@
 """The environment alone: the ceiling for any learner that steps it through Gymnasium. Or only its physics."""
 
+import importlib
 import sys
 from typing import Any
 
@@ -41,6 +42,8 @@ def step_dm_control(job: Job) -> None:
 
 
 def main(job: Job, only_physics: bool) -> None:
+    if job.env_id.startswith("dm_control/"):
+        importlib.import_module("shimmy")
     env, trace = gymnasium.make(job.env_id, **job.env_kwargs), Trace()
     env.reset(seed=job.seed)
     env.action_space.seed(job.seed)
@@ -53,7 +56,8 @@ def main(job: Job, only_physics: bool) -> None:
 
 
 if __name__ == "__main__":
-    if (given := Job.from_argument(sys.argv[1])).env_id.startswith("dm_control/"):
+    given = Job.from_argument(sys.argv[1])
+    if "dm_env" in sys.argv:
         step_dm_control(given)
     else:
         main(given, "physics" in sys.argv)

@@ -1,6 +1,7 @@
 """Normalising observations and rewards by their running statistics."""
 
 import contextlib
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,14 +10,16 @@ from gymnasium import spaces
 
 from baselines_repro.core import originals
 from baselines_repro.core import settings as check
-from baselines_repro.core.envs import part_stats
+from baselines_repro.core.envs import part_stats, running_stats
 from baselines_repro.core.envs.part_stats import PartStatistics
 from baselines_repro.core.envs.running_stats import RunningMeanStd, SharedMeanStd, standardize
 from baselines_repro.core.envs.vector.base import VecEnv, VecEnvWrapper, VecStep, vec_layers
 from baselines_repro.core.envs.vector.observations import with_endings
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.jit import compiled
 from baselines_repro.core.masks import without_mask
 from baselines_repro.core.nests import Nest
+from baselines_repro.core.overrides import StockMethods
 from baselines_repro.core.spaces import check_spaces_fit, short_name
 
 REWARD_MODES = ("scale", "standardize")
@@ -116,6 +119,8 @@ class VecNormalize(VecEnvWrapper):
     def step_wait(self) -> VecStep:
         observations, rewards, dones, infos = self.venv.step_wait()
         self.old_obs, self.old_rews = observations, rewards
+        if self._suits_one_kernel(observations) and not dones[0]:
+            return *self._in_one_kernel(observations, rewards), dones, infos
         if self.training and self.ret_rms is not None:
             self.ret = self.ret * self.gamma + rewards
             self.ret_rms.update(self.ret if self.reward_mode == "scale" else np.asarray(rewards, float))
@@ -123,6 +128,43 @@ class VecNormalize(VecEnvWrapper):
         step = self._obfilt(observations), self.normalize_reward(rewards), dones
         self._count_down(self.num_envs)
         return *step, with_endings(infos, lambda _, final: self.normalize_obs(final))
+
+    def _suits_one_kernel(self, observations: Any) -> bool:
+        """Whether this is one vector, to be treated as the originals did, and no method on the way is a user's."""
+        return (
+            type(observations) is np.ndarray
+            and observations.dtype.char in "fd"
+            and type(self.ob_rms) is type(self.ret_rms) is RunningMeanStd
+            and observations.shape
+            == (1, *getattr(self.ob_rms.mean, "shape", ()))
+            == (1, *getattr(self.ob_rms.var, "shape", ()))
+            and observations.ndim == 2
+            and type(self.ret_rms.var) is np.float64
+            and (self.training, self.norm_obs, self.norm_reward, self.reward_mode, self.freeze_after) == _AS_USUAL
+            and _STOCK_NORMALIZER.are_in(self)
+            and _STOCK_STATISTICS.are_in(self.ob_rms)
+            and _STOCK_STATISTICS.are_in(self.ret_rms)
+            and (running_stats.update_mean_var_count_from_moments, standardize) == _STOCK_FUNCTIONS
+            and "numba" in sys.modules
+        )
+
+    def _in_one_kernel(self, observations: np.ndarray, rewards: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The same bits as `step_wait` gives by its methods, in a third of the time."""
+        observed: Any = self.ob_rms
+        returns: Any = self.ret_rms
+        results, reward = np.empty((3, observations.shape[1])), np.empty(2)
+        of_returns = float(returns.mean), float(returns.var), float(returns.count)
+        numbers = float(observed.count), float(self.clipob), float(rewards[0]), float(self.ret[0]) * self.gamma
+        mean, var = compiled(running_stats.normalize_one_step, *running_stats.ONE_STEP_HELPERS)(
+            (observations, observed.mean, observed.var),
+            (*numbers, of_returns, float(self.epsilon), float(self.cliprew)),
+            results,
+            reward,
+        )
+        observed.mean, observed.var, observed.count = results[0], results[1], observed.count + 1.0
+        returns.mean, returns.var, returns.count = np.float64(mean), np.float64(var), returns.count + 1
+        self.ret, is_kept = reward[:1], self._keeps_float32_rewards and getattr(rewards, "dtype", None) == np.float32
+        return results[2:], reward[1:].astype(np.float32) if is_kept else reward[1:]
 
     def _count_down(self, steps: int) -> None:
         if self.freeze_after is not None:
@@ -225,6 +267,12 @@ class VecNormalize(VecEnvWrapper):
         self.training, self.freeze_after = state["statistics"]["training"], state["statistics"].get("freeze_after")
         self.ret, self.old_obs = state["ret"].copy(), state["raw"]
         return super().load_state_dict(state)
+
+
+_AS_USUAL = (True, True, True, "scale", None)
+_STOCK_NORMALIZER = StockMethods(VecNormalize, "_obfilt", "normalize_obs", "normalize_reward", "_standardized")
+_STOCK_STATISTICS = StockMethods(RunningMeanStd, "update", "update_from_moments")
+_STOCK_FUNCTIONS = (running_stats.update_mean_var_count_from_moments, standardize)
 
 
 def _shapes(state: dict[str, Any]) -> Any:
