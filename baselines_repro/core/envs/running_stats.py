@@ -102,23 +102,23 @@ def _standardized(values: np.ndarray, mean: Moment, var: Moment, epsilon: float,
     return np.minimum(np.maximum((values - mean) / np.sqrt(var + epsilon), -clip), clip)
 
 
-def normalize_one_step(given: tuple, numbers: tuple, results: np.ndarray, reward: np.ndarray) -> tuple[float, float]:
-    """A kernel: all that VecNormalize computes for one environment. It returns the returns' mean and variance.
+def normalize_one_step(
+    observation: np.ndarray, mean: np.ndarray, var: np.ndarray, numbers: np.ndarray, results: np.ndarray
+) -> None:
+    """A kernel: all that VecNormalize computes for one environment.
 
-    `results` are the observations' new mean and variance, and the normalised observation. `reward` is the discounted
-    return and the scaled reward.
+    `results` get the observations' new mean and variance, and the normalised observation. The first four `numbers`
+    change in place, and the reward among them becomes the scaled one.
     """
-    observation, mean, var = given
-    count, clip, earned, discounted, of_returns, epsilon, reward_clip = numbers
+    discounted, earned, return_mean, return_var, returns, count, epsilon, clip, reward_clip = numbers
     for index in range(len(mean)):
         value = observation[0, index]
         new_mean, new_var, _ = _merged(mean[index], var[index], count, value, 0.0, 1.0)
         results[0, index], results[1, index] = new_mean, new_var
         results[2, index] = _standardized(value, new_mean, new_var, epsilon, clip)
-    reward[0] = discounted + earned
-    return_mean, return_var, _ = _merged(of_returns[0], of_returns[1], of_returns[2], reward[0], 0.0, 1.0)
-    reward[1] = _standardized(earned, 0.0, return_var, epsilon, reward_clip)
-    return return_mean, return_var
+    numbers[0] = discounted + earned
+    numbers[2], numbers[3], _ = _merged(return_mean, return_var, returns, numbers[0], 0.0, 1.0)
+    numbers[1] = _standardized(earned, 0.0, numbers[3], epsilon, reward_clip)
 
 
 ONE_STEP_HELPERS = (_merged, _standardized)

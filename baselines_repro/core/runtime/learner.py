@@ -20,9 +20,9 @@ from baselines_repro.core.runtime.subgraph import NotPureError
 # (a batch, how many units it has, the units of each minibatch [K, M], settings) -> the statistics of each [K, S]
 TrainEpochs = Callable[[Batch, int, np.ndarray, Settings], np.ndarray]
 
-# Fixed costs of a minibatch, as the multiplications that take as long: the loss's many small operations, and a call
-# into TensorFlow followed by an Allreduce.
-_PRODUCTS_LIKE_SMALL_OPERATIONS, _PRODUCTS_LIKE_AN_EXCHANGE = 1_500_000, 5_000_000
+# Fixed costs of a minibatch, as the multiplications that take as long: the loss's many small operations, and an Allreduce.
+_PRODUCTS_LIKE_SMALL_OPERATIONS, _PRODUCTS_LIKE_AN_EXCHANGE = 1_500_000, 1_000_000
+_PRODUCTS_LIKE_TAKING_TURNS = 5_000_000  # An exchange between ranks that share cores
 
 
 def minibatches(batch: Batch, units: int, order: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
@@ -133,10 +133,9 @@ class Learner:
 
     def _pooling_pays(self, products: int) -> bool:
         """Whether one rank computes every rank's gradient sooner than all compute their own and exchange them."""
-        gradient = products + _PRODUCTS_LIKE_SMALL_OPERATIONS
-        return self._ranks.size * gradient <= self._ranks.planned_ranks_per_core * (
-            gradient + _PRODUCTS_LIKE_AN_EXCHANGE
-        )
+        gradient, sharing = products + _PRODUCTS_LIKE_SMALL_OPERATIONS, self._ranks.planned_ranks_per_core
+        exchange = _PRODUCTS_LIKE_AN_EXCHANGE if sharing <= 1 else _PRODUCTS_LIKE_TAKING_TURNS
+        return self._ranks.size * gradient <= sharing * (gradient + exchange)
 
     def _compile(self) -> CompiledEpochs:
         if self._compiled is None:

@@ -130,14 +130,15 @@ class DriveCallback(Hook):
         values["obs"], values["rewards"], values["dones"], values["infos"] = self._step = step
         values["clipped_actions"] = values["clipped_action"] = actions
         values["ep_infos"] = loop.env_runner.new_episodes
-        self._locals.maps[1:] = self._of_last_step, self._of_first_env
+        if len(self._locals.maps) < 3:
+            self._locals.maps[1:] = self._of_last_step, self._of_first_env
         self._model.num_timesteps += self._ranks * len(actions)
         runs = getattr(self._model.sess, "runs", None)
         if not _goes_on(self._callback.on_step()):
             loop.stop()
         if np.asarray(step[1]).tobytes() != rewards.tobytes():  # Some callbacks shape the rewards in place.
             self._collector.add_to_rewards(step[1] - rewards)
-        self._values["mb_rewards"].append(step[1])
+        values["mb_rewards"].append(step[1])
         self._collector.notice_overrides()
         if runs is None or self._model.sess.runs != runs:
             self._collector.notice_new_weights()

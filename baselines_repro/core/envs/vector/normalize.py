@@ -119,7 +119,7 @@ class VecNormalize(VecEnvWrapper):
     def step_wait(self) -> VecStep:
         observations, rewards, dones, infos = self.venv.step_wait()
         self.old_obs, self.old_rews = observations, rewards
-        if self._suits_one_kernel(observations) and not dones[0]:
+        if self._suits_one_kernel(observations) and isinstance(rewards, np.ndarray) and not dones[0]:
             return *self._in_one_kernel(observations, rewards), dones, infos
         if self.training and self.ret_rms is not None:
             self.ret = self.ret * self.gamma + rewards
@@ -152,19 +152,14 @@ class VecNormalize(VecEnvWrapper):
         """The same bits as `step_wait` gives by its methods, in a third of the time."""
         observed: Any = self.ob_rms
         returns: Any = self.ret_rms
-        results, reward = np.empty((3, observations.shape[1])), np.empty(2)
-        of_returns = float(returns.mean), float(returns.var), float(returns.count)
-        numbers = float(observed.count), float(self.clipob), float(rewards[0]), float(self.ret[0]) * self.gamma
-        mean, var = compiled(running_stats.normalize_one_step, *running_stats.ONE_STEP_HELPERS)(
-            (observations, observed.mean, observed.var),
-            (*numbers, of_returns, float(self.epsilon), float(self.cliprew)),
-            results,
-            reward,
-        )
+        of_returns = self.ret[0] * self.gamma, rewards.item(), returns.mean, returns.var, returns.count
+        numbers = np.array((*of_returns, observed.count, self.epsilon, self.clipob, self.cliprew), float)
+        kernel = compiled(running_stats.normalize_one_step, *running_stats.ONE_STEP_HELPERS)
+        kernel(observations, observed.mean, observed.var, numbers, results := np.empty((3, observations.size)))
         observed.mean, observed.var, observed.count = results[0], results[1], observed.count + 1.0
-        returns.mean, returns.var, returns.count = np.float64(mean), np.float64(var), returns.count + 1
-        self.ret, is_kept = reward[:1], self._keeps_float32_rewards and getattr(rewards, "dtype", None) == np.float32
-        return results[2:], reward[1:].astype(np.float32) if is_kept else reward[1:]
+        returns.mean, returns.var, returns.count = numbers[2], numbers[3], returns.count + 1
+        self.ret, is_kept = numbers[:1], rewards.dtype.char == "f" and self._keeps_float32_rewards
+        return results[2:], numbers[1:2].astype(np.float32) if is_kept else numbers[1:2]
 
     def _count_down(self, steps: int) -> None:
         if self.freeze_after is not None:
