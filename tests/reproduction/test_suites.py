@@ -70,7 +70,7 @@ def test_rows_are_chosen_by_name_task_or_algorithm():
 
 
 def test_each_suite_has_its_script():
-    assert len(SHIPPED) == 8
+    assert len(SHIPPED) == 9
     for name in SHIPPED:
         script = ROOT / "run_scripts" / f"{name}.sh"
         assert os.access(script, os.X_OK)
@@ -83,7 +83,8 @@ def test_figures_and_the_zoos_settings_are_the_sources(shared):
             (own["env"], int(own["timesteps"] or 0), float(own["mean"]), own["seeds"]) for own in csv.DictReader(file)
         }
     for row in (row for name in SHIPPED for row in load_suite(name).rows):
-        assert (row.published.env or row.env, row.timesteps, row.published.mean, str(row.published.seeds)) in table
+        env, budgets = row.published.env or row.env, (row.timesteps, 0)  # A picture does not give its budget.
+        assert any((env, steps, row.published.mean, str(row.published.seeds)) in table for steps in budgets)
     zoo = json.loads((shared / "published/zoo_hyperparameters.json").read_text())
     for row in load_suite("zoo-classic").rows:
         theirs = zoo[f"sb2_{row.alg.lower()}"][row.published.env or row.env]
