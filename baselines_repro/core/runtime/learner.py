@@ -20,7 +20,7 @@ from baselines_repro.core.runtime.subgraph import NotPureError
 # (a batch, how many units it has, the units of each minibatch [K, M], settings) -> the statistics of each [K, S]
 TrainEpochs = Callable[[Batch, int, np.ndarray, Settings], np.ndarray]
 
-# Fixed costs of a minibatch, as the multiplications that take as long: the loss's many small operations, and an Allreduce.
+# Fixed costs of a minibatch, as the multiplications that take as long: the loss's small operations, and an Allreduce.
 _PRODUCTS_LIKE_SMALL_OPERATIONS, _PRODUCTS_LIKE_AN_EXCHANGE = 1_500_000, 1_000_000
 _PRODUCTS_LIKE_TAKING_TURNS = 5_000_000  # An exchange between ranks that share cores
 

@@ -28,7 +28,11 @@ from baselines_repro.core.jit import compiled
 _TERMINATED, _FAILED, _NOT_FINITE, _OTHER_LENGTH = 1, 2, 3, 4
 _LINE = 16  # Each thread counts its steps this far from the next, in another line of the processor's cache.
 _SPINS_BEFORE_YIELDING = 200_000  # About 50 microseconds.
-_STEPS_TO_TIME, _SECONDS_OF_GRACE = 16, 0.005
+# Threads that have just met would all ask for the interpreter's lock at once, and the losers would be put to sleep.
+_SPINS_APART = 8000
+_STEPS_TO_TIME, _STEPS_BETWEEN_TRIES = 16, 128
+# What trying threads may cost a rollout: these seconds, and this share of its time on one thread.
+_SECONDS_OF_GRACE, _SHARE_TO_RISK = 0.015, 0.1
 
 # The loop calls MuJoCo's bindings, which turn an error into an exception where its C library would end the process.
 # They need the interpreter's lock to begin and to end, and release it for the physics.
@@ -131,19 +135,24 @@ class _Pace:
     def __init__(self, most_threads: int) -> None:
         self.most_threads = most_threads
         self._steps, self._seconds = [0, 0], [0.0, 0.0]  # On one thread, and on several.
+        self._streak = 0  # Steps on several since the last on one
 
     def plan(self) -> tuple[int, int]:
         """How many threads to use next, and for at most how many steps."""
         (alone, together), (seconds_alone, seconds_together) = self._steps, self._seconds
-        if self.most_threads > 1 and alone < _STEPS_TO_TIME:
+        if self.most_threads == 1:
+            return 1, 2**31
+        if alone < _STEPS_TO_TIME:
             return 1, _STEPS_TO_TIME
-        if self.most_threads > 1 and seconds_together < together * seconds_alone / alone + _SECONDS_OF_GRACE:
-            return self.most_threads, max(2, together)
-        return 1, 2**31
+        lost = seconds_together - together * seconds_alone / alone
+        if lost < _SECONDS_OF_GRACE + _SHARE_TO_RISK * seconds_alone:
+            return self.most_threads, max(2, self._streak)
+        return 1, _STEPS_BETWEEN_TRIES
 
     def note(self, threads: int, steps: int, seconds: float) -> None:
         self._steps[threads > 1] += steps
         self._seconds[threads > 1] += seconds
+        self._streak = self._streak + steps if threads > 1 else 0
 
 
 def _listed(first: tuple) -> Any:
@@ -175,6 +184,8 @@ def _loop_for(task_outcome: Callable[..., Outcome], choose: Callable[..., np.nda
         start, stop = tasks * thread // threads, tasks * (thread + 1) // threads
         for step in range(first, last):
             actions = choose(arguments, memory, step, observations[step % 2], start, stop)
+            for _ in range(thread * _SPINS_APART):
+                native.look_at(counts, thread * _LINE)
             for index in range(start, stop):
                 has_failed, state = _simulate(functions, simulations[index], actions[index - start])
                 if has_failed:
