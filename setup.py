@@ -9,7 +9,7 @@ EXTRAS = {
     "gym": ["gym==0.26.2"],
     "atari": ["ale-py>=0.10.2,<0.13", "opencv-python-headless>=4.10"],
     "box2d": ["box2d>=2.3.10", "pygame-ce>=2.5"],
-    "dm_control": ["dm-control>=1.0.28", "shimmy>=2.0,<3"],
+    "dm-control": ["dm-control>=1.0.28", "shimmy>=2.0,<3"],
     "robotics": ["gymnasium-robotics>=1.4.2,<1.5"],
     "video": ["imageio>=2.36", "imageio-ffmpeg>=0.5", "pygame-ce>=2.5"],
     "tensorboard": ["tensorboard>=2.20"],

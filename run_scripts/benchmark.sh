@@ -5,6 +5,6 @@
 # RLtools also needs a compiler and OpenBLAS: sudo apt-get install g++ libopenblas-dev
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
-use_environment atari,dm_control
+use_environment atari,dm-control
 
 PYTHONPATH="$ROOT" exec python -m run_scripts.benchmark --peers-venv "${PEERS_VENV:-$ROOT/.venv-peers}" "$@"

@@ -10,5 +10,5 @@ source "$VENV/bin/activate"
 grep -oE '"[A-Za-z0-9_-]+(\[[a-z0-9]+\])?>=[0-9.]+' setup.py | sed -E 's/"//; s/\[.*\]//; s/>=(.*)/==\1.*/' >"$VENV/oldest.txt"
 # The robotics extra is left out, because it needs a later Gymnasium.
 python -m pip install --quiet --constraint "$VENV/oldest.txt" \
-  --editable ".[gym,atari,box2d,dm_control,video,tensorboard,moac,optuna,onnx,datasets,dev]"
+  --editable ".[gym,atari,box2d,dm-control,video,tensorboard,moac,optuna,onnx,datasets,dev]"
 python -m pytest --numprocesses 2 --dist worksteal "$@"

@@ -1,5 +1,7 @@
 """Tasks as users write them: with any dtype, with reused objects, and without a Monitor."""
 
+import inspect
+
 import gymnasium
 import numpy as np
 import pytest
@@ -73,7 +75,9 @@ SPACES = {
     "scalar": spaces.Box(0.1, 0.3, ()),
     "bytes": spaces.Box(1, 4, (2,), np.uint8),
     "flags": spaces.Box(0, 1, (2,), bool),
-    "offset": spaces.Discrete(3, start=-5, dtype=np.int8),
+    "offset": spaces.Discrete(
+        3, start=-5, **{"dtype": np.int8} if "dtype" in inspect.signature(spaces.Discrete).parameters else {}
+    ),
     "choices": spaces.MultiDiscrete([2, 3], np.uint8, start=[4, 1]),
     "bits": spaces.MultiBinary([2, 2]),
 }

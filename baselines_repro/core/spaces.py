@@ -198,7 +198,8 @@ def space_from_description(description: dict[str, Any]) -> Space:
         case {"kind": "Box", "low": low, "high": high}:
             return spaces.Box(low, high, dtype=low.dtype)
         case {"kind": "Discrete", "n": n, "start": start}:
-            return spaces.Discrete(n, start=start, dtype=description.get("dtype", np.int64))
+            dtype = description.get("dtype", "int64")  # Gymnasium takes another only since its release 1.2.
+            return spaces.Discrete(n, start=start, **({} if dtype == "int64" else {"dtype": dtype}))
         case {"kind": "MultiDiscrete", "nvec": nvec, "start": start}:
             return spaces.MultiDiscrete(nvec, dtype=nvec.dtype, start=start)
         case {"kind": "MultiBinary", "n": n}:

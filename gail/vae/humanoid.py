@@ -24,7 +24,7 @@ def check_timestep(seconds: object) -> float:
 def default_physics() -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="glfw")
-        suite = import_extra("dm_control.suite.humanoid_CMU", "dm_control", "Motion capture")
+        suite = import_extra("dm_control.suite.humanoid_CMU", "dm-control", "Motion capture")
     return suite.Physics.from_xml_string(*suite.get_model_and_assets())
 
 

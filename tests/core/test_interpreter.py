@@ -48,7 +48,7 @@ def test_every_operation_agrees_with_tensorflow():
         x = tf.placeholder(tf.float32, [None, 6, 5, 2])
         outputs = {f"{index}: {output.op.type}": output for index, output in enumerate(every_operation(x))}
         expected = session.run(outputs, {x: images})
-        subgraph = Subgraph.lift({"x": x}, outputs, {}, graphs._ACTING_OPERATIONS)
+        subgraph = Subgraph.lift({"x": x}, outputs, {}, graphs.ACTING_OPERATIONS)
     assert {
         node.op for node in subgraph.nodes.node
     } == operations.OF_INPUTS.keys() | operations.OF_ATTRIBUTES_AND_INPUTS
@@ -63,4 +63,4 @@ def test_every_operation_agrees_with_tensorflow():
 def test_it_leaves_the_rest_to_tensorflow(build):
     with tf.Graph().as_default():
         x = tf.placeholder(tf.float32, [None, 6, 6, 1])
-        assert not interpreter.can_interpret(Subgraph.lift({"x": x}, {"y": build(x)}, {}, graphs._ACTING_OPERATIONS))
+        assert not interpreter.can_interpret(Subgraph.lift({"x": x}, {"y": build(x)}, {}, graphs.ACTING_OPERATIONS))

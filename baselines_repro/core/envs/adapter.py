@@ -269,14 +269,14 @@ class FlattenObservation(ObservationWrapper):
 
 def import_shimmy(purpose: str) -> ModuleType:
     """Gymnasium's bridge to dm_control. Importing it registers the `dm_control/` ids."""
-    import_extra("dm_control", "dm_control", purpose)
+    import_extra("dm_control", "dm-control", purpose)
     # It imports gym where that is installed, and GLFW, whose notices do not concern the user. Only gym is redirected:
     # dm_control sets up `logging`, which would keep the stand-in for good.
     with contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(ImportError):
         importlib.import_module("gym")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="glfw")
-        return import_extra("shimmy", "dm_control", purpose)
+        return import_extra("shimmy", "dm-control", purpose)
 
 
 def from_dm_control(env: object, flatten: bool = True) -> Env:

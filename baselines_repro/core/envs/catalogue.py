@@ -26,7 +26,9 @@ _ATARI = re.compile(r"ALE/.+|.+(NoFrameskip|Deterministic)-v\d")
 _ROBOTS = re.compile(r"(Fetch(Reach|Push|Slide|PickAndPlace)|Hand(Reach|Manipulate))\w*-v\d")
 _FAMILIES = {"ale_py": "atari", "shimmy": "dm_control", "gymnasium_robotics": "robotics"}
 _FAMILIES |= {name: kind for name, (_, kind) in registry.TASKS.items()}
-_NEEDS_MUJOCO_PY = re.compile(r"gymnasium_robotics\.envs\.(mujoco\.|.*:MujocoPy)")
+_NEEDS_MUJOCO_PY = re.compile(
+    r"gymnasium_robotics\.envs\.(mujoco\.|.*:MujocoPy)|gymnasium\.envs\.mujoco\.[a-z_]+(_v3)?:"
+)
 _NEVER_LOADS = {"Pusher-v4"}  # Its model needs MuJoCo 2.
 
 

@@ -3,6 +3,8 @@
 import atexit
 import contextlib
 import functools
+import os
+import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import Any, Protocol
@@ -16,6 +18,7 @@ from tensorflow.core.protobuf import config_pb2
 from tensorflow.python.framework.ops import has_default_graph
 
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.quiet import hushed
 from baselines_repro.core.runtime.devices import session_config
 from baselines_repro.core.runtime.subgraph import operations_behind
 
@@ -40,8 +43,16 @@ class Mirror(Protocol):
 class Session(tf.Session):
     """Counts its runs. Ours go through `Call`, so a change means that the user's code may have set the weights."""
 
-    runs = 0
+    runs, _any_was_made = 0, False
     baselines_repro_mirror: Mirror | None = None
+
+    def __init__(self, target: str = "", graph: tf.Graph | None = None, config: Any = None) -> None:
+        if not Session._any_was_made and os.getenv("TF_CPP_MIN_LOG_LEVEL", "3") == "3" and sys.stderr:
+            # TensorFlow 2.20 says that MLIR is off at a process's first run, whatever its log level.
+            with hushed(), tf.Graph().as_default(), tf.Session(config=config) as first:
+                first.run(tf.no_op())
+        Session._any_was_made = True
+        super().__init__(target, graph, config)
 
     def run(self, *args: object, **kwargs: object) -> Any:
         return self._on_own_variables(super().run, *args, **kwargs)

@@ -217,7 +217,7 @@ def _one(observation: np.ndarray, acting: tuple) -> np.ndarray:
     for value in observation:
         if not np.isfinite(value):
             raise _BadObservation
-    return observation[None]
+    return np.expand_dims(observation, 0)
 
 
 def _act(acting: tuple, statistics: np.ndarray, step: int, observation: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What SciPy has removed since 2018: its functions for pictures, NumPy's names, and the first homes of others."""
 
+import contextlib
 import importlib
 from collections.abc import Callable
 from types import ModuleType
@@ -130,4 +131,5 @@ def restore(module: ModuleType) -> None:
     if module.__name__ in _MOVED:
         vars(module)["__getattr__"] = _with_moved_names(module)
     elif not hasattr(rotation := module.Rotation, "as_dcm"):
-        rotation.as_dcm, rotation.from_dcm = rotation.as_matrix, staticmethod(rotation.from_matrix)
+        with contextlib.suppress(TypeError):  # Before SciPy 1.17 the class is compiled, and takes no more methods.
+            rotation.as_dcm, rotation.from_dcm = rotation.as_matrix, staticmethod(rotation.from_matrix)

@@ -44,7 +44,7 @@ class Simulation:
         self._outcome = compiled(self.task_outcome, *HELPERS)
         if task.model.ntree == 1 and not task.model.opt.enableflags:
             # Its constraints are one island anyway, and looking for others takes 4% of a step.
-            task.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
+            task.model.opt.disableflags |= getattr(mujoco.mjtDisableBit, "mjDSBL_ISLAND", 0)  # Since MuJoCo 3.3.6
         stop_profiling_clock()
 
     def step(self, action: np.ndarray) -> Outcome:
