@@ -53,7 +53,7 @@ setup(
         "cloudpickle>=3.0",
         "gymnasium[mujoco]>=1.0,<1.5",
         "h5py>=3.11",
-        "matplotlib>=3.9",
+        "matplotlib>=3.10",
         "mpi4py>=4.1,<5",
         "mpich>=4.3; sys_platform != 'win32'",
         "mujoco>=3.3.0,<4.3",

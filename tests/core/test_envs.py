@@ -47,7 +47,7 @@ def test_retired_ids(old, new):
     ("env_id", "module", "extra"),
     [
         ("ALE/Absent-v5", "ale_py", "atari"),
-        ("dm_control/absent-run-v0", "dm_control", "dm_control"),
+        ("dm_control/absent-run-v0", "dm_control", "dm-control"),
         ("LunarLander-v3", "Box2D", "box2d"),
     ],
 )

@@ -168,6 +168,6 @@ def test_the_profiling_clock_is_off_until_it_is_asked_for():
     physics.Simulation(HopperEnv, task)
     mujoco.mj_step(task.model, task.data)
     assert timer.duration == 0
-    mujoco.set_mjcb_time(None)
+    mujoco.MjData(task.model)
     mujoco.mj_step(task.model, task.data)
     assert timer.duration > 0

@@ -10,7 +10,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from gymnasium.envs.mujoco import mujoco_env
+from gymnasium.envs.mujoco import hopper_v4, mujoco_env
 
 from baselines_repro.legacy.gym import spaces
 from baselines_repro.legacy.gym.core import Env
@@ -149,7 +149,8 @@ class _StockTask(MujocoEnv):
         if self._is_subclass:
             kwargs = _old_defaults(parameters) | kwargs
         self._picture_size = kwargs.get("width", DEFAULT_SIZE), kwargs.get("height", DEFAULT_SIZE)
-        self.metadata = {}  # Gymnasium would insist on the stock file's time step.
+        # Without a rate, or Gymnasium would insist on the stock file's time step.
+        self.metadata = {"render_modes": hopper_v4.HopperEnv.metadata["render_modes"]}
         constructor(self, *args, **kwargs)
         self._describe(self.dt)
 

@@ -60,7 +60,8 @@ def stock_tasks() -> Iterator[Stock]:
     if importlib.util.find_spec("ale_py"):
         import_extra("ale_py", "atari", "An Atari game")
         for todays_id in [known for known in gymnasium.registry if known.endswith("NoFrameskip-v4")]:
-            yield from _game_variants(todays_id.removesuffix("NoFrameskip-v4"))
+            if "-ram" not in todays_id:  # An earlier ale-py has those too.
+                yield from _game_variants(todays_id.removesuffix("NoFrameskip-v4"))
 
 
 def _versions(name: str, entry_point: str) -> Iterator[Stock]:

@@ -112,7 +112,7 @@ class PyMjModel(mujoco.MjModel):
         if (wanted := self._old_eq_data) is not None and wanted.tobytes() != self._eq_data_applied.tobytes():
             for row in np.flatnonzero((wanted != self._eq_data_applied).any(axis=1)):
                 super().eq_data[row, self._eq_columns[row]] = wanted[row]
-                super().eq_data[row, _WELD_IS_COMPUTED] = 0
+                super().eq_data[row, _WELD_IS_COMPUTED : _WELD_IS_COMPUTED + 1] = 0
             self._eq_data_applied = wanted.copy()
 
     def _let_parts_move(self) -> None:
@@ -166,6 +166,8 @@ class PyMjModel(mujoco.MjModel):
         """In today's terms, with the numbers that the model has now."""
         if self._source is None:
             raise ValueError("This model was loaded from an MJB file, so it has no XML. Use get_mjb.")
+        if not hasattr(mujoco.MjSpec, "copy_back"):
+            raise ValueError("This MuJoCo cannot write a model back as XML. Use get_mjb, or: pip install -U mujoco")
         self._apply_changes()
         fresh = compiled(spec := self._source())
         for field in vars(mujoco.MjModel).values():
@@ -211,7 +213,14 @@ class PyMjData(mujoco.MjData):
 
     @classmethod
     def of(cls, model: PyMjModel, data: mujoco.MjData) -> Self:
-        mujoco.mj_copyData(made := cls(model), model, data)
+        made, whole = cls(model), mujoco.mjtState.mjSTATE_INTEGRATION
+        if hasattr(mujoco, "mj_copyData"):
+            mujoco.mj_copyData(made, model, data)
+        else:  # An earlier MuJoCo
+            mujoco.mj_getState(model, data, state := np.empty(mujoco.mj_stateSize(model, whole)), whole)
+            mujoco.mj_setState(model, made, state, whole)
+            mujoco.mj_forward(model, made)
+            mujoco.mj_setState(model, made, state, whole)
         return made
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -398,7 +407,15 @@ def _add_motion(kind: str, part: str) -> None:
 def _add_fields() -> None:
     for owner, renamed in ((PyMjModel, _RENAMED_IN_MODEL), (PyMjData, _RENAMED_IN_DATA)):
         for old, new in renamed.items():
-            setattr(owner, old, getattr(owner, new))
+            if hasattr(owner, new):
+                setattr(owner, old, getattr(owner, new))
+    # An earlier MuJoCo still has some of these fields as they were.
+    if not hasattr(mujoco.MjModel, "light_type"):
+        del PyMjModel.light_directional
+    if not hasattr(mujoco.MjModel, "ten_J_rownnz"):
+        del PyMjData.ten_J
+    if hasattr(mujoco.MjData, "qM"):
+        del PyMjData.qM
     for kind, count in COUNTS.items():
         _add_names(kind, count)
     for kind, (prefix, fields) in _PLACES.items():

@@ -14,7 +14,7 @@ import numpy as np
 _ATTRIBUTES: dict[tuple[str, str], tuple[str, ...]] = {
     ("option", "mpr_iterations"): ("ccd_iterations",),
     ("option", "mpr_tolerance"): ("ccd_tolerance",),
-    ("flag", "passive"): ("spring", "damper"),
+    ("flag", "passive"): ("spring", "damper") if hasattr(mujoco.mjtDisableBit, "mjDSBL_SPRING") else ("passive",),
     **dict.fromkeys([("option", "apirate"), ("flag", "solverstat"), ("flag", "sensornoise")], ()),
     **dict.fromkeys([("quality", "numarrows"), ("size", "nstack"), ("size", "njmax"), ("size", "nconmax")], ()),
 }
@@ -179,6 +179,6 @@ def _as_it_behaved(spec: mujoco.MjSpec) -> mujoco.MjSpec:
         element.margin -= element.gap
     # Convex shapes touched at one point. And the midphase would not see a geom that a script has moved or resized.
     bits = mujoco.mjtDisableBit
-    spec.option.disableflags |= int(bits.mjDSBL_MULTICCD) | int(bits.mjDSBL_MIDPHASE)
+    spec.option.disableflags |= int(getattr(bits, "mjDSBL_MULTICCD", 0)) | int(bits.mjDSBL_MIDPHASE)
     spec.memory = max(spec.memory, _MEMORY)
     return spec

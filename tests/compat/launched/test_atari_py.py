@@ -1,4 +1,5 @@
 import pickle
+from importlib.metadata import version
 
 import atari_py
 import gym
@@ -28,6 +29,7 @@ def test_an_environment_of_ones_own_drives_the_emulator():
     assert ale.getEpisodeFrameNumber() == 0
 
 
+@pytest.mark.skipif(version("ale-py").startswith("0.10."), reason="That release cannot serialise a state.")
 def test_a_games_state_is_an_array_that_replays_its_sticky_actions():
     game = gym.make("Pong-ramNoFrameskip-v0").unwrapped
     game.reset()

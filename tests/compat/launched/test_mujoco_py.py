@@ -4,6 +4,7 @@ import ctypes.util
 import io
 import pickle
 
+import mujoco
 import mujoco_py
 import numpy as np
 import pytest
@@ -124,6 +125,7 @@ def test_a_copy_of_a_simulation_is_on_its_own(sim, duplicate):
     assert other.data.model is other.model and other.data.get_joint_qvel("loose").shape == (6,)
 
 
+@pytest.mark.skipif(not hasattr(mujoco.MjSpec, "copy_back"), reason="This MuJoCo has no get_xml.")
 def test_a_model_is_saved_as_it_is_now(sim):
     sim.model.geom_size[1, 0], sim.data.qpos[7] = 0.3, 0.25
     sim.save(file := io.StringIO())

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import mujoco
 import numpy as np
 import pytest
 from mujoco_py import MjSim, load_model_from_path, load_model_from_xml
@@ -67,6 +68,7 @@ def test_renamed_and_dropped_settings():
     assert sim.data.qvel[0] == 1
 
 
+@pytest.mark.skipif(not hasattr(mujoco.MjSpec, "copy_back"), reason="This MuJoCo has no get_xml.")
 def test_a_range_is_no_limit_until_it_is_switched_on():
     text = """
         <worldbody><body><joint name="j" range="0 1"/><joint range="0 1" limited="true" axis="1 0 0"/><geom size="1"/>
@@ -78,6 +80,7 @@ def test_a_range_is_no_limit_until_it_is_switched_on():
     assert [*todays.jnt_limited, *todays.actuator_ctrllimited] == [1, 1, 1]
 
 
+@pytest.mark.skipif(not hasattr(mujoco.MjSpec, "copy_back"), reason="This MuJoCo has no get_xml.")
 def test_includes_and_assets_are_found_and_nothing_is_written(tmp_path):
     files = {
         "task/main.xml": '<mujoco><include file="../common/parts.xml"/></mujoco>',
