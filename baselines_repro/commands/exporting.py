@@ -18,10 +18,13 @@ def write_onnx(contents: Mapping[str, Any], policy: SavedPolicy, path: Path) -> 
     with replacing(path) as file:
         file.write(model.SerializeToString())
 
+    def described(value: Any) -> str:
+        tensor = value.type.tensor_type
+        sizes = ", ".join(str(size.dim_param or size.dim_value) for size in tensor.shape.dim)
+        return f"{value.name} ({onnx_file.onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)} [{sizes}])"
+
     def listed(values: Any) -> str:
-        return ", ".join(
-            f"{value.name} ({onnx_file.onnx.helper.printable_type(value.type).lower()})" for value in values
-        )
+        return ", ".join(map(described, values))
 
     normalized = "normaliser and " if policy._normalizer else ""
     lines = [f"Wrote {path}: a policy of {policy.algorithm}, with its {normalized}action bounds inside."]
@@ -61,5 +64,9 @@ def write_sb3(contents: Mapping[str, Any], policy: SavedPolicy, path: Path) -> l
 def _wrappers_left_out(contents: Mapping[str, Any]) -> list[str]:
     recipe = contents["task"] or {}
     names = [entry["name"] for key in ("wrappers", "vector_wrappers") for entry in recipe.get(key, ())]
-    names = [name for name in names if name not in ("VecNormalize", "Monitor")]
-    return [f"It was trained inside {', '.join(names)}, so give it what those give."] if names else []
+    names = [name for name in names if name not in ("VecNormalize", "Monitor", "ClipActionsWrapper")]
+    return (
+        [f"It was trained inside {', '.join(names)}, so prepare its observations and actions in the same way."]
+        if names
+        else []
+    )

@@ -139,6 +139,7 @@ def read_run(folder: Path, logs: Sequence[Path], with_losses: bool = False, colu
         raise UsageError(f"{folder} has monitor files of {' and '.join(tasks)}. Give each run a folder.")
     task = config.get("env") or (tasks[0] if tasks else "unknown task")
     algorithm, place = (str(config["alg"]), None) if config else _name_and_place(folder)
+    algorithm = "bc" if (config.get("settings") or {}).get("generator") == "bc" else algorithm
     return Run(
         str(task), algorithm, steps, returns, not monitors, _settings(config), place, warnings, evaluation, found
     )
