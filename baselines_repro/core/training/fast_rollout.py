@@ -77,8 +77,8 @@ def collect_fast(
         seen, earned = _catch_up(normalizer, statistics, seen, earned, ends)
     collector.record(earned, earned if originals.in_force() else scores, np.vstack([env_runner.starts, ends[:-1]]))
     for index, final in cut_short.items() if gamma is not None else ():
-        final = normalizer.normalize_obs(final) if normalizer and index == steps - 1 else final
-        collector.bootstrap(seen, {0: final}, cast(float, gamma), index)
+        valued = normalizer.normalize_obs(final) if normalizer and index == steps - 1 else final
+        collector.bootstrap(seen, {0: valued}, cast(float, gamma), index)
     env_runner.observations, env_runner.starts, env_runner.steps = seen, ends[-1], env_runner.steps + ends.size
     return steps
 

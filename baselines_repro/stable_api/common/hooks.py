@@ -90,8 +90,9 @@ class DriveCallback(Hook):
         self._of_first_env: Any = _OnDemand(("observation", "reward", "done", "info", "action"), self._first_env)
 
     def _first_env(self) -> tuple:
-        observations, *others = (*self._step, self._values["clipped_actions"])
-        return map_nest(lambda rows: rows[0], observations), *(rows[0] for rows in others)
+        observations, rewards, dones, infos = self._step
+        action = self._values["clipped_actions"][0]
+        return map_nest(lambda rows: rows[0], observations), rewards[0], dones[0], infos[0], action
 
     def _call(self, event: Callable[..., Any], *arguments: Any) -> Any:
         """Any event but a step, which would be slowed, runs with the model's graph as the default."""

@@ -148,7 +148,7 @@ class VecNormalize(VecEnvWrapper):
             and "numba" in sys.modules
         )
 
-    def _in_one_kernel(self, observations: np.ndarray, rewards: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _in_one_kernel(self, observations: Any, rewards: Any) -> tuple[np.ndarray, np.ndarray]:
         """The same bits as `step_wait` gives by its methods, in a third of the time."""
         observed: Any = self.ob_rms
         returns: Any = self.ret_rms
