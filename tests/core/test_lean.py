@@ -1,3 +1,5 @@
+import time
+
 import gymnasium
 import mujoco
 import numpy as np
@@ -168,6 +170,10 @@ def test_the_profiling_clock_is_off_until_it_is_asked_for():
     physics.Simulation(HopperEnv, task)
     mujoco.mj_step(task.model, task.data)
     assert timer.duration == 0
-    mujoco.MjData(task.model)
-    mujoco.mj_step(task.model, task.data)
+    mujoco.set_mjcb_time(time.perf_counter)
+    try:
+        physics.Simulation(HopperEnv, task)
+        mujoco.mj_step(task.model, task.data)
+    finally:
+        mujoco.set_mjcb_time(None)
     assert timer.duration > 0

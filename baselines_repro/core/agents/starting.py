@@ -34,7 +34,7 @@ def check_env(env: VecEnv, name: str) -> None:
     if not algorithm.masks:
         refuse_mask(env.observation_space, name)
     if algorithm.off_policy and isinstance(space, spaces.Box):  # noqa: SIM102
-        if not np.all(np.abs([space.low, space.high]) < _PRACTICALLY_INFINITE):
+        if not np.all(np.abs([space.low, space.high], dtype=float) < _PRACTICALLY_INFINITE):
             raise UsageError(f"{name} needs finite bounds on the actions, and {task} has none. Set some, or use ppo2.")
 
 

@@ -265,7 +265,9 @@ class VecNormalize(VecEnvWrapper):
 
 
 _AS_USUAL = (True, True, True, "scale", None)
-_STOCK_NORMALIZER = StockMethods(VecNormalize, "_obfilt", "normalize_obs", "normalize_reward", "_standardized")
+_STOCK_NORMALIZER = StockMethods(
+    VecNormalize, "_obfilt", "normalize_obs", "normalize_reward", "_standardized", "_count_down"
+)
 _STOCK_STATISTICS = StockMethods(RunningMeanStd, "update", "update_from_moments")
 _STOCK_FUNCTIONS = (running_stats.update_mean_var_count_from_moments, standardize)
 
