@@ -47,8 +47,9 @@ def _parser() -> Parser:
     add("--traj_limitation", type=float, help="keep the first so many episodes (default: all)")
     add("--subsample", type=int, help="keep every so many-th step (default: 1)")
     add("--num_timesteps", type=float, help="over all ranks (default: 5e6)")
-    for name, default in (("g_step", 3), ("d_step", 1), ("policy_hidden_size", 100), ("adversary_hidden_size", 100)):
+    for name, default in (("g_step", 3), ("policy_hidden_size", 100), ("adversary_hidden_size", 100)):
         add(f"--{name}", type=int, help=f"(default: {default})")
+    add("--d_step", type=int, help="(default: 16 for trpo, and 1 for ppo)")
     for name, number in (("max_kl", 0.01), ("policy_entcoeff", 0), ("adversary_entcoeff", 0.001), ("BC_max_iter", 1e4)):
         add(f"--{name}", type=float, help=f"(default: {number:g})")
     add("--save_per_iter", type=int, help="iterations between numbered checkpoints (default: 100)")

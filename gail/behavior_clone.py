@@ -66,7 +66,10 @@ def learn(
     return model.ranks.broadcast(path)
 
 
-def _clone(model: SegmentModel, dataset: Mujoco_Dset, config: Config, is_warm_start: bool) -> None:
+def _clone(
+    model: SegmentModel, dataset: Mujoco_Dset, config: Config, is_warm_start: bool, keeps_spread: bool = False
+) -> None:
+    """`keeps_spread` fits only the mean of Box actions, which leaves GAIL the noise that it explores with."""
     check_task(model.env, dataset, needs_actions=True)
     steps, size, rate, draw = int(config.steps), config.optim_batch_size, config.optim_stepsize, sampler_of(dataset)
     policy_graph, pd, observations = model.policy_graph, model.policy_graph.network.distribution, draw(-1, "train")[0]
@@ -75,7 +78,9 @@ def _clone(model: SegmentModel, dataset: Mujoco_Dset, config: Config, is_warm_st
             policy_graph.statistics.update(observations)
     with model.session.graph.as_default():
         is_box = isinstance(model.action_space, spaces.Box)
-        predicted, std = (pd.mode(), getattr(pd, "std", None)) if is_box else (pd.flatparam(), None)
+        predicted, std = pd.mode() if is_box else pd.flatparam(), None
+        if is_box and not keeps_spread:
+            std = getattr(pd, "std", None)
     inputs, space, epsilon = cast(Tensor, policy_graph.network.observations), model.action_space, config.adam_epsilon
     cloning = Cloning(model.session, policy_graph.variables, inputs, predicted, space, model.ranks, epsilon, std)
     cloning.plan(min(size, len(observations)), steps)

@@ -9,6 +9,7 @@ from gymnasium import Env
 
 from baselines_repro import logger
 from baselines_repro.common.load_path import with_saved_network
+from baselines_repro.core import originals
 from baselines_repro.core import settings as check
 from baselines_repro.core.agents.starting import begin_run
 from baselines_repro.core.algorithms import cloning
@@ -35,6 +36,9 @@ _OF_TRAINING = (
     *("clip_param", "optim_epochs", "optim_batchsize", "optim_stepsize", "adam_epsilon", "schedule"),
     *("ckpt_dir", "save_per_iter", "task_name", "count_every_step", "bootstrap_time_limits", "compile_updates"),
 )
+# Our defaults for TRPO, in place of gail-tf's. With those, the discriminator takes one step for every 3,072 of the
+# policy's, and so stays untrained through a short run.
+_TUNED = {"d_step": 16, "gamma": 0.99, "lam": 0.9, "bootstrap_time_limits": True}
 # Those that cloning alone takes, with their names in its Config.
 _OF_CLONING = {
     "optim_batchsize": "optim_batch_size",
@@ -52,6 +56,8 @@ def _with_help_of_settings(learn: _Learn) -> _Learn:
             if parameter := inspect.signature(module.learn).parameters.get(name):
                 defaults[generator] = parameter.default
                 helps.setdefault(name, check.help_of(module.learn).get(name, ""))
+        if name in _TUNED:
+            defaults["trpo"] = _TUNED[name]
         if defaults.get("trpo") != defaults.get("ppo"):
             helps[name] += f" By default {' and '.join(f'{value} for {own}' for own, value in defaults.items())}."
         elif defaults["trpo"] is not None:
@@ -85,7 +91,8 @@ def learn(
 ) -> Any:
     """Imitate the demonstrations at `expert_path`, and return the policy.
 
-    The `settings` are the network's, and those of `trpo_mpi.learn` or `ppo_mpi.learn`.
+    The `settings` are the network's, and those of `trpo_mpi.learn` or `ppo_mpi.learn`. With a VAE, or where the
+    originals' values are in force, their defaults are those functions' own.
 
     network: "mlp", "cnn" or a `policy_fn`, as for PPO1.
     expert_path: The demonstrations: a file of ours or of D4RL's, a folder of Minari's or imitation's, or a Minari id.
@@ -121,6 +128,8 @@ def learn(
     if unused:  # Not refused, since gail-tf's scripts pass one set of flags whatever the algorithm.
         logger.warn(f"With the generator {generator}, these have no effect: {', '.join(unused)}.")
         own = {name: value for name, value in own.items() if name not in unused}
+    if module is trpo_mpi and vae_path is None and not originals.in_force():
+        own = _with_tuned_defaults(own)
     network_kwargs = {name: value for name, value in settings.items() if name not in _OF_TRAINING}
     policy_fn = ppo1._policy_fn(
         network, ({"hid_size": _HIDDEN} if str(network).lower() == "mlp" else {}) | network_kwargs, list(_OF_TRAINING)
@@ -154,7 +163,9 @@ def learn(
         if dataset is not None:
             optimiser = {} if module else {_OF_CLONING[name]: value for name, value in own.items()}
             config = cloning.Config(steps=bc_iters, **optimiser)
-            behavior_clone._clone(clone, dataset, config, is_warm_start=module is not None)
+            is_warm_start = module is not None
+            keeps_spread = is_warm_start and not originals.in_force()
+            behavior_clone._clone(clone, dataset, config, is_warm_start, keeps_spread)
         if module is None:
             return clone.pi
         clone.save(start := io.BytesIO())
@@ -174,6 +185,12 @@ def learn(
         callback=callback,
         **own,
     )
+
+
+def _with_tuned_defaults(given: dict[str, Any]) -> dict[str, Any]:
+    """The discriminator's steps share out a batch, so there cannot be more of them than it has rows."""
+    rows = check.count("timesteps_per_batch", given.get("timesteps_per_batch", _TUNED["d_step"]))
+    return _TUNED | {"d_step": min(_TUNED["d_step"], rows)} | given
 
 
 def _is_usual(network: str | Callable[..., Any], settings: dict[str, Any]) -> bool:

@@ -1,4 +1,5 @@
 import functools
+import re
 from pathlib import Path
 
 import gymnasium
@@ -8,8 +9,10 @@ from gymnasium import spaces
 
 import baselines_repro
 import gail
+import gail.gail
 from baselines_repro import DQN, GAIL, PPO2, SAC, UsageError, evaluate, run
 from baselines_repro.common.vec_env import VecNormalize
+from baselines_repro.core import originals
 from baselines_repro.core.checkpoints.archive import read_archive
 from baselines_repro.gail import adversary, behavior_clone, mlp_policy, trpo_mpi
 from baselines_repro.gail.dataset.mujoco_dset import Mujoco_Dset
@@ -105,6 +108,40 @@ def test_cloning_alone_and_as_a_warm_start(space):
     assert mean_return(baselines_repro.load("ckpt/t400").predict, Echo(space), 10) > 9
     sampled = gail.ppo_mpi.learn(Echo(space), policy_fn, None, None, task="sample_trajectory", load_model_path=paths[1])
     assert gail.Mujoco_Dset(sampled).avg_ret > 9
+
+
+def weights_after(**settings):
+    session = new_default_graph()
+    common = {"expert_path": "expert.npz", "total_timesteps": 64, "timesteps_per_batch": 32, "g_step": 1, "seed": 0}
+    gail.gail.learn(env=Echo(BOX()), hid_size=4, **common | settings)
+    return variables(session, trainable=False)
+
+
+@pytest.mark.parametrize(
+    ("is_original", "settings"),
+    [
+        (False, {"d_step": 16, "gamma": 0.99, "lam": 0.9, "bootstrap_time_limits": True}),
+        (True, {"d_step": 1, "gamma": 0.995, "lam": 0.97, "bootstrap_time_limits": False}),
+    ],
+)
+def test_runs_defaults_are_gail_tfs_only_with_the_originals_values(is_original, settings):
+    echo_expert(BOX())
+    with originals.applied(is_original):
+        assert_all_equal(weights_after(), weights_after(**settings))
+
+
+def test_a_small_batch_lowers_the_default_of_d_step():
+    echo_expert(BOX())
+    assert_all_equal(weights_after(timesteps_per_batch=8), weights_after(timesteps_per_batch=8, d_step=8))
+
+
+@pytest.mark.parametrize("is_original", [False, True])
+def test_a_cloned_start_keeps_its_spread_to_explore_with(is_original):
+    echo_expert(BOX())
+    with originals.applied(is_original):
+        weights = weights_after(pretrained=True, bc_iters=1000, total_timesteps=32, max_kl=1e-6)
+    (logstd,) = (own for name, own in weights.items() if re.fullmatch(r"pi/.*logstd(:0)?", name))
+    assert logstd.max() < -0.2 if is_original else abs(logstd).max() < 0.01
 
 
 def test_baselines_own_signatures():
@@ -206,8 +243,8 @@ def test_images_can_be_files():
     [
         ("cartpole", "--env=CartPole-v1 --traj_limitation=3", 450),
         ("cartpole", "--env=CartPole-v1 --traj_limitation=3 --generator=ppo", 450),
-        ("pendulum", "--env=Pendulum-v1", -700),
-        ("pendulum", "--env=Pendulum-v1 --timesteps_per_batch=512 --g_step=1 --d_step=2 --gamma=0.97 --lam=0.9", -250),
+        ("pendulum", "--env=Pendulum-v1", -250),
+        ("pendulum", "--env=Pendulum-v1 --pretrained", -250),
     ],
 )
 def test_other_peoples_experts(shared, task, flags, least):
