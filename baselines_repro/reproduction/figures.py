@@ -91,6 +91,7 @@ def overview(reports: Sequence[Report]) -> Figure:
     figure = Figure(figsize=(6 + 3 * len(columns), 1.1 + 0.24 * height), layout="constrained")
     for axes, column in zip(figure.subplots(1, len(columns), sharex=True, squeeze=False)[0], columns, strict=True):
         _draw_column(axes, column, height)
+    axes.set_xlim(_span([row for row in lines if not isinstance(row, str)]))
     key = {
         "one seed": Line2D([], [], color=_GREY, marker="|", markersize=8, linestyle=""),
         "mean, with its 95% interval": Line2D([], [], color=_GREY, marker="o", markersize=5),
@@ -99,6 +100,13 @@ def overview(reports: Sequence[Report]) -> Figure:
     }
     figure.legend(key.values(), key, loc="outside upper center", ncols=len(key), frameon=False)
     return figure
+
+
+def _span(rows: Sequence[Mapping[str, Any]]) -> tuple[float, float]:
+    """Every seed is in view. The interval of a few seeds can be so wide that it would squeeze all other rows."""
+    shares = [0.0, 1.25, *(share_of_gain(row, score) for row in rows for score in row["scores"])]
+    margin = 0.05 * (max(shares) - min(shares))
+    return min(shares) - margin, max(shares) + margin
 
 
 def _draw_column(axes: Axes, lines: Sequence[Any], height: int) -> None:
@@ -115,6 +123,7 @@ def _draw_column(axes: Axes, lines: Sequence[Any], height: int) -> None:
     axes.axvline(0, color=_PALE, linewidth=1, zorder=0)
     axes.axvline(1, color=_INK, linestyle=(0, (4, 2)), linewidth=1.1, zorder=1.5)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(axis="x", nbins=5)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="y", linewidth=0.5)
 
