@@ -61,7 +61,7 @@ setup(
         "numpy>=2.1,<3",
         "pandas>=2.2",
         "pillow>=11.0",
-        "psutil>=6.0",
+        "psutil>=7.1",
         "pyyaml>=6.0",
         "scipy>=1.14",
         "tensorflow>=2.20,<2.23",

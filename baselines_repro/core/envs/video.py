@@ -1,6 +1,9 @@
 """Frames to MP4 or GIF, with or without a screen."""
 
+import contextlib
 import ctypes.util
+import functools
+import importlib.metadata
 import math
 import os
 import sys
@@ -32,6 +35,18 @@ def prepare_to_render() -> None:
         for library in ("OSMesa", "EGL"):
             if ctypes.util.find_library(library):
                 os.environ.setdefault("MUJOCO_GL", library.lower())
+    keep_mesa_from_tensorflow()
+
+
+@functools.cache
+def keep_mesa_from_tensorflow() -> None:
+    """Before 2.22, TensorFlow exports its LLVM. Mesa then crashes, unless it is bound to its own libraries first."""
+    release = next((own.version for own in importlib.metadata.distributions(name="tensorflow")), "")
+    if sys.platform == "linux" and release.startswith(("2.20.", "2.21.")):
+        drivers = (*Path("/usr").glob("lib*/dri/swrast_dri.so"), *Path("/usr").glob("lib/*/dri/swrast_dri.so"))
+        for library in filter(None, (ctypes.util.find_library("OSMesa"), *drivers)):
+            with contextlib.suppress(OSError):  # One for another processor.
+                ctypes.CDLL(str(library), os.RTLD_DEEPBIND)
 
 
 def check_can_render(family: str | None) -> None:

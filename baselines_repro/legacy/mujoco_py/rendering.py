@@ -9,7 +9,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from baselines_repro.core.envs.video import check_can_render, has_screen, prepare_to_render
+from baselines_repro.core.envs.video import check_can_render, has_screen, keep_mesa_from_tensorflow, prepare_to_render
 
 _MOST_GEOMS = 10_000
 _FONT = mujoco.mjtFontScale.mjFONTSCALE_150
@@ -29,6 +29,7 @@ class _OpenGL:
         if not has_screen() and "MUJOCO_GL" not in os.environ:
             prepare_to_render()
             check_can_render("mujoco")
+        keep_mesa_from_tensorflow()
         backend = importlib.import_module(f"mujoco.{os.getenv('MUJOCO_GL') or 'glfw'}")
         self.context = backend.GLContext(model.vis.global_.offwidth, model.vis.global_.offheight)
         self.context.make_current()
