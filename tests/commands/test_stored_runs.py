@@ -55,7 +55,7 @@ def assert_ended_as_expected(folder="log"):
 
 def assert_resumed(times=1):
     assert len(re.findall(r"Resuming after [1-9]", Path("log/log.txt").read_text())) == times
-    task = json.loads(Path("log/config.json").read_text())["env"] if Path("log/config.json").exists() else None
+    task = json.loads(Path("log/config.json").read_text()).get("env")
     if task in ON_MUJOCO and version("mujoco").startswith("3."):
         pytest.skip("The run resumed, but its expected numbers come from MuJoCo 4, whose physics differs.")
     assert_ended_as_expected()
