@@ -141,8 +141,9 @@ def test_the_slurm_script_requeues_only_a_run_that_is_out_of_time(srun, status, 
 @pytest.mark.parametrize(("ranks", "threads"), [(1, 2), (4, 1)])
 def test_numpy_trains_on_one_thread_beside_other_ranks(ranks, threads, monkeypatch):
     def blas_threads():
-        """The most, since OpenCV may bring a BLAS that was built without threads."""
-        return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+        """OpenCV may bring a BLAS that was built without threads."""
+        pools = (pool for pool in threadpool_info() if pool.get("threading_layer") != "disabled")
+        return {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
 
     class Look(Hook):
         def on_start(self, loop):
@@ -152,4 +153,4 @@ def test_numpy_trains_on_one_thread_beside_other_ranks(ranks, threads, monkeypat
     monkeypatch.setenv("MPI_LOCALNRANKS", str(ranks))
     with threadpool_limits(2, "blas"):
         Loop(EnvRunner(batch_of("CartPole-v1")), SimpleNamespace(ranks=mpi.Ranks()), 0, [look := Look()]).run()
-        assert (look.threads, blas_threads()) == (threads, 2)
+        assert (look.threads, blas_threads()) == ({threads}, {2})
