@@ -78,9 +78,8 @@ def _clone(
             policy_graph.statistics.update(observations)
     with model.session.graph.as_default():
         is_box = isinstance(model.action_space, spaces.Box)
-        predicted, std = pd.mode() if is_box else pd.flatparam(), None
-        if is_box and not keeps_spread:
-            std = getattr(pd, "std", None)
+        predicted = pd.mode() if is_box else pd.flatparam()
+        std = getattr(pd, "std", None) if is_box and not keeps_spread else None
     inputs, space, epsilon = cast(Tensor, policy_graph.network.observations), model.action_space, config.adam_epsilon
     cloning = Cloning(model.session, policy_graph.variables, inputs, predicted, space, model.ranks, epsilon, std)
     cloning.plan(min(size, len(observations)), steps)

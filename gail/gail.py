@@ -38,7 +38,7 @@ _OF_TRAINING = (
 )
 # Our defaults for TRPO, in place of gail-tf's. With those, the discriminator takes one step for every 3,072 of the
 # policy's, and so stays untrained through a short run.
-_TUNED = {"d_step": 16, "gamma": 0.99, "lam": 0.9, "bootstrap_time_limits": True}
+_TRPO_DEFAULTS = {"d_step": 16, "gamma": 0.99, "lam": 0.9, "bootstrap_time_limits": True}
 # Those that cloning alone takes, with their names in its Config.
 _OF_CLONING = {
     "optim_batchsize": "optim_batch_size",
@@ -56,8 +56,8 @@ def _with_help_of_settings(learn: _Learn) -> _Learn:
             if parameter := inspect.signature(module.learn).parameters.get(name):
                 defaults[generator] = parameter.default
                 helps.setdefault(name, check.help_of(module.learn).get(name, ""))
-        if name in _TUNED:
-            defaults["trpo"] = _TUNED[name]
+        if name in _TRPO_DEFAULTS:
+            defaults["trpo"] = _TRPO_DEFAULTS[name]
         if defaults.get("trpo") != defaults.get("ppo"):
             helps[name] += f" By default {' and '.join(f'{value} for {own}' for own, value in defaults.items())}."
         elif defaults["trpo"] is not None:
@@ -129,7 +129,7 @@ def learn(
         logger.warn(f"With the generator {generator}, these have no effect: {', '.join(unused)}.")
         own = {name: value for name, value in own.items() if name not in unused}
     if module is trpo_mpi and vae_path is None and not originals.in_force():
-        own = _with_tuned_defaults(own)
+        own = _with_trpo_defaults(own)
     network_kwargs = {name: value for name, value in settings.items() if name not in _OF_TRAINING}
     policy_fn = ppo1._policy_fn(
         network, ({"hid_size": _HIDDEN} if str(network).lower() == "mlp" else {}) | network_kwargs, list(_OF_TRAINING)
@@ -187,10 +187,10 @@ def learn(
     )
 
 
-def _with_tuned_defaults(given: dict[str, Any]) -> dict[str, Any]:
+def _with_trpo_defaults(given: dict[str, Any]) -> dict[str, Any]:
     """The discriminator's steps share out a batch, so there cannot be more of them than it has rows."""
-    rows = check.count("timesteps_per_batch", given.get("timesteps_per_batch", _TUNED["d_step"]))
-    return _TUNED | {"d_step": min(_TUNED["d_step"], rows)} | given
+    rows = check.count("timesteps_per_batch", given.get("timesteps_per_batch", _TRPO_DEFAULTS["d_step"]))
+    return _TRPO_DEFAULTS | {"d_step": min(_TRPO_DEFAULTS["d_step"], rows)} | given
 
 
 def _is_usual(network: str | Callable[..., Any], settings: dict[str, Any]) -> bool:

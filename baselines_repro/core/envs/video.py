@@ -3,7 +3,6 @@
 import contextlib
 import ctypes.util
 import functools
-import importlib.metadata
 import math
 import os
 import sys
@@ -15,6 +14,7 @@ import numpy as np
 from baselines_repro.core import destinations
 from baselines_repro.core.envs.adapter import Adapter, layers
 from baselines_repro.core.errors import UsageError, import_extra
+from baselines_repro.core.versions import installed_versions
 
 _USUAL_FRAME_RATE = 30
 _ATARI_FRAME_RATE = 60
@@ -41,8 +41,7 @@ def prepare_to_render() -> None:
 @functools.cache
 def keep_mesa_from_tensorflow() -> None:
     """Before 2.22, TensorFlow exports its LLVM. Mesa then crashes, unless it is bound to its own libraries first."""
-    release = next((own.version for own in importlib.metadata.distributions(name="tensorflow")), "")
-    if sys.platform == "linux" and release.startswith(("2.20.", "2.21.")):
+    if sys.platform == "linux" and installed_versions().get("tensorflow", "").startswith(("2.20.", "2.21.")):
         drivers = (*Path("/usr").glob("lib*/dri/swrast_dri.so"), *Path("/usr").glob("lib/*/dri/swrast_dri.so"))
         for library in filter(None, (ctypes.util.find_library("OSMesa"), *drivers)):
             with contextlib.suppress(OSError):  # One for another processor.
