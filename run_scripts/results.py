@@ -97,9 +97,9 @@ def _section(report: Report, kept: Path) -> Iterator[str]:
 
 def _facts(report: Report) -> Iterator[str]:
     rows = report["rows"]
-    yield from (f"{row['name']}: {trouble}" for row in rows for trouble in wording.troubles(row))
+    yield from wording.remarks(rows)
     yield from dict.fromkeys(f"A score is {METRICS[row['metric']]}." for row in rows)
-    yield from filter(None, [wording.exactness(rows)])
+    yield from filter(None, [wording.scaling(rows), wording.exactness(rows)])
     for published in (row["published"] for row in rows[:1]):
         yield f"Source: {published['source']}; {wording.count(published['seeds'], 'run')}."
     yield from dict.fromkeys(

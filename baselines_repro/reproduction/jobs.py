@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +36,14 @@ class Job:
     @property
     def plan(self) -> dict[str, Any]:
         row = dataclasses.asdict(self.row)
+        if row["expert"]:  # Keys that are not in use are left out, as they are in plans of format version 1.
+            row["expert"] = {key: own for key, own in row["expert"].items() if own is not None and own is not False}
         return {**{key: row[key] for key in _DECIDING}, "timesteps": self.timesteps, "seed": self.seed}
 
     @property
     def fingerprint(self) -> str:
         """Of the plan, for a score that is kept apart from its folder."""
-        return hashlib.sha256(json.dumps(self.plan, sort_keys=True).encode()).hexdigest()[:8]
+        return fingerprint_of(self.plan)
 
     @property
     def result(self) -> dict[str, Any] | None:
@@ -70,6 +72,15 @@ class Job:
                 f"{key} was {value} and is {plan.get(key)}" for key, value in earlier.items() if value != plan.get(key)
             )
             raise UsageError(f"{self.folder} holds another job: {changes}. Give --out another folder, or remove that.")
+
+
+def fingerprint_of(plan: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(plan, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def shared_folder(job_folder: Path, plan: Mapping[str, Any]) -> Path:
+    """Where the jobs of a suite keep the one expert that this plan trains."""
+    return job_folder.parent.parent / "experts" / f"{_folder_name(plan['env'])}-{fingerprint_of(plan)}"
 
 
 def default_folder(suite_name: str, most_timesteps: int | None) -> Path:

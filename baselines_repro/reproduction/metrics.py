@@ -29,7 +29,7 @@ def measure(plan: Mapping[str, Any], folder: Path) -> tuple[float, list[float | 
     if metric == "train_return":
         counted = last_tenth(steps, returns, budget)
     else:
-        counted = returns[-20:] if metric == "eval_return_last20" else _play(plan, folder)
+        counted = returns[-20:] if metric == "eval_return_last20" else play(plan, folder)
     if not counted.size:
         raise UsageError(f"No episode ended in {budget} steps, so there is no score. Give a larger budget.")
     if not math.isfinite(score := float(counted.mean())):
@@ -55,7 +55,8 @@ def coarse_curve(steps: np.ndarray, returns: np.ndarray, budget: int) -> list[fl
     return curve[1:]
 
 
-def _play(plan: Mapping[str, Any], folder: Path) -> np.ndarray:
+def play(plan: Mapping[str, Any], folder: Path) -> np.ndarray:
+    """The returns of the folder's policy."""
     seed, wrappers = plan["seed"] + _UNSEEN_SEEDS, (read_json(folder / "config.json") or {}).get("wrapper") or []
     policy = load(folder / "policy.zip", seed=seed)
     task = {"env_id": catalogue.current_id(plan["env"]), "env_kwargs": None, "wrappers": wrappers}

@@ -35,7 +35,7 @@ def as_html(report: Report) -> str:
         _tag("p", report["description"], css="note"),
         _tag("p", _tag("strong", wording.headline(rows)), " ", wording.overall(report), css="summary"),
         _table(report),
-        _tag("p", wording.COLUMNS, " ", wording.exactness(rows), css="note"),
+        _tag("p", " ".join([wording.COLUMNS, wording.scaling(rows), wording.exactness(rows)]), css="note"),
         report["not_run"] and _tag("p", f"Not run: {', '.join(report['not_run'])}.", css="note"),
         has_scores and _tag("div", _picture(figures.overview, [report], "Each row's share of the gain"), css="wide"),
         _tag("h2", "Rows"),
@@ -67,7 +67,8 @@ def _card(row: Mapping[str, Any], index: int) -> Element:
     spread = published["run_std_source"] and f"{wording.score(row, published['run_std'] or 0)}, from "
     facts = {
         "Scores": "; ".join(f"{wording.score(row, score)} (seed\xa0{seed})" for seed, score in seeds),
-        "Experts": "; ".join(wording.score(row, score) for score in row["expert_scores"]),
+        "Cloning": "; ".join(wording.score(row, score) for score in row["cloning_scores"]),
+        "Experts' returns": "; ".join(wording.score(row, score) for score in row["expert_scores"]),
         "Training": f"{row['alg']} on {row['env']} for {wording.count(row['timesteps'], 'step')}{budget}",
         "Metric": METRICS[row["metric"]] + (played if row["metric"] == "eval_return" else ""),
         "Source": f"{published['source']}; {wording.count(published['seeds'], 'run')}",

@@ -42,7 +42,28 @@ def share_of_gain(row: Mapping[str, Any], score: float) -> float:
     return (score - row["random"]) / (row["published"]["mean"] - row["random"])
 
 
+def _scaled_by_experts(row: Row, records: Sequence[Record], expert: float) -> tuple[Row, list[Record]]:
+    """In percentages of an expert's gain over random play: the source's `expert` for its figures, and ours for ours."""
+
+    def ours(record: Record) -> Record:
+        if "score" not in record:
+            return record
+        if (unit := (record["expert"] - row.random) / 100) <= 0:
+            about = {key: record[key] for key in ("row", "seed", "timesteps")}
+            return about | {"failure": "Its expert is no better than random play. Train the expert for longer."}
+        scores = {key: (record[key] - row.random) / unit for key in record.keys() & {"score", "cloning"}}
+        curve = [None if point is None else (point - row.random) / unit for point in record["curve"]]
+        return {**record, **scores, "curve": curve}
+
+    source, unit = row.published, (expert - row.random) / 100
+    std, run_std = (spread and spread / unit for spread in (source.std, source.run_std))
+    published = dataclasses.replace(source, mean=(source.mean - row.random) / unit, std=std, run_std=run_std)
+    return dataclasses.replace(row, published=published, random=0.0), list(map(ours, records))
+
+
 def _row(row: Row, every: Sequence[Record], seeds: int) -> dict[str, Any]:
+    if row.published.expert is not None:
+        row, every = _scaled_by_experts(row, every, row.published.expert)
     records = [record for record in every if record["seed"] < seeds]
     scored = [record for record in records if "score" in record]
     scores = [record["score"] for record in scored]
@@ -69,6 +90,7 @@ def _row(row: Row, every: Sequence[Record], seeds: int) -> dict[str, Any]:
             {"seed": own["seed"], "score": own["score"]} for own in every if own["seed"] >= seeds and "score" in own
         ],
         "expert_scores": [record["expert"] for record in scored if "expert" in record],
+        "cloning_scores": [record["cloning"] for record in scored if "cloning" in record],
         "seconds": [record["seconds"] for record in scored],
         "cpu_seconds": [record["cpu_seconds"] for record in scored],
         "all_settings": next((record["settings"] for record in scored if "settings" in record), row.settings),

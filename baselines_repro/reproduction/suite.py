@@ -24,6 +24,7 @@ class Published:
     std: float | None = None  # as the source prints it, whatever it is over
     run_std: float | None = None  # between training runs, which is the spread that the verdict needs
     run_std_source: str | None = None
+    expert: float | None = None  # the return of the source's expert, if the row is to be scaled by the experts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,8 @@ class Expert:
     timesteps: int
     episodes: int
     settings: dict[str, Any] = field(default_factory=dict)
+    seed: int | None = None  # of one expert that all jobs share; without it, each trains its own
+    cloning: bool = False  # whether the job also clones the demonstrations, for comparison
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -77,9 +77,9 @@ def _as(kind: Any, key: str, value: Any) -> Any:
         with _within(key):
             return _build(kind, _as(dict, "It", value))
     if kind is int:
-        return check.count(key, value, least=0 if key == "timesteps" else 1)
+        return check.count(key, value, least=0 if key in ("timesteps", "seed") else 1)
     if kind is float:
-        return check.number(key, value, -1e100 if key in ("mean", "random") else 0, 1e100)
+        return check.number(key, value, -1e100 if key in ("mean", "random", "expert") else 0, 1e100)
     if not isinstance(value, kind):
         raise UsageError(f"{key} must be {_KINDS[kind]}, not {value!r}.")
     if kind is str and not (value := " ".join(value.split())).isprintable():
@@ -101,6 +101,10 @@ def _row(table: Mapping[str, Any], folder: Path, allowed: Collection[str]) -> Ro
         raise UsageError("expert is for gail, in place of the setting expert_path. Remove it.")
     if row.published.mean <= row.random:
         raise UsageError("The published mean must be above random, since the verdict is scaled by the gain.")
+    if row.published.expert is not None and not (row.expert and row.published.expert > row.random):
+        raise UsageError("published.expert must be above random, and is for a row that has an expert of its own.")
+    if row.expert and row.expert.cloning and row.metric != "eval_return":
+        raise UsageError("A clone takes no steps in training, so expert.cloning needs the metric eval_return.")
     _refuse_code("env", row.env, allowed)
     expert = row.expert and dataclasses.replace(row.expert, settings=_settings(row.expert, folder, allowed))
     return dataclasses.replace(row, settings=_settings(row, folder, allowed), expert=expert)

@@ -35,9 +35,9 @@ def aligned(lines: Sequence[Sequence[str]]) -> str:
 def as_text(report: Report) -> str:
     rows = report["rows"]
     table = aligned([wording.HEADINGS, *map(wording.cells, rows)]) if rows else ""
-    troubles = "\n".join(f"{row['name']}: {trouble}" for row in rows for trouble in wording.troubles(row))
+    notes = ["\n".join(wording.remarks(rows)), wording.scaling(rows), wording.exactness(rows)]
     summary = f"{wording.headline(rows)} {wording.overall(report)}".strip()
-    return "\n\n".join(filter(None, [table, troubles, wording.exactness(rows), summary]))
+    return "\n\n".join(filter(None, [table, *notes, summary]))
 
 
 def as_csv(report: Report) -> str:

@@ -106,6 +106,23 @@ def troubles(row: Mapping[str, Any]) -> list[str]:
     return lines
 
 
+def scaling(rows: Sequence[Mapping[str, Any]]) -> str:
+    names = [row["name"] for row in rows if row["published"]["expert"] is not None]
+    which = "Scores" if len(names) == len(rows) else f"The scores of {', '.join(names)}"
+    scale = "are percentages of an expert's gain over random play: our expert's for us, and the source's for it."
+    return f"{which} {scale}" if names else ""
+
+
+def remarks(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The lines that go under a table, each with its row's name."""
+    return [f"{row['name']}: {line}" for row in rows for line in (*_cloning(row), *troubles(row))]
+
+
+def _cloning(row: Mapping[str, Any]) -> list[str]:
+    ours, cloned = (", ".join(score(row, own) for own in row[key]) for key in ("scores", "cloning_scores"))
+    return [f"GAIL's seeds score {ours}, and clones of the same demonstrations {cloned}."] if cloned else []
+
+
 def exactness(rows: Sequence[Mapping[str, Any]]) -> str:
     names = [row["name"] for row in rows if row["published_is_exact"]]
     where = "" if len(names) == len(rows) else f" for {', '.join(names)}"

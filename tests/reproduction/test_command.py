@@ -146,6 +146,28 @@ def test_cloning_makes_its_own_demonstrations():
     assert found["score"] > 5
 
 
+def test_jobs_share_an_expert_that_has_a_seed_and_clone_their_own_demonstrations():
+    from baselines_repro import evaluate
+
+    (row,) = suite_of(
+        "alg = 'gail'\ntimesteps = 64\nmetric = 'eval_return'\nepisodes = 2\n"
+        "settings = { timesteps_per_batch = 64, g_step = 1, bc_iters = 5 }\n"
+        "expert = { alg = 'ppo2', timesteps = 64, episodes = 3, seed = 7, cloning = true, settings = { nsteps = 64 } }"
+    ).rows
+    recordings, stamps = set(), set()
+    for job in jobs.plan_jobs([row], 2, Path("out")):
+        job.folder.mkdir(parents=True)
+        found = worker.carry_out(job.plan, job.folder)
+        flags = [str(job.folder / "cloning"), "--episodes=2", f"--seed={1000000 + job.seed}"]
+        assert found["cloning"] == evaluate.main(flags)["mean_return"]
+        (expert,) = Path("out/experts").glob("CartPole-v1-*")
+        stamps.add((expert / "progress.csv").read_text())
+        with np.load(job.folder / "expert/demonstrations.npz") as recorded:
+            recordings.add(recorded["obs"].tobytes())
+    assert (len(stamps), len(recordings), jobs.read_json(expert / "config.json")["seed"]) == (1, 2, 7)
+    assert jobs.read_json(job.folder / "cloning/config.json")["settings"]["generator"] == "bc"
+
+
 def test_branching_is_scored_by_its_last_evaluations():
     from baselines_repro import logger
 

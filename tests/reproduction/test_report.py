@@ -38,6 +38,23 @@ def test_each_row_says_where_it_stands():
     assert "no spread between runs, so its means are taken as exact" in text
 
 
+def test_imitation_is_scored_by_each_sides_own_expert():
+    expert = "expert = { alg = 'ppo2', timesteps = 0, episodes = 2 }"
+    suite = suite_of(f"alg = 'gail'\n{expert}\npublished = {{ std = 50, expert = 520 }}")
+    experts = [{"expert": 120, "cloning": 30}, {"expert": 220, "cloning": 0}, {"expert": 70, "cloning": 70}]
+    found = [record | own for record, own in zip(records(suite.rows[0], [100, 182, 59.5]), experts, strict=True)]
+    (row,) = (report := build_report(suite, found))["rows"]
+    assert (row["scores"], row["cloning_scores"], row["curves"][1]) == ([80, 81, 79], [10, -10, 100], [None, 81])
+    assert (row["published"]["mean"], row["published"]["std"], row["verdict"]) == (80, 10, "matches")
+    for text in (tables.as_text(report), as_html(report)):
+        assert "percentages of an expert's gain" in text
+        assert "-10.00" in text
+
+    found[0]["expert"] = 20
+    (failure,) = build_report(suite, found)["rows"][0]["failures"]
+    assert "no better than random play" in failure["error"]
+
+
 def test_a_verdict_is_on_the_planned_seeds_and_no_others():
     suite = suite_of("", head="seeds = 4")
     scores = [210, 220, 230, 220, 9000, 9000]

@@ -11,6 +11,8 @@ from baselines_repro.reproduction.suite_files import SHIPPED, load_suite
 from tests.reproduction.samples import suite_of
 from tests.support import ROOT
 
+_IMITATING = "alg = 'gail'\nexpert.alg = 'ppo2'\nexpert.timesteps = 0\nexpert.episodes = 2"
+
 
 @pytest.mark.parametrize(
     ("row", "message"),
@@ -25,6 +27,9 @@ from tests.support import ROOT
         ("metric = 'eval_return_last20'", "Only bdq"),
         ("episodes = 5", "apply only to the metric eval_return"),
         ("expert = { alg = 'ppo2' }", "expert: It needs a value for timesteps"),
+        ("published.expert = 500", "for a row that has an expert of its own"),
+        (f"{_IMITATING}\npublished.expert = 20", "published.expert must be above random"),
+        (f"{_IMITATING}\nexpert.cloning = true", "expert.cloning needs the metric eval_return"),
         ("settings.save_path = 'elsewhere'", "'save_path' cannot be one of a suite's settings"),
         ("settings.lr = 2020-01-01", "lr cannot be a date"),
         ("env = 'lab:Task-v0'", "--allow lab"),
@@ -84,6 +89,8 @@ def test_figures_and_the_zoos_settings_are_the_sources(shared):
         }
     for row in (row for name in SHIPPED for row in load_suite(name).rows):
         env, budgets = row.published.env or row.env, (row.timesteps, 0)  # A picture does not give its budget.
+        if row.published.expert:  # Ho and Ermon's budget, which the row's `difference` sets beside our smaller one.
+            budgets = (25_050_000,)
         assert any((env, steps, row.published.mean, str(row.published.seeds)) in table for steps in budgets)
     zoo = json.loads((shared / "published/zoo_hyperparameters.json").read_text())
     for row in load_suite("zoo-classic").rows:
