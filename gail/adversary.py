@@ -45,6 +45,9 @@ class TransitionClassifier:
     lr_rate: its step size, unless `learn` is given a `d_stepsize`.
     state_only: see only observations, so that demonstrations need no actions.
     embedding_shape: for conditional GAIL, the size of the embedding that it also sees. Rewards are then capped at 10.
+    entries: see only these entries of a vector of observations, and any embedding.
+    noise: in training, add noise of so many deviations to both sides' observations, so that small differences do not
+        tell them apart (Sønderby et al. 2017).
     """
 
     loss_name = ("generator_loss", "expert_loss", "entropy", "entropy_loss", "generator_acc", "expert_acc")
@@ -60,6 +63,8 @@ class TransitionClassifier:
         *,
         state_only: bool = False,
         embedding_shape: int | Sequence[int] | None = None,
+        entries: Sequence[int] | None = None,
+        noise: float = 0.0,
     ) -> None:
         self.observation_space, self.action_space = map(as_gymnasium, (env.observation_space, env.action_space))
         refuse_mask(self.observation_space, "gail")
@@ -68,6 +73,9 @@ class TransitionClassifier:
                 f"GAIL takes one array as its observation, not {short_name(self.observation_space)}. "
                 "Flatten it, as with --wrapper gymnasium.wrappers:FlattenObservation."
             )
+        self._entries, self._noise = _checked(entries, self.observation_space), check.nonnegative("The noise", noise)
+        if self._noise and not isinstance(self.observation_space, spaces.Box):
+            raise UsageError(f"Noise is added to a Box, not to {short_name(self.observation_space)}. Leave it out.")
         self.embedding_size = 0
         if embedding_shape is not None:
             self.embedding_size = check.count("embedding_shape", np.squeeze(embedding_shape).tolist())
@@ -102,6 +110,9 @@ class TransitionClassifier:
     def _logits(self, observations: Tensor, actions: Tensor) -> Tensor:
         x = encode_observation(self.observation_space, observations)
         x = (x - self.obs_rms.mean) / self.obs_rms.std if hasattr(self, "obs_rms") else x
+        if self._entries is not None:
+            size = cast(int, x.shape[1])
+            x = tf.gather(x, [*self._entries, *range(size - self.embedding_size, size)], axis=1)
         seen = x if self.state_only else (x, encode_observation(self.action_space, actions))
         return stream(as_vector(seen), self._widths, 1, activation=tf.tanh)
 
@@ -164,5 +175,20 @@ class TransitionClassifier:
         """One step, on all ranks together. Returns the losses from before it."""
         if hasattr(self, "obs_rms"):
             self.obs_rms.update(np.concatenate([generator[0], np.reshape(expert[0], (-1, *generator[0].shape[1:]))]))
-        feed = self._feed(*generator, *expert) | {self._learner.settings["lr"]: learning_rate}
-        return calls_of(self._find_session()).run(feed, [self._learner.stats], [self._learner.train_op])[0]
+        feed, calls = self._feed(*generator, *expert), calls_of(self._find_session())
+        if self._noise:
+            spread = self._noise * calls.run({}, [self.obs_rms.std])[0]
+            if self.embedding_size:
+                spread[-self.embedding_size :] = 0
+            for own in (self.generator_obs_ph, self.expert_obs_ph):
+                feed[own] = feed[own] + spread * np.random.standard_normal(feed[own].shape)
+        feed[self._learner.settings["lr"]] = np.array(learning_rate)
+        return calls.run(feed, [self._learner.stats], [self._learner.train_op])[0]
+
+
+def _checked(entries: Sequence[int] | None, space: spaces.Space) -> list[int] | None:
+    if entries is None:
+        return None
+    if not (isinstance(space, spaces.Box) and len(space.shape) == 1 and len(entries)):
+        raise UsageError(f"entries must list places in a vector of observations. The task has {short_name(space)}.")
+    return [check.count("Each of entries", entry, 0, space.shape[0] - 1) for entry in entries]

@@ -44,7 +44,7 @@ class VecConditioned(VecEnvWrapper):
         self._is_posed = dataset.motions[0] is not None
         if self._is_posed and not all(venv.map_envs(lambda env: hasattr(env, "start_from"))):
             raise UsageError(
-                "Motion capture is imitated by HumanoidCMU-v0, whose episodes can start from a pose. Use it."
+                "Motion capture is imitated by HumanoidCMU-v1, whose episodes can start from a pose. Use it."
             )
         self._shown, self._z = 0, self._means[0]
         self._ended_with, self._history = self._z, list[int]()

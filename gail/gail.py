@@ -1,5 +1,6 @@
 """Imitation from a file of demonstrations, in the style of Baselines. It is what `run --alg gail` trains."""
 
+import functools
 import inspect
 import io
 from collections.abc import Callable
@@ -85,6 +86,7 @@ def learn(
     state_only: bool = False,
     adversary_hidden_size: int = _HIDDEN,
     adversary_entcoeff: float = 1e-3,
+    adversary_noise: float | None = None,
     callback: Callable[[dict, dict], object] | None = None,
     load_path: Location | None = None,
     **settings: Any,
@@ -97,13 +99,16 @@ def learn(
     network: "mlp", "cnn" or a `policy_fn`, as for PPO1.
     expert_path: The demonstrations: a file of ours or of D4RL's, a folder of Minari's or imitation's, or a Minari id.
     vae_path: A trajectory VAE, to condition on the embeddings of the demonstrations, which may then be a folder of
-        motion capture. With `pretrained`, the policy starts as its action decoder.
+        motion capture. With `pretrained`, the policy starts as its action decoder, or on HumanoidCMU-v1 by
+        following the clips.
     generator: "trpo" or "ppo", or "bc" for cloning alone, which takes no steps in the task.
     pretrained: Clone the demonstrations before GAIL begins.
     bc_iters: Steps of cloning, whether alone or before GAIL.
     state_only: Show the discriminator only observations, so that demonstrations need no actions.
     adversary_hidden_size: The width of the discriminator's two hidden layers.
     adversary_entcoeff: The weight of the discriminator's entropy bonus.
+    adversary_noise: The deviation of noise on the standardised observations that the discriminator learns from. By
+        default 0, and 1 for motion capture on HumanoidCMU-v1.
     load_path: A saved policy to start from.
     hid_size: For "mlp", the width of the hidden layers, or a list of widths.
     num_hid_layers: For "mlp", the number of hidden layers.
@@ -123,6 +128,7 @@ def learn(
             "state_only": state_only,
             "adversary_hidden_size": adversary_hidden_size != _HIDDEN,
             "adversary_entcoeff": adversary_entcoeff != 1e-3,
+            "adversary_noise": adversary_noise is not None,
         }
         unused += [name for name, is_changed in of_discriminator.items() if is_changed]
     if unused:  # Not refused, since gail-tf's scripts pass one set of flags whatever the algorithm.
@@ -137,16 +143,21 @@ def learn(
     if expert_path is None and steps:
         raise UsageError("Imitation needs --expert_path. To record demonstrations: python -m gail --task sample")
     start: Any = load_path
-    dataset, embedding_shape = None, None
+    dataset, for_cloning = None, None
+    of_adversary: dict[str, Any] = {}
     if vae_path is not None:
-        from gail.vae import adversarial
+        from gail.vae import adversarial, walking
 
         if module is None or expert_path is None or subsample != 1:
             raise UsageError("With a VAE, give the demonstrations, the generator trpo or ppo, and no subsample.")
         vae, clips = adversarial.open_sources(vae_path, expert_path, env)
         dataset, state_only = clips.for_gail(ret_threshold, traj_limitation), state_only or clips.actions is None
-        own["embedding_z"], embedding_shape = vae.encoder, vae.config.latent_size
-        if check.switch("pretrained", pretrained):
+        own["embedding_z"], of_adversary["embedding_shape"] = vae.encoder, vae.config.latent_size
+        if walking.applies(env, clips):
+            walking.warn_of_fallen_poses(env, clips)
+            own, of_adversary = walking.with_defaults(own, module), of_adversary | walking.of_discriminator(env)
+            for_cloning = functools.partial(walking.for_cloning, env, vae, clips, dataset, seed)
+        elif check.switch("pretrained", pretrained):
             if load_path is not None or bc_iters != _BC_ITERS or not _is_usual(network, network_kwargs):
                 raise UsageError(
                     "With pretrained, the policy starts as the VAE's action decoder. "
@@ -157,22 +168,25 @@ def learn(
         dataset = Mujoco_Dset(expert_path, ret_threshold, traj_limitation, subsample=subsample)
 
     if module is None or (check.switch("pretrained", pretrained) and steps):
-        clone = imitation.build_model(env, policy_fn, seed, None, Ranks.join())
+        task, cloned = for_cloning() if for_cloning else (env, dataset)
+        clone = imitation.build_model(task, policy_fn, seed, None, Ranks.join())
         if load_path is not None:
             clone.load(load_path)
-        if dataset is not None:
+        if cloned is not None:
             optimiser = {} if module else {_OF_CLONING[name]: value for name, value in own.items()}
             config = cloning.Config(steps=bc_iters, **optimiser)
             is_warm_start = module is not None
             keeps_spread = is_warm_start and not originals.in_force()
-            behavior_clone._clone(clone, dataset, config, is_warm_start, keeps_spread)
+            behavior_clone._clone(clone, cloned, config, is_warm_start, keeps_spread)
         if module is None:
             return clone.pi
         clone.save(start := io.BytesIO())
         start.seek(0)
+    if adversary_noise is not None:
+        of_adversary["noise"] = check.nonnegative("adversary_noise", adversary_noise)
     with building(begin_run(as_vec_env(env), seed)):
         discriminator = TransitionClassifier(
-            env, adversary_hidden_size, adversary_entcoeff, state_only=state_only, embedding_shape=embedding_shape
+            env, adversary_hidden_size, adversary_entcoeff, state_only=state_only, **of_adversary
         )
     return module.learn(
         env,

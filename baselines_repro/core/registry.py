@@ -93,6 +93,7 @@ OTHER_COMMANDS = {
 # A package of ours -> a pattern of the ids that it registers when imported, and their type of task.
 TASKS = {
     "deepq_branching": (r"Reacher\dDOF-v\d", "mujoco"),
+    "gail.vae.servo_humanoid": (r"HumanoidCMU-v1", "mujoco"),
     "gail.vae.humanoid": (r"HumanoidCMU-v\d", "mujoco"),
     "baselines_repro.core.envs.tasks.block_slide": (r"BlockSlide2D-v\d", "mujoco"),
     "baselines_repro.core.envs.tasks": (r"Beacon\w*-v\d|CardGame-v\d|GoalDriving-v\d|BitFlipping\w*-v\d", "toy_text"),

@@ -16,6 +16,7 @@ from baselines_repro.core.errors import UsageError
 from baselines_repro.core.runtime.session import in_graph_mode
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from baselines_repro.ppo1.mlp_policy import MlpPolicy
+from gail.vae import walking
 from gail.vae.clips import StateDataset, load_demonstrations, load_state_dataset
 from gail.vae.model import TrajectoryVAE, load
 
@@ -44,6 +45,8 @@ def clips_for(vae: TrajectoryVAE, path: Any, is_mocap: bool, quiet: bool = False
 def open_sources(vae_path: Location, expert_path: Location, env: Env | VecEnv) -> tuple[TrajectoryVAE, StateDataset]:
     vae = load(vae_path)
     clips = clips_for(vae, expert_path, is_motion_capture(expert_path))
+    if walking.applies(env, clips):  # Its servos and its discriminator work at any rate.
+        return vae, clips
     (step,), wanted = as_vec_env(env).map_envs(lambda own: getattr(own, "dt", None)), clips.control_timestep
     if wanted is not None and step != wanted and env.observation_space.shape == vae.units.mean.shape:
         raise UsageError(

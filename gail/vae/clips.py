@@ -106,10 +106,10 @@ class StateDataset:
     def for_gail(self, ret_threshold: float | None = None, traj_limitation: float | None = None) -> Mujoco_Dset:
         """The clips as GAIL's demonstrations. Episodes start from the poses of those that are motion capture."""
         episodes = [Episode(clip.states, clip.actions, None, clip.score, clip.motion) for clip in self.clips]
-        return _InMemory(episodes, self.source, ret_threshold, traj_limitation)
+        return InMemory(episodes, self.source, ret_threshold, traj_limitation)
 
 
-class _InMemory(Mujoco_Dset):
+class InMemory(Mujoco_Dset):
     def __init__(self, episodes: list[Episode], *arguments: Any) -> None:
         self._episodes = episodes
         super().__init__(*arguments)

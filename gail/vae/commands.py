@@ -1,7 +1,7 @@
 """Internal: the commands that use a trained VAE. Each returns what `--json` prints, and a text for people."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,8 @@ from baselines_repro.core.envs import catalogue, video
 from baselines_repro.core.errors import UsageError, suggestion
 from baselines_repro.core.seeding import check_seed, set_global_seeds
 from baselines_repro.plotting.output import check_output
-from gail.vae import adversarial, drawing, model, playing, scoring
-from gail.vae.clips import StateDataset
-from gail.vae.humanoid import ENV_ID
+from gail.vae import adversarial, drawing, humanoid, model, playing, scoring, servo_humanoid
+from gail.vae.clips import Clip, StateDataset
 
 Report = tuple[dict[str, Any], str]
 _MEANINGS = {
@@ -56,9 +55,13 @@ def imitate(args: argparse.Namespace, others: Sequence[str]) -> None:
         raise UsageError("Demonstrations do not record their task. Name it with --env.")
     if args.mocap is not None and not adversarial.is_motion_capture(args.mocap):
         raise UsageError(f"{args.mocap} is not a folder of .amc files. Give --mocap one.")
-    env, kwargs = args.env or ENV_ID, args.env_kwargs or {}
-    if env == ENV_ID and timestep:
+    env, kwargs = args.env or servo_humanoid.ENV_ID, args.env_kwargs or {}
+    if env == humanoid.ENV_ID and timestep:
         kwargs = {"control_timestep": timestep} | kwargs
+    if env == servo_humanoid.ENV_ID and args.mocap is not None:
+        typed = {word.partition("=")[0] for word in others}
+        flags += [] if "--generator" in typed else ["--generator=ppo"]
+        flags += [] if typed & {"--pretrained", "--load_path"} else ["--pretrained=True"]
     flags += [f"--env={env}", *[f"--env_kwargs={kwargs}"] * bool(kwargs), *(f"--wrapper={own}" for own in args.wrapper)]
     run.main([*flags, *others])
 
@@ -76,23 +79,34 @@ def play(args: argparse.Namespace) -> Report:
     task = {"env_id": args.env and catalogue.current_id(args.env, print), "env_kwargs": args.env_kwargs}
     player = playing.Player(vae, policy_file(args.policy), seed, args.stochastic, **task, wrappers=args.wrapper)
     played = {name: [player.episode(clip) for _ in range(episodes)] for name, clip in clips.items()}
-    if args.video:
+    if args.video and dataset.control_timestep:
         video.check_can_render("dm_control")
-        player.film(next(iter(clips.values())), args.video)
+        player.film(next(iter(clips.values())), dataset.control_timestep, args.video)
         print(f"Wrote {args.video}")
 
-    def summary(rows: list[Any]) -> dict[str, float]:
-        score, length, ended = np.mean(rows, axis=0).tolist()
+    def summary(rows: list[playing.Outcome], shown: Iterable[Clip]) -> dict[str, float]:
+        score, length, ended, metres = np.mean(rows, axis=0).tolist()
         found = {"mean_return": score, "mean_length": length}
-        step = dataset.control_timestep
-        return found | ({"seconds_to_fall": length * step, "fall_rate": ended} if step else {})
+        if dataset.control_timestep is None:
+            return found
+        seconds = length * player.seconds_a_step
+        of_clips = float(np.mean([clip.states[:, humanoid.FORWARD_SPEED].mean() for clip in shown]))
+        return found | {
+            "seconds_to_fall": seconds,
+            "fall_rate": ended,
+            "speed": metres / seconds,
+            "clip_speed": of_clips,
+        }
 
     def line(name: str, own: dict[str, float]) -> str:
         if "fall_rate" in own:
-            return f"{name}: {own['seconds_to_fall']:.2f} s on its feet, and {own['fall_rate']:.0%} of episodes fell"
+            return (
+                f"{name}: {own['seconds_to_fall']:.2f} s on its feet, and {own['fall_rate']:.0%} of episodes fell. "
+                f"It went forward at {own['speed']:.2f} m/s, and the motion capture at {own['clip_speed']:.2f}."
+            )
         return f"{name}: mean return {own['mean_return']:.2f} in {own['mean_length']:.0f} steps"
 
-    by_clip = {name: summary(own) for name, own in played.items()}
-    overall = summary([row for own in played.values() for row in own])
+    by_clip = {name: summary(own, [clips[name]]) for name, own in played.items()}
+    overall = summary([row for own in played.values() for row in own], clips.values())
     lines = [line(*pair) for pair in (*by_clip.items(), (f"All {episodes * len(clips)} episodes", overall))]
     return {**overall, "clips": by_clip, "skipped": dataset.skipped}, "\n".join(lines)

@@ -13,6 +13,7 @@ from baselines_repro.core.errors import import_extra
 from gail.vae.config import CONTROL_TIMESTEP
 
 ENV_ID = "HumanoidCMU-v0"
+FORWARD_SPEED = 62  # its place in a state
 _FLOOR, _POSES_TO_FIND_THE_FLOOR = 0, 50
 _PICTURE = {"width": 320, "height": 360}
 
@@ -21,10 +22,14 @@ def check_timestep(seconds: object) -> float:
     return check.number("control_timestep", seconds, 0.001, 1)
 
 
-def default_physics() -> Any:
+def import_suite() -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="glfw")
-        suite = import_extra("dm_control.suite.humanoid_CMU", "dm-control", "Motion capture")
+        return import_extra("dm_control.suite.humanoid_CMU", "dm-control", "Motion capture")
+
+
+def default_physics() -> Any:
+    suite = import_suite()
     return suite.Physics.from_xml_string(*suite.get_model_and_assets())
 
 
@@ -73,7 +78,10 @@ def _clearance(model: Any, data: Any, pose: np.ndarray) -> float:
 
 
 class HumanoidCMU(gymnasium.Env):
-    """An episode ends when the head is below `fall_height`. The reward is the time, so a return is in seconds."""
+    """The stock body, whose actions are torques. The reward is the time, so a return is in seconds.
+
+    An episode ends when the head is below `fall_height`.
+    """
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
     saved_attributes = ("simulation",)
@@ -81,7 +89,7 @@ class HumanoidCMU(gymnasium.Env):
     def __init__(
         self, control_timestep: float = CONTROL_TIMESTEP, fall_height: float = 0.9, render_mode: str | None = None
     ) -> None:
-        self.physics, self.dt, self.render_mode = default_physics(), check_timestep(control_timestep), render_mode
+        self.physics, self.dt, self.render_mode = self._make_physics(), check_timestep(control_timestep), render_mode
         import mujoco
 
         self._mujoco, self._model, self._data = mujoco, self.physics.model.ptr, self.physics.data.ptr
@@ -92,11 +100,17 @@ class HumanoidCMU(gymnasium.Env):
         self.observation_space = spaces.Box(-np.inf, np.inf, self._observe().shape, np.float32)
         self.action_space = spaces.Box(-1, 1, (self._model.nu,), np.float32)
 
+    def _make_physics(self) -> Any:
+        return default_physics()
+
+    def _standing_angles(self) -> np.ndarray:
+        return np.zeros(self._model.nq - 7)
+
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, dict]:
-        """Standing, with its arms out."""
+        """Standing."""
         super().reset(seed=seed)
         self._mujoco.mj_resetData(self._model, self._data)
-        self._data.qpos[7:] += self.np_random.uniform(-0.01, 0.01, self._model.nq - 7)
+        self._data.qpos[7:] = self._standing_angles() + self.np_random.uniform(-0.01, 0.01, self._model.nq - 7)
         self._data.qpos[2] -= _clearance(self._model, self._data, self._data.qpos)
         return self._observe(), {}
 
@@ -105,12 +119,16 @@ class HumanoidCMU(gymnasium.Env):
         self._mujoco.mj_resetData(self._model, self._data)
         self._data.qpos[:], self._data.qvel[:] = np.split(motion, [self._model.nq])
         self._data.qpos[2] -= min(0.0, _clearance(self._model, self._data, self._data.qpos))
+        self._mujoco.mj_kinematics(self._model, self._data)
         return self._observe()
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict]:
         self._data.ctrl[:] = action
         self._mujoco.mj_step(self._model, self._data, self._substeps)
-        return self._observe(), self.dt, bool(self._head[2] < self._fall_height), False, {}
+        return self._observe(), self.dt, self.has_fallen(), False, {}
+
+    def has_fallen(self) -> bool:
+        return bool(self._head[2] < self._fall_height)
 
     def _observe(self) -> np.ndarray:
         return states_of(np.concatenate([self._data.qpos, self._data.qvel]), self._model.nq)

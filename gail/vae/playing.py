@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -18,8 +18,15 @@ from baselines_repro.core.saved.policy import SavedPolicy, open_policy
 from baselines_repro.core.training import playing
 from gail.conditioning import FINGERPRINT
 from gail.vae.clips import Clip
-from gail.vae.humanoid import HumanoidCMU
+from gail.vae.humanoid import FORWARD_SPEED, HumanoidCMU
 from gail.vae.model import TrajectoryVAE
+
+
+class Outcome(NamedTuple):
+    score: float
+    length: int
+    ended_early: bool
+    metres: float  # that the humanoid went in the direction that it faced
 
 
 class Player:
@@ -37,8 +44,12 @@ class Player:
         self.venv.seed(seed)
         self._encoder, self._stochastic, self._generator = vae.encoder, stochastic, np.random.default_rng(seed)
 
-    def _steps(self, clip: Clip, first: int) -> Iterator[tuple[float, bool]]:
-        """The reward of each, and whether the task then ended before its time limit."""
+    @property
+    def seconds_a_step(self) -> float:
+        return self.venv.get_attr("dt")[0]
+
+    def _steps(self, clip: Clip, first: int) -> Iterator[tuple[float, bool, np.ndarray]]:
+        """The reward of each, whether the task then ended before its time limit, and the state."""
         (env,), z = self.venv.map_envs(lambda env: env), self._encoder.get_laten_vector(clip.states)
         observation, _ = env.reset()
         if clip.motion is not None:
@@ -48,20 +59,22 @@ class Player:
             action, _ = self._policy.predict(np.append(observation, z), deterministic=not self._stochastic)
             return action if action.ndim else action.item(), None
 
-        for *_, (_, reward, terminated, truncated, _) in playing.steps(predict, env.step, observation):
-            yield float(reward), terminated
+        for *_, (state, reward, terminated, truncated, _) in playing.steps(predict, env.step, observation):
+            yield float(reward), terminated, state
             if terminated or truncated:
                 return
 
-    def episode(self, clip: Clip) -> tuple[float, int, bool]:
-        """The return, the length and whether it ended early. Motion capture starts from a random pose of the clip."""
-        rewards, ends = zip(*self._steps(clip, int(self._generator.integers(len(clip.states)))), strict=True)
-        return sum(rewards), len(rewards), ends[-1]
+    def episode(self, clip: Clip) -> Outcome:
+        """Motion capture starts from a random pose of the clip."""
+        rewards, ends, states = zip(*self._steps(clip, int(self._generator.integers(len(clip.states)))), strict=True)
+        metres = 0.0 if clip.motion is None else sum(state[FORWARD_SPEED] for state in states) * self.seconds_a_step
+        return Outcome(sum(rewards), len(rewards), ends[-1], metres)
 
-    def film(self, clip: Any, path: Path) -> None:
+    def film(self, clip: Any, clip_timestep: float, path: Path) -> None:
         """Both start from the clip's first pose. Whichever ends first holds its last picture."""
         puppet, steps, rate = HumanoidCMU(), self._steps(clip, 0), video.frame_rate(self.venv)
-        (dt,) = self.venv.get_attr("dt")
+        dt = self.seconds_a_step
+        poses = clip.motion[np.arange(0, len(clip.motion) - 0.5, dt / clip_timestep).round().astype(int)]
 
         def posed(motion: np.ndarray) -> np.ndarray:
             puppet.start_from(motion)
@@ -71,7 +84,7 @@ class Player:
         outcome = "policy"
         with contextlib.closing(video.VideoWriter(path, rate)) as writer:
             writer.add(np.hstack([_captioned(left, clip.name), _captioned(right, outcome)]))
-            for index, (motion, step) in enumerate(itertools.zip_longest(clip.motion[1:], steps), 1):
+            for index, (motion, step) in enumerate(itertools.zip_longest(poses[1:], steps), 1):
                 if step and step[1]:
                     outcome = f"policy: fell after {index * dt:.2f} s"
                 if index * dt * rate + 1e-6 >= writer.frames or (step and step[1]):

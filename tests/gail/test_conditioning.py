@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 import gail
 from baselines_repro import UsageError
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.ppo1.mlp_policy import MlpPolicy
 from gail import vae
 from gail.conditioning import VecConditioned
@@ -50,6 +51,28 @@ def test_a_sure_discriminators_reward_is_finite_and_if_conditional_capped(shape,
     session.run(tf.global_variables_initializer())
     session.run(classifier.get_trainable_variables()[-1].assign([100]))
     assert classifier.get_reward(np.zeros(1 + (shape or 0))).item() == pytest.approx(most)
+
+
+def test_the_discriminator_sees_only_its_entries_and_the_embedding():
+    session, task = new_default_graph(), Cart()
+    task.observation_space = spaces.Box(-9, 9, (3,))
+    classifier = gail.TransitionClassifier(task, 4, state_only=True, embedding_shape=1, entries=[1])
+    session.run(tf.global_variables_initializer())
+    changes = classifier.get_reward(np.eye(4)) != classifier.get_reward(np.zeros((4, 4)))
+    assert changes.ravel().tolist() == [False, True, False, True]
+    with pytest.raises(UsageError, match="Each of entries"):
+        gail.TransitionClassifier(task, entries=[3], scope="other")
+
+
+@pytest.mark.parametrize(("noise", "least", "most"), [(0, 0.95, 1), (2, 0.55, 0.8)])
+def test_noise_keeps_the_discriminator_unsure(noise, least, most):
+    """The two sides are two deviations apart, so with noise of two, the best guess is right 69% of the time."""
+    session, sides = new_default_graph(), [(np.full((256, 1), side), None) for side in (-3.0, 3.0)]
+    classifier = gail.TransitionClassifier(Cart(), 8, state_only=True, noise=noise)
+    classifier._prepare(session, Ranks(), seed=0)
+    np.random.seed(0)
+    losses = [classifier._train(*sides, 0.02) for _ in range(60)]
+    assert least < np.mean(losses[-10:], axis=0)[-2:].mean() <= most
 
 
 @pytest.mark.parametrize(

@@ -33,9 +33,13 @@ def test_from_clips_to_a_policy(capsys):
     main(["embed", "vae", "--mocap=clips", "--out=z.csv"])
     assert [row[0] for row in csv.reader(Path("z.csv").read_text().splitlines())][1:] == ["'=$x_{$.amc", "clip0.amc"]
 
-    main(["imitate", "vae", "--mocap=clips", "--num_timesteps=64", "--log_path=log", *IMITATE])
-    played = main(["play", "vae", "log", "--mocap=clips", "--episodes=1", "--clip=CLIP0"])
-    assert played["fall_rate"] == 1 and played["seconds_to_fall"] == pytest.approx(0.03 * played["mean_length"])
+    for folder, flag, step in (("log", "--bc_iters=5", 0.04), ("torques", "--env=HumanoidCMU-v0", 0.03)):
+        main(["imitate", "vae", "--mocap=clips", "--num_timesteps=64", f"--log_path={folder}", flag, *IMITATE])
+        played = main(["play", "vae", folder, "--mocap=clips", "--episodes=1", "--clip=CLIP0"])
+        assert played["fall_rate"] == 1 and played["seconds_to_fall"] == pytest.approx(step * played["mean_length"])
+        assert played["clip_speed"] == pytest.approx(1, abs=0.02) and 0.3 < played["speed"] < 1.7
+    settings = json.loads(Path("log/config.json").read_text())["settings"]
+    assert (settings["generator"], settings["pretrained"]) == ("ppo", True)
 
     with pytest.raises(UsageError, match=r"gail\.vae play"):
         evaluate.main(["log"])
@@ -43,8 +47,8 @@ def test_from_clips_to_a_policy(capsys):
     write_styles("styles.npz", 1)
     for words, message in {
         "evaluate vae --expert_path=styles.npz": "states of 122 numbers",
-        "imitate vae --mocap=clips --pretrained": "no action decoder",
-        "imitate vae --mocap=clips --env_kwargs={'control_timestep':0.02}": "a state every 0.03 s",
+        "imitate vae --mocap=clips --env=HumanoidCMU-v0 --pretrained": "no action decoder",
+        "imitate vae --mocap=clips --env=HumanoidCMU-v0 --env_kwargs={'control_timestep':0.02}": "a state every 0.03 s",
         "play vae log --mocap=clips --clip=clip7": "clip0.amc",
         "train --mocap=clips --save_path=vae": "there already",
         "train --mocap=clips --save_path=vae --resume --lr=0.5": "lr was 0.001",
@@ -90,7 +94,7 @@ def test_two_ranks_resume_exactly_and_the_policy_is_filmed(generator):
     write_clips("clips", [1, 3], frames=40)
     command(*TRAIN, "--iterations=2", "--save_path=vae", ranks=2)
     imitate = ["imitate", "vae", f"--generator={generator}", "--count_every_step", "--resume", *IMITATE]
-    imitate.append("--num_timesteps=256")
+    imitate += ["--num_timesteps=256", "--bc_iters=5"]
     stopped = warm_python(
         "-m", "tests.stopped_run", "1", "gail.vae", *imitate, "--log_path=parts", "--mocap=clips", ranks=2
     )
