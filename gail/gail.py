@@ -108,7 +108,7 @@ def learn(
     adversary_hidden_size: The width of the discriminator's two hidden layers.
     adversary_entcoeff: The weight of the discriminator's entropy bonus.
     adversary_noise: The deviation of noise on the standardised observations that the discriminator learns from. By
-        default 0, and 1 for motion capture on HumanoidCMU-v1.
+        default 0, and 0.7 for motion capture on HumanoidCMU-v1.
     load_path: A saved policy to start from.
     hid_size: For "mlp", the width of the hidden layers, or a list of widths.
     num_hid_layers: For "mlp", the number of hidden layers.

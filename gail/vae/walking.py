@@ -28,7 +28,7 @@ _DEFAULTS = {
     "optim_batchsize": 512,
     "optim_stepsize": 7e-4,
 }
-_DISCRIMINATOR_NOISE = 1.0
+_DISCRIMINATOR_NOISE = 0.7
 _STEPS_TO_CLONE, _POSES_TO_CHECK = 50_000, 50
 _CLONING_NOISE = 0.15  # in deviations of the states, so that the clone also knows the way back to a clip
 
