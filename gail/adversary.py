@@ -111,7 +111,7 @@ class TransitionClassifier:
         x = encode_observation(self.observation_space, observations)
         x = (x - self.obs_rms.mean) / self.obs_rms.std if hasattr(self, "obs_rms") else x
         if self._entries is not None:
-            size = cast(int, x.shape[1])
+            (size,) = self.observation_space.shape or ()
             x = tf.gather(x, [*self._entries, *range(size - self.embedding_size, size)], axis=1)
         seen = x if self.state_only else (x, encode_observation(self.action_space, actions))
         return stream(as_vector(seen), self._widths, 1, activation=tf.tanh)
