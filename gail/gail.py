@@ -155,7 +155,8 @@ def learn(
         own["embedding_z"], of_adversary["embedding_shape"] = vae.encoder, vae.config.latent_size
         if walking.applies(env, clips):
             walking.warn_of_fallen_poses(env, clips)
-            own, of_adversary = walking.with_defaults(own, module), of_adversary | walking.of_discriminator(env)
+            own = walking.with_defaults(own, module, Ranks.join().size)
+            of_adversary |= walking.of_discriminator(env)
             for_cloning = functools.partial(walking.for_cloning, env, vae, clips, dataset, seed)
         elif check.switch("pretrained", pretrained):
             if load_path is not None or bc_iters != _BC_ITERS or not _is_usual(network, network_kwargs):

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import Env
 
 from baselines_repro import logger
+from baselines_repro.core import settings as check
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from gail.conditioning import VecConditioned
@@ -18,17 +19,15 @@ from gail.vae.clips import Clip, InMemory, StateDataset
 from gail.vae.model import TrajectoryVAE
 
 _DEFAULTS = {
-    "timesteps_per_batch": 4096,
     "g_step": 1,
-    "d_step": 4,
     "gamma": 0.97,
     "lam": 0.8,
     "bootstrap_time_limits": True,
     "optim_epochs": 6,
-    "optim_batchsize": 512,
     "optim_stepsize": 7e-4,
 }
-_DISCRIMINATOR_NOISE = 0.7
+_STEPS_AN_UPDATE, _LEAST_STEPS_A_RANK, _MINIBATCHES = 4096, 256, 8
+_DISCRIMINATOR_STEPS, _DISCRIMINATOR_NOISE = 4, 0.7
 _STEPS_TO_CLONE, _POSES_TO_CHECK = 50_000, 50
 _CLONING_NOISE = 0.15  # in deviations of the states, so that the clone also knows the way back to a clip
 
@@ -56,12 +55,20 @@ def warn_of_fallen_poses(env: Env | VecEnv, clips: StateDataset) -> None:
         )
 
 
-def with_defaults(given: dict[str, Any], generator: ModuleType) -> dict[str, Any]:
-    """Those that this generator takes, under the settings that were given. None is more than a batch can share out."""
-    rows = given.get("timesteps_per_batch", _DEFAULTS["timesteps_per_batch"])
-    fitted = {name: min(_DEFAULTS[name], rows) for name in ("d_step", "optim_batchsize") if isinstance(rows, int)}
+def with_defaults(given: dict[str, Any], generator: ModuleType, ranks: int) -> dict[str, Any]:
+    """Those that this generator takes, under the settings that were given.
+
+    The ranks share out a batch, or else more ranks would mean fewer updates in the same budget.
+    """
+    usual = max(_LEAST_STEPS_A_RANK, _STEPS_AN_UPDATE // ranks)
+    rows = check.count("timesteps_per_batch", given.get("timesteps_per_batch", usual))
+    sizes = {
+        "timesteps_per_batch": rows,
+        "d_step": min(_DISCRIMINATOR_STEPS, rows),
+        "optim_batchsize": max(1, rows // _MINIBATCHES),
+    }
     taken = inspect.signature(generator.learn).parameters
-    return {name: value for name, value in (_DEFAULTS | fitted).items() if name in taken} | given
+    return {name: value for name, value in (_DEFAULTS | sizes).items() if name in taken} | given
 
 
 def of_discriminator(env: Env | VecEnv) -> dict[str, Any]:

@@ -82,9 +82,15 @@ def test_the_steps_to_clone_aim_at_the_next_pose_of_the_clips_in_use(task, clips
 
 
 def test_given_settings_prevail_and_defaults_fit_them():
-    assert walking.with_defaults({"gamma": 0.5}, trpo_mpi).keys() & {"gamma", "optim_epochs"} == {"gamma"}
-    found = walking.with_defaults({"timesteps_per_batch": 64, "gamma": 0.5}, ppo_mpi)
-    assert (found["gamma"], found["optim_batchsize"], found["lam"]) == (0.5, 64, 0.8)
+    assert walking.with_defaults({"gamma": 0.5}, trpo_mpi, 1).keys() & {"gamma", "optim_epochs"} == {"gamma"}
+    found = walking.with_defaults({"timesteps_per_batch": 64, "gamma": 0.5}, ppo_mpi, 1)
+    assert (found["gamma"], found["optim_batchsize"], found["lam"]) == (0.5, 8, 0.8)
+
+
+@pytest.mark.parametrize(("ranks", "sizes"), [(1, (4096, 512)), (8, (512, 64)), (64, (256, 32))])
+def test_ranks_share_out_a_batch(ranks, sizes):
+    found = walking.with_defaults({}, ppo_mpi, ranks)
+    assert (found["timesteps_per_batch"], found["optim_batchsize"]) == sizes
 
 
 def test_a_bad_limit_is_refused():
