@@ -66,7 +66,7 @@ def read_reports(kept: Path) -> list[Report]:
             if own["plan"] != plans.get((own["row"], own["seed"])):
                 raise UsageError(f"{suite.name} has changed {own['row']}. Remove that row's scores from {kept}.")
         reports.append(build_report(suite, records))
-    return sorted(reports, key=lambda report: (not report["rows"], "mujoco" not in report["suite"]))
+    return sorted(reports, key=lambda own: (not own["rows"], "mujoco" not in own["suite"], "gail" in own["suite"]))
 
 
 def page(reports: Sequence[Report], kept: Path) -> str:

@@ -61,7 +61,8 @@ def learning_curve(row: Mapping[str, Any]) -> Figure:
     else:
         axes.text(0.5, 0.3, "No episodes in training", color=_GREY, ha="center", transform=axes.transAxes)
         axes.set_xticks([])
-    axes.set_ylabel("Evaluation return" if row["metric"] == "eval_return_last20" else "Episode return")
+    measure = "Evaluation return" if row["metric"] == "eval_return_last20" else "Episode return"
+    axes.set_ylabel(measure if row["published"]["expert"] is None else "% of the expert's gain")
     if row["matching_range"]:
         scores.axhspan(*row["matching_range"], color=_PALE, linewidth=0)
     across = np.linspace(-0.5, 0.5, len(row["scores"]) + 2)[1:-1]
