@@ -164,7 +164,8 @@ def shortened(arguments):
         return [*arguments, "--num_timesteps=2048", "--seeds=1", "--rows", load_suite(arguments[2]).rows[0].name]
     if "gail.vae" in arguments:
         least = {"train": "--iterations=2", "imitate": f"--num_timesteps={STEPS['gail']}", "play": "--episodes=1"}
-        return [*arguments, *filter(None, [least.get(arguments[2])])]
+        cloning = "--bc_iters=2" if arguments[2] == "imitate" and "--mocap" in arguments else None
+        return [*arguments, *filter(None, [least.get(arguments[2]), cloning])]
     if "tic_tac_toe" in text:
         return [ROOT / arguments[0], *arguments[1:], "20"]
     return [*arguments, "--episodes=2"] if "--episodes" in text else arguments
