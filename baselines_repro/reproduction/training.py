@@ -23,7 +23,7 @@ def train(plan: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Returns what the job's score is to record of it."""
     settings, about = plan["settings"], {}
     if plan["expert"]:
-        path = _demonstrate(dict(plan), folder)
+        path = _demonstrate(plan, folder)
         with np.load(path) as recorded:
             settings, about = settings | {"expert_path": path}, {"expert": float(recorded["episode_returns"].mean())}
         if plan["expert"].get("cloning"):
@@ -52,20 +52,20 @@ def _run(plan: Mapping[str, Any], folder: Path) -> None:
     train_and_save(args, settings, Requests())
 
 
-def _demonstrate(plan: dict[str, Any], folder: Path) -> Path:
+def _demonstrate(plan: Mapping[str, Any], folder: Path) -> Path:
     """Train the expert, unless another job has, and record it with this job's seed."""
     expert = plan["expert"]
     task = {name: plan["settings"][name] for name in ("env_kwargs", "wrapper") if name in plan["settings"]}
-    training = {name: (plan | expert)[name] for name in ("env", "alg", "timesteps", "seed")}
+    training = {name: expert.get(name, plan[name]) for name in ("env", "alg", "timesteps", "seed")}
     training["settings"] = task | expert["settings"]
     trained = shared_folder(destinations.followed(folder), training) if "seed" in expert else folder / "expert"
     with _one_at_a_time(trained):
         _run(training, trained)
-        path = destinations.followed(folder) / "expert" / "demonstrations.npz"
-        path.unlink(missing_ok=True)  # A broken job may have left half of it, and its seed records the same again.
-        flags = {**task, "env_id": plan["env"], "episodes": expert["episodes"], "seed": plan["seed"]}
-        flags |= {"task": "sample", "load_model_path": destinations.followed(trained), "expert_path": path}
-        registry.algorithm_module("gail", "__main__").main([f"--{name}={value}" for name, value in flags.items()])
+    path = destinations.followed(folder) / "expert" / "demonstrations.npz"
+    path.unlink(missing_ok=True)  # A broken job may have left half of it, and its seed records the same again.
+    flags = {**task, "env_id": plan["env"], "episodes": expert["episodes"], "seed": plan["seed"]}
+    flags |= {"task": "sample", "load_model_path": destinations.followed(trained), "expert_path": path}
+    registry.algorithm_module("gail", "__main__").main([f"--{name}={value}" for name, value in flags.items()])
     _begin_new_graph()
     return destinations.followed(path)
 

@@ -74,7 +74,6 @@ class ServoHumanoid(HumanoidCMU):
         self._in_motion = np.r_[:7, 7 + driven, stock.nq : stock.nq + 6, stock.nq + 6 + driven]
         self._in_state = np.r_[:_ANGLES, _ANGLES + driven, _ROOT_VELOCITY, _JOINT_VELOCITIES + driven]
         self._resting_state = np.concatenate([np.zeros(_ANGLES), rest, np.zeros(stock.nv)], dtype=np.float32)
-        self._rotation = np.empty((3, 3))
         super().__init__(control_timestep, fall_height, render_mode)
         low, high = (self._model.jnt_range[1:].T - self._rest) / _RADIANS_AN_ACTION
         self.action_space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
@@ -100,13 +99,9 @@ class ServoHumanoid(HumanoidCMU):
         return super().has_fallen() or 2 * (y * z + w * x) < self._least_uprightness  # The pelvis's y axis is its up.
 
     def _observe(self) -> np.ndarray:
-        """As `states_of` would give it, in a quarter of the time."""
-        position, velocity, rotation, state = (
-            self._data.qpos,
-            self._data.qvel,
-            self._rotation,
-            self._resting_state.copy(),
-        )
+        """As `states_of` would give it, without that function's work on whole clips."""
+        position, velocity = self._data.qpos, self._data.qvel
+        rotation, state = np.empty((3, 3)), self._resting_state.copy()
         self._mujoco.mju_quat2Mat(rotation.reshape(-1), position[3:7])
         parts = position[2:3], rotation[2], position[7:], velocity[:3] @ rotation, velocity[3:]
         state[self._in_state] = np.concatenate(parts)
