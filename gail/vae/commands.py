@@ -58,8 +58,8 @@ def imitate(args: argparse.Namespace, others: Sequence[str]) -> None:
     env, kwargs = args.env or servo_humanoid.ENV_ID, args.env_kwargs or {}
     if env == humanoid.ENV_ID and timestep:
         kwargs = {"control_timestep": timestep} | kwargs
-    if env == servo_humanoid.ENV_ID and args.mocap is not None:
-        typed = {word.partition("=")[0] for word in others}
+    typed = {word.partition("=")[0] for word in others}
+    if env == servo_humanoid.ENV_ID and args.mocap is not None and "--config" not in typed:
         flags += [] if "--generator" in typed else ["--generator=ppo"]
         flags += [] if typed & {"--pretrained", "--load_path"} else ["--pretrained=True"]
     flags += [f"--env={env}", *[f"--env_kwargs={kwargs}"] * bool(kwargs), *(f"--wrapper={own}" for own in args.wrapper)]

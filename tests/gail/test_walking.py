@@ -93,6 +93,23 @@ def test_ranks_share_out_a_batch(ranks, sizes):
     assert (found["timesteps_per_batch"], found["optim_batchsize"]) == sizes
 
 
+@pytest.mark.parametrize(
+    ("typed", "added"),
+    [
+        ([], {"--generator=ppo", "--pretrained=True"}),
+        (["--generator", "trpo"], {"--pretrained=True"}),
+        (["--load_path=earlier"], {"--generator=ppo"}),
+        (["--config", "earlier"], set()),
+    ],
+)
+def test_imitate_overrules_no_choice_of_the_users(typed, added, monkeypatch):
+    flags = []
+    monkeypatch.setattr("gail.vae.model.read", lambda _: {"units": {"control_timestep": 0.02}})
+    monkeypatch.setattr("baselines_repro.run.main", flags.extend)
+    main(["imitate", "vae", "--mocap=.", *typed])
+    assert set(flags) & {"--generator=ppo", "--pretrained=True"} == added
+
+
 def test_a_bad_limit_is_refused():
     with pytest.raises(UsageError, match="most_tilt"):
         catalogue.make("HumanoidCMU-v1", env_kwargs={"most_tilt": -1})
