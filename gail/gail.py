@@ -1,9 +1,9 @@
 """Imitation from a file of demonstrations, in the style of Baselines. It is what `run --alg gail` trains."""
 
-import functools
 import inspect
 import io
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, TypeVar
 
 from gymnasium import Env
@@ -29,7 +29,7 @@ __all__ = ["learn"]
 
 _GENERATORS: dict[str, Any] = {"trpo": trpo_mpi, "ppo": ppo_mpi, "bc": None}
 _Learn = TypeVar("_Learn", bound=Callable[..., object])
-_HIDDEN, _BC_ITERS = 100, 10_000
+_HIDDEN, _ENTCOEFF, _BC_ITERS = 100, 1e-3, 10_000
 # The generators' own settings, for which None stands for that generator's default.
 _OF_TRAINING = (
     *("g_step", "d_step", "d_stepsize", "timesteps_per_batch", "entcoeff", "gamma", "lam"),
@@ -85,7 +85,7 @@ def learn(
     bc_iters: int = _BC_ITERS,
     state_only: bool = False,
     adversary_hidden_size: int = _HIDDEN,
-    adversary_entcoeff: float = 1e-3,
+    adversary_entcoeff: float = _ENTCOEFF,
     adversary_noise: float | None = None,
     callback: Callable[[dict, dict], object] | None = None,
     load_path: Location | None = None,
@@ -119,21 +119,13 @@ def learn(
     """
     module = _GENERATORS[check.one_of("generator", generator, _GENERATORS)]
     steps = check.number("total_timesteps", total_timesteps, 0)
-    own = {name: value for name, value in settings.items() if name in _OF_TRAINING and value is not None}
-    unused = [
-        name for name in own if name not in (inspect.signature(module.learn).parameters if module else _OF_CLONING)
-    ]
-    if module is None:
-        of_discriminator = {
-            "state_only": state_only,
-            "adversary_hidden_size": adversary_hidden_size != _HIDDEN,
-            "adversary_entcoeff": adversary_entcoeff != 1e-3,
-            "adversary_noise": adversary_noise is not None,
-        }
-        unused += [name for name, is_changed in of_discriminator.items() if is_changed]
-    if unused:  # Not refused, since gail-tf's scripts pass one set of flags whatever the algorithm.
-        logger.warn(f"With the generator {generator}, these have no effect: {', '.join(unused)}.")
-        own = {name: value for name, value in own.items() if name not in unused}
+    of_discriminator = {
+        "state_only": state_only,
+        "adversary_hidden_size": adversary_hidden_size != _HIDDEN,
+        "adversary_entcoeff": adversary_entcoeff != _ENTCOEFF,
+        "adversary_noise": adversary_noise is not None,
+    }
+    own = _training_settings(generator, module, settings, [name for name, is_set in of_discriminator.items() if is_set])
     if module is trpo_mpi and vae_path is None and not originals.in_force():
         own = _with_trpo_defaults(own)
     network_kwargs = {name: value for name, value in settings.items() if name not in _OF_TRAINING}
@@ -146,19 +138,16 @@ def learn(
     dataset, for_cloning = None, None
     of_adversary: dict[str, Any] = {}
     if vae_path is not None:
-        from gail.vae import adversarial, walking
+        from gail.vae import adversarial
 
         if module is None or expert_path is None or subsample != 1:
             raise UsageError("With a VAE, give the demonstrations, the generator trpo or ppo, and no subsample.")
-        vae, clips = adversarial.open_sources(vae_path, expert_path, env)
-        dataset, state_only = clips.for_gail(ret_threshold, traj_limitation), state_only or clips.actions is None
-        own["embedding_z"], of_adversary["embedding_shape"] = vae.encoder, vae.config.latent_size
-        if walking.applies(env, clips):
-            walking.warn_of_fallen_poses(env, clips)
-            own = walking.with_defaults(own, module, Ranks.join().size)
-            of_adversary |= walking.of_discriminator(env)
-            for_cloning = functools.partial(walking.for_cloning, env, vae, clips, dataset, seed)
-        elif check.switch("pretrained", pretrained):
+        chosen = {"ret_threshold": ret_threshold, "traj_limitation": traj_limitation}
+        vae, dataset, has_actions, own, of_adversary, for_cloning = adversarial.condition(
+            env, vae_path, expert_path, module, own, **chosen, seed=seed
+        )
+        state_only = state_only or not has_actions
+        if for_cloning is None and check.switch("pretrained", pretrained):
             if load_path is not None or bc_iters != _BC_ITERS or not _is_usual(network, network_kwargs):
                 raise UsageError(
                     "With pretrained, the policy starts as the VAE's action decoder. "
@@ -200,6 +189,20 @@ def learn(
         callback=callback,
         **own,
     )
+
+
+def _training_settings(
+    generator: str, module: ModuleType | None, settings: dict[str, Any], of_discriminator: list[str]
+) -> dict[str, Any]:
+    """Those of the `settings` that this generator takes. `of_discriminator` names those that were set for that.
+
+    The others get a warning and no refusal, since gail-tf's scripts pass one set of flags whatever the algorithm.
+    """
+    given = {name: value for name, value in settings.items() if name in _OF_TRAINING and value is not None}
+    taken = inspect.signature(module.learn).parameters if module else _OF_CLONING
+    if unused := [name for name in given if name not in taken] + ([] if module else of_discriminator):
+        logger.warn(f"With the generator {generator}, these have no effect: {', '.join(unused)}.")
+    return {name: value for name, value in given.items() if name in taken}
 
 
 def _with_trpo_defaults(given: dict[str, Any]) -> dict[str, Any]:

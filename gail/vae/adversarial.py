@@ -1,9 +1,11 @@
-"""Internal: what conditional GAIL takes from a VAE: its kind of clips, and a policy that starts as its decoder."""
+"""Internal: what conditional GAIL takes from a VAE: clips, settings, and a policy that starts as its decoder."""
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow.compat.v1 as tf
@@ -13,9 +15,11 @@ from baselines_repro.core.checkpoints.archive import Location
 from baselines_repro.core.envs.vector.base import VecEnv
 from baselines_repro.core.envs.vector.dummy import as_vec_env
 from baselines_repro.core.errors import UsageError
+from baselines_repro.core.mpi import Ranks
 from baselines_repro.core.runtime.session import in_graph_mode
 from baselines_repro.core.spaces import as_gymnasium, short_name
 from baselines_repro.ppo1.mlp_policy import MlpPolicy
+from gail.dataset import Mujoco_Dset
 from gail.vae import walking
 from gail.vae.clips import StateDataset, load_demonstrations, load_state_dataset
 from gail.vae.model import TrajectoryVAE, load
@@ -42,18 +46,56 @@ def clips_for(vae: TrajectoryVAE, path: Any, is_mocap: bool, quiet: bool = False
     return load_state_dataset(path, None, timestep, window=window, quiet=quiet)
 
 
-def open_sources(vae_path: Location, expert_path: Location, env: Env | VecEnv) -> tuple[TrajectoryVAE, StateDataset]:
+class Conditioning(NamedTuple):
+    """What a VAE and its clips bring to a run of GAIL."""
+
+    vae: TrajectoryVAE
+    dataset: Mujoco_Dset
+    has_actions: bool
+    of_generator: dict[str, Any]
+    of_discriminator: dict[str, Any]
+    # For the humanoid, whose clips have no actions, this makes a task and steps in it to clone.
+    for_cloning: Callable[[], tuple[VecEnv, Mujoco_Dset]] | None = None
+
+
+def condition(
+    env: Env | VecEnv,
+    vae_path: Location,
+    expert_path: Location,
+    generator: ModuleType,
+    settings: dict[str, Any],
+    *,
+    ret_threshold: float | None,
+    traj_limitation: float | None,
+    seed: int | None,
+) -> Conditioning:
+    """`settings` are those that the user gave for the generator."""
     vae = load(vae_path)
     clips = clips_for(vae, expert_path, is_motion_capture(expert_path))
-    if walking.applies(env, clips):  # Its servos and its discriminator work at any rate.
-        return vae, clips
+    if not (walks := walking.applies(env, clips)):  # The servos and their discriminator work at any rate.
+        _check_rate(env, vae, clips)
+    dataset, has_actions = clips.for_gail(ret_threshold, traj_limitation), clips.actions is not None
+    settings, of_discriminator = settings | {"embedding_z": vae.encoder}, {"embedding_shape": vae.config.latent_size}
+    if not walks:
+        return Conditioning(vae, dataset, has_actions, settings, of_discriminator)
+    walking.warn_of_fallen_poses(env, clips)
+    return Conditioning(
+        vae,
+        dataset,
+        has_actions,
+        walking.with_defaults(settings, generator, Ranks.join().size),
+        of_discriminator | walking.of_discriminator(env),
+        functools.partial(walking.for_cloning, env, vae, clips, dataset, seed),
+    )
+
+
+def _check_rate(env: Env | VecEnv, vae: TrajectoryVAE, clips: StateDataset) -> None:
     (step,), wanted = as_vec_env(env).map_envs(lambda own: getattr(own, "dt", None)), clips.control_timestep
     if wanted is not None and step != wanted and env.observation_space.shape == vae.units.mean.shape:
         raise UsageError(
             f"The VAE's clips have a state every {wanted:g} s, but the task steps by {step}. "
             f"""Use HumanoidCMU-v0 with --env_kwargs "{{'control_timestep': {wanted}}}"."""
         )
-    return vae, clips
 
 
 def policy_from(vae: TrajectoryVAE) -> Callable[..., MlpPolicy]:
