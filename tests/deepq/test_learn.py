@@ -24,6 +24,7 @@ def weights_after(steps=150, env=None, **settings):
     [
         {"prioritized_replay": True},
         {"train_freq": 3, "lr": lambda left: 1e-3 * left},
+        {"param_noise": True},
     ],
 )
 def test_compiled_and_plain_steps_agree(settings):

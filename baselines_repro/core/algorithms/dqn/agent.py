@@ -174,11 +174,12 @@ class Agent(ReplayAgent):
 
     def choose(self, observations: Nest) -> tuple[np.ndarray, np.ndarray]:
         actor, chooser, epsilon = self.actor, self.actor.chooser, self.exploration.value(self.steps)
-        if isinstance(actor, NoisyQActor):
-            threshold = threshold_like(epsilon, int(actor.indices.sizes))
-            actions = actor(observations, self.done or self.steps == self._first_step, threshold, True, update_eps=0)
-            return actions[0], actions
         with self.learner.step.compiling:
+            if isinstance(actor, NoisyQActor):
+                threshold = threshold_like(epsilon, int(actor.indices.sizes))
+                is_first = self.done or self.steps == self._first_step
+                actions = actor(observations, is_first, threshold, True, update_eps=0)
+                return actions[0], actions
             if epsilon != actor.indices.epsilon:
                 actor.set_epsilon(epsilon)
             self.q = actor.q_values(observations)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
-from tensorflow import Operation, Tensor, Variable
+from tensorflow import Tensor, Variable
 
 from baselines_repro.core.algorithms.dqn.actor import LiveQActor, placeholder_of
 from baselines_repro.core.masks import ILLEGAL_LOGIT
@@ -26,17 +26,41 @@ def threshold_like(epsilon: float, num_actions: int) -> float:
     return -math.log(1.0 - epsilon + epsilon / num_actions)
 
 
+class _Redraw:
+    """Sets a copy of the actor's network to its weights plus fresh noise.
+
+    A compiled program cannot draw random numbers, so the noise comes from a call of its own, which reads no variable.
+    """
+
+    def __init__(
+        self, actor: LiveQActor, copies: Sequence[Variable], perturbs: Callable[[Variable], bool], scale: Variable
+    ) -> None:
+        self._actor, self._seed = actor, tf.placeholder(tf.int64, [], "noise_seed")
+        self._noises: list[Tensor] = []
+        assignments = []
+        for index, (own, copy) in enumerate(zip(actor.online, copies, strict=True)):
+            if is_perturbed := perturbs(copy):
+                self._noises.append(tf.random.stateless_normal(copy.shape, tf.stack([self._seed, index])))
+            assignments.append(copy.assign(own + scale * self._noises[-1] if is_perturbed else own))
+        self._assign = tf.group(assignments)
+
+    def __call__(self) -> None:
+        seed = self._actor.generator.integers(2**63)
+        drawn = self._actor.run({self._seed: seed}, self._noises) if self._noises else []
+        self._actor.run(dict(zip(self._noises, drawn, strict=True)), [], [self._assign])
+
+
 class NoisyQActor(LiveQActor):
     """One perturbed copy acts, for an episode at a time. Another is redrawn to measure what the noise does."""
 
     def __init__(self, *args: Any, perturbs: Callable[[Variable], bool] | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._perturbs = perturbs or default_param_noise_filter
-        self._seed = tf.placeholder(tf.int64, [], "noise_seed")
+        perturbs = perturbs or default_param_noise_filter
         perturbed_q, perturbed = self.build_copy(self.input, self.scopes.perturbed)
         self._perturbed_q = only_legal(perturbed_q, observations := placeholder_of(self.input))
         adaptive_q, adaptive = self.build_copy(self.input, self.scopes.adaptive)
-        self._redraw_perturbed, self._redraw_adaptive = self._redraw(perturbed), self._redraw(adaptive)
+        self._redraw_perturbed = _Redraw(self, perturbed, perturbs, self._scale)
+        self._redraw_adaptive = _Redraw(self, adaptive, perturbs, self._scale)
 
         clean, noisy = (tf.nn.log_softmax(only_legal(q, observations, ILLEGAL_LOGIT)) for q in (self.head, adaptive_q))
         divergence = tf.reduce_mean(tf.reduce_sum(tf.exp(clean) * (clean - noisy), axis=-1))
@@ -50,15 +74,6 @@ class NoisyQActor(LiveQActor):
         self._scale, self._threshold = (
             tf.get_variable(f"param_noise_{name}", [], initializer=tf.constant_initializer(value), trainable=False)
             for name, value in (("scale", _FIRST_SCALE), ("threshold", _FIRST_THRESHOLD))
-        )
-
-    def _redraw(self, copies: Sequence[Variable]) -> Operation:
-        def noise(index: int, copy: Variable) -> Tensor:
-            return self._scale * tf.random.stateless_normal(copy.shape, tf.stack([self._seed, index]))
-
-        pairs = enumerate(zip(self.online, copies, strict=True))
-        return tf.group(
-            [copy.assign(own + noise(index, copy) if self._perturbs(copy) else own) for index, (own, copy) in pairs]
         )
 
     def __call__(  # type: ignore[override]
@@ -75,8 +90,8 @@ class NoisyQActor(LiveQActor):
         if update_param_noise_threshold is not False and update_param_noise_threshold >= 0:
             self.run({self._new_threshold: update_param_noise_threshold}, [], [self._assign_threshold])
         if reset:
-            self.run({self._seed: self.generator.integers(2**63)}, [], [self._redraw_perturbed])
+            self._redraw_perturbed()
         if update_param_noise_scale:
-            self.run({self._seed: self.generator.integers(2**63)}, [], [self._redraw_adaptive])
+            self._redraw_adaptive()
             self.run(self.input.make_feed_dict(self._as_rows(ob)), [], [self._adapt])
         return self._choose(self._evaluate(self._perturbed_q if stochastic else self.head, ob), stochastic)
