@@ -83,8 +83,9 @@ def _reproduce(args: argparse.Namespace) -> dict[str, Any] | None:
 
     suite, steps = load_suite(args.suite, args.allow), args.num_timesteps
     out = (args.out or jobs.default_folder(suite.name, steps)).expanduser()
-    suite = out_folder.with_planned_seeds(suite, out, args.seeds)
-    planned = [] if args.report_only else jobs.plan_jobs(suite.choose(args.rows), args.seeds or suite.seeds, out, steps)
+    in_file, suite = suite.seeds, out_folder.with_planned_seeds(suite, out, args.seeds)
+    seeds = args.seeds or max(in_file, suite.seeds)
+    planned = [] if args.report_only else jobs.plan_jobs(suite.choose(args.rows), seeds, out, steps)
     if not out_folder.all_jobs(suite, out, planned, steps):
         raise UsageError(f"{out} holds no job of {suite.name}. Give --out the folder that it ran in.")
     ranks = Ranks.join()

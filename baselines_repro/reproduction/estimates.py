@@ -20,14 +20,17 @@ class Sample(NamedTuple):
 
 
 def margin_of_difference(ours: Sample, theirs: Sample | None, quantile: float = _UPPER) -> float:
-    """How far a bound lies from the difference of two means, by Welch's t. None stands for an exact mean."""
+    """How far a bound lies from the difference of two means, by Welch's t. None stands for an exact mean.
+
+    The deviation of a single run cannot have been estimated from it, and is taken as known.
+    """
     from scipy import stats
 
     parts = [(own.deviation**2 / own.size, own.size - 1) for own in (ours, theirs) if own]
     if not (variance := sum(part for part, _ in parts)):
         return 0.0
-    freedom = 1 / sum((part / variance) ** 2 / own for part, own in parts)
-    return float(stats.t.ppf(quantile, freedom)) * math.sqrt(variance)
+    inverse_freedom = sum((part / variance) ** 2 / freedom for part, freedom in parts if freedom)
+    return float(stats.t.ppf(quantile, 1 / inverse_freedom if inverse_freedom else math.inf)) * math.sqrt(variance)
 
 
 def mean_interval(scores: Sequence[float]) -> list[float] | None:

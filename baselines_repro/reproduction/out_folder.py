@@ -33,11 +33,11 @@ def all_jobs(
 
 
 def with_planned_seeds(suite: Suite, out: Path, asked: int | None) -> Suite:
-    """`asked` raises the suite's number of seeds only in a folder that has no job yet, and then stands for good."""
-    recorded = jobs.read_json(out / _PLANNED) or {}
-    is_new = not any(jobs.begun_jobs(row, out) for row in suite.rows)
-    seeds = check.count(f"The seeds in {out / _PLANNED}", asked if is_new and asked else recorded.get("seeds", 1))
-    return dataclasses.replace(suite, seeds=max(suite.seeds, seeds))
+    """With the number of seeds that count. Once a job has begun, neither `asked` nor the suite's file changes it."""
+    if not any(jobs.begun_jobs(row, out) for row in suite.rows):
+        return dataclasses.replace(suite, seeds=max(suite.seeds, asked or 0))
+    recorded = (jobs.read_json(out / _PLANNED) or {}).get("seeds", suite.seeds)
+    return dataclasses.replace(suite, seeds=check.count(f"The seeds in {out / _PLANNED}", recorded))
 
 
 def record_planned_seeds(suite: Suite, out: Path) -> None:

@@ -85,7 +85,7 @@ def _row(row: Row, every: Sequence[Record], seeds: int) -> dict[str, Any]:
         "matching_range": judged.matching_range,
         "verdict": None if is_short else judged.word,
         "seeds_needed": judged.seeds_needed,
-        "published_is_exact": verdict.is_taken_as_exact(row.published),
+        "published_is_exact": row.published.run_std is None,
         "uncounted": [
             {"seed": own["seed"], "score": own["score"]} for own in every if own["seed"] >= seeds and "score" in own
         ],

@@ -27,17 +27,13 @@ class Verdict(NamedTuple):
     seeds_needed: int | None = None  # To settle an inconclusive row, if its mean and spread stayed as they are.
 
 
-def is_taken_as_exact(published: Published) -> bool:
-    return published.run_std is None or published.seeds < 2
-
-
 def judge(scores: Sequence[float], published: Published, random: float, failures: int = 0) -> Verdict:
     """A seed that failed counts as random play."""
     counted = [*scores, *[random] * failures]
     if len(counted) < LEAST_SEEDS or not scores:
         return Verdict(TOO_FEW)
     mean, deviation = statistics.fmean(counted), statistics.stdev(counted)
-    theirs = None if is_taken_as_exact(published) else Sample(published.run_std or 0.0, published.seeds)
+    theirs = None if published.run_std is None else Sample(published.run_std, published.seeds)
     least = published.mean - _SHORTFALL * (published.mean - random)
 
     def margin(seeds: int) -> float:

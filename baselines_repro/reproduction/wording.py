@@ -20,8 +20,9 @@ HEADINGS = (
 )
 COLUMNS = (
     "Ours is the mean over seeds, with Student's t-interval. A published ± is as the source prints it. Gain is our "
-    "mean on a scale from random play (0%) to the published mean (100%). The seeds needed would settle an "
-    "inconclusive row, if its mean and spread stayed as they are."
+    "mean on a scale from random play (0%) to the published mean (100%). The range that matches holds the means that "
+    "would match at this spread and number of seeds, so a wide spread can put it beyond the task's best score. The "
+    "seeds needed would settle an inconclusive row, if its mean and spread stayed as they are."
 )
 
 

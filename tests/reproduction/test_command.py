@@ -58,6 +58,15 @@ def test_more_seeds_count_only_if_they_are_asked_for_before_any_has_run(command)
     assert (row["seeds"], row["uncounted"]) == ([0, 1, 2, 3], [{"seed": 4, "score": 420}])
 
 
+def test_editing_the_suite_does_not_change_which_seeds_count(command):
+    command("--seeds=4")
+    text = Path("mine.toml").read_text()
+    for seeds in (5, 3):
+        Path("mine.toml").write_text(f"seeds = {seeds}\n{text}")
+        (row,) = command()["rows"]
+        assert (row["seeds"], row["uncounted"]) == ([0, 1, 2, 3], [{"seed": 4, "score": 420}])
+
+
 def test_a_stopped_job_is_unfinished_and_not_failed(command):
     Path("stop").touch()
     with pytest.raises(SystemExit, match="143"):

@@ -46,11 +46,17 @@ def test_the_bounds_are_those_of_scipys_tests():
     for theirs, seeds in [(None, 6), (120, 1), (120, 6)]:
         low, _ = judge(scores, published(run_std=theirs, std=300, seeds=seeds), 0).matching_range
         shifted = np.array(scores) - np.mean(scores) + low  # Seeds like these, whose mean only just matches.
-        if theirs and seeds > 1:
+        if theirs:
+            if seeds == 1:  # A known spread is that of an endless sample with the same standard error.
+                theirs, seeds = theirs * 1e5, 1e10
             test = stats.ttest_ind_from_stats(low, shifted.std(ddof=1), 4, 900, theirs, seeds, False, "greater")
         else:
             test = stats.ttest_1samp(shifted, 900, alternative="greater")
         assert test.pvalue == pytest.approx(0.05)
+
+
+def test_the_spread_of_a_single_published_run_counts_though_ours_have_none():
+    assert judge([950] * 3, published(run_std=100), 0)[:2] == ("inconclusive", pytest.approx((1064.5, 1164.5), abs=0.1))
 
 
 @pytest.fixture
