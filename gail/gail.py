@@ -36,6 +36,7 @@ _OF_TRAINING = (
     *("max_kl", "cg_iters", "cg_damping", "vf_iters", "vf_stepsize"),
     *("clip_param", "optim_epochs", "optim_batchsize", "optim_stepsize", "adam_epsilon", "schedule"),
     *("ckpt_dir", "save_per_iter", "task_name", "count_every_step", "bootstrap_time_limits", "compile_updates"),
+    "freeze_statistics",
 )
 # Our defaults for TRPO, in place of gail-tf's. With those, the discriminator takes one step for every 3,072 of the
 # policy's, and so stays untrained through a short run.
@@ -63,6 +64,7 @@ def _with_help_of_settings(learn: _Learn) -> _Learn:
             helps[name] += f" By default {' and '.join(f'{value} for {own}' for own, value in defaults.items())}."
         elif defaults["trpo"] is not None:
             helps[name] += f" By default {defaults['trpo']}."
+    helps["freeze_statistics"] += " `pretrained` makes that True."
     learn.__doc__ = "\n".join([inspect.getdoc(learn) or "", *(f"{name}: {text}" for name, text in helps.items())])
     return learn
 
@@ -168,6 +170,8 @@ def learn(
             is_warm_start = module is not None
             keeps_spread = is_warm_start and not originals.in_force()
             behavior_clone._clone(clone, cloned, config, is_warm_start, keeps_spread)
+            if keeps_spread and vae_path is None:  # Other statistics would shift its inputs, with no trust region.
+                own.setdefault("freeze_statistics", True)
         if module is None:
             return clone.pi
         clone.save(start := io.BytesIO())

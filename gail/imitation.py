@@ -45,6 +45,9 @@ PolicyFn = Callable[..., Any]
 @dataclasses.dataclass(frozen=True)
 class Config(adversarial.Config):
     save_per_iter: int | None = setting(check.period, "Iterations between numbered copies of the policy in `ckpt_dir`.")
+    freeze_statistics: bool = setting(
+        check.switch, "Keep the statistics by which the starting policy standardises its observations."
+    )
     ckpt_dir: Folder = None
     log_dir: Folder = None
     task_name: str | None = None
@@ -121,6 +124,8 @@ def imitate(
     callback: Callable[[dict, dict], object] | None,
 ) -> Any:
     """Run GAIL with this `update` of the policy, and return the policy."""
+    if config.freeze_statistics and not start:
+        raise UsageError("freeze_statistics keeps those of a starting policy. Start from a cloned or a saved one.")
     is_conditional = embedding_z is not None or discriminator.embedding_size
     if is_conditional:
         env = _conditioned(as_vec_env(env), discriminator, dataset, embedding_z, seed)
@@ -128,6 +133,8 @@ def imitate(
     model.companions = discriminator._prepare(model.session, model.ranks, seed)
     if start and model.ranks.rank == 0:
         model.load(start)
+    if config.freeze_statistics:
+        model.policy_graph.statistics = None
     if isinstance(env, VecConditioned) and env.fingerprint is not None:
         with building(model.session):
             model.companions[FINGERPRINT] = tf.Variable(np.int64(env.fingerprint), trainable=False, name="fingerprint")

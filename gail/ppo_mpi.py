@@ -61,6 +61,7 @@ def learn(
     callback: Callable[[dict, dict], object] | None = None,
     count_every_step: bool = True,
     bootstrap_time_limits: bool = False,
+    freeze_statistics: bool = False,
     compile_updates: bool | None = None,
 ) -> Any:
     """As `trpo_mpi.learn`, with the settings of `pposgd_simple.learn`.
@@ -97,7 +98,7 @@ def learn(
         schedule=schedule,
         compile_updates=compile_updates,
     )
-    own = Config(g_step, d_step, d_stepsize, save_per_iter, ckpt_dir, log_dir, task_name)
+    own = Config(g_step, d_step, d_stepsize, save_per_iter, freeze_statistics, ckpt_dir, log_dir, task_name)
     update = functools.partial(ppo1.PolicyUpdate, config=config)
     budget = Budget(max_timesteps, max_episodes, max_iters, count_every_step=count_every_step)
     start = starting_file(pretrained, pretrained_weight, load_model_path)

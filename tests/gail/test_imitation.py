@@ -144,6 +144,26 @@ def test_a_cloned_start_keeps_its_spread_to_explore_with(is_original):
     assert logstd.max() < -0.2 if is_original else abs(logstd).max() < 0.01
 
 
+@pytest.mark.parametrize("generator", ["trpo", "ppo"])
+@pytest.mark.parametrize(
+    ("is_original", "settings", "are_kept"),
+    [(False, {}, True), (False, {"freeze_statistics": False}, False), (True, {}, False)],
+)
+def test_a_cloned_start_keeps_the_statistics_that_it_was_fitted_with(generator, is_original, settings, are_kept):
+    echo_expert(BOX())
+    clone = weights_after(generator="bc", bc_iters=5, timesteps_per_batch=None, g_step=None)
+    with originals.applied(is_original):
+        trained = weights_after(generator=generator, pretrained=True, bc_iters=5, timesteps_per_batch=64, **settings)
+    names = [name for name in clone if name.startswith("pi/obfilter/")]
+    assert [np.array_equal(clone[name], trained[name]) for name in names] == [are_kept] * 3
+
+
+def test_there_are_no_statistics_to_freeze_without_a_starting_policy():
+    echo_expert(BOX())
+    with pytest.raises(UsageError, match="cloned or a saved"):
+        weights_after(freeze_statistics=True)
+
+
 def test_baselines_own_signatures():
     def old_policy_fn(name, ob_space, ac_space, reuse=False):
         return mlp_policy.MlpPolicy(
