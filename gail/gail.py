@@ -170,7 +170,8 @@ def learn(
             is_warm_start = module is not None
             keeps_spread = is_warm_start and not originals.in_force()
             behavior_clone._clone(clone, cloned, config, is_warm_start, keeps_spread)
-            if keeps_spread and vae_path is None:  # Other statistics would shift its inputs, with no trust region.
+            # Cloning has fitted the statistics, and others would shift the clone's inputs, with no trust region.
+            if keeps_spread and bc_iters and vae_path is None:
                 own.setdefault("freeze_statistics", True)
         if module is None:
             return clone.pi

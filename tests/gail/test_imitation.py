@@ -158,6 +158,11 @@ def test_a_cloned_start_keeps_the_statistics_that_it_was_fitted_with(generator, 
     assert [np.array_equal(clone[name], trained[name]) for name in names] == [are_kept] * 3
 
 
+def test_statistics_that_cloning_never_fitted_are_not_frozen():
+    echo_expert(BOX())
+    assert weights_after(pretrained=True, bc_iters=0)["pi/obfilter/count:0"] >= 64
+
+
 def test_there_are_no_statistics_to_freeze_without_a_starting_policy():
     echo_expert(BOX())
     with pytest.raises(UsageError, match="cloned or a saved"):
